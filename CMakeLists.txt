@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(gpuprim VERSION 0.1.0 LANGUAGES C DESCRIPTION "Scans and loop kernels on a shared GPU")
+
+set(GPUPRIM_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set(GPUPRIM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
+option(GPUPRIM_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(GPUPRIM_WERROR "Treat warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Settings.cmake)
+include(cmake/Cuda.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(kernels)
+add_subdirectory(server)
+add_subdirectory(client)
+add_subdirectory(systemd)
+add_subdirectory(examples)
+if(GPUPRIM_TESTS)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,114 @@
+/* A back end is one table of functions. The server sees nothing else of CUDA or of the CPU's threads, and tests wrap
+ * the table to delay work and to fail.
+ *
+ * Work runs on lanes. A lane runs its launches in the order of their submission, and lanes run side by side. They never
+ * wait for each other: the server holds an operation back until what it needs from another lane has finished.
+ *
+ * Functions marked W may block, and run on worker threads, several at once. The others run on the loop thread and never
+ * wait for the device. */
+#ifndef GPUPRIM_KERNELS_BACKEND_H
+#define GPUPRIM_KERNELS_BACKEND_H
+
+#include "kernels/operation.h"
+#include "proto/error.h"
+
+#include <stdio.h>
+
+struct lang_kernel;
+struct command;
+
+enum {
+  SMALL_LANES = 4, /* lanes 0 to 3 take short work, and come first on the device */
+  LARGE_LANES = 4,
+  LANES = SMALL_LANES + LARGE_LANES,
+  LANE_DEPTH = 8,         /* the most launches that are unfinished on a lane */
+  MEMORY_ALIGNMENT = 256, /* of the addresses and sizes of all allocated and pinned memory */
+};
+
+enum scan_engine { SCAN_ENGINE_AUTO, SCAN_ENGINE_CUB };
+
+struct backend_options {
+  int device;
+  enum scan_engine scan_engine;
+  const char *c_compiler;      /* for the CPU */
+  const char *nvrtc_helper;    /* the path of gpuprim-nvrtc */
+  void (*wake)(void *context); /* see `arm`; called on any thread */
+  void *wake_context;
+};
+
+struct device {
+  char name[256];
+  uint64_t memory_bytes;
+  uint32_t multiprocessors;
+  uint32_t warp_sizes[4], warp_size_count, preferred_warp_size;
+};
+
+/* Names a program that is compiled at run time. */
+struct recipe {
+  const struct lang_kernel *kernel; /* NULL for a specialisation of one of the back end's own kernels */
+  uint64_t variant;                 /* the kernel's variant, or whatever the back end needs to tell its own apart */
+};
+
+struct plan {
+  uint64_t cost_ns;       /* an estimate of the time on the device, or COST_UNKNOWN */
+  uint64_t scratch_bytes; /* the server allocates them and charges the request's pool */
+  bool needs_program;
+  struct recipe recipe;
+};
+
+#define COST_UNKNOWN UINT64_MAX
+
+/* The head of every back end's own state. */
+struct backend {
+  const struct backend_table *table;
+  struct device device;
+};
+
+struct backend_table {
+  const char *name;
+
+  /* W. GPUPRIM_UNSUPPORTED means that the machine has no such device at all. */
+  gpuprim_status (*open)(const struct backend_options *options, struct backend **backend, struct error *error);
+  /* W. Nothing is unfinished, allocated, pinned or loaded any more. */
+  void (*close)(struct backend *backend);
+
+  /* Device memory, which any later launch may use. `*zeroed` tells whether it is known to hold zeros. */
+  gpuprim_status (*allocate)(struct backend *backend, uint64_t size_bytes, void **address, bool *zeroed,
+                             struct error *error);
+  /* No unfinished launch uses the memory. */
+  void (*release)(struct backend *backend, void *address, uint64_t size_bytes);
+
+  /* W. Lets the device use a page-aligned mapping of the daemon's, at the same address. */
+  gpuprim_status (*pin)(struct backend *backend, void *mapping, uint64_t size_bytes, struct error *error);
+  void (*unpin)(struct backend *backend, void *mapping, uint64_t size_bytes);
+  /* W. Gives released memory back to the system. */
+  void (*trim)(struct backend *backend);
+
+  /* Fills a zeroed plan, or refuses the operation. */
+  gpuprim_status (*plan)(struct backend *backend, const struct operation *operation, struct plan *plan,
+                         struct error *error);
+
+  /* W. Writes a program's source, and fills in the command that compiles it (kernels/toolchain.h). */
+  gpuprim_status (*emit)(struct backend *backend, const struct recipe *recipe, FILE *source, struct command *command,
+                         struct error *error);
+  /* W. `image` is what the compiler wrote. The program keeps nothing of it or of the recipe. */
+  gpuprim_status (*load)(struct backend *backend, const struct recipe *recipe, const void *image, size_t image_bytes,
+                         void **program, struct error *error);
+  void (*unload)(struct backend *backend, void *program);
+
+  /* Makes one launch of the operations, which run as if in order. They and the array stay until the launch has
+   * finished. A lane's launches count from 1. GPUPRIM_DEVICE_ERROR is fatal; after any other failure nothing ran and
+   * nothing was counted. */
+  gpuprim_status (*submit)(struct backend *backend, unsigned lane, struct operation *const *operations, size_t count,
+                           struct error *error);
+  /* Sets how many launches each lane has finished, with their results in their operations. A failure is fatal. */
+  gpuprim_status (*poll)(struct backend *backend, uint64_t finished[LANES], struct error *error);
+  /* Asks for a call of `wake` once a launch has finished that the last `poll` did not count, or the device has failed.
+   * If that is so already the call still comes. Spare calls do no harm. */
+  void (*arm)(struct backend *backend);
+};
+
+extern const struct backend_table cpu_backend;
+extern const struct backend_table cuda_backend; /* only where GPUPRIM_HAVE_CUDA is defined */
+
+#endif

@@ -1,0 +1,18 @@
+/* Loop kernels on the CPU. The functions are the loop kernel's part of those in kernels/backend.h. */
+#ifndef GPUPRIM_KERNELS_CPU_LOOP_H
+#define GPUPRIM_KERNELS_CPU_LOOP_H
+
+#include "kernels/backend.h"
+#include "kernels/cpu/workers.h"
+
+void cpu_loop_plan(const struct operation *operation, struct plan *plan);
+gpuprim_status cpu_loop_emit(const struct recipe *recipe, const char *c_compiler, FILE *source, struct command *command,
+                             struct error *error);
+gpuprim_status cpu_loop_load(const struct recipe *recipe, const void *image, size_t image_bytes, void **program,
+                             struct error *error);
+void cpu_loop_unload(void *program);
+
+/* Runs on a lane's thread, and sets operation->loop.failure. */
+void cpu_loop_run(struct workers *workers, struct operation *operation);
+
+#endif

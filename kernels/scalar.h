@@ -1,0 +1,17 @@
+/* Gives a client's number an element type. */
+#ifndef GPUPRIM_KERNELS_SCALAR_H
+#define GPUPRIM_KERNELS_SCALAR_H
+
+#include "proto/error.h"
+
+/* Puts the value, as `type`, in the low bytes of *bits and zeros in the rest. Floating types round to nearest, but a
+ * finite value must stay finite. Other types take only what they hold exactly. `what` starts the refusal. */
+gpuprim_status scalar_fit(gpuprim_scalar scalar, gpuprim_type type, const char *what, uint64_t *bits,
+                          struct error *error);
+
+/* The type in which a scan into `out` computes. */
+static inline gpuprim_type accumulator_type(gpuprim_type out) {
+  return out == GPUPRIM_F16 || out == GPUPRIM_BF16 ? GPUPRIM_F32 : out;
+}
+
+#endif

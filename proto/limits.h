@@ -1,0 +1,19 @@
+/* The limits that both sides of a connection know. docs/protocol.md lists them for users. */
+#ifndef GPUPRIM_PROTO_LIMITS_H
+#define GPUPRIM_PROTO_LIMITS_H
+
+enum {
+  PROTOCOL_VERSION = 1,
+  LIMIT_INLINE_BYTES = 256 << 10,                      /* the data of one write or read */
+  LIMIT_FRAME_BYTES = LIMIT_INLINE_BYTES + (64 << 10), /* a message, without its length */
+  LIMIT_SOURCE_BYTES = 64 << 10,                       /* the text of a kernel's file */
+  LIMIT_NAME_BYTES = 255,                              /* the name of a kernel, a parameter or a file */
+  LIMIT_PARAMETERS = 32,                               /* of a kernel */
+  LIMIT_RANK = 6,                                      /* dimensions of a kernel's array */
+  LIMIT_STREAMS = 16384,                               /* of a connection */
+  LIMIT_OBJECTS = 65536,                               /* buffers, pools and kernels of a connection */
+  LIMIT_QUEUED_REQUESTS = 4096, /* of a connection; beyond these two, the daemon reads on when some have finished */
+  LIMIT_QUEUED_BYTES = 4 << 20, /* inline data and unsent replies of a connection */
+};
+
+#endif

@@ -1,0 +1,16 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+# A Criterion program, bin/test-NAME. Link gpuprim_test_daemon to give it a daemon.
+function(gpuprim_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 TEST "" "" "SOURCES;LIBRARIES")
+  add_executable(test-${name} ${TEST_SOURCES})
+  target_link_libraries(test-${name} PRIVATE ${TEST_LIBRARIES} PkgConfig::CRITERION Threads::Threads m)
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(proto)
+add_subdirectory(kernels)
+add_subdirectory(server)
+add_subdirectory(client)
+add_subdirectory(examples)
+add_subdirectory(systemd)
