@@ -1,2 +1,14 @@
-add_library(gpuprim_cpu STATIC workers.c)
+add_library(gpuprim_cpu STATIC backend.c blocks.c convert.c memory.c scan.c workers.c)
 target_link_libraries(gpuprim_cpu PUBLIC gpuprim_kernels_common Threads::Threads)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_library(gpuprim_cpu_avx2 OBJECT blocks.c)
+  target_compile_options(gpuprim_cpu_avx2 PRIVATE -mavx2 -DBLOCKS_FOR_AVX2)
+  target_link_libraries(gpuprim_cpu_avx2 PRIVATE gpuprim_types)
+  target_link_libraries(gpuprim_cpu PRIVATE gpuprim_cpu_avx2)
+endif()
+
+# Line tables alone: tracking the variables of unrolled vector code is slow.
+set_source_files_properties(blocks.c PROPERTIES COMPILE_OPTIONS -g1)
+# Its loops are meant to be vectorised, and single values reach it in 64-bit words.
+set_source_files_properties(convert.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-fno-strict-aliasing")

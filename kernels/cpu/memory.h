@@ -1,0 +1,18 @@
+/* The CPU's device memory, and the operations that only move bytes. */
+#ifndef GPUPRIM_KERNELS_CPU_MEMORY_H
+#define GPUPRIM_KERNELS_CPU_MEMORY_H
+
+#include "kernels/backend.h"
+#include "kernels/cpu/workers.h"
+
+/* As `allocate`, `release` and `trim` of kernels/backend.h. */
+gpuprim_status cpu_allocate(struct backend *backend, uint64_t size_bytes, void **address, bool *zeroed,
+                            struct error *error);
+void cpu_release(struct backend *backend, void *address, uint64_t size_bytes);
+void cpu_trim(struct backend *backend);
+
+/* These run on the caller's thread and the workers. */
+void cpu_fill(struct workers *workers, const struct span *to, uint64_t bits);
+void cpu_copy(struct workers *workers, const void *from, void *to, uint64_t size_bytes);
+
+#endif
