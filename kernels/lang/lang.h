@@ -56,6 +56,9 @@ const struct lang_signature *lang_signature(const struct lang_kernel *kernel);
 gpuprim_status lang_variant(const struct lang_kernel *kernel, gpuprim_determinism determinism, uint64_t *variant,
                             struct error *error);
 
+/* Whether a compiler may contract the variant's products and sums into fused multiply-adds. */
+bool lang_contracts(uint64_t variant);
+
 gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enum lang_target target, FILE *out,
                          struct error *error);
 

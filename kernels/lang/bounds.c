@@ -1,0 +1,368 @@
+/* Walks a phase once, with a range in place of each value. A tracked variable never changes within its scope's
+ * iteration, so one range describes it, and a condition narrows that range for the code that it guards. Everything else
+ * may hold any value of its type. Code that cannot be reached is skipped. */
+#include "kernels/lang/bounds.h"
+
+static wide lesser(wide a, wide b) { return a < b ? a : b; }
+static wide greater(wide a, wide b) { return a > b ? a : b; }
+static bool is_point(struct range range) { return range.least == range.most; }
+static struct range point(wide value) { return (struct range){value, value}; }
+static struct range join(struct range a, struct range b) {
+  return (struct range){lesser(a.least, b.least), greater(a.most, b.most)};
+}
+
+void prover_start(struct prover *prover, const struct lang_kernel *kernel) {
+  prover->assumption_count = 0;
+  prover->effort = 4 * (int64_t)kernel->node_count + 256;
+  prover->overflowed = false;
+  prover->phase = NULL;
+}
+
+/* ---- Operators ---- */
+
+static const struct range unbounded = {-((wide)1 << 126), (wide)1 << 126};
+
+static struct range product(struct range a, struct range b) {
+  if (a.most > INT64_MAX || b.most > INT64_MAX)
+    return unbounded;
+  return join(join(point(a.least * b.least), point(a.least * b.most)),
+              join(point(a.most * b.least), point(a.most * b.most)));
+}
+
+/* The results as whole numbers, before they wrap. */
+static struct range bound_arithmetic(enum operation_code operation, struct range a, struct range b) {
+  if (operation == ADD)
+    return (struct range){a.least + b.least, a.most + b.most};
+  if (operation == SUBTRACT)
+    return (struct range){a.least - b.most, a.most - b.least};
+  return product(a, b);
+}
+
+static struct range bound_other(enum operation_code operation, struct range a, struct range b, gpuprim_type type) {
+  const bool small_shift = is_point(b) && b.least >= 0 && b.least < 8 * (wide)gpuprim_type_size(type);
+  if (operation == DIVIDE && b.least > 0)
+    return (struct range){a.least / (a.least < 0 ? b.least : b.most), a.most / (a.most < 0 ? b.most : b.least)};
+  if (operation == REMAINDER && b.least > 0)
+    return (struct range){greater(lesser(a.least, 0), 1 - b.most), lesser(greater(a.most, 0), b.most - 1)};
+  if (operation == SHIFT_LEFT && small_shift)
+    return product(a, point((wide)1 << b.least));
+  if (operation == SHIFT_RIGHT && small_shift)
+    return (struct range){a.least >> b.least, a.most >> b.least};
+  if (operation == BIT_AND && (a.least >= 0 || b.least >= 0))
+    return (struct range){0, a.least < 0 ? b.most : b.least < 0 ? a.most : lesser(a.most, b.most)};
+  if ((operation == BIT_OR || operation == BIT_XOR) && a.least >= 0 && b.least >= 0)
+    return (struct range){0, UINT64_MAX >> __builtin_clzll((uint64_t)(a.most | b.most | 1))};
+  return is_comparison(operation) ? (struct range){0, 1} : unbounded;
+}
+
+static struct range bound_binary(struct prover *prover, const struct node *node) {
+  const struct range a = bound_value(prover, node->operands[0]), b = bound_value(prover, node->operands[1]);
+  const enum operation_code operation = node->operation;
+  const gpuprim_type type = node->operands[0]->type;
+  if (is_floating(type))
+    return type_ranges[node->type];
+  const bool arithmetic = operation == ADD || operation == SUBTRACT || operation == MULTIPLY;
+  const bool points = is_point(a) && is_point(b);
+  if (arithmetic || operation == SHIFT_LEFT || !points) {
+    const struct range result = arithmetic ? bound_arithmetic(operation, a, b) : bound_other(operation, a, b, type);
+    if (range_fits(result, node->type))
+      return result;
+    prover->overflowed = true;
+    if (arithmetic && node->exact && is_signed(type) && prover->phase)
+      prover->phase->proved = false;
+  }
+  return points ? point(integer_apply(operation, a.least, b.least, type)) : type_ranges[node->type];
+}
+
+static struct range bound_cast(struct prover *prover, const struct node *node) {
+  const struct range range = bound_value(prover, node->operands[0]);
+  if (is_floating(node->type) || is_floating(node->operands[0]->type))
+    return type_ranges[node->type];
+  if (range_fits(range, node->type))
+    return range;
+  return is_point(range) ? point(integer_wrap(range.least, node->type)) : type_ranges[node->type];
+}
+
+/* ---- Conditions ---- */
+
+/* Takes a second look at a value, which counts neither as work nor against the proof. */
+static struct range peek(struct prover *prover, const struct node *node) {
+  struct lang_phase *phase = prover->phase;
+  const bool overflowed = prover->overflowed;
+  prover->phase = NULL;
+  const struct range range = prover->effort > 0 ? bound_value(prover, node) : type_ranges[node->type];
+  prover->phase = phase;
+  prover->overflowed = overflowed;
+  return range;
+}
+
+static void forget(struct prover *prover, uint32_t assumption_count) {
+  while (prover->assumption_count > assumption_count) {
+    const struct assumption *assumption = &prover->assumptions[--prover->assumption_count];
+    prover->variables[assumption->variable] = assumption->before;
+  }
+}
+
+/* Assumes that a tracked expression lies in `wanted`. Returns false if it cannot. */
+static bool confine(struct prover *prover, const struct node *node, struct range wanted) {
+  const struct range range = peek(prover, node);
+  wanted = (struct range){greater(wanted.least, range.least), lesser(wanted.most, range.most)};
+  if (wanted.least > wanted.most)
+    return false;
+  if (prover->effort <= 0 || is_point(range))
+    return true;
+  if (node->kind == NODE_VARIABLE && prover->assumption_count < MAX_ASSUMPTIONS) {
+    prover->assumptions[prover->assumption_count++] = (struct assumption){node->variable->number, range};
+    prover->variables[node->variable->number] = wanted;
+  } else if (node->kind == NODE_CAST && range_fits(peek(prover, node->operands[0]), node->type)) {
+    return confine(prover, node->operands[0], wanted);
+  } else if (node->kind == NODE_BINARY && (node->operation == ADD || node->operation == SUBTRACT)) {
+    const struct range a = peek(prover, node->operands[0]), b = peek(prover, node->operands[1]);
+    if (range_fits(bound_arithmetic(node->operation, a, b), node->type))
+      return confine(prover, node->operands[0], bound_arithmetic(node->operation == ADD ? SUBTRACT : ADD, wanted, b));
+  }
+  return true;
+}
+
+static bool assume_relation(struct prover *prover, const struct node *node, enum operation_code relation,
+                            struct range other) {
+  struct range wanted = peek(prover, node);
+  if (relation == LESS || relation == LESS_EQUAL || relation == EQUAL)
+    wanted.most = other.most - (relation == LESS);
+  if (relation == GREATER || relation == GREATER_EQUAL || relation == EQUAL)
+    wanted.least = other.least + (relation == GREATER);
+  if (relation == NOT_EQUAL && is_point(other)) {
+    wanted.least += wanted.least == other.least;
+    wanted.most -= wanted.most == other.least;
+  }
+  return confine(prover, node, wanted);
+}
+
+static bool is_constant_truth(const struct node *node, bool truth) {
+  return node->kind == NODE_CONSTANT && (node->bits != 0) == truth;
+}
+
+/* Assumes that an expression is true or false. Returns false if it cannot be. */
+static bool assume(struct prover *prover, const struct node *node, bool truth) {
+  static const enum operation_code negated[] = {[LESS] = GREATER_EQUAL, [LESS_EQUAL] = GREATER, [GREATER] = LESS_EQUAL,
+                                                [GREATER_EQUAL] = LESS, [EQUAL] = NOT_EQUAL,    [NOT_EQUAL] = EQUAL};
+  static const enum operation_code mirrored[] = {
+      [LESS] = GREATER, [LESS_EQUAL] = GREATER_EQUAL, [GREATER] = LESS, [GREATER_EQUAL] = LESS_EQUAL,
+      [EQUAL] = EQUAL,  [NOT_EQUAL] = NOT_EQUAL};
+  if (--prover->effort <= 0 || is_floating(node->type))
+    return true;
+  const struct node *first = node->operands[0], *second = node->operands[1], *third = node->operands[2];
+  if (node->kind == NODE_CAST && (node->type == GPUPRIM_BOOL || first->type == GPUPRIM_BOOL))
+    return assume(prover, first, truth);
+  if (node->kind == NODE_CHOICE && is_constant_truth(third, !truth))
+    return assume(prover, first, true) && assume(prover, second, truth);
+  if (node->kind == NODE_CHOICE && is_constant_truth(second, !truth))
+    return assume(prover, first, false) && assume(prover, third, truth);
+  if (!is_tracked(node))
+    return true;
+  if (node->kind != NODE_BINARY || !is_comparison(node->operation))
+    return assume_relation(prover, node, truth ? NOT_EQUAL : EQUAL, point(0));
+  const enum operation_code relation = truth ? node->operation : negated[node->operation];
+  return assume_relation(prover, first, relation, peek(prover, second)) &&
+         assume_relation(prover, second, mirrored[relation], peek(prover, first));
+}
+
+static struct range bound_choice(struct prover *prover, const struct node *node) {
+  const struct range condition = bound_value(prover, node->operands[0]);
+  if (is_point(condition))
+    return bound_value(prover, node->operands[condition.least ? 1 : 2]);
+  const uint32_t assumption_count = prover->assumption_count;
+  struct range result = {unbounded.most, unbounded.least};
+  for (size_t i = 1; i <= 2; i++) {
+    if (assume(prover, node->operands[0], i == 1))
+      result = join(result, bound_value(prover, node->operands[i]));
+    forget(prover, assumption_count);
+  }
+  return result.least <= result.most ? result : type_ranges[node->type];
+}
+
+/* ---- Expressions ---- */
+
+static void prove_element(struct prover *prover, const struct node *node, int accesses) {
+  for (uint32_t i = 0; i < node->variable->rank; i++) {
+    const struct range index = bound_value(prover, node->operands[i]);
+    if (is_tracked(node->operands[i]) && (index.least < 0 || index.most >= prover->extents[node->variable->number][i]))
+      prover->phase->proved = false;
+  }
+  /* An element at a computed place costs a whole sector of memory. */
+  const size_t size_bytes = is_tracked(node->operands[node->variable->rank - 1]) ? gpuprim_type_size(node->type) : 32;
+  prover->phase->work.accesses += accesses;
+  prover->phase->work.bytes += accesses * (int)size_bytes;
+}
+
+struct range bound_value(struct prover *prover, const struct node *node) {
+  enum { CALL_OPERATIONS = 40 };
+  if (!prover->phase)
+    prover->effort--;
+  else if (node->kind > NODE_VARIABLE)
+    prover->phase->work.operations += node->kind == NODE_CALL ? CALL_OPERATIONS : 1;
+  switch (node->kind) {
+  case NODE_CONSTANT:
+    return is_tracked(node) ? point(constant_value(node)) : type_ranges[node->type];
+  case NODE_VARIABLE:
+    return is_tracked(node) ? prover->variables[node->variable->number] : type_ranges[node->type];
+  case NODE_CAST:
+    return bound_cast(prover, node);
+  case NODE_BINARY:
+    return bound_binary(prover, node);
+  case NODE_CHOICE:
+    return bound_choice(prover, node);
+  case NODE_COMMA:
+    bound_value(prover, node->operands[0]);
+    return bound_value(prover, node->operands[1]);
+  case NODE_ELEMENT:
+    prove_element(prover, node, 1);
+    break;
+  case NODE_ASSIGN:
+    if (node->operands[0]->kind == NODE_ELEMENT)
+      prove_element(prover, node->operands[0], 1 + node->updates);
+    bound_value(prover, node->operands[1]);
+    break;
+  default:
+    for (size_t i = 0; i < 3 && node->operands[i]; i++)
+      bound_value(prover, node->operands[i]);
+  }
+  return type_ranges[node->type];
+}
+
+/* ---- Statements ---- */
+
+bool bound_loop(const struct node *loop, struct range start, struct range bound, struct range step,
+                struct span_of_loop *span) {
+  const struct counter *counter = loop->counter;
+  const gpuprim_type type = counter->variable->type;
+  const int exclusive = !counter->inclusive;
+  struct range index = counter->down ? (struct range){bound.least + exclusive, start.most}
+                                     : (struct range){start.least, bound.most - exclusive};
+  if (!range_fits(start, counter->bound->type))
+    return false;
+  if (index.least > index.most) {
+    *span = (struct span_of_loop){start, 0};
+    return true;
+  }
+  if (loop->kind == NODE_FORALL) {
+    /* One whose index would not fit, or whose step is not positive, fails without running. */
+    index.most = lesser(index.most, type_ranges[type].most);
+    step.least = greater(step.least, 1);
+  } else {
+    const struct range after = point(counter->down ? index.least - step.most : index.most + step.most);
+    if (step.least < 1 || !range_fits(after, type) || !range_fits(after, counter->bound->type) ||
+        !range_fits(join(start, after), counter->step->type))
+      return false;
+  }
+  const wide distance = index.most - index.least;
+  const wide steps = step.least == 1 ? distance : distance / step.least;
+  if (is_point(start) && is_point(step))
+    index = join(start, point(start.least + (counter->down ? -steps : steps) * step.least));
+  *span = (struct span_of_loop){index, steps + 1};
+  return true;
+}
+
+/* Gives the loop's variable its range, and returns the most trips, or -1 if that is not known. */
+static double enter_loop(struct prover *prover, const struct node *loop) {
+  const struct counter *counter = loop->counter;
+  struct range *index = &prover->variables[counter->variable->number];
+  /* A plain loop's declaration has been seen already. */
+  const struct range start = loop->kind == NODE_FORALL ? bound_value(prover, counter->start) : *index;
+  const struct range bound = bound_value(prover, counter->bound), step = bound_value(prover, counter->step);
+  struct span_of_loop span;
+  *index = type_ranges[counter->variable->type];
+  if (counter->variable->uses & USES_UNTRACKED)
+    return -1;
+  if (!bound_loop(loop, start, bound, step, &span)) {
+    prover->phase->proved = false;
+    return -1;
+  }
+  *index = span.index;
+  return (double)(uint64_t)lesser(span.trips, UINT64_MAX);
+}
+
+static bool walk(struct prover *prover, const struct node *node);
+
+static void walk_loop(struct prover *prover, const struct node *loop) {
+  struct lang_work *work = &prover->phase->work;
+  const struct lang_work before = *work;
+  const uint32_t assumption_count = prover->assumption_count;
+  *work = (struct lang_work){.operations = 2};
+  double trips = -1;
+  if (loop->counter) {
+    trips = enter_loop(prover, loop);
+  } else {
+    walk(prover, loop->operands[0]);
+    walk(prover, loop->operands[2]);
+  }
+  if (trips != 0)
+    walk(prover, loop->operands[1]);
+  forget(prover, assumption_count);
+  prover->phase->bounded &= trips >= 0;
+  trips = trips < 1 ? 1 : trips;
+  *work = (struct lang_work){before.operations + trips * work->operations, before.accesses + trips * work->accesses,
+                             before.bytes + trips * work->bytes};
+}
+
+static bool walk_if(struct prover *prover, const struct node *node) {
+  const uint32_t assumption_count = prover->assumption_count;
+  bound_value(prover, node->operands[0]);
+  const bool passes_first = assume(prover, node->operands[0], true) && walk(prover, node->operands[1]);
+  forget(prover, assumption_count);
+  const bool passes_second = assume(prover, node->operands[0], false) && walk(prover, node->operands[2]);
+  /* After "if (...) continue;" the condition stays false. */
+  if (passes_first)
+    forget(prover, assumption_count);
+  return passes_first || passes_second;
+}
+
+/* Returns whether the statement's end can be reached. */
+static bool walk(struct prover *prover, const struct node *node) {
+  if (!node)
+    return true;
+  switch (node->kind) {
+  case NODE_BLOCK:
+    for (const struct node *statement = node->operands[0]; statement; statement = statement->next)
+      if (!walk(prover, statement))
+        return false;
+    return true;
+  case NODE_DECLARE:
+    prover->variables[node->variable->number] = bound_value(prover, node->variable->initial);
+    return true;
+  case NODE_IF:
+    return walk_if(prover, node);
+  case NODE_LOOP:
+  case NODE_FORALL:
+    walk_loop(prover, node);
+    return true;
+  case NODE_BREAK:
+  case NODE_CONTINUE:
+  case NODE_RETURN:
+    return false;
+  default:
+    bound_value(prover, node);
+    return true;
+  }
+}
+
+void prove_phase(struct prover *prover, const struct phase *phase, struct lang_phase *result) {
+  *result = (struct lang_phase){.nest = phase->level_count,
+                                .proved = true,
+                                .sized = true,
+                                .bounded = true,
+                                .tile_iterations = phase->unroll * LANG_BLOCK_THREADS,
+                                .iterations = 1,
+                                .work.operations = 1};
+  prover->phase = result;
+  for (uint32_t i = 0; i < phase->level_count; i++) {
+    const double trips = enter_loop(prover, phase->levels[i]);
+    result->sized &= trips >= 0;
+    result->iterations *= trips < 0 ? 1 : trips;
+  }
+  if (result->iterations != 0)
+    walk(prover, phase->body);
+  forget(prover, 0);
+  result->bounded &= result->sized;
+  result->proved &= !phase->has_counted_loop || result->work.operations <= PROVED_WEIGHT;
+}

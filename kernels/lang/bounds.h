@@ -1,0 +1,40 @@
+/* Interval arithmetic over a kernel's tree, once its scalars are known. */
+#ifndef GPUPRIM_KERNELS_LANG_BOUNDS_H
+#define GPUPRIM_KERNELS_LANG_BOUNDS_H
+
+#include "kernels/lang/tree.h"
+
+enum { MAX_ASSUMPTIONS = 64 };
+
+/* It lies on the caller's stack, and only prover_start's members need a value at first. */
+struct prover {
+  struct range variables[MAX_VARIABLES]; /* of the tracked ones, once they are declared */
+  uint64_t extents[LIMIT_PARAMETERS][MAX_DIMENSIONS];
+  struct assumption {
+    uint32_t variable;
+    struct range before;
+  } assumptions[MAX_ASSUMPTIONS];
+  uint32_t assumption_count;
+  int64_t effort; /* what is left for following conditions, which keeps the time linear */
+  bool overflowed;
+  struct lang_phase *phase;
+};
+
+struct span_of_loop {
+  struct range index;
+  wide trips;
+};
+
+void prover_start(struct prover *prover, const struct lang_kernel *kernel);
+
+/* The values that a tracked expression can take. Sets `overflowed` if its arithmetic may wrap. */
+struct range bound_value(struct prover *prover, const struct node *node);
+
+/* Bounds a loop with a counter, given the ranges of its parts. Fails if its variable could wrap or stand still. */
+bool bound_loop(const struct node *loop, struct range start, struct range bound, struct range step,
+                struct span_of_loop *span);
+
+/* Needs the scalars, the uniforms and the extents. */
+void prove_phase(struct prover *prover, const struct phase *phase, struct lang_phase *result);
+
+#endif

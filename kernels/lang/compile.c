@@ -1,0 +1,173 @@
+/* The life of a kernel: its memory, its errors and its variants. */
+#include "kernels/lang/front.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 16 << 10 };
+enum { VARIANT_FASTEST, VARIANT_PORTABLE };
+
+struct chunk {
+  struct chunk *earlier;
+  size_t free_bytes;
+  max_align_t memory[];
+};
+
+void *allocate(struct compiler *compiler, struct chunk **arena, size_t size_bytes) {
+  size_bytes = (size_bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+  if (!*arena || (*arena)->free_bytes < size_bytes) {
+    const size_t chunk_bytes = size_bytes > CHUNK_BYTES ? size_bytes : CHUNK_BYTES;
+    struct chunk *chunk = calloc(1, sizeof *chunk + chunk_bytes);
+    if (!chunk) {
+      error_set(compiler->error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory to compile the kernel");
+      longjmp(compiler->failed, 1);
+    }
+    chunk->earlier = *arena;
+    chunk->free_bytes = chunk_bytes;
+    *arena = chunk;
+  }
+  (*arena)->free_bytes -= size_bytes;
+  return (char *)(*arena)->memory + (*arena)->free_bytes;
+}
+
+static void free_arena(struct chunk *chunk) {
+  while (chunk) {
+    struct chunk *earlier = chunk->earlier;
+    free(chunk);
+    chunk = earlier;
+  }
+}
+
+char *keep_text(struct compiler *compiler, const char *text, size_t length) {
+  char *copy = allocate(compiler, &compiler->kept, length + 1);
+  return length ? memcpy(copy, text, length) : copy;
+}
+
+static bool starts_character(char c) { return (c & 0xc0) != 0x80; }
+
+static int count_characters(const char *from, const char *to) {
+  int count = 0;
+  for (; from < to; from++)
+    count += starts_character(*from);
+  return count;
+}
+
+void lang_point_at(const struct lang_kernel *kernel, uint32_t offset, gpuprim_status status, const char *cause,
+                   struct error *error) {
+  enum { SHOWN_BYTES = 100 }; /* on either side, so that the message fits */
+  const char *at = kernel->source + offset, *start = kernel->source;
+  unsigned line = 1;
+  for (const char *c = start; c < at; c++) {
+    if (*c == '\n' || (*c == '\r' && c[1] != '\n')) {
+      line++;
+      start = c + 1;
+    }
+  }
+  const int column = count_characters(start, at) + 1;
+  if (at - start > SHOWN_BYTES)
+    start = at - SHOWN_BYTES;
+  while (start < at && !starts_character(*start))
+    start++;
+  const size_t rest = strcspn(at, "\r\n");
+  const int shown = (int)(at - start) + (rest > SHOWN_BYTES ? SHOWN_BYTES : (int)rest);
+  error_set(error, status, "%s:%u:%d: %s\n%.*s\n%*s^", kernel->file_name, line, column, cause, shown, start,
+            count_characters(start, at), "");
+}
+
+void refuse(struct compiler *compiler, uint32_t offset, const char *format, ...) {
+  char cause[600];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(cause, sizeof cause, format, arguments);
+  va_end(arguments);
+  lang_point_at(&compiler->file, offset, GPUPRIM_COMPILE_ERROR, cause, compiler->error);
+  longjmp(compiler->failed, 1);
+}
+
+void refuse_size(struct compiler *compiler, uint32_t offset, const char *what, int limit, const char *advice) {
+  char cause[256];
+  snprintf(cause, sizeof cause, "more than %d %s; %s", limit, what, advice);
+  lang_point_at(&compiler->file, offset, GPUPRIM_LIMIT, cause, compiler->error);
+  longjmp(compiler->failed, 1);
+}
+
+static struct lang_kernel *try_compile(struct compiler *compiler, const char *source, const char *name,
+                                       const char *file_name) {
+  if (setjmp(compiler->failed))
+    return NULL;
+  compiler->file.file_name = keep_text(compiler, file_name, strnlen(file_name, LIMIT_NAME_BYTES));
+  compiler->file.source = keep_text(compiler, source, compiler->file.source_bytes);
+  if (!strncmp(compiler->file.source, "\xef\xbb\xbf", 3)) {
+    compiler->file.source += 3;
+    compiler->file.source_bytes -= 3;
+  }
+  lex_start(compiler);
+  return parse_file(compiler, name);
+}
+
+gpuprim_status lang_compile(const char *source, size_t source_bytes, const char *name, const char *file_name,
+                            struct lang_kernel **kernel, struct error *error) {
+  *kernel = NULL;
+  if (!file_name || !*file_name)
+    file_name = "<source>";
+  if (source_bytes > LIMIT_SOURCE_BYTES)
+    return FAIL(error, GPUPRIM_LIMIT, "%.255s: the source has %zu bytes, and the limit is %d", file_name, source_bytes,
+                LIMIT_SOURCE_BYTES);
+  struct compiler compiler = {.error = error, .file.source_bytes = (uint32_t)source_bytes};
+  *kernel = try_compile(&compiler, source, name, file_name);
+  free_arena(compiler.temporary);
+  if (!*kernel) {
+    free_arena(compiler.kept);
+    return error->status;
+  }
+  (*kernel)->arena = compiler.kept;
+  return GPUPRIM_OK;
+}
+
+void lang_free(struct lang_kernel *kernel) {
+  if (kernel)
+    free_arena(kernel->arena);
+}
+
+const struct lang_signature *lang_signature(const struct lang_kernel *kernel) { return &kernel->signature; }
+
+uint32_t lang_phase_count(const struct lang_kernel *kernel) { return kernel->phase_count; }
+
+gpuprim_status lang_variant(const struct lang_kernel *kernel, gpuprim_determinism determinism, uint64_t *variant,
+                            struct error *error) {
+  *variant = determinism == GPUPRIM_GPU_TO_GPU ? VARIANT_PORTABLE : VARIANT_FASTEST;
+  if (*variant == VARIANT_FASTEST || !kernel->unportable)
+    return GPUPRIM_OK;
+  char cause[128];
+  snprintf(cause, sizeof cause, "the bits of %s depend on the device, so it cannot meet gpu_to_gpu; ask for run_to_run",
+           kernel->unportable->function->name);
+  lang_point_at(kernel, kernel->unportable->offset, GPUPRIM_UNSUPPORTED, cause, error);
+  return GPUPRIM_UNSUPPORTED;
+}
+
+bool lang_contracts(uint64_t variant) { return variant != VARIANT_PORTABLE; }
+
+gpuprim_status lang_explain(const struct lang_kernel *kernel, uint64_t failure, uint32_t time_limit_ms,
+                            struct error *error) {
+  const uint32_t offset = (uint32_t)failure >> 12, kind = failure >> 8 & 15, dimension = failure >> 5 & 7;
+  const struct lang_parameter *array = &kernel->signature.parameters[failure & 31];
+  if (offset > kernel->source_bytes || kind < FAILURE_INDEX || kind > FAILURE_TIME ||
+      (kind == FAILURE_INDEX && dimension >= array->rank))
+    return FAIL(error, GPUPRIM_DEVICE_ERROR, "%s left an unknown failure word", kernel->signature.name);
+  static const char *const ordinals[MAX_DIMENSIONS] = {"first ", "second ", "third "};
+  char cause[600];
+  if (kind == FAILURE_TIME)
+    snprintf(cause, sizeof cause, "%s was stopped here, at its time limit of %u ms", kernel->signature.name,
+             time_limit_ms);
+  else if (kind == FAILURE_RANGE)
+    snprintf(cause, sizeof cause,
+             "this forall cannot reach its bound: its step is not positive, or its index needs a wider type");
+  else
+    snprintf(cause, sizeof cause, "the %sindex of '%s' is out of range: it must be at least 0 and below %s",
+             array->rank > 1 ? ordinals[dimension] : "", array->name, array->extents[dimension].text);
+  const gpuprim_status status = kind == FAILURE_TIME ? GPUPRIM_TIME_LIMIT : GPUPRIM_BAD_INDEX;
+  lang_point_at(kernel, offset, status, cause, error);
+  return status;
+}

@@ -1,0 +1,167 @@
+/* The front end: one pass from text to a typed tree, and one over that tree. Its state lives for one call of
+ * lang_compile. The first error leaves by longjmp, which leaks nothing because all memory is in two arenas. */
+#ifndef GPUPRIM_KERNELS_LANG_FRONT_H
+#define GPUPRIM_KERNELS_LANG_FRONT_H
+
+#include "kernels/lang/tree.h"
+
+#include <setjmp.h>
+
+/* ---- words.c: the names that the language knows ---- */
+
+enum word_kind {
+  /* A declaration may hide these. */
+  WORD_CONSTANT,
+  WORD_FUNCTION,
+  WORD_MISSING,
+  /* These are reserved. */
+  WORD_REFUSED,
+  WORD_KEYWORD,
+  WORD_TYPE,      /* a whole type */
+  WORD_SPECIFIER, /* a part of one */
+};
+
+enum specifier { SPECIFIER_CONST, SPECIFIER_SIGNED, SPECIFIER_UNSIGNED, SPECIFIER_SHORT, SPECIFIER_LONG, SPECIFIERS };
+
+struct word {
+  const char *name;
+  enum word_kind kind;
+  gpuprim_type type;
+  union {
+    long double value;
+    struct function function;
+    const char *advice;
+    enum specifier specifier;
+  };
+};
+
+extern const struct word words[];   /* ends with no name */
+extern const char *const headers[]; /* ends with NULL */
+
+/* ---- lex.c and literal.c ---- */
+
+enum token_kind { TOKEN_END, TOKEN_NAME, TOKEN_CONSTANT, TOKEN_OPERATOR, TOKEN_UPDATE, TOKEN_MARK };
+
+struct token {
+  enum token_kind kind;
+  uint32_t offset; /* of the token, or of the macro's use that it came from */
+  uint32_t length;
+  const char *text;
+  gpuprim_type type;
+  union {
+    struct symbol *symbol;
+    enum operation_code operation; /* of an operator, or of an update such as += */
+    uint64_t bits;
+    double real;
+  };
+};
+
+/* What a name means in a scope: a variable, an enumerator, or with neither a kernel. */
+struct binding {
+  struct symbol *symbol;
+  struct binding *hidden, *earlier;
+  uint32_t scope;
+  struct variable *variable;
+  const struct node *enumerator;
+};
+
+/* One for each distinct name. */
+struct symbol {
+  const struct word *word;
+  struct binding *binding;
+  struct replacement *replacement;
+  bool macro, expanding;
+};
+
+struct compiler {
+  jmp_buf failed;
+  struct error *error;
+  struct chunk *kept, *temporary;
+  struct lang_kernel *kernel; /* the one that is being read; it starts as a copy of `file` */
+  struct lang_kernel file;
+
+  struct entry *symbols;
+  struct token token; /* the next one */
+  uint32_t position, token_count, expansion_count;
+  bool line_started;
+  struct expansion {
+    struct symbol *macro;
+    const struct replacement *next;
+    uint32_t offset;
+  } expansions[MAX_NESTING];
+
+  struct binding *bindings; /* the newest first */
+  uint32_t scope, nesting;
+  uint32_t level;          /* how many forall bodies hold this place */
+  const struct node *loop; /* the innermost loop that does */
+};
+
+_Noreturn void refuse(struct compiler *compiler, uint32_t offset, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+_Noreturn void refuse_size(struct compiler *compiler, uint32_t offset, const char *what, int limit, const char *advice);
+
+/* Zeroed memory from one of the compiler's arenas. */
+void *allocate(struct compiler *compiler, struct chunk **arena, size_t size_bytes);
+char *keep_text(struct compiler *compiler, const char *text, size_t length);
+
+void lex_start(struct compiler *compiler);
+/* Moves on, and returns the token that was next. */
+struct token take(struct compiler *compiler);
+bool next_is(const struct compiler *compiler, const char *text);
+bool take_if(struct compiler *compiler, const char *text);
+void expect(struct compiler *compiler, const char *text);
+/* Says that `wanted` should come next, or better, why what does come is not in the language. */
+_Noreturn void refuse_next(struct compiler *compiler, const char *wanted);
+
+/* Give a token whose text is known its type and value. */
+void read_number(struct compiler *compiler, struct token *token);
+void read_character(struct compiler *compiler, struct token *token);
+
+/* ---- check.c: makes nodes, by C's rules for types, and folds integer constants ---- */
+
+struct node *make_node(struct compiler *compiler, enum node_kind kind, gpuprim_type type, uint32_t offset,
+                       struct node *first, struct node *second, struct node *third);
+struct node *make_integer(struct compiler *compiler, gpuprim_type type, wide value, uint32_t offset);
+struct node *make_real(struct compiler *compiler, gpuprim_type type, double value, uint32_t offset);
+struct node *make_cast(struct compiler *compiler, gpuprim_type type, struct node *operand);
+struct node *make_unary(struct compiler *compiler, char sign, struct node *operand, uint32_t offset);
+struct node *make_binary(struct compiler *compiler, enum operation_code operation, struct node *left,
+                         struct node *right, uint32_t offset);
+struct node *make_choice(struct compiler *compiler, struct node *condition, struct node *yes, struct node *no);
+struct node *make_assignment(struct compiler *compiler, struct node *target, struct node *value, uint32_t offset);
+struct node *make_update(struct compiler *compiler, enum operation_code operation, struct node *target,
+                         struct node *operand, uint32_t offset);
+struct variable *make_variable(struct compiler *compiler, gpuprim_type type, uint32_t offset);
+
+/* The counter of a loop that has just ended and that declared `variable`, or NULL. */
+struct counter *find_counter(struct compiler *compiler, struct variable *variable, const struct node *loop);
+
+/* ---- parse_expression.c, parse_statement.c and parse.c ---- */
+
+/* Go round whatever recurses. */
+void descend(struct compiler *compiler);
+void ascend(struct compiler *compiler);
+
+bool next_is_type(const struct compiler *compiler);
+gpuprim_type parse_type(struct compiler *compiler, bool *constant);
+struct node *parse_expression(struct compiler *compiler);
+struct node *parse_assignment(struct compiler *compiler);
+
+void open_scope(struct compiler *compiler);
+void close_scope(struct compiler *compiler);
+/* Takes a name, and declares it in the current scope. */
+struct binding *parse_new_name(struct compiler *compiler);
+void parse_enum(struct compiler *compiler);
+/* Parses statements up to the closing brace, in the current scope. */
+struct node *parse_block(struct compiler *compiler, bool outermost);
+
+/* Returns the kernel `name`, or with NULL the only one. */
+struct lang_kernel *parse_file(struct compiler *compiler, const char *name);
+
+/* ---- analyse.c ---- */
+
+void analyse_extent(struct compiler *compiler, struct node *extent, struct lang_extent *described);
+/* Splits the current kernel's body into phases. */
+void analyse_body(struct compiler *compiler, struct node *body);
+
+#endif

@@ -1,0 +1,107 @@
+/* Files and the signatures of their kernels. */
+#include "kernels/lang/front.h"
+
+#include <string.h>
+
+/* The source from `start` to `end` on one line of ASCII, cut to the length of a name. */
+static const char *keep_extent_text(struct compiler *compiler, uint32_t start, uint32_t end) {
+  char text[LIMIT_NAME_BYTES];
+  size_t length = 0;
+  for (uint32_t at = start; at < end && length < sizeof text; at++) {
+    const char c = compiler->file.source[at];
+    if (c > ' ' && c < 0x7f)
+      text[length++] = c;
+    else if (length && text[length - 1] != ' ')
+      text[length++] = ' ';
+  }
+  return keep_text(compiler, text, length - (length && text[length - 1] == ' '));
+}
+
+static void parse_extent(struct compiler *compiler, struct variable *array, struct lang_parameter *parameter) {
+  const uint32_t start = compiler->token.offset;
+  if (parameter->rank == MAX_DIMENSIONS)
+    refuse(compiler, start, "an array has at most %d dimensions; merge some, as in a[n * m]", MAX_DIMENSIONS);
+  if (next_is(compiler, "]"))
+    refuse(compiler, start, "an array needs its extent, as in 'long n, float a[n]'");
+  struct lang_extent *described = &parameter->extents[parameter->rank];
+  struct node *extent = array->extents[parameter->rank++] = parse_assignment(compiler);
+  analyse_extent(compiler, extent, described);
+  described->text = keep_extent_text(compiler, start, compiler->token.offset);
+  expect(compiler, "]");
+}
+
+static void parse_parameter(struct compiler *compiler) {
+  struct lang_signature *signature = &compiler->kernel->signature;
+  if (signature->parameter_count == LIMIT_PARAMETERS)
+    refuse_size(compiler, compiler->token.offset, "parameters", LIMIT_PARAMETERS, "pass some of them in an array");
+  bool constant = false;
+  const gpuprim_type type = parse_type(compiler, &constant);
+  const struct token name = compiler->token;
+  struct variable *variable = make_variable(compiler, type, name.offset);
+  parse_new_name(compiler)->variable = variable;
+  struct lang_parameter *parameter = &signature->parameters[signature->parameter_count];
+  *parameter = (struct lang_parameter){.name = keep_text(compiler, name.text, name.length), .type = type};
+  while (take_if(compiler, "["))
+    parse_extent(compiler, variable, parameter);
+  parameter->writable = parameter->rank && !constant;
+  variable->parameter = true;
+  variable->constant = constant;
+  variable->rank = parameter->rank;
+  variable->uses = USES_PARAMETER;
+  compiler->kernel->parameters[signature->parameter_count++] = variable;
+}
+
+static void parse_kernel(struct compiler *compiler) {
+  if (!take_if(compiler, "void"))
+    refuse(compiler, compiler->token.offset, "a kernel returns void; write its results to an array");
+  const struct token name = compiler->token;
+  parse_new_name(compiler);
+  compiler->kernel->signature.name = keep_text(compiler, name.text, name.length);
+  open_scope(compiler);
+  expect(compiler, "(");
+  if (!take_if(compiler, "void") && !next_is(compiler, ")")) {
+    do
+      parse_parameter(compiler);
+    while (take_if(compiler, ","));
+  }
+  expect(compiler, ")");
+  expect(compiler, "{");
+  analyse_body(compiler, parse_block(compiler, true));
+  close_scope(compiler);
+}
+
+static _Noreturn void refuse_outside_kernel(struct compiler *compiler) {
+  if (next_is_type(compiler) || next_is(compiler, "void"))
+    refuse(compiler, compiler->token.offset,
+           "a file holds only kernels and constants; start a kernel with 'kernel void', write a helper's body where it "
+           "is used, and a constant with enum or #define");
+  refuse_next(compiler, "'kernel void'");
+}
+
+struct lang_kernel *parse_file(struct compiler *compiler, const char *name) {
+  struct lang_kernel *current = allocate(compiler, &compiler->kept, sizeof *current), *chosen = NULL;
+  char names[256] = "";
+  size_t count = 0;
+  while (compiler->token.kind != TOKEN_END) {
+    *(compiler->kernel = current) = compiler->file;
+    if (take_if(compiler, "enum")) {
+      parse_enum(compiler);
+    } else if (take_if(compiler, "kernel")) {
+      parse_kernel(compiler);
+      snprintf(names + strlen(names), sizeof names - strlen(names), count++ ? ", %s" : "%s", current->signature.name);
+      if (!chosen && (!name || !strcmp(name, current->signature.name))) {
+        chosen = current;
+        current = allocate(compiler, &compiler->temporary, sizeof *current);
+      }
+    } else if (!take_if(compiler, ";")) {
+      refuse_outside_kernel(compiler);
+    }
+  }
+  if (!count)
+    refuse(compiler, 0, "the file holds no kernel; start one with 'kernel void'");
+  if (!chosen)
+    refuse(compiler, 0, "no kernel is called '%.255s'; the file holds %s", name, names);
+  if (!name && count > 1)
+    refuse(compiler, 0, "the file holds several kernels, so name one of them: %s", names);
+  return chosen;
+}
