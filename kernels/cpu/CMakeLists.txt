@@ -1,5 +1,5 @@
-add_library(gpuprim_cpu STATIC backend.c blocks.c convert.c memory.c scan.c workers.c)
-target_link_libraries(gpuprim_cpu PUBLIC gpuprim_kernels_common Threads::Threads)
+add_library(gpuprim_cpu STATIC backend.c blocks.c convert.c loop.c memory.c scan.c workers.c)
+target_link_libraries(gpuprim_cpu PUBLIC gpuprim_kernels_common gpuprim_lang Threads::Threads ${CMAKE_DL_LIBS})
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_library(gpuprim_cpu_avx2 OBJECT blocks.c)
