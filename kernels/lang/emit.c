@@ -224,9 +224,7 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
   (void)variant; /* the variants differ only in the compiler's options */
   fprintf(out, "enum { LIMIT_PARAMETERS = %d, POLL_WEIGHT = %d, THREADS = %d };\n", LIMIT_PARAMETERS, POLL_WEIGHT,
           LANG_BLOCK_THREADS);
-  fputs(target == LANG_C ? "#define bool _Bool\n#define FUNCTION static inline\n"
-                         : "#define FUNCTION static __device__ __forceinline__\n",
-        out);
+  fputs(target == LANG_C ? c_opening : cuda_opening, out);
   fputs(shared_prelude, out);
   fputs(target == LANG_C ? c_prelude : cuda_prelude, out);
   for (uint32_t i = 0; i < 2 * kernel->phase_count; i++) {

@@ -60,7 +60,8 @@ void emit_iteration(struct emitter *emitter, const struct node *body);
 /* Uses up `weight`, which is text, and stops if the time is up. */
 void emit_poll(struct emitter *emitter, const char *weight, uint32_t offset);
 
-extern const char shared_prelude[], c_prelude[], cuda_prelude[];
+/* A program starts with its target's opening, the shared prelude, and its target's prelude. */
+extern const char shared_prelude[], c_opening[], c_prelude[], cuda_opening[], cuda_prelude[];
 
 void emit_c_phase(struct emitter *emitter);
 void emit_cuda_phase(struct emitter *emitter);

@@ -3,6 +3,10 @@
 #include "kernels/lang/emit.h"
 
 /* clang-format off */
+const char c_opening[] =
+    "#define bool _Bool\n"
+    "#define FUNCTION static inline\n";
+
 const char c_prelude[] =
     "#define EXPIRED() expired(a->control)\n"
     "#define LOAD_CONSTANT(address) *(address)\n"

@@ -10,8 +10,11 @@
 #include "kernels/lang/emit.h"
 
 /* clang-format off */
+const char cuda_opening[] =
+    "#pragma nv_diag_suppress 111, 128, 177, 186, 550\n" /* of code that is unreachable, unused or pointless */
+    "#define FUNCTION static __device__ __forceinline__\n";
+
 const char cuda_prelude[] =
-    "#pragma nv_diag_suppress 111, 128, 177, 186, 550\n" /* unreachable, unused or pointless code is the kernel's own */
     "#define EXPIRED() expired(a)\n"
     "#define LOAD_CONSTANT(address) __ldg(address)\n"
     "#define own_fmin fmin\n#define own_fminf fminf\n#define own_fmax fmax\n#define own_fmaxf fmaxf\n"

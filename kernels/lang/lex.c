@@ -92,7 +92,7 @@ static void scan_punctuation(struct compiler *compiler, struct token *token) {
   } else if (strchr("()[]{},;?:=!~.", *at)) {
     token->length = 1;
   } else if (*at == '"') {
-    refuse(compiler, token->offset, "kernels have no strings and no printf; pass text as an array");
+    refuse(compiler, token->offset, "kernels have no strings; pass text as an array");
   } else if (*at > ' ' && *at < 0x7f) {
     refuse(compiler, token->offset, "stray '%c'", *at);
   } else {

@@ -1,0 +1,142 @@
+#include "kernels/lang/launch.h"
+#include "tests/kernels/lang/support.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+TestSuite(lang_bind, .timeout = 60);
+
+static struct lang_kernel *compile(const char *signature, const char *body) {
+  char source[1024];
+  snprintf(source, sizeof source, "kernel void f(%s) { %s }", signature, body);
+  struct lang_kernel *kernel = NULL;
+  struct error error;
+  cr_assert_eq(lang_compile(source, strlen(source), NULL, NULL, &kernel, &error), GPUPRIM_OK, "%s", error.message);
+  return kernel;
+}
+
+static struct lang_argument integer(int64_t value) {
+  return (struct lang_argument){.scalar = {GPUPRIM_SIGNED, {value}}};
+}
+static struct lang_argument view(uint64_t count) {
+  return (struct lang_argument){.view_type = GPUPRIM_I32, .view_count = count};
+}
+
+/* The last phase of a body over `int n` and `int a[n]`. */
+static struct lang_phase phase_of(const char *body, int n) {
+  struct lang_kernel *kernel = compile("int n, int a[n]", body);
+  struct lang_launch *launch = NULL;
+  struct error error;
+  cr_assert_eq(lang_bind(kernel, 0, (struct lang_argument[]){integer(n), view(INT32_MAX)}, 2, &launch, &error),
+               GPUPRIM_OK);
+  const struct lang_phase phase = launch->phases[launch->phase_count - 1];
+  free(launch);
+  lang_free(kernel);
+  return phase;
+}
+
+#define EACH "forall (int i = 0; i < n; i++) "
+
+Test(lang_bind, an_index_is_proved_if_it_stays_in_range_and_not_if_it_leaves_by_one) {
+  static const char *const pairs[][2] = {
+      {EACH "a[i] = 1;", "forall (int i = 0; i <= n; i++) a[i] = 1;"},
+      {EACH "a[n - 1 - i] = 1;", EACH "a[n - 2 - i] = 1;"},
+      {"forall (int i = 0; i < n; i += 2) a[i + 1] = 1;", "forall (int i = 1; i < n; i += 2) a[i + 1] = 1;"},
+      {"const int h = n / 2; forall (long i = 0; i < h; i++) { long k = 2 * i; a[k + 1] = 1; }",
+       "const int h = n / 2; forall (long i = 0; i < h; i++) { long k = 2 * i; a[k + 2] = 1; }"},
+      {EACH "a[(i + 7) % n] = 1;", EACH "a[(i - 1) % n] = 1;"},
+      {EACH "a[i * 2654435761u % n] = 1;", EACH "a[i * 2654435761u % (n + 1)] = 1;"},
+      {EACH "a[i / 2 + 50] = a[(i >> 1) + 50];", EACH "a[(i >> 1) + 51] = 1;"},
+      {EACH "a[(i & 63) + 36] = 1;", EACH "a[i | 32] = 1;"},
+      {EACH "a[(signed char)i] = 1;", EACH "a[(signed char)(i + 29) / 2] = 1;"},
+      {EACH "if (i) a[i - 1] = 1;", EACH "if (i != 1) a[i - 1] = 1;"},
+      {EACH "if (i + 1 < n) a[i + 1] = 1;", EACH "if (i + 1 < n) {} else a[i + 1] = 1;"},
+      {EACH "if (a[i] && i > 1 && !(i >= n - 1)) a[i - 2] = a[i + 1];", EACH "if (a[i] || i > 1) a[i - 2] = 1;"},
+      {EACH "a[i < 1 ? 0 : i - 1] = 1;", EACH "a[i < 1 ? 0 : i - 2] = 1;"},
+      {EACH "{ if (i == 0) continue; a[i - 1] = 1; }", EACH "{ if (i == 0) a[0] = 1; a[i - 1] = 1; }"},
+      {EACH "{ if (i == 0) continue; for (int j = 0; j < 2; j++) a[i - j] = 1; }",
+       EACH "{ for (int j = 0; j < 2; j++) if (i == 0) break; a[i - 1] = 1; }"},
+      {EACH "if (i - 1 < 5u + (i < 0)) a[i] = 1;", EACH "if (i - 1u > 5) a[i - 1] = 1;"},
+      {EACH "for (int j = i; j >= 0; j--) a[j] = 1;", EACH "for (int j = i; j >= -1; j--) a[j] = 1;"},
+      {EACH "forall (int j = 0; j < i; j++) a[j + 1] = 1;", EACH "forall (int j = 0; j <= i; j++) a[j + 1] = 1;"},
+      {"forall (int i = 0; i < n - 100; i++) a[-1] = 1;", "forall (int i = 0; i < n - 99; i++) a[-1] = 1;"},
+      {"if (n > 100) a[100] = 1;", "if (n >= 100) a[100] = 1;"},
+  };
+  for (size_t i = 0; i < COUNT(pairs); i++) {
+    cr_expect(phase_of(pairs[i][0], 100).proved, "%s", pairs[i][0]);
+    cr_expect(!phase_of(pairs[i][1], 100).proved, "%s", pairs[i][1]);
+  }
+}
+
+Test(lang_bind, what_may_overflow_or_never_end_is_not_proved) {
+  static const char *const bodies[] = {
+      EACH "a[(i * INT_MAX) & 1] = 1;",
+      EACH "{ const int k = i + INT_MAX; a[k & 1] = 1; }",
+      EACH "for (unsigned j = i; j >= 0; j--) a[0] = 1;",
+      EACH "for (char j = 0; j < 2 * n; j++) a[0] = 1;",
+      EACH "for (int j = 0; j <= INT_MAX; j++) a[0] = 1;",
+      EACH "for (int j = 0; j < n; j += i) a[0] = 1;",
+      EACH "for (int j = 0; j < n * n * n * n; j++) a[0] += j;",
+  };
+  for (size_t i = 0; i < COUNT(bodies); i++)
+    cr_expect(!phase_of(bodies[i], 100).proved, "%s", bodies[i]);
+}
+
+Test(lang_bind, work_is_bounded_only_if_the_scalars_bound_it) {
+  const struct lang_phase counted =
+      phase_of(EACH "forall (int j = 0; j < 7; j += 3) for (int k = 0; k < n; k++) a[i]++;", 50);
+  cr_expect(counted.bounded && counted.iterations == 150 && counted.work.bytes == 50 * 2 * sizeof(int));
+  const struct lang_phase open = phase_of(EACH "while (a[i]) a[i]--;", 50);
+  cr_expect(open.sized && !open.bounded && open.iterations == 50);
+  const struct lang_phase unsized = phase_of("forall (int i = 0; i < a[0]; i++) {}", 50);
+  cr_expect(!unsized.sized && !unsized.bounded && unsized.iterations != 0);
+}
+
+Test(lang_bind, wrong_arguments_are_refused_by_name) {
+  struct lang_kernel *kernel = compile("int h, long w, int a[h + 1][w][w]", "");
+  const struct {
+    struct lang_argument arguments[3];
+    gpuprim_status status;
+    const char *message;
+  } cases[] = {
+      {{integer(1), integer(3), view(18)}, GPUPRIM_OK, ""},
+      {{integer(-1), integer(INT64_MAX), view(0)}, GPUPRIM_OK, ""},
+      {{integer(1), integer(3), view(17)}, GPUPRIM_OUT_OF_RANGE, "'a' needs 18 elements, but its view has 17"},
+      {{integer(1), integer(-3), view(18)}, GPUPRIM_OUT_OF_RANGE, "the extent [w] of 'a' is -3, which is negative"},
+      {{integer(INT32_MAX), integer(0), view(0)}, GPUPRIM_OUT_OF_RANGE, "the extent [h + 1] of 'a' overflows its type"},
+      {{integer(0), integer(1L << 32), view(1)}, GPUPRIM_OUT_OF_RANGE, "the number of elements of 'a' overflows"},
+      {{integer(1L << 31), integer(0), view(0)}, GPUPRIM_INVALID, "'h' is 2147483648, which does not fit in i32"},
+      {{{.view_count = 0}, integer(0), view(0)}, GPUPRIM_INVALID, "'h' is missing"},
+      {{view(1), integer(0), view(0)}, GPUPRIM_INVALID, "'h' is a scalar, but got an array"},
+      {{integer(0), integer(0), integer(0)}, GPUPRIM_INVALID, "'a' is an array of i32, but got no array"},
+      {{integer(0), integer(0), {.view_type = GPUPRIM_U32}},
+       GPUPRIM_INVALID,
+       "'a' is an array of i32, but got one of u32"},
+  };
+  struct lang_launch *launch = NULL;
+  struct error error;
+  for (size_t i = 0; i < COUNT(cases); i++) {
+    error.message[0] = 0;
+    cr_expect_eq(lang_bind(kernel, 0, cases[i].arguments, 3, &launch, &error), cases[i].status, "case %zu", i);
+    cr_expect_str_eq(error.message, cases[i].message);
+    free(launch);
+  }
+  cr_expect_eq(lang_bind(kernel, 0, cases[0].arguments, 2, &launch, &error), GPUPRIM_INVALID);
+  cr_expect_str_eq(error.message, "f takes 3 arguments, but got 2");
+  lang_free(kernel);
+}
+
+Test(lang_bind, a_shape_needs_only_the_scalars_that_it_uses) {
+  struct lang_kernel *kernel = compile("int h, int w, int a[(w + 7) / 8][w > 3 ? 3 : w], int b[h]", "");
+  const struct lang_argument arguments[4] = {[1] = integer(17)};
+  uint64_t shape[LIMIT_RANK];
+  struct error error;
+  cr_assert_eq(lang_shape(kernel, arguments, 4, 2, shape, &error), GPUPRIM_OK);
+  cr_expect(shape[0] == 3 && shape[1] == 3);
+  cr_expect_eq(lang_shape(kernel, arguments, 4, 3, shape, &error), GPUPRIM_INVALID);
+  cr_expect_str_eq(error.message, "'h' is missing");
+  cr_expect_eq(lang_shape(kernel, arguments, 4, 1, shape, &error), GPUPRIM_INVALID);
+  cr_expect_eq(lang_shape(kernel, arguments, 4, 4, shape, &error), GPUPRIM_INVALID);
+  lang_free(kernel);
+}

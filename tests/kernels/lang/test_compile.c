@@ -1,0 +1,234 @@
+#include "kernels/lang/lang.h"
+#include "tests/kernels/lang/support.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+TestSuite(lang_compile, .timeout = 60);
+
+#define START "kernel void f(int n, float s, const int in[n], int a[n], int m[n][n]) {\n"
+
+static struct error refusal(const char *source, size_t source_bytes, const char *name) {
+  struct lang_kernel *kernel = NULL;
+  struct error error;
+  cr_assert_neq(lang_compile(source, source_bytes, name, "k.c", &kernel, &error), GPUPRIM_OK, "%.200s", source);
+  cr_assert_null(kernel);
+  return error;
+}
+
+static void assert_refused(const char *source, gpuprim_status status, const char *words) {
+  const struct error error = refusal(source, strlen(source), NULL);
+  cr_expect(error.status == status && strstr(error.message, words), "%.200s\n%s", source, error.message);
+}
+
+static struct lang_kernel *compile(const char *source, const char *name) {
+  struct lang_kernel *kernel = NULL;
+  struct error error;
+  cr_assert_eq(lang_compile(source, strlen(source), name, "k.c", &kernel, &error), GPUPRIM_OK, "%s", error.message);
+  return kernel;
+}
+
+static char *program_of(const char *source, enum lang_target target) {
+  struct lang_kernel *kernel = compile(source, NULL);
+  struct error error;
+  char *text = NULL;
+  size_t size_bytes = 0;
+  FILE *out = open_memstream(&text, &size_bytes);
+  cr_assert_eq(lang_emit(kernel, 0, target, out, &error), GPUPRIM_OK);
+  fclose(out);
+  lang_free(kernel);
+  return text;
+}
+
+Test(lang_compile, an_error_gives_line_and_column_and_shows_the_line_however_the_file_was_saved) {
+  static const char *const sources[] = {
+      "kernel void f(void) {\n int x = /* é */ y;\n}\n",
+      "\xef\xbb\xbfkernel void f(void) {\r\n\tint x = /* é */ y;\r\n}",
+      "kernel void f(void) { // old\r int x = /* é */ y;\r}",
+  };
+  for (size_t i = 0; i < COUNT(sources); i++)
+    cr_expect_str_eq(refusal(sources[i], strlen(sources[i]), NULL).message,
+                     "k.c:2:18: 'y' is not declared\n int x = /* é */ y;\n                 ^");
+}
+
+Test(lang_compile, a_statement_outside_the_language_is_refused_with_what_to_write) {
+  static const char *const cases[][2] = {
+      {"int *p;", "no pointers"},
+      {"a[0] = *in;", "no pointers"},
+      {"a[0] = n.x;", "no structures"},
+      {"int t[4];", "no local arrays; use scalars"},
+      {"switch (n) {}", "write if and else"},
+      {"goto end;", "write if, break or continue"},
+      {"teams (int i = 0; i < n; i++) {}", "write a forall nest"},
+      {"shared int t;", "use an array parameter"},
+      {"atomic_add(a[0], 1);", "scan that"},
+      {"a[0] = min(n, 1);", "write fmin"},
+      {"a[0] = helper(n);", "'helper' is not a function that kernels have"},
+      {"f();", "cannot call a kernel"},
+      {"printf(\"x\");", "build the file as serial C"},
+      {"a[0] = \"x\"[0];", "no strings"},
+      {"long double x;", "write double"},
+      {"short long x;", "do not make a type"},
+      {"unsigned float x;", "do not make a type"},
+      {"int for;", "'for' is reserved"},
+      {"int n;", "'n' is already declared"},
+      {"int x = x + 1;", "its own initial value"},
+      {"{ int x; } a[0] = x;", "'x' is not declared"},
+      {"in[0] = 1;", "declared const"},
+      {"n++;", "copy it to a local"},
+      {"n + 1 = 2;", "can be assigned"},
+      {"a[s] = 1;", "must be an integer"},
+      {"m[0] = 1;", "'m' has 2 dimensions"},
+      {"a[0][0] = 1;", "'a' has 1 dimension,"},
+      {"a[0] = s % 2;", "write fmod"},
+      {"a[0] = ~s;", "needs an integer"},
+      {"a[0] = pow(s);", "pow takes 2 arguments"},
+      {"a[0] = sqrt(s, s);", "sqrt takes 1 argument"},
+      {"a[0] = 09;", "is not a number"},
+      {"a[0] = 1f;", "is not a number"},
+      {"a[0] = 18446744073709551616;", "too large"},
+      {"a[0] = 9223372036854775808;", "add the suffix u"},
+      {"a[0] = 1e39f;", "too large"},
+      {"a[0] = 'ab';", "holds one byte"},
+      {"a[0] = 'a;", "never ends"},
+      {"a[0] = \xe2\x88\x92 1;", "stray byte 0xe2"},
+      {"a[0] = 1", "expected ';' before '}'"},
+      {"if (n) {", "expected '}', but the file ends"},
+      {"/* ", "comment never ends"},
+      {"break;", "must be in a loop"},
+      {"return 1;", "returns no value"},
+      {"enum { K = n };", "integer constants"},
+      {"int sum = 0; forall (int i = 0; i < n; i++) sum += i;", "a local from outside it"},
+      {"forall (int i = 0; i < n; i++) i++;", "cannot assign its index"},
+      {"forall (int i = 0; i < n; i++) break;", "write continue"},
+      {"forall (int i = 0; i < n; i++) while (n) return;", "write continue"},
+      {"forall (int i = n; i > 0; i--) {}", "counts up"},
+      {"forall (int i = 0; i < s; i++) {}", "counts up to an integer"},
+      {"forall (int i = 1; i < n; i *= 2) {}", "counts up"},
+      {"forall (int i = 0; i < n; i += 0) {}", "must be positive"},
+      {"forall (int i = 0; i < n - i; i++) {}", "computed once"},
+      {"forall (int i = 0; i < a[0]++; i++) {}", "computed once"},
+      {"if (n) forall (int i = 0; i < n; i++) {}", "move the if or the loop inside"},
+      {"forall (int i = 0; i < n; i++) forall (int j = 0; j < n; j++) forall (int k = 0; k < n; k++)"
+       "forall (int l = 0; l < n; l++) {}",
+       "make this one a plain for"},
+  };
+  for (size_t i = 0; i < COUNT(cases); i++) {
+    char source[512];
+    snprintf(source, sizeof source, START "%s\n}", cases[i][0]);
+    assert_refused(source, GPUPRIM_COMPILE_ERROR, cases[i][1]);
+  }
+}
+
+Test(lang_compile, a_file_outside_the_language_is_refused_with_what_to_write) {
+  static const char *const cases[][2] = {
+      {"", "holds no kernel"},
+      {"\xff\xfek", "save it as UTF-8"},
+      {"#include <stdio.h>\n", "<gpuprim/kernel.h>"},
+      {"#include \"mine.h\"\n", "may include only"},
+      {"#ifdef X\n", "only #include and #define"},
+      {"#define TWICE(x) (2 * x)\n", "cannot have parameters"},
+      {"#define N 1\n#define N 2\n", "already defined"},
+      {"#define N N\nkernel void f(int a[N]) {}", "k.c:2:21: 'N' is not declared"},
+      {"float twice(float x) { return 2 * x; }", "start a kernel with 'kernel void'"},
+      {"static const int n = 4;", "enum or #define"},
+      {"kernel int f(void) {}", "returns void"},
+      {"kernel void f(float *a) {}", "'float a[n]'"},
+      {"kernel void f(float a[]) {}", "needs its extent"},
+      {"kernel void f(float a[n], int n) {}", "'n' is not declared"},
+      {"kernel void f(float s, float a[s]) {}", "an extent must be"},
+      {"kernel void f(int n[1], float a[n[0]]) {}", "an extent must be"},
+      {"kernel void f(int a[a]) {}", "its own"},
+      {"kernel void f(int a[1][1][1][1]) {}", "at most 3 dimensions"},
+      {"kernel void f(void) {} kernel void f(void) {}", "already declared"},
+      {"kernel void f(void) {} kernel void g(void) {}", "name one of them: f, g"},
+  };
+  for (size_t i = 0; i < COUNT(cases); i++)
+    assert_refused(cases[i][0], GPUPRIM_COMPILE_ERROR, cases[i][1]);
+  cr_expect(strstr(refusal("kernel\0void", 11, NULL).message, "k.c:1:7: the file holds a zero byte"));
+  cr_expect(strstr(refusal(START "}", sizeof START, "g").message, "no kernel is called 'g'; the file holds f"));
+}
+
+Test(lang_compile, past_a_limit_the_refusal_names_it) {
+  /* Each piece may print its number, and the one before. */
+  static const struct {
+    const char *start, *piece;
+    int count;
+    const char *end, *words;
+  } cases[] = {
+      {"", " ", LIMIT_SOURCE_BYTES + 1, "", "the limit is 65536"},
+      {START, "(", 60000, "", "in one another"},
+      {START, "{", 60000, "", "in one another"},
+      {START, "!", 60000, "", "in one another"},
+      {START, "a[", 30000, "", "in one another"},
+      {START, "n?n:", 15000, "", "in one another"},
+      {START "int x;", "x=", 30000, "", "in one another"},
+      {START, "if(n);else ", 5000, "", "in one another"},
+      {START, "n+", 30000, "", "in a chain"},
+      {START, "n&&", 20000, "", "in a chain"},
+      {START, "n,", 30000, "", "in a chain"},
+      {START, "n;", 30000, "", "operations in a kernel"},
+      {START, "int x%d;", 2000, "", "variables in a kernel"},
+      {START, "forall (int i = 0; i < n; i++) {}", 17, "}", "more than 16 nests"},
+      {START, "x", 256, "", "bytes in a name"},
+      {"kernel void f(", "int x%d,", 33, "", "more than 32 parameters"},
+      {"#define M0\n", "#define M%1$d M%2$d M%2$d\n", 60, "M60", "once macros are expanded"},
+      {"#define M0\n", "#define M%d M%d\n", 200, "M200", "macros in one another"},
+  };
+  for (size_t i = 0; i < COUNT(cases); i++) {
+    char *source = NULL;
+    size_t size_bytes = 0;
+    FILE *out = open_memstream(&source, &size_bytes);
+    fputs(cases[i].start, out);
+    for (int piece = 1; piece <= cases[i].count; piece++)
+      fprintf(out, cases[i].piece, piece, piece - 1);
+    fputs(cases[i].end, out);
+    fclose(out);
+    assert_refused(source, GPUPRIM_LIMIT, cases[i].words);
+    free(source);
+  }
+}
+
+Test(lang_compile, the_signature_describes_types_and_extents) {
+  struct lang_kernel *kernel = compile("enum { K = 4 };\nkernel void other(void) {}\n"
+                                       "kernel void f(unsigned short h, size_t w, const char a[ 2 * (w +\n 3) ][K],"
+                                       "              bool b[h * w][10 - h]) {}",
+                                       "f");
+  const struct lang_signature *signature = lang_signature(kernel);
+  const struct lang_parameter *h = signature->parameters, *w = h + 1, *a = h + 2, *b = h + 3;
+  cr_expect_str_eq(signature->name, "f");
+  cr_assert_eq(signature->parameter_count, 4);
+  cr_expect(!strcmp(h->name, "h") && h->type == GPUPRIM_U16 && !h->rank && !h->writable && w->type == GPUPRIM_U64);
+  cr_expect(a->type == GPUPRIM_I8 && a->rank == 2 && !a->writable && b->type == GPUPRIM_BOOL && b->writable);
+  cr_expect_str_eq(a->extents[0].text, "2 * (w + 3)");
+  cr_expect(a->extents[0].parameter == 1 && a->extents[0].scale == 2 && a->extents[0].offset == 6);
+  cr_expect(a->extents[1].parameter == -1 && b->extents[0].parameter == -1);
+  cr_expect(b->extents[1].parameter == 0 && b->extents[1].scale == -1 && b->extents[1].offset == 10);
+  lang_free(kernel);
+}
+
+Test(lang_compile, no_text_of_the_source_reaches_a_program) {
+  for (enum lang_target target = LANG_C; target <= LANG_CUDA; target++) {
+    char *program = program_of("#include <math.h>\n#define zebra1 \\\r\n 0x00FEED // zebra\nenum zebra2 { zebra3 };\n"
+                               "kernel void zebra4(int zebra5, int zebra6[zebra5 /* zebra */]) {\n"
+                               "  forall (int zebra7 = zebra3; zebra7 < zebra5; zebra7++) zebra6[zebra7] = zebra1;\n}",
+                               target);
+    cr_expect(strstr(program, "65261"));
+    cr_expect(!strstr(program, "zebra") && !strstr(program, "FEED") && !strstr(program, "#include"));
+    free(program);
+  }
+}
+
+Test(lang_compile, gpu_to_gpu_forbids_contraction_and_functions_whose_bits_vary) {
+  struct lang_kernel *portable = compile(samples_text, "portable_math"), *other = compile(samples_text, "other_math");
+  struct error error;
+  uint64_t variant = 0;
+  cr_expect(lang_variant(portable, GPUPRIM_GPU_TO_GPU, &variant, &error) == GPUPRIM_OK && !lang_contracts(variant));
+  cr_expect(lang_variant(other, GPUPRIM_DEFAULT_DETERMINISM, &variant, &error) == GPUPRIM_OK);
+  cr_expect(lang_contracts(variant));
+  cr_assert_eq(lang_variant(other, GPUPRIM_GPU_TO_GPU, &variant, &error), GPUPRIM_UNSUPPORTED);
+  cr_expect(strstr(error.message, "the bits of exp depend on the device"), "%s", error.message);
+  lang_free(portable);
+  lang_free(other);
+}
