@@ -8,8 +8,10 @@
 
 #define LANES ((int)(VECTOR_BYTES / sizeof(ELEMENT)))
 #define VECTOR NAME(vector)
+#define STORED NAME(stored)
 #define BITS NAME(bits)
 typedef ELEMENT VECTOR __attribute__((vector_size(VECTOR_BYTES)));
+typedef ELEMENT STORED __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 typedef MASK BITS __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE VECTOR NAME(select)(BITS mask, VECTOR yes, VECTOR no) {
@@ -47,9 +49,7 @@ INLINE VECTOR NAME(apply)(gpuprim_op op, VECTOR left, VECTOR right) {
 INLINE BITS NAME(lane_numbers)(void) {
   static const MASK numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
                                  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-  BITS lanes;
-  memcpy(&lanes, numbers, sizeof lanes);
-  return lanes;
+  return (BITS)(*(const STORED *)numbers);
 }
 
 INLINE VECTOR NAME(spread_last)(VECTOR vector) { return SHUFFLE(vector, (BITS){0} + (MASK)(LANES - 1)); }
@@ -78,13 +78,12 @@ INLINE VECTOR NAME(scan_level)(gpuprim_op op, VECTOR vector, MASK width) {
   return NAME(select)((lanes & width) != 0, NAME(apply)(op, left, vector), vector);
 }
 
-INLINE void NAME(scan)(gpuprim_op op, const char *from, char *to, size_t count, partial *tree) {
-  for (size_t block = 0; block < count; block++, from += BLOCK_BYTES, to += BLOCK_BYTES) {
+INLINE void NAME(scan)(gpuprim_op op, const STORED *from, STORED *to, size_t count, partial *tree) {
+  for (size_t block = 0; block < count; block++, from += BLOCK_VECTORS, to += BLOCK_VECTORS) {
     VECTOR vectors[BLOCK_VECTORS];
     UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) {
-      VECTOR vector;
-      memcpy(&vector, from + i * VECTOR_BYTES, VECTOR_BYTES);
-      UNROLLED for (int level = 0; level < 5; level++) vector = NAME(scan_level)(op, vector, (MASK)(1 << level));
+      VECTOR vector = from[i];
+      UNROLLED for (int level = 0; level < 5; level++) vector = NAME(scan_level)(op, vector, (MASK)((MASK)1 << level));
       vectors[i] = vector;
     }
     UNROLLED for (int level = 0; level < BLOCK_LEVELS; level++) {
@@ -93,10 +92,7 @@ INLINE void NAME(scan)(gpuprim_op op, const char *from, char *to, size_t count, 
           vectors[i] = NAME(apply)(op, NAME(spread_last)(vectors[(i >> level << level) - 1]), vectors[i]);
       }
     }
-    UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) {
-      const VECTOR vector = vectors[i];
-      memcpy(to + i * VECTOR_BYTES, &vector, VECTOR_BYTES);
-    }
+    UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) to[i] = vectors[i];
     VECTOR total = NAME(spread_last)(vectors[BLOCK_VECTORS - 1]);
     const size_t start = entry_start(ROUNDS(op), block + 1);
     for (size_t end = block; end > start; end = entry_start(ROUNDS(op), end))
@@ -110,23 +106,16 @@ INLINE void NAME(prepend)(gpuprim_op op, partial value, VECTOR *vectors) {
   UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) vectors[i] = NAME(apply)(op, left, vectors[i]);
 }
 
-INLINE void NAME(finish)(gpuprim_op op, const char *from, char *to, size_t first, size_t end, const partial *tree,
+INLINE void NAME(finish)(gpuprim_op op, const STORED *from, STORED *to, size_t first, size_t end, const partial *tree,
                          const partial *lefts, size_t left_count) {
-  for (size_t block = first; block < end; block++, from += BLOCK_BYTES, to += BLOCK_BYTES) {
+  for (size_t block = first; block < end; block++, from += BLOCK_VECTORS, to += BLOCK_VECTORS) {
     VECTOR vectors[BLOCK_VECTORS];
-    UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) {
-      VECTOR vector;
-      memcpy(&vector, from + i * VECTOR_BYTES, VECTOR_BYTES);
-      vectors[i] = vector;
-    }
+    UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) vectors[i] = from[i];
     for (size_t before = block; before; before = entry_start(ROUNDS(op), before))
       NAME(prepend)(op, tree[before - 1], vectors);
     for (size_t i = 0; i < left_count; i++)
       NAME(prepend)(op, lefts[i], vectors);
-    UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) {
-      const VECTOR vector = vectors[i];
-      memcpy(to + i * VECTOR_BYTES, &vector, VECTOR_BYTES);
-    }
+    UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) to[i] = vectors[i];
   }
 }
 
@@ -135,6 +124,7 @@ static const struct block_functions NAME(functions)[OP_COUNT] = {OPS(ROW)};
 
 #undef LANES
 #undef VECTOR
+#undef STORED
 #undef BITS
 #undef NAME
 #undef ELEMENT
