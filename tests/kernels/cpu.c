@@ -24,7 +24,7 @@ static void start(void) {
 
 static void finish(void) { cpu_backend.close(backend); }
 
-TestSuite(cpu, .init = start, .fini = finish, .timeout = 120);
+TestSuite(cpu, .init = start, .fini = finish, .timeout = 60);
 
 /* Odd integers of either sign, or floats near 1 and -1, so that no sum or product settles. */
 static void scatter(gpuprim_type type, void *array, size_t count) {
