@@ -69,7 +69,7 @@ static gpuprim_status prepare(struct run *run, const char *source, size_t source
 }
 
 /* A child cannot raise the limits that the daemon was given. */
-static uint64_t within_own_limit(int resource, uint64_t wanted) {
+static uint64_t within_own_limit(unsigned resource, uint64_t wanted) {
   struct rlimit own;
   return getrlimit(resource, &own) == 0 && own.rlim_max < wanted ? own.rlim_max : wanted;
 }
