@@ -1,7 +1,12 @@
-pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET GLOBAL msgpack-c msgpack)
+pkg_search_module(MSGPACK REQUIRED msgpack-c msgpack)
 
 # The words and errors, which need no msgpack.
 add_library(gpuprim_types STATIC types.c error.c)
 target_include_directories(gpuprim_types PUBLIC include)
+
+# The parser and the packer that we use of msgpack-c are all in its headers.
+add_library(gpuprim_proto STATIC address.c bytes.c decode.c encode.c failures.c messages.c tokens.c)
+target_include_directories(gpuprim_proto SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIRS})
+target_link_libraries(gpuprim_proto PUBLIC gpuprim_types)
 
 install(DIRECTORY include/ TYPE INCLUDE)

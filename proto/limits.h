@@ -12,6 +12,8 @@ enum {
   LIMIT_RANK = 6,                                      /* dimensions of a kernel's array */
   LIMIT_STREAMS = 16384,                               /* of a connection */
   LIMIT_OBJECTS = 65536,                               /* buffers, pools and kernels of a connection */
+  LIMIT_HOST_BUFFERS = 1024,    /* of those objects; each is a mapping in the daemon, which has only so many */
+  LIMIT_KERNELS = 1024,         /* of those objects */
   LIMIT_QUEUED_REQUESTS = 4096, /* of a connection; beyond these two, the daemon reads on when some have finished */
   LIMIT_QUEUED_BYTES = 4 << 20, /* inline data and unsent replies of a connection */
 };

@@ -1,0 +1,169 @@
+#include "proto/frame.h"
+#include "proto/schema.h"
+
+#include <arpa/inet.h>
+#include <msgpack.h>
+
+/* The first failure sticks, so that no single step has to be checked. */
+struct writer {
+  struct bytes *to;
+  size_t room;
+  gpuprim_status status;
+  const char *wrong_key;
+};
+
+static int append(void *context, const char *data, size_t size) {
+  struct writer *writer = context;
+  struct bytes *to = writer->to;
+  if (size > writer->room)
+    writer->status = GPUPRIM_LIMIT;
+  else if (to->capacity - to->end < size && !bytes_reserve(to, size))
+    writer->status = GPUPRIM_OUT_OF_MEMORY;
+  if (writer->status || !size)
+    return 0;
+  memcpy(to->data + to->end, data, size);
+  to->end += size;
+  writer->room -= size;
+  return 0;
+}
+
+/* A packer that is made at each use lets the compiler see which callback it has. */
+#define PACK(writer, what, ...) msgpack_pack_##what(&(msgpack_packer){writer, append}, __VA_ARGS__)
+
+static void refuse(struct writer *writer, const char *key) {
+  writer->status = GPUPRIM_INVALID;
+  writer->wrong_key = key;
+}
+
+static void encode_text(struct writer *writer, wire_text text) { PACK(writer, str_with_body, text.data, text.size); }
+
+static void encode_scalar(struct writer *writer, const char *key, const wire_scalar *scalar) {
+  if (scalar->kind == GPUPRIM_NO_CLASS)
+    msgpack_pack_nil(&(msgpack_packer){writer, append});
+  else if (scalar->kind == GPUPRIM_SIGNED)
+    PACK(writer, int64, scalar->as.i);
+  else if (scalar->kind == GPUPRIM_UNSIGNED || scalar->kind == GPUPRIM_LOGICAL)
+    PACK(writer, uint64, scalar->as.u);
+  else if (scalar->kind == GPUPRIM_FLOATING)
+    PACK(writer, double, scalar->as.f);
+  else
+    refuse(writer, key);
+}
+
+static bool is_sent(const struct key *key, const char *record) {
+  const void *value = record + key->offset;
+  if (key->needed)
+    return true;
+  switch (key->schema->form) {
+  case FORM_FLAG:
+    return *(const bool *)value;
+  case FORM_U32:
+  case FORM_WORD:
+    return *(const uint32_t *)value;
+  case FORM_U64:
+  case FORM_LIST:
+    return *(const uint64_t *)value;
+  case FORM_SCALAR:
+    return ((const wire_scalar *)value)->kind;
+  case FORM_TEXT:
+    return ((const wire_text *)value)->data;
+  default:
+    return true;
+  }
+}
+
+static size_t count_entries(const struct schema *schema, const char *record) {
+  size_t count = 0;
+  for (const struct key *key = schema->keys; key->schema; key++)
+    count += is_sent(key, record);
+  return count;
+}
+
+static void encode(struct writer *writer, const struct schema *schema, const char *key, const void *value);
+
+static void encode_entries(struct writer *writer, const struct schema *schema, const char *record) {
+  for (const struct key *key = schema->keys; key->schema; key++)
+    if (is_sent(key, record)) {
+      encode_text(writer, key->name);
+      encode(writer, key->schema, key->name.data, record + key->offset);
+    }
+}
+
+static void encode(struct writer *writer, const struct schema *schema, const char *key, const void *value) {
+  const wire_text *text = value;
+  const wire_argument *argument = value;
+  switch (schema->form) {
+  case FORM_U32:
+    PACK(writer, uint32, *(const uint32_t *)value);
+    break;
+  case FORM_U64:
+    PACK(writer, uint64, *(const uint64_t *)value);
+    break;
+  case FORM_I64:
+    PACK(writer, int64, *(const int64_t *)value);
+    break;
+  case FORM_FLAG:
+    (*(const bool *)value ? msgpack_pack_true : msgpack_pack_false)(&(msgpack_packer){writer, append});
+    break;
+  case FORM_TEXT:
+    encode_text(writer, *text);
+    break;
+  case FORM_BINARY:
+    PACK(writer, bin_with_body, text->data, text->size);
+    break;
+  case FORM_WORD: {
+    const unsigned word = *(const unsigned *)value;
+    word < schema->count && schema->words[word].data ? encode_text(writer, schema->words[word]) : refuse(writer, key);
+    break;
+  }
+  case FORM_SCALAR:
+    encode_scalar(writer, key, value);
+    break;
+  case FORM_ARGUMENT:
+    argument->view.buffer ? encode(writer, &schema_view, key, &argument->view)
+                          : encode_scalar(writer, key, &argument->scalar);
+    break;
+  case FORM_TUPLE:
+    PACK(writer, array, schema->count);
+    for (const struct key *part = schema->keys; part->schema; part++)
+      encode(writer, part->schema, part->name.data, (const char *)value + part->offset);
+    break;
+  case FORM_MAP:
+    PACK(writer, map, count_entries(schema, value));
+    encode_entries(writer, schema, value);
+    break;
+  case FORM_LIST:
+    PACK(writer, array, *(const uint64_t *)value);
+    for (size_t i = 0; i < *(const uint64_t *)value; i++)
+      encode(writer, schema->item, key, (const char *)value + LIST_ITEMS_OFFSET + i * schema->item->size_bytes);
+    break;
+  }
+}
+
+gpuprim_status frame_encode(struct bytes *to, const struct header *header, const void *body, struct error *error) {
+  const struct message_schema *message = &message_schemas[header->kind];
+  const struct schema *common = is_event(header->kind) ? &schema_event_header : &schema_request_header;
+  const size_t before = bytes_size(to);
+  struct writer writer = {to, FRAME_PREFIX_BYTES + LIMIT_FRAME_BYTES, GPUPRIM_OK, NULL};
+  uint32_t length = 0;
+  append(&writer, (const char *)&length, sizeof length);
+  PACK(&writer, array, 2);
+  encode_text(&writer, message->name);
+  PACK(&writer, map, count_entries(common, (const char *)header) + (body ? count_entries(&message->body, body) : 0));
+  encode_entries(&writer, common, (const char *)header);
+  if (body)
+    encode_entries(&writer, &message->body, body);
+
+  if (!writer.status) {
+    length = htonl((uint32_t)(bytes_size(to) - before - FRAME_PREFIX_BYTES));
+    memcpy(to->data + to->start + before, &length, sizeof length);
+    return GPUPRIM_OK;
+  }
+  to->end = to->start + before;
+  if (writer.status == GPUPRIM_INVALID)
+    return FAIL(error, GPUPRIM_INVALID, "\"%s\" has a value that its enum does not", writer.wrong_key);
+  if (writer.status == GPUPRIM_LIMIT)
+    return FAIL(error, GPUPRIM_LIMIT, "the message \"%s\" passes the limit of %d bytes", message->name.data,
+                LIMIT_FRAME_BYTES);
+  return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no memory for the message \"%s\"", message->name.data);
+}

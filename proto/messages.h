@@ -1,0 +1,177 @@
+/* The one table of messages, from which their structs, their encoding and their decoding derive. docs/protocol.md says
+ * what they mean. A message on the wire is [name, {key: value, ...}]. A key that is left out has the value zero.
+ *
+ * Nothing here ever changes its meaning. A new message or key comes with a new PROTOCOL_VERSION, and the daemon sends
+ * it only to clients that agreed on that version. */
+#ifndef GPUPRIM_PROTO_MESSAGES_H
+#define GPUPRIM_PROTO_MESSAGES_H
+
+#include "proto/limits.h"
+
+#include <gpuprim/types.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* X(NAME, name, the version that brought it). Its keys are NAME_KEYS. */
+#define REQUESTS(X)                                                                                                    \
+  X(HELLO, hello, 1)                                                                                                   \
+  X(SCAN, scan, 1)                                                                                                     \
+  X(LAUNCH, launch, 1)                                                                                                 \
+  X(WRITE, write, 1)                                                                                                   \
+  X(READ, read, 1)                                                                                                     \
+  X(COPY, copy, 1)                                                                                                     \
+  X(FILL, fill, 1)                                                                                                     \
+  X(CREATE_BUFFER, create_buffer, 1)                                                                                   \
+  X(CREATE_POOL, create_pool, 1)                                                                                       \
+  X(CREATE_KERNEL, create_kernel, 1)                                                                                   \
+  X(DESTROY, destroy, 1)                                                                                               \
+  X(WAIT, wait, 1)                                                                                                     \
+  X(GET_SHAPE, get_shape, 1)                                                                                           \
+  X(GET_FIGURES, get_figures, 1)                                                                                       \
+  X(GET_USAGE, get_usage, 1)
+
+#define EVENTS(X)                                                                                                      \
+  X(WELCOME, welcome, 1)                                                                                               \
+  X(WAKE, wake, 1)                                                                                                     \
+  X(DATA, data, 1)                                                                                                     \
+  X(DONE, done, 1)                                                                                                     \
+  X(ERROR, error, 1)                                                                                                   \
+  X(MAPPING, mapping, 1)                                                                                               \
+  X(SIGNATURE, signature, 1)                                                                                           \
+  X(SHAPE, shape, 1)                                                                                                   \
+  X(FIGURES, figures, 1)                                                                                               \
+  X(USAGE, usage, 1)
+
+/* K(record, wire type, key, NEEDED or OPTIONAL) */
+// clang-format off
+#define REQUEST_KEYS(K, r)       K(r, u32, stream, OPTIONAL) K(r, u32, pool, OPTIONAL) \
+                                 K(r, determinism, determinism, OPTIONAL)
+#define HELLO_KEYS(K, r)         K(r, u32, version, NEEDED) K(r, features, features, OPTIONAL)
+#define SCAN_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED) K(r, op, op, OPTIONAL) \
+                                 K(r, flag, exclusive, OPTIONAL) K(r, scalar, init, OPTIONAL)
+#define LAUNCH_KEYS(K, r)        K(r, u32, kernel, NEEDED) K(r, u32, time_limit_ms, OPTIONAL) \
+                                 K(r, arguments, args, NEEDED)
+#define WRITE_KEYS(K, r)         K(r, view, out, NEEDED) K(r, binary, data, NEEDED)
+#define READ_KEYS(K, r)          K(r, view, in, NEEDED)
+#define COPY_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED)
+#define FILL_KEYS(K, r)          K(r, view, out, NEEDED) K(r, scalar, value, NEEDED)
+#define CREATE_BUFFER_KEYS(K, r) K(r, u32, id, NEEDED) K(r, u64, size_bytes, NEEDED) K(r, memory, memory, OPTIONAL)
+#define CREATE_POOL_KEYS(K, r)   K(r, u32, id, NEEDED) K(r, u64, limit_bytes, OPTIONAL)
+#define CREATE_KERNEL_KEYS(K, r) K(r, u32, id, NEEDED) K(r, text, source, NEEDED) K(r, text, name, OPTIONAL) \
+                                 K(r, text, file_name, OPTIONAL)
+#define DESTROY_KEYS(K, r)       K(r, u32, id, NEEDED)
+#define WAIT_KEYS(K, r)
+#define GET_SHAPE_KEYS(K, r)     K(r, u32, kernel, NEEDED) K(r, u32, parameter, NEEDED) K(r, arguments, args, NEEDED)
+#define GET_FIGURES_KEYS(K, r)
+#define GET_USAGE_KEYS(K, r)
+
+#define EVENT_KEYS(K, r)         K(r, u32, stream, NEEDED) K(r, u64, sequence, NEEDED)
+#define WELCOME_KEYS(K, r)       K(r, u32, version, NEEDED) K(r, features, features, NEEDED) \
+                                 K(r, text, daemon_version, NEEDED) K(r, text, backend, NEEDED) \
+                                 K(r, text, name, NEEDED) K(r, u64, memory_bytes, NEEDED) \
+                                 K(r, u64, host_memory_bytes, NEEDED) K(r, u32, multiprocessors, NEEDED) \
+                                 K(r, warp_sizes, warp_sizes, NEEDED) K(r, u32, preferred_warp_size, NEEDED) \
+                                 K(r, u32, max_streams, NEEDED) K(r, u32, max_objects, NEEDED) \
+                                 K(r, u32, max_source_bytes, NEEDED) K(r, u32, max_inline_bytes, NEEDED) \
+                                 K(r, u32, max_kernel_time_ms, NEEDED)
+#define WAKE_KEYS(K, r)
+#define DATA_KEYS(K, r)          K(r, binary, data, NEEDED)
+#define DONE_KEYS(K, r)
+#define ERROR_KEYS(K, r)         K(r, status, status, NEEDED) K(r, text, message, NEEDED)
+#define MAPPING_KEYS(K, r)       K(r, u64, size_bytes, NEEDED)
+#define SIGNATURE_KEYS(K, r)     K(r, text, name, NEEDED) K(r, parameters, parameters, NEEDED)
+#define SHAPE_KEYS(K, r)         K(r, sizes, extents, NEEDED)
+#define FIGURES_KEYS(K, r)       K(r, u64, used_bytes, NEEDED) K(r, u64, peak_bytes, NEEDED) \
+                                 K(r, u64, limit_bytes, NEEDED)
+#define USAGE_KEYS(K, r)         K(r, u64, clients, NEEDED) K(r, u64, device_bytes, NEEDED) \
+                                 K(r, u64, host_bytes, NEEDED) K(r, u64, requests, NEEDED) \
+                                 K(r, u64, launches, NEEDED) K(r, u64, compiles, NEEDED)
+
+/* Records within messages. A view is the array of its values, and the others are maps. */
+#define VIEW_KEYS(K, r)          K(r, u32, buffer, NEEDED) K(r, type, type, NEEDED) K(r, u64, offset, NEEDED) \
+                                 K(r, u64, count, NEEDED)
+#define EXTENT_KEYS(K, r)        K(r, text, text, NEEDED) K(r, i64, parameter, NEEDED) K(r, i64, scale, NEEDED) \
+                                 K(r, i64, offset, NEEDED)
+#define PARAMETER_KEYS(K, r)     K(r, text, name, NEEDED) K(r, type, type, NEEDED) K(r, flag, writable, NEEDED) \
+                                 K(r, extents, extents, NEEDED)
+// clang-format on
+
+/* X(enumerator, name), in the order of gpuprim_memory. */
+#define MEMORIES(X) X(DEVICE_MEMORY, "device") X(HOST_MEMORY, "host")
+#define WIRE_ENUMERATOR(enumerator, name) WIRE_##enumerator,
+typedef enum { MEMORIES(WIRE_ENUMERATOR) } wire_memory;
+
+#define FEATURE_PAGE "page"
+
+#define WIRE_MEMBER(record, type, key, need) wire_##type key;
+#define WIRE_LIST(item, capacity)                                                                                      \
+  struct {                                                                                                             \
+    uint64_t count;                                                                                                    \
+    wire_##item items[capacity];                                                                                       \
+  }
+
+typedef uint32_t wire_u32;
+typedef uint64_t wire_u64;
+typedef int64_t wire_i64;
+typedef bool wire_flag;
+typedef gpuprim_type wire_type;
+typedef gpuprim_op wire_op;
+typedef gpuprim_determinism wire_determinism;
+typedef gpuprim_status wire_status;
+typedef gpuprim_scalar wire_scalar; /* nil, a boolean, an integer or a float */
+typedef struct {
+  const char *data; /* borrowed: after decoding it points into the frame, and no NUL follows */
+  size_t size;
+} wire_text, wire_binary;
+typedef struct {
+  VIEW_KEYS(WIRE_MEMBER, )
+} wire_view;
+typedef struct {
+  wire_view view; /* if it has a type */
+  wire_scalar scalar;
+} wire_argument;
+typedef struct {
+  EXTENT_KEYS(WIRE_MEMBER, )
+} wire_extent;
+typedef WIRE_LIST(extent, LIMIT_RANK) wire_extents;
+typedef struct {
+  PARAMETER_KEYS(WIRE_MEMBER, )
+} wire_parameter;
+typedef WIRE_LIST(parameter, LIMIT_PARAMETERS) wire_parameters;
+typedef WIRE_LIST(argument, LIMIT_PARAMETERS) wire_arguments;
+typedef WIRE_LIST(text, 32) wire_features;
+typedef WIRE_LIST(u32, 4) wire_warp_sizes;
+typedef WIRE_LIST(u64, LIMIT_RANK) wire_sizes;
+
+/* C has no empty structs, hence the last member. */
+#define MESSAGE_BODY(NAME, name, version)                                                                              \
+  struct name##_body {                                                                                                 \
+    NAME##_KEYS(WIRE_MEMBER, ) char end;                                                                               \
+  };
+REQUESTS(MESSAGE_BODY)
+EVENTS(MESSAGE_BODY)
+
+#define MESSAGE_KIND(NAME, name, version) MESSAGE_##NAME,
+enum message_kind { MESSAGE_UNKNOWN, REQUESTS(MESSAGE_KIND) EVENTS(MESSAGE_KIND) MESSAGE_KINDS };
+
+/* What a message is, and the keys that all requests or all events have. */
+struct header {
+  enum message_kind kind;
+  wire_u32 stream, pool;
+  wire_determinism determinism;
+  wire_u64 sequence;
+};
+
+#define MESSAGE_ALTERNATIVE(NAME, name, version) struct name##_body name;
+struct message {
+  struct header header;
+  union body {
+    REQUESTS(MESSAGE_ALTERNATIVE) EVENTS(MESSAGE_ALTERNATIVE)
+  } body;
+};
+
+static inline wire_text text_of(const char *string) { return (wire_text){string, string ? strlen(string) : 0}; }
+
+const char *message_name(enum message_kind kind);
+
+#endif
