@@ -1,0 +1,39 @@
+/* A connection and what it owns. One lock guards all that changes in it, and is never held across a call that blocks.
+ */
+#ifndef GPUPRIM_CLIENT_CONNECTION_H
+#define GPUPRIM_CLIENT_CONNECTION_H
+
+#include "client/objects.h"
+#include "client/stream.h"
+#include "client/transport.h"
+#include "proto/page.h"
+
+#include <gpuprim/gpuprim.h>
+#include <pthread.h>
+
+struct gpuprim {
+  pthread_mutex_t lock;
+  struct transport transport;
+  struct streams streams;
+  struct objects objects;
+
+  /* These are set while connecting. */
+  struct page *page;
+  gpuprim_device_info device;
+  wire_warp_sizes warp_sizes;
+
+  /* These belong to process.c. */
+  bool forked;
+  gpuprim *previous, *next;
+};
+
+/* The calling thread's last failure. */
+extern _Thread_local struct error last_error;
+
+/* Refuses NULL, and a connection that a forked child inherited. */
+gpuprim_status connection_check(const gpuprim *gpu);
+
+/* Acts on one event, with the lock held. A failure breaks the connection. */
+gpuprim_status connection_take_event(gpuprim *gpu, const struct message *event, struct error *error);
+
+#endif

@@ -1,0 +1,178 @@
+#include "client/connection.h"
+#include "proto/spin.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { LEAST_READ_BYTES = 4 << 10 };
+
+static struct timespec timespec_of(uint64_t ns) {
+  return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+static void sleep_on_socket(gpuprim *gpu, short events, uint64_t deadline_ns) {
+  const uint64_t now = now_ns();
+  if (now >= deadline_ns)
+    return;
+  const struct timespec timeout = timespec_of(deadline_ns - now);
+  pthread_mutex_unlock(&gpu->lock);
+  ppoll(&(struct pollfd){gpu->transport.socket, events, 0}, 1, deadline_ns == NO_DEADLINE ? NULL : &timeout, NULL);
+  pthread_mutex_lock(&gpu->lock);
+}
+
+static gpuprim_status gone(struct error *error) {
+  return FAIL(error, GPUPRIM_DISCONNECTED, "the daemon closed the connection, and its device buffers are lost");
+}
+
+static void keep_descriptor(struct transport *transport, const struct msghdr *header) {
+  const struct cmsghdr *control = CMSG_FIRSTHDR(header);
+  int descriptor = -1;
+  if (control && control->cmsg_type == SCM_RIGHTS && control->cmsg_len >= CMSG_LEN(sizeof descriptor))
+    memcpy(&descriptor, CMSG_DATA(control), sizeof descriptor);
+  else if (!(header->msg_flags & MSG_CTRUNC))
+    return;
+  if (transport->descriptor_count < sizeof transport->descriptors / sizeof *transport->descriptors)
+    transport->descriptors[transport->descriptor_count++] = descriptor;
+  else
+    close(descriptor);
+}
+
+/* GPUPRIM_TRY_AGAIN means that nothing has come. */
+static gpuprim_status read_socket(struct transport *transport, size_t wanted, struct error *error) {
+  struct bytes *in = &transport->in;
+  if (!bytes_reserve(in, wanted + LEAST_READ_BYTES))
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no memory for a message from the daemon");
+  alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(int))];
+  struct msghdr header = {.msg_iov = &(struct iovec){in->data + in->end, in->capacity - in->end},
+                          .msg_iovlen = 1,
+                          .msg_control = control,
+                          .msg_controllen = sizeof control};
+  const ssize_t got = recvmsg(transport->socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (got <= 0)
+    return got < 0 && errno == EAGAIN ? GPUPRIM_TRY_AGAIN : gone(error);
+  in->end += (size_t)got;
+  keep_descriptor(transport, &header);
+  return GPUPRIM_OK;
+}
+
+/* Takes what one read brings, or more if that completes no frame. */
+static gpuprim_status take_events(gpuprim *gpu, struct error *error) {
+  struct transport *transport = &gpu->transport;
+  struct bytes *in = &transport->in;
+  for (const uint64_t before = transport->events;;) {
+    size_t size;
+    TRY(frame_size(in, &size, error));
+    if (size > bytes_size(in)) {
+      if (transport->events > before)
+        return GPUPRIM_OK;
+      const gpuprim_status status = read_socket(transport, size - bytes_size(in), error);
+      if (status)
+        return status == GPUPRIM_TRY_AGAIN ? GPUPRIM_OK : status;
+      continue;
+    }
+    struct message event;
+    TRY(frame_decode(in->data + in->start, size, TO_CLIENT, transport->tokens, &event, error));
+    TRY(connection_take_event(gpu, &event, error));
+    bytes_consume(in, size);
+    transport->events++;
+  }
+}
+
+static void read_for_all(gpuprim *gpu, short events, uint64_t deadline_ns) {
+  struct transport *transport = &gpu->transport;
+  transport->reading = true;
+  sleep_on_socket(gpu, events, deadline_ns);
+  transport->reading = false;
+  /* Shutting down frees the daemon's side, and wakes a sender. */
+  if (!transport->broken.status && take_events(gpu, &transport->broken))
+    shutdown(transport->socket, SHUT_RDWR);
+  pthread_cond_broadcast(&transport->changed);
+}
+
+void transport_receive(gpuprim *gpu, uint64_t deadline_ns) {
+  if (!gpu->transport.reading) {
+    read_for_all(gpu, POLLIN, deadline_ns);
+  } else {
+    const struct timespec deadline = timespec_of(deadline_ns);
+    pthread_cond_clockwait(&gpu->transport.changed, &gpu->lock, CLOCK_MONOTONIC, &deadline);
+  }
+}
+
+gpuprim_status transport_status(const gpuprim *gpu) {
+  if (gpu->transport.broken.status)
+    last_error = gpu->transport.broken;
+  return gpu->transport.broken.status;
+}
+
+static gpuprim_status queue_is_full(void) {
+  return FAIL(&last_error, GPUPRIM_TRY_AGAIN, "the connection's queue is full");
+}
+
+gpuprim_status transport_begin(gpuprim *gpu, bool try_again) {
+  while (gpu->transport.sending) {
+    if (try_again)
+      return queue_is_full();
+    pthread_cond_wait(&gpu->transport.changed, &gpu->lock);
+  }
+  return transport_status(gpu);
+}
+
+static void await_room(gpuprim *gpu) {
+  struct transport *transport = &gpu->transport;
+  transport->sending = true;
+  if (transport->reading) /* that thread may leave at any time, and then this one must read */
+    sleep_on_socket(gpu, POLLOUT, now_ns() + 10 * NS_PER_MS);
+  else
+    read_for_all(gpu, POLLIN | POLLOUT, NO_DEADLINE);
+  transport->sending = false;
+  pthread_cond_broadcast(&transport->changed);
+}
+
+gpuprim_status transport_send(gpuprim *gpu, bool try_again) {
+  struct bytes *out = &gpu->transport.out;
+  gpuprim_status status = GPUPRIM_OK;
+  while (bytes_size(out) && !status) {
+    const ssize_t sent =
+        send(gpu->transport.socket, out->data + out->start, bytes_size(out), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0) {
+      bytes_consume(out, (size_t)sent);
+      try_again = false;
+    } else if (errno == EAGAIN && try_again) {
+      status = queue_is_full();
+    } else { /* if the daemon has gone, reading finds out why */
+      await_room(gpu);
+      status = transport_status(gpu);
+    }
+  }
+  if (status)
+    bytes_consume(out, bytes_size(out));
+  return status;
+}
+
+gpuprim_status transport_map(gpuprim *gpu, uint64_t size_bytes, void **mapping, struct error *error) {
+  struct transport *transport = &gpu->transport;
+  const int descriptor = transport->descriptor_count ? transport->descriptors[0] : -1;
+  if (transport->descriptor_count)
+    memmove(transport->descriptors, transport->descriptors + 1, --transport->descriptor_count * sizeof descriptor);
+  if (descriptor < 0)
+    return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot receive shared memory: this process has too many open files");
+  void *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  const int cause = errno;
+  close(descriptor);
+  if (memory == MAP_FAILED)
+    return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot map %zu bytes of shared memory: %s", size_bytes, strerror(cause));
+  *mapping = memory;
+  return GPUPRIM_OK;
+}
+
+void transport_close(struct transport *transport) {
+  if (transport->socket >= 0)
+    close(transport->socket);
+  transport->socket = -1;
+  while (transport->descriptor_count)
+    close(transport->descriptors[--transport->descriptor_count]);
+}
