@@ -34,6 +34,7 @@ struct scan {
 struct loop {
   struct lang_launch *launch;
   uint32_t time_limit_ms;
+  bool on_host;     /* some array is in a host buffer */
   uint64_t failure; /* set by the back end when it has finished: 0, or a word for lang_explain */
 };
 

@@ -1,0 +1,19 @@
+pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET GLOBAL libuv libsystemd libsodium)
+
+# All but main(), so that tests can build a daemon round a back end that delays and fails.
+add_library(
+  gpuprim_server STATIC
+  account.c buffer.c check.c check_data.c check_kernels.c check_objects.c connection.c daemon.c greeting.c
+  host_memory.c jobs.c listener.c options.c outbox.c programs.c request.c scheduler.c session.c shared_memory.c stream.c)
+target_link_libraries(gpuprim_server PUBLIC gpuprim_proto gpuprim_cpu gpuprim_lang gpuprim_kernels_common
+                                            PkgConfig::SERVER)
+
+add_executable(gpuprimd main.c)
+target_link_libraries(gpuprimd PRIVATE gpuprim_server)
+install(TARGETS gpuprimd)
+
+if(TARGET gpuprim_cuda)
+  target_link_libraries(gpuprim_server PUBLIC gpuprim_cuda)
+  target_compile_definitions(gpuprim_server PRIVATE GPUPRIM_HAVE_CUDA)
+  add_dependencies(gpuprimd gpuprim-nvrtc)
+endif()

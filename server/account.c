@@ -1,0 +1,72 @@
+#include "proto/spin.h"
+#include "server/server.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { QUIET_SECONDS = 2 };
+
+struct pool *pool_new(uint64_t limit_bytes) {
+  struct pool *pool = malloc(sizeof *pool);
+  if (pool)
+    *pool = (struct pool){.references = 1, .limit_bytes = limit_bytes};
+  return pool;
+}
+
+struct pool *pool_retain(struct pool *pool) {
+  pool->references++;
+  return pool;
+}
+
+void pool_release(struct pool *pool) {
+  if (pool && !--pool->references)
+    free(pool);
+}
+
+static gpuprim_status check_room(uint64_t size_bytes, uint64_t used_bytes, uint64_t limit_bytes, const char *limit,
+                                 struct error *error) {
+  if (size_bytes <= limit_bytes - used_bytes)
+    return GPUPRIM_OK;
+  return FAIL(error, GPUPRIM_OUT_OF_MEMORY,
+              "no device memory for %" PRIu64 " bytes: %s is %" PRIu64 ", with %" PRIu64 " in use", size_bytes, limit,
+              limit_bytes, used_bytes);
+}
+
+gpuprim_status account_allocate(struct server *server, struct pool *pool, uint64_t size_bytes,
+                                struct allocation *allocation, bool *zeroed, struct error *error) {
+  struct accounts *accounts = &server->accounts;
+  size_bytes = (size_bytes + MEMORY_ALIGNMENT - 1) / MEMORY_ALIGNMENT * MEMORY_ALIGNMENT;
+  if (pool->limit_bytes)
+    TRY(check_room(size_bytes, pool->used_bytes, pool->limit_bytes, "the pool's limit", error));
+  TRY(check_room(size_bytes, accounts->device_bytes, accounts->device_limit_bytes, "the daemon's limit", error));
+  void *address;
+  TRY(server->backend->table->allocate(server->backend, size_bytes, &address, zeroed, error));
+  *allocation = (struct allocation){address, size_bytes, pool_retain(pool)};
+  accounts->device_bytes += size_bytes;
+  pool->used_bytes += size_bytes;
+  if (pool->peak_bytes < pool->used_bytes)
+    pool->peak_bytes = pool->used_bytes;
+  return GPUPRIM_OK;
+}
+
+void account_release(struct server *server, struct allocation *allocation) {
+  if (!allocation->pool)
+    return;
+  server->backend->table->release(server->backend, allocation->address, allocation->size_bytes);
+  server->accounts.device_bytes -= allocation->size_bytes;
+  server->accounts.trim_at_ns = now_ns() + QUIET_SECONDS * NS_PER_SECOND;
+  allocation->pool->used_bytes -= allocation->size_bytes;
+  pool_release(allocation->pool);
+  *allocation = (struct allocation){0};
+}
+
+static void trim(struct job *job) { job->server->backend->table->trim(job->server->backend); }
+
+void account_trim(struct server *server, uint64_t now_ns) {
+  if (!server->accounts.trim_at_ns || now_ns < server->accounts.trim_at_ns)
+    return;
+  server->accounts.trim_at_ns = 0;
+  struct job *job = job_new(server, sizeof *job, trim, NULL);
+  if (job)
+    job_start(job, NULL);
+}

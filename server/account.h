@@ -1,0 +1,42 @@
+/* Who holds how much memory. A pool is an account over the back end's one allocator. */
+#ifndef GPUPRIM_SERVER_ACCOUNT_H
+#define GPUPRIM_SERVER_ACCOUNT_H
+
+#include "proto/error.h"
+
+#include <stdbool.h>
+
+struct server;
+
+/* It lives while a handle, a request or some of its memory does. */
+struct pool {
+  unsigned references;
+  uint64_t used_bytes, peak_bytes, limit_bytes;
+};
+
+struct accounts {
+  uint64_t device_bytes, device_limit_bytes;
+  uint64_t host_bytes, host_limit_bytes;
+  uint64_t leaving_host_bytes; /* of host_bytes: released, but not yet unpinned */
+  uint64_t trim_at_ns;         /* 0, or when released memory goes back to the driver unless more is used before */
+};
+
+/* Device memory that is charged to a pool. All zeros is none. */
+struct allocation {
+  void *address;
+  uint64_t size_bytes;
+  struct pool *pool;
+};
+
+struct pool *pool_new(uint64_t limit_bytes);
+struct pool *pool_retain(struct pool *pool);
+void pool_release(struct pool *pool);
+
+gpuprim_status account_allocate(struct server *server, struct pool *pool, uint64_t size_bytes,
+                                struct allocation *allocation, bool *zeroed, struct error *error);
+void account_release(struct server *server, struct allocation *allocation);
+
+/* Gives released memory back to the driver, if its time has come. */
+void account_trim(struct server *server, uint64_t now_ns);
+
+#endif

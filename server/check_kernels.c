@@ -1,0 +1,125 @@
+/* Requests about loop kernels. */
+#include "kernels/lang/lang.h"
+#include "server/check.h"
+#include "server/server.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static gpuprim_status take_name(wire_text text, const char *what, char name[LIMIT_NAME_BYTES + 1],
+                                struct error *error) {
+  if (text.size > LIMIT_NAME_BYTES)
+    return FAIL(error, GPUPRIM_LIMIT, "%s has %zu bytes, and the limit is %d", what, text.size, LIMIT_NAME_BYTES);
+  if (text.size && memchr(text.data, 0, text.size))
+    return FAIL(error, GPUPRIM_INVALID, "%s holds a NUL byte", what);
+  if (text.size)
+    *(char *)mempcpy(name, text.data, text.size) = 0;
+  return GPUPRIM_OK;
+}
+
+static void send_signature(struct request *request) {
+  const struct lang_signature *signature = lang_signature(request->kernel->code);
+  struct signature_body body = {.name = text_of(signature->name), .parameters.count = signature->parameter_count};
+  for (uint32_t i = 0; i < signature->parameter_count; i++) {
+    const struct lang_parameter *parameter = &signature->parameters[i];
+    wire_parameter *sent = &body.parameters.items[i];
+    *sent =
+        (wire_parameter){text_of(parameter->name), parameter->type, parameter->writable, {.count = parameter->rank}};
+    for (uint32_t k = 0; k < parameter->rank; k++) {
+      const struct lang_extent *extent = &parameter->extents[k];
+      sent->extents.items[k] = (wire_extent){text_of(extent->text), extent->parameter, extent->scale, extent->offset};
+    }
+  }
+  session_reply(request, MESSAGE_SIGNATURE, &body, -1);
+}
+
+gpuprim_status check_create_kernel(struct request *request, const struct message *message, struct error *error) {
+  static const struct request_type compiles = {.start = programs_provide, .finish = send_signature};
+  const struct create_kernel_body *body = &message->body.create_kernel;
+  struct session *session = request->stream->session;
+  char name[LIMIT_NAME_BYTES + 1] = "", file_name[LIMIT_NAME_BYTES + 1] = "kernel";
+  if (session->kernels >= LIMIT_KERNELS)
+    return FAIL(error, GPUPRIM_LIMIT, "a connection may have %d kernels", LIMIT_KERNELS);
+  TRY(take_name(body->name, "the kernel's name", name, error));
+  TRY(take_name(body->file_name, "the file's name", file_name, error));
+  TRY(kernel_new(body->source.data, body->source.size, body->name.data ? name : NULL, file_name, &request->kernel,
+                 error));
+  request->plan.recipe.kernel = request->kernel->code;
+  TRY(lang_variant(request->kernel->code, message->header.determinism, &request->plan.recipe.variant, error));
+  session->objects[body->id].kernel = kernel_retain(request->kernel);
+  session->kernels++;
+  session->queued_bytes += request->queued_bytes = body->source.size;
+  request->type = &compiles;
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status take_kernel(struct request *request, uint32_t id, const wire_arguments *given,
+                                  struct lang_argument arguments[LIMIT_PARAMETERS], struct error *error) {
+  struct object object;
+  TRY(session_find(request->stream->session, id, OBJECT_KERNEL, &object, error));
+  request->kernel = kernel_retain(object.kernel);
+  for (size_t i = 0; i < given->count; i++)
+    arguments[i] =
+        (struct lang_argument){given->items[i].scalar, given->items[i].view.type, given->items[i].view.count};
+  return GPUPRIM_OK;
+}
+
+static void send_shape(struct request *request) { session_reply(request, MESSAGE_SHAPE, request->block, -1); }
+
+gpuprim_status check_get_shape(struct request *request, const struct message *message, struct error *error) {
+  static const struct request_type asks = {.finish = send_shape};
+  const struct get_shape_body *body = &message->body.get_shape;
+  struct lang_argument arguments[LIMIT_PARAMETERS];
+  TRY(take_kernel(request, body->kernel, &body->args, arguments, error));
+  const struct lang_signature *signature = lang_signature(request->kernel->code);
+  if (body->parameter >= signature->parameter_count)
+    return FAIL(error, GPUPRIM_INVALID, "%s has no parameter %u", signature->name, body->parameter);
+  TRY(check_block(request, sizeof(struct shape_body), error));
+  wire_sizes *extents = &((struct shape_body *)request->block)->extents;
+  extents->count = signature->parameters[body->parameter].rank;
+  request->type = &asks;
+  return lang_shape(request->kernel->code, arguments, body->args.count, body->parameter, extents->items, error);
+}
+
+static gpuprim_status check_arrays(struct request *request, const wire_arguments *args, struct error *error) {
+  const struct lang_parameter *parameters = lang_signature(request->kernel->code)->parameters;
+  size_t arrays = 0;
+  for (size_t i = 0; i < args->count; i++)
+    arrays += parameters[i].rank > 0;
+  if (arrays > sizeof request->few_uses / sizeof *request->few_uses)
+    TRY(check_memory(request->uses = calloc(arrays, sizeof *request->uses), error));
+  for (uint32_t i = 0; i < args->count; i++) {
+    struct span span;
+    if (!parameters[i].rank)
+      continue;
+    TRY(check_view(request, &args->items[i].view, parameters[i].writable, parameters[i].name, &span, error));
+    struct use *added = &request->uses[request->use_count - 1];
+    added->parameter = i;
+    request->operation.loop.on_host |= span.on_host;
+    for (const struct use *use = request->uses; use < added; use++)
+      if ((use->writes || added->writes) && uses_overlap(use, added))
+        return FAIL(error, GPUPRIM_INVALID, "%s overlaps %s, but a view that is written must overlap no other",
+                    parameters[i].name, parameters[use->parameter].name);
+  }
+  return GPUPRIM_OK;
+}
+
+gpuprim_status check_launch(struct request *request, const struct message *message, struct error *error) {
+  const struct launch_body *body = &message->body.launch;
+  struct operation *operation = &request->operation;
+  const uint32_t most_ms = request->stream->session->server->options.kernel_time_limit_ms;
+  struct lang_argument arguments[LIMIT_PARAMETERS];
+  uint64_t variant;
+  TRY(take_kernel(request, body->kernel, &body->args, arguments, error));
+  if (body->time_limit_ms > most_ms)
+    return FAIL(error, GPUPRIM_LIMIT, "a time limit of %u ms is above the daemon's --kernel-time-limit, %u ms",
+                body->time_limit_ms, most_ms);
+  operation->kind = OPERATION_LOOP;
+  operation->determinism = message->header.determinism ? message->header.determinism : GPUPRIM_RUN_TO_RUN;
+  operation->loop.time_limit_ms = body->time_limit_ms ? body->time_limit_ms : most_ms;
+  TRY(lang_variant(request->kernel->code, message->header.determinism, &variant, error));
+  TRY(lang_bind(request->kernel->code, variant, arguments, body->args.count, &operation->loop.launch, error));
+  request->block = operation->loop.launch;
+  TRY(check_arrays(request, &body->args, error));
+  return check_plan(request, error);
+}

@@ -1,0 +1,191 @@
+#include "server/daemon.h"
+
+#include "proto/spin.h"
+#include "server/connection.h"
+#include "server/listener.h"
+#include "server/server.h"
+#include "server/session.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <sodium.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+struct daemon {
+  struct server server;
+  uv_loop_t loop;
+  struct listener listener;
+  uv_async_t wake;
+  uv_timer_t alarm;
+  uv_signal_t signals[2];
+  bool stopping;
+  char nvrtc_helper[PATH_MAX + 32];
+  struct error why_cpu; /* what "auto" found instead of a GPU */
+};
+
+static void wake(void *context) { uv_async_send(context); }
+
+static gpuprim_status open_backend(struct daemon *daemon,
+                                   const struct backend_table *(*wrap)(const struct backend_table *),
+                                   struct error *error) {
+  struct server *server = &daemon->server;
+  char self[PATH_MAX];
+  if (uv_exepath(self, &(size_t){sizeof self}))
+    return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot find the daemon's own path: is /proc mounted?");
+  snprintf(daemon->nvrtc_helper, sizeof daemon->nvrtc_helper, "%s/gpuprim-nvrtc", dirname(self));
+  const struct backend_options options = {.device = server->options.device,
+                                          .scan_engine = server->options.scan_engine,
+                                          .c_compiler = "cc",
+                                          .nvrtc_helper = daemon->nvrtc_helper,
+                                          .wake = wake,
+                                          .wake_context = &daemon->wake};
+  if (server->options.backend != BACKEND_CPU) {
+#ifdef GPUPRIM_HAVE_CUDA
+    const gpuprim_status status = (wrap ? wrap(&cuda_backend) : &cuda_backend)->open(&options, &server->backend, error);
+#else
+    const gpuprim_status status = FAIL(error, GPUPRIM_UNSUPPORTED, "this gpuprimd was built without CUDA");
+#endif
+    if (status != GPUPRIM_UNSUPPORTED || server->options.backend == BACKEND_CUDA)
+      return status;
+    daemon->why_cpu = *error;
+  }
+  return (wrap ? wrap(&cpu_backend) : &cpu_backend)->open(&options, &server->backend, error);
+}
+
+static void stop(struct daemon *daemon, const struct error *why) {
+  daemon->stopping = true;
+  sd_notify(false, "STOPPING=1");
+  listener_close(&daemon->listener);
+  connections_end(&daemon->server, why);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+  (void)number;
+  stop(handle->data, &(struct error){GPUPRIM_DISCONNECTED, "it was told to stop"});
+}
+
+static void on_alarm(uv_timer_t *timer) { uv_stop(timer->loop); }
+
+static void open_loop(struct daemon *daemon) {
+  static const int numbers[] = {SIGTERM, SIGINT};
+  uv_async_init(&daemon->loop, &daemon->wake, NULL);
+  uv_timer_init(&daemon->loop, &daemon->alarm);
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    uv_signal_init(&daemon->loop, &daemon->signals[i]);
+    daemon->signals[i].data = daemon;
+    uv_signal_start(&daemon->signals[i], on_signal, numbers[i]);
+  }
+}
+
+static void close_handle(uv_handle_t *handle, void *context) {
+  (void)context;
+  if (!uv_is_closing(handle))
+    uv_close(handle, NULL);
+}
+
+static void prepare_process(const struct options *options) {
+  signal(SIGPIPE, SIG_IGN);
+  setenv("UV_THREADPOOL_SIZE", JOB_THREADS, true);
+  if (options->exit_with_parent)
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+  struct rlimit files;
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static gpuprim_status announce(struct daemon *daemon, struct error *error) {
+  const struct server *server = &daemon->server;
+  const int ready = server->options.ready_descriptor;
+  if (!server->options.quiet)
+    fprintf(stderr, "gpuprimd: serving %s on %s (%s)%s%s\n", daemon->listener.address.sun_path,
+            server->backend->device.name, server->backend->table->name, daemon->why_cpu.status ? ", since " : "",
+            daemon->why_cpu.message);
+  sd_notifyf(false, "READY=1\nSTATUS=Serving on %s", server->backend->device.name);
+  if (ready >= 0 && (write(ready, "\n", 1) != 1 || close(ready)))
+    return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot write to --ready-fd %d: %s", ready, strerror(errno));
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status start(struct daemon *daemon, const struct backend_table *(*wrap)(const struct backend_table *),
+                            struct error *error) {
+  struct server *server = &daemon->server;
+  const struct options *options = &server->options;
+  if (sodium_init() < 0 || uv_loop_init(&daemon->loop))
+    return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot start the event loop: %s", strerror(errno));
+  open_loop(daemon);
+  server->jobs.loop = &daemon->loop;
+  TRY(open_backend(daemon, wrap, error));
+  const uint64_t device_bytes = server->backend->device.memory_bytes, asked_bytes = options->memory_limit_bytes;
+  server->accounts.device_limit_bytes = asked_bytes ? asked_bytes : device_bytes;
+  server->accounts.host_limit_bytes =
+      options->host_memory_limit_bytes ? options->host_memory_limit_bytes : uv_get_total_memory() / 2;
+  TRY(connections_start(server, &daemon->loop, error));
+  listener_start(&daemon->listener, server, &daemon->loop);
+  return announce(daemon, error);
+}
+
+/* Sleeps until a client, a job, the device or a deadline has something for the loop. */
+static void sleep_loop(struct daemon *daemon, uint64_t now) {
+  struct server *server = &daemon->server;
+  const uint64_t alarm_ns = server->scheduler.holding_back ? now : server->accounts.trim_at_ns;
+  if (server->scheduler.in_flight)
+    server->backend->table->arm(server->backend);
+  uv_update_time(&daemon->loop);
+  if (alarm_ns)
+    uv_timer_start(&daemon->alarm, on_alarm, (alarm_ns > now ? alarm_ns - now : 0) / NS_PER_MS + 1, 0);
+  uv_run(&daemon->loop, UV_RUN_ONCE);
+  uv_timer_stop(&daemon->alarm);
+}
+
+static void serve(struct daemon *daemon) {
+  struct server *server = &daemon->server;
+  for (uint64_t active_ns = 0; !server->fatal.status;) {
+    bool active = scheduler_collect(server);
+    active |= connections_serve(server);
+    active |= scheduler_dispatch(server);
+    sessions_free_ended(server);
+    if (server->fatal.status || (daemon->stopping && !server->sessions && !server->jobs.running))
+      return;
+    const uint64_t now = now_ns();
+    account_trim(server, now);
+    active_ns = active ? now : active_ns;
+    if (connections_busy(server) || now - active_ns < server->options.spin_us * UINT64_C(1000))
+      uv_run(&daemon->loop, UV_RUN_NOWAIT);
+    else
+      sleep_loop(daemon, now);
+  }
+}
+
+/* After a failure nothing is tidied up: a device that has failed may never answer, and the system frees it all. */
+static _Noreturn void give_up(struct daemon *daemon, const struct error *error) {
+  fprintf(stderr, "gpuprimd: %s\n", error->message);
+  listener_close(&daemon->listener);
+  if (daemon->server.connections)
+    connections_end(&daemon->server, error);
+  _exit(1);
+}
+
+int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const struct backend_table *table)) {
+  static struct daemon daemon;
+  struct server *server = &daemon.server;
+  struct error error;
+  options_parse(argc, argv, &server->options);
+  prepare_process(&server->options);
+  if (listener_open(&daemon.listener, server->options.socket_path, &error) || start(&daemon, wrap, &error))
+    give_up(&daemon, &error);
+  serve(&daemon);
+  if (server->fatal.status)
+    give_up(&daemon, &server->fatal);
+  programs_free(server);
+  server->backend->table->close(server->backend);
+  uv_walk(&daemon.loop, close_handle, NULL);
+  uv_run(&daemon.loop, UV_RUN_DEFAULT);
+  uv_loop_close(&daemon.loop);
+  scheduler_free(&server->scheduler);
+  connections_free(server);
+  return 0;
+}

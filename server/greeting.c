@@ -1,0 +1,54 @@
+#include "server/greeting.h"
+
+#include "proto/page.h"
+#include "server/connection.h"
+#include "server/server.h"
+
+#include <string.h>
+
+/* Adds the feature to the welcome if the client asked for it. */
+static bool grant(const struct hello_body *hello, const char *feature, struct welcome_body *welcome) {
+  const wire_text name = text_of(feature);
+  for (const wire_text *asked = hello->features.items; asked < hello->features.items + hello->features.count; asked++)
+    if (asked->size == name.size && !memcmp(asked->data, name.data, name.size)) {
+      welcome->features.items[welcome->features.count++] = name;
+      return true;
+    }
+  return false;
+}
+
+gpuprim_status greet(struct session *session, const struct message *message, struct error *error) {
+  const struct server *server = session->server;
+  const struct device *device = &server->backend->device;
+  const struct hello_body *hello = &message->body.hello;
+  if (message->header.kind != MESSAGE_HELLO)
+    return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "the first message must be \"hello\", not \"%s\"",
+                message_name(message->header.kind));
+  if (!hello->version)
+    return FAIL(error, GPUPRIM_UNSUPPORTED, "there is no version 0: this daemon speaks 1 to %d", PROTOCOL_VERSION);
+  session->version = hello->version < PROTOCOL_VERSION ? hello->version : PROTOCOL_VERSION;
+  struct welcome_body welcome = {
+      .version = session->version,
+      .daemon_version = text_of(GPUPRIM_VERSION),
+      .backend = text_of(server->backend->table->name),
+      .name = text_of(device->name),
+      .memory_bytes = server->accounts.device_limit_bytes,
+      .host_memory_bytes = server->accounts.host_limit_bytes,
+      .multiprocessors = device->multiprocessors,
+      .warp_sizes.count = device->warp_size_count,
+      .preferred_warp_size = device->preferred_warp_size,
+      .max_streams = LIMIT_STREAMS,
+      .max_objects = LIMIT_OBJECTS,
+      .max_source_bytes = LIMIT_SOURCE_BYTES,
+      .max_inline_bytes = LIMIT_INLINE_BYTES,
+      .max_kernel_time_ms = server->options.kernel_time_limit_ms,
+  };
+  memcpy(welcome.warp_sizes.items, device->warp_sizes, sizeof device->warp_sizes);
+  if (grant(hello, FEATURE_PAGE, &welcome)) {
+    TRY(shared_memory_create("gpuprim-page", sizeof(struct page), false, &session->page, error));
+    ((struct page *)session->page.address)->spin_ns = server->options.spin_us * 1000;
+  }
+  connection_send(session->connection, &(struct header){.kind = MESSAGE_WELCOME}, &welcome, session->page.descriptor);
+  session->page.descriptor = -1;
+  return GPUPRIM_OK;
+}

@@ -1,0 +1,54 @@
+#include "server/server.h"
+#include "server/session.h"
+
+#include <stdlib.h>
+#include <uv.h>
+
+enum { SESSION_JOBS = 2, COMPILES = 4 };
+
+struct work {
+  uv_work_t request;
+  struct job job;
+};
+
+void *job_new(struct server *server, size_t size_bytes, void (*run)(struct job *), void (*finish)(struct job *)) {
+  struct work *work = calloc(1, offsetof(struct work, job) + size_bytes);
+  if (!work)
+    return NULL;
+  work->job = (struct job){.server = server, .run = run, .finish = finish};
+  return &work->job;
+}
+
+bool jobs_admit(const struct session *session, bool compiles) {
+  return session->jobs < SESSION_JOBS && !(compiles && session->server->jobs.compiling >= COMPILES);
+}
+
+static void on_worker(uv_work_t *request) {
+  struct job *job = &((struct work *)request)->job;
+  job->run(job);
+}
+
+static void on_loop(uv_work_t *request, int status) {
+  (void)status; /* nothing is ever cancelled */
+  struct job *job = &((struct work *)request)->job;
+  struct server *server = job->server;
+  server->jobs.running--;
+  if (job->finish)
+    job->finish(job);
+  if (job->session) {
+    job->session->jobs--;
+    session_release(job->session);
+  }
+  streams_wake(&server->jobs.waiters);
+  free(request);
+}
+
+void job_start(struct job *job, struct session *session) {
+  struct work *work = (struct work *)((char *)job - offsetof(struct work, job));
+  if ((job->session = session)) {
+    session->jobs++;
+    session->references++;
+  }
+  job->server->jobs.running++;
+  uv_queue_work(job->server->jobs.loop, &work->request, on_worker, on_loop);
+}

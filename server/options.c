@@ -1,0 +1,130 @@
+#include "server/options.h"
+
+#include "proto/address.h"
+
+#include <argp.h>
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_KERNEL_TIME_LIMIT_MS 10000
+#define DEFAULT_SPIN_US 200
+#define SPELL(text) #text
+#define DEFAULT(macro) " (default " SPELL(macro) ")"
+
+enum {
+  SOCKET = 256,
+  BACKEND,
+  DEVICE,
+  SCAN_ENGINE,
+  MEMORY_LIMIT,
+  HOST_MEMORY_LIMIT,
+  KERNEL_TIME_LIMIT,
+  SPIN,
+  READY_FD,
+  EXIT_WITH_PARENT,
+  QUIET,
+};
+
+__attribute__((visibility("default"))) const char *argp_program_version = "gpuprimd " GPUPRIM_VERSION;
+
+static const struct argp_option table[] = {
+    {"socket", SOCKET, "PATH", 0,
+     "Listen here (default: $" SOCKET_VARIABLE ", $XDG_RUNTIME_DIR/gpuprim.sock or " SYSTEM_SOCKET_PATH ")", 0},
+    {"backend", BACKEND, "auto|cuda|cpu", 0, "auto picks the CPU only where there is no NVIDIA GPU", 0},
+    {"device", DEVICE, "N", 0, "The CUDA device (default 0)", 0},
+    {"scan-engine", SCAN_ENGINE, "auto|cub", 0, "cub uses cub::DeviceScan wherever a request allows it", 0},
+    {"memory-limit", MEMORY_LIMIT, "SIZE", 0, "For all device buffers, as in 512M or 8G (default: what is free)", 0},
+    {"host-memory-limit", HOST_MEMORY_LIMIT, "SIZE", 0, "For all host buffers (default: half the memory)", 0},
+    {"kernel-time-limit", KERNEL_TIME_LIMIT, "MS", 0, "For one launch" DEFAULT(DEFAULT_KERNEL_TIME_LIMIT_MS), 0},
+    {"spin", SPIN, "US", 0, "How long the daemon and its clients spin before they sleep" DEFAULT(DEFAULT_SPIN_US), 0},
+    {"ready-fd", READY_FD, "N", 0, "Write a line feed to this descriptor once clients are served", 0},
+    {"exit-with-parent", EXIT_WITH_PARENT, NULL, 0, "Stop when the parent process ends", 0},
+    {"quiet", QUIET, NULL, 0, "Log only errors", 0},
+    {0},
+};
+
+static const char *name_of(int key) { return table[key - SOCKET].name; }
+
+/* The place of `text` among the words of the option's own help. */
+static unsigned choice(const struct argp_state *state, int key, const char *text) {
+  const char *words = table[key - SOCKET].arg;
+  for (unsigned index = 0; *words; index++) {
+    const size_t length = strcspn(words, "|");
+    if (length == strlen(text) && !strncmp(words, text, length))
+      return index;
+    words += length + (words[length] == '|');
+  }
+  argp_error(state, "--%s must be %s, not \"%s\"", name_of(key), table[key - SOCKET].arg, text);
+  return 0;
+}
+
+static uint32_t number(const struct argp_state *state, int key, const char *text, uint32_t least, uint32_t most) {
+  char *end;
+  const uintmax_t value = strtoumax(text, &end, 10);
+  if (!isdigit((unsigned char)*text) || *end || value < least || value > most)
+    argp_error(state, "--%s must be a whole number from %u to %u, not \"%s\"", name_of(key), least, most, text);
+  return (uint32_t)value;
+}
+
+static uint64_t size(const struct argp_state *state, int key, const char *text) {
+  static const char units[] = "KMGT";
+  char *end;
+  const uintmax_t value = strtoumax(text, &end, 10);
+  const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+  const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+  const bool ends = unit ? !end[1] || !strcmp(end + 1, "iB") : !*end;
+  if (!isdigit((unsigned char)*text) || !ends || !value || value > (uint64_t)INT64_MAX >> shift)
+    argp_error(state, "--%s must be a size above 0, such as 4096, 512M or 8G, not \"%s\"", name_of(key), text);
+  return value << shift;
+}
+
+static error_t take(int key, char *text, struct argp_state *state) {
+  struct options *options = state->input;
+  switch (key) {
+  case SOCKET:
+    options->socket_path = text;
+    return 0;
+  case BACKEND:
+    options->backend = choice(state, key, text);
+    return 0;
+  case DEVICE:
+    options->device = (int)number(state, key, text, 0, 1023);
+    return 0;
+  case SCAN_ENGINE:
+    options->scan_engine = choice(state, key, text);
+    return 0;
+  case MEMORY_LIMIT:
+    options->memory_limit_bytes = size(state, key, text);
+    return 0;
+  case HOST_MEMORY_LIMIT:
+    options->host_memory_limit_bytes = size(state, key, text);
+    return 0;
+  case KERNEL_TIME_LIMIT:
+    options->kernel_time_limit_ms = number(state, key, text, 1, INT32_MAX);
+    return 0;
+  case SPIN:
+    options->spin_us = number(state, key, text, 0, 1000000);
+    return 0;
+  case READY_FD:
+    options->ready_descriptor = (int)number(state, key, text, 0, INT32_MAX);
+    return 0;
+  case EXIT_WITH_PARENT:
+    options->exit_with_parent = true;
+    return 0;
+  case QUIET:
+    options->quiet = true;
+    return 0;
+  default:
+    return ARGP_ERR_UNKNOWN;
+  }
+}
+
+void options_parse(int argc, char **argv, struct options *options) {
+  *options = (struct options){
+      .kernel_time_limit_ms = DEFAULT_KERNEL_TIME_LIMIT_MS, .spin_us = DEFAULT_SPIN_US, .ready_descriptor = -1};
+  const struct argp parser = {table, take, .doc = "Owns a GPU, and runs scans and loop kernels for many processes."};
+  argp_err_exit_status = 2;
+  argp_parse(&parser, argc, argv, 0, NULL, options);
+}

@@ -1,0 +1,23 @@
+/* The daemon's command line. */
+#ifndef GPUPRIM_SERVER_OPTIONS_H
+#define GPUPRIM_SERVER_OPTIONS_H
+
+#include "kernels/backend.h"
+
+enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
+
+struct options {
+  const char *socket_path; /* NULL: the default */
+  enum backend_choice backend;
+  int device;
+  enum scan_engine scan_engine;
+  uint64_t memory_limit_bytes, host_memory_limit_bytes; /* 0: the default */
+  uint32_t kernel_time_limit_ms, spin_us;
+  int ready_descriptor; /* or -1 */
+  bool quiet, exit_with_parent;
+};
+
+/* Exits for --help, --version and wrong usage. */
+void options_parse(int argc, char **argv, struct options *options);
+
+#endif

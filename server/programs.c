@@ -1,0 +1,191 @@
+#include "kernels/lang/lang.h"
+#include "kernels/toolchain.h"
+#include "server/request.h"
+#include "server/server.h"
+#include "server/session.h"
+
+#define HASH_NONFATAL_OOM 1
+#include <sodium.h>
+#include <uthash.h>
+#include <utlist.h>
+
+enum { IDLE_PROGRAMS = 256 };
+static const struct toolchain_limits compiler_limits = {.time_ms = 60000, .memory_bytes = UINT64_C(2) << 30};
+
+struct program_key {
+  unsigned char digest[DIGEST_BYTES]; /* zeros for one of the back end's own */
+  uint64_t variant;
+};
+
+struct program {
+  struct program_key key;
+  unsigned references;
+  bool compiling;
+  void *loaded;
+  struct error error; /* a program that failed is in no table, so the next request tries again */
+  struct program *prev, *next;
+  UT_hash_handle hh;
+};
+
+struct program_job {
+  struct job job;
+  struct program *program;
+  struct kernel *kernel;
+  struct recipe recipe;
+  void *loaded;
+};
+
+gpuprim_status kernel_new(const char *source, size_t source_bytes, const char *name, const char *file_name,
+                          struct kernel **result, struct error *error) {
+  struct lang_kernel *code;
+  TRY(lang_compile(source, source_bytes, name, file_name, &code, error));
+  struct kernel *kernel = malloc(sizeof *kernel);
+  if (!kernel) {
+    lang_free(code);
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a kernel");
+  }
+  *kernel = (struct kernel){.references = 1, .code = code};
+  name = lang_signature(code)->name;
+  crypto_generichash_state state;
+  crypto_generichash_init(&state, NULL, 0, DIGEST_BYTES);
+  crypto_generichash_update(&state, (const unsigned char *)name, strlen(name) + 1);
+  crypto_generichash_update(&state, (const unsigned char *)source, source_bytes);
+  crypto_generichash_final(&state, kernel->digest, DIGEST_BYTES);
+  *result = kernel;
+  return GPUPRIM_OK;
+}
+
+struct kernel *kernel_retain(struct kernel *kernel) {
+  if (kernel)
+    kernel->references++;
+  return kernel;
+}
+
+void kernel_release(struct kernel *kernel) {
+  if (kernel && !--kernel->references) {
+    lang_free(kernel->code);
+    free(kernel);
+  }
+}
+
+static gpuprim_status write_source(struct program_job *build, char **source, size_t *size, struct command *command) {
+  struct backend *backend = build->job.server->backend;
+  FILE *text = open_memstream(source, size);
+  gpuprim_status status = text ? backend->table->emit(backend, &build->recipe, text, command, &build->job.error) : 0;
+  if (!text || (ferror(text) | fclose(text)))
+    status = FAIL(&build->job.error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a program's source");
+  return status;
+}
+
+static void build_program(struct job *job) {
+  struct program_job *build = (struct program_job *)job;
+  struct backend *backend = job->server->backend;
+  struct command command = {0};
+  char *source = NULL;
+  void *image = NULL;
+  size_t source_bytes, image_bytes;
+  if (!write_source(build, &source, &source_bytes, &command) &&
+      !toolchain_run(&command, &compiler_limits, source, source_bytes, &image, &image_bytes, &job->error))
+    backend->table->load(backend, &build->recipe, image, image_bytes, &build->loaded, &job->error);
+  free(source);
+  free(image);
+}
+
+static void finish_program(struct job *job) {
+  struct program_job *build = (struct program_job *)job;
+  struct program *program = build->program;
+  job->server->jobs.compiling--;
+  program->compiling = false;
+  program->loaded = build->loaded;
+  program->error = job->error;
+  if (program->error.status)
+    HASH_DEL(job->server->programs.table, program);
+  kernel_release(build->kernel);
+  program_release(job->server, program);
+}
+
+static struct program *start_program(struct request *request, const struct program_key *key) {
+  struct session *session = request->stream->session;
+  struct server *server = session->server;
+  struct program *program = calloc(1, sizeof *program);
+  if (!program)
+    return NULL;
+  program->key = *key;
+  HASH_ADD(hh, server->programs.table, key, sizeof *key, program);
+  struct program_job *build = program->hh.tbl ? job_new(server, sizeof *build, build_program, finish_program) : NULL;
+  if (!build) {
+    if (program->hh.tbl)
+      HASH_DEL(server->programs.table, program);
+    free(program);
+    return NULL;
+  }
+  program->references = 1;
+  program->compiling = true;
+  build->program = program;
+  build->kernel = kernel_retain(request->kernel);
+  build->recipe = request->plan.recipe;
+  server->jobs.compiling++;
+  server->programs.compiles++;
+  job_start(&build->job, session);
+  return program;
+}
+
+bool programs_provide(struct request *request) {
+  struct session *session = request->stream->session;
+  struct server *server = session->server;
+  struct program *program = request->program;
+  if (!program) {
+    struct program_key key = {.variant = request->plan.recipe.variant};
+    if (request->kernel)
+      memcpy(key.digest, request->kernel->digest, DIGEST_BYTES);
+    HASH_FIND(hh, server->programs.table, &key, sizeof key, program);
+    if (!program && !jobs_admit(session, true))
+      return stream_park(request->stream, &server->jobs.waiters);
+    if (!program && !(program = start_program(request, &key)))
+      return request_fail_for_memory(request);
+    if (!program->references++) {
+      DL_DELETE(server->programs.idle, program);
+      server->programs.idle_count--;
+    }
+    request->program = program;
+  }
+  if (program->compiling)
+    return stream_park(request->stream, &server->jobs.waiters);
+  request->operation.program = program->loaded;
+  return program->error.status ? request_fail(request, &program->error) : true;
+}
+
+static void unload_program(struct job *job) {
+  job->server->backend->table->unload(job->server->backend, ((struct program_job *)job)->loaded);
+}
+
+static void *forget_oldest(struct programs *programs) {
+  struct program *oldest = programs->idle;
+  void *loaded = oldest->loaded;
+  DL_DELETE(programs->idle, oldest);
+  HASH_DEL(programs->table, oldest); // NOLINT(clang-analyzer-core.NullDereference): an idle program is in the table
+  programs->idle_count--;
+  free(oldest);
+  return loaded;
+}
+
+void program_release(struct server *server, struct program *program) {
+  struct programs *programs = &server->programs;
+  if (!program || --program->references)
+    return;
+  if (program->error.status) {
+    free(program);
+    return;
+  }
+  DL_APPEND(programs->idle, program);
+  struct program_job *unload;
+  if (++programs->idle_count > IDLE_PROGRAMS && (unload = job_new(server, sizeof *unload, unload_program, NULL))) {
+    unload->loaded = forget_oldest(programs);
+    job_start(&unload->job, NULL);
+  }
+}
+
+void programs_free(struct server *server) {
+  while (server->programs.idle)
+    server->backend->table->unload(server->backend, forget_oldest(&server->programs));
+}

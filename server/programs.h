@@ -1,0 +1,39 @@
+/* Programs that are compiled at run time, known by their content and shared by all clients. Each takes one way: text,
+ * a compiler in a child process, and the back end's `load`. */
+#ifndef GPUPRIM_SERVER_PROGRAMS_H
+#define GPUPRIM_SERVER_PROGRAMS_H
+
+#include "kernels/backend.h"
+
+struct request;
+struct server;
+
+enum { DIGEST_BYTES = 32 };
+
+/* A client's kernel, as the front end left it. It lives while a handle, a request or a compile does. */
+struct kernel {
+  unsigned references;
+  struct lang_kernel *code;
+  unsigned char digest[DIGEST_BYTES]; /* of its source and name. Users share the cache, so nobody may forge it. */
+};
+
+struct programs {
+  struct program *table;
+  struct program *idle; /* those that no request holds, the longest unused first */
+  unsigned idle_count;
+  uint64_t compiles;
+};
+
+gpuprim_status kernel_new(const char *source, size_t source_bytes, const char *name, const char *file_name,
+                          struct kernel **kernel, struct error *error);
+struct kernel *kernel_retain(struct kernel *kernel);
+void kernel_release(struct kernel *kernel);
+
+/* A step of a request's start (request.h): gives it the program that its plan names. */
+bool programs_provide(struct request *request);
+void program_release(struct server *server, struct program *program);
+
+/* Unloads all of them, once no request or job is left. */
+void programs_free(struct server *server);
+
+#endif

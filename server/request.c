@@ -1,0 +1,91 @@
+#include "server/request.h"
+
+#include "kernels/lang/lang.h"
+#include "server/buffer.h"
+#include "server/server.h"
+#include "server/session.h"
+
+#include <stdlib.h>
+
+static const struct error no_memory = {GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the request"};
+
+struct request *request_new(struct stream *stream) {
+  static const struct request_type plain = {0};
+  struct request *request = malloc(sizeof *request);
+  if (!request)
+    return NULL;
+  *request = (struct request){.type = &plain, .stream = stream, .uses = request->few_uses};
+  stream->session->references++;
+  stream->session->queued_requests++;
+  return request;
+}
+
+void request_free(struct request *request) {
+  struct session *session = request->stream->session;
+  struct server *server = session->server;
+  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++)
+    buffer_leave(server, use->buffer, request);
+  if (request->uses != request->few_uses)
+    free(request->uses);
+  account_release(server, &request->scratch);
+  program_release(server, request->program);
+  kernel_release(request->kernel);
+  pool_release(request->pool);
+  if (request->failure != &no_memory)
+    free((void *)request->failure);
+  free(request->block);
+  session->queued_requests--;
+  session->queued_bytes -= request->queued_bytes;
+  free(request);
+  session_release(session);
+}
+
+bool request_fail_for_memory(struct request *request) {
+  request->failure = &no_memory;
+  return false;
+}
+
+bool request_fail(struct request *request, const struct error *error) {
+  if (error->status == GPUPRIM_DEVICE_ERROR)
+    request->stream->session->server->fatal = *error;
+  struct error *copy = malloc(sizeof *copy);
+  if (!copy)
+    return request_fail_for_memory(request);
+  *copy = *error;
+  request->failure = copy;
+  return false;
+}
+
+bool request_allocate(struct request *request, uint64_t size_bytes, struct allocation *allocation, bool *zeroed) {
+  struct stream *stream = request->stream;
+  struct error error;
+  if (!account_allocate(stream->session->server, request->pool, size_bytes, allocation, zeroed, &error))
+    return true;
+  if (error.status == GPUPRIM_OUT_OF_MEMORY && stream->oldest != request)
+    return stream_park(stream, &stream->waiters);
+  return request_fail(request, &error);
+}
+
+static void place(struct request *request, const struct use *use) {
+  struct operation *operation = &request->operation;
+  void *address = use->begin < use->end ? (char *)buffer_address(use->buffer) + use->begin : NULL;
+  if (operation->kind == OPERATION_LOOP)
+    lang_place(operation->loop.launch, use->parameter, address);
+  else
+    (use->writes ? &operation->out : &operation->in)->address = address;
+}
+
+bool request_prepare(struct request *request) {
+  bool zeroed;
+  if (request->plan.needs_program && !programs_provide(request))
+    return false;
+  if (request->plan.scratch_bytes && !request->scratch.address &&
+      !request_allocate(request, request->plan.scratch_bytes, &request->scratch, &zeroed))
+    return false;
+  if (!buffers_prepare(request))
+    return false;
+  request->operation.scratch = request->scratch.address;
+  for (unsigned i = 0; i < request->use_count; i++)
+    place(request, &request->uses[i]);
+  return true;
+}

@@ -1,0 +1,60 @@
+/* Decides what runs next and on which lane. It knows nothing of sockets or of libuv.
+ *
+ * Nothing overtakes what is on a lane, so little is put there and the rest waits here. Short work goes to the small
+ * lanes, which the device serves first; the clients take turns. Long work gets a large lane to itself, in the order of
+ * how much of the device's time each client has had. A stream with work in flight stays on its lane, which keeps it in
+ * order with no wait on the host. */
+#ifndef GPUPRIM_SERVER_SCHEDULER_H
+#define GPUPRIM_SERVER_SCHEDULER_H
+
+#include "kernels/backend.h"
+
+struct server;
+struct stream;
+
+/* A client's claim on the small or on the large lanes. */
+struct share {
+  struct stream *queue; /* streams whose next request is ready */
+  bool listed;
+  struct share *prev, *next;
+  uint64_t served_ns; /* large: on the scheduler's clock. Small: in its present turn. */
+  unsigned lanes;     /* large lanes that it holds */
+};
+
+struct launch {
+  struct operation **operations;
+  size_t count, capacity;
+  uint64_t cost_ns, submitted_ns;
+  bool cost_is_guess;
+};
+
+struct lane {
+  struct launch launches[LANE_DEPTH];
+  uint64_t submitted, finished;
+  uint64_t cost_ns;     /* of what is unfinished */
+  uint64_t finished_ns; /* when the last launch was found finished */
+  struct share *holder; /* of a large lane that is in use */
+};
+
+struct scheduler {
+  struct stream *runnable;
+  struct share *small, *large; /* those with something queued, or a large lane */
+  struct lane lanes[LANES];
+  unsigned in_flight; /* launches */
+  uint64_t launches;
+  uint64_t clock_ns, clock_read_ns; /* the time that each client with large work is due, and when that was worked out */
+  bool holding_back;                /* a client waits only for that clock */
+};
+
+/* Queues a stream whose first unstarted request is ready to run, or parks it. */
+void scheduler_offer(struct stream *stream);
+
+/* Takes in finished launches, and starts what can start. Both return whether there was any. */
+bool scheduler_collect(struct server *server);
+bool scheduler_dispatch(struct server *server);
+
+/* Forgets a session that has no request left. */
+void scheduler_forget(struct scheduler *scheduler, struct share *small, struct share *large);
+void scheduler_free(struct scheduler *scheduler);
+
+#endif

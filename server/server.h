@@ -1,0 +1,24 @@
+/* The daemon's state. One thread, the loop's, owns all of it; only the `run` of a job (jobs.h) is on another. */
+#ifndef GPUPRIM_SERVER_SERVER_H
+#define GPUPRIM_SERVER_SERVER_H
+
+#include "server/account.h"
+#include "server/jobs.h"
+#include "server/options.h"
+#include "server/programs.h"
+#include "server/scheduler.h"
+
+struct server {
+  struct options options;
+  struct backend *backend;
+  struct scheduler scheduler;
+  struct accounts accounts;
+  struct programs programs;
+  struct jobs jobs;
+  struct connections *connections;
+  struct session *ended_sessions; /* to be freed at the end of the turn */
+  uint64_t sessions, requests;
+  struct error fatal; /* the device has failed, once this has a status */
+};
+
+#endif

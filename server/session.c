@@ -1,0 +1,147 @@
+#include "server/session.h"
+
+#include "proto/page.h"
+#include "proto/table.h"
+#include "server/buffer.h"
+#include "server/connection.h"
+#include "server/server.h"
+
+#include <unistd.h>
+
+static const char *const kind_names[] = {
+    [OBJECT_BUFFER] = "buffer", [OBJECT_POOL] = "pool", [OBJECT_KERNEL] = "kernel"};
+
+struct session *session_new(struct server *server, struct connection *connection) {
+  struct session *session = malloc(sizeof *session);
+  struct pool *pool = session ? pool_new(0) : NULL;
+  if (!pool) {
+    free(session);
+    return NULL;
+  }
+  *session = (struct session){
+      .server = server, .connection = connection, .references = 1, .page.descriptor = -1, .pool = pool};
+  server->sessions++;
+  return session;
+}
+
+static void drop(struct session *session, struct object *object) {
+  if (object->any && object->kind == OBJECT_BUFFER) {
+    session->host_buffers -= object->buffer->on_host;
+    buffer_release(session->server, object->buffer);
+  } else if (object->any && object->kind == OBJECT_KERNEL) {
+    session->kernels--;
+    kernel_release(object->kernel);
+  } else if (object->kind == OBJECT_POOL) {
+    pool_release(object->pool);
+  }
+  *object = (struct object){0};
+}
+
+void session_close(struct session *session) {
+  session->connection = NULL;
+  for (size_t id = 0; id < session->object_capacity; id++)
+    drop(session, &session->objects[id]);
+  for (size_t id = 0; id < session->stream_capacity; id++)
+    if (session->streams[id] && session->streams[id]->unstarted)
+      stream_wake(session->streams[id]);
+  session_release(session);
+}
+
+void session_release(struct session *session) {
+  if (--session->references)
+    return;
+  session->next_ended = session->server->ended_sessions;
+  session->server->ended_sessions = session;
+}
+
+void sessions_free_ended(struct server *server) {
+  for (struct session *session; (session = server->ended_sessions); server->sessions--) {
+    server->ended_sessions = session->next_ended;
+    scheduler_forget(&server->scheduler, &session->small, &session->large);
+    for (size_t id = 0; id < session->stream_capacity; id++)
+      free(session->streams[id]);
+    free(session->streams);
+    free(session->objects);
+    pool_release(session->pool);
+    shared_memory_free(&session->page);
+    free(session);
+  }
+}
+
+static gpuprim_status no_memory(struct error *error) {
+  return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for another id");
+}
+
+gpuprim_status session_stream(struct session *session, uint32_t id, struct stream **stream, struct error *error) {
+  if (id >= LIMIT_STREAMS)
+    return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "there is no stream %u: they run from 0 to %d", id, LIMIT_STREAMS - 1);
+  struct stream **streams = table_reach(session->streams, &session->stream_capacity, id, sizeof(void *));
+  if (!streams)
+    return no_memory(error);
+  session->streams = streams;
+  if (!streams[id]) {
+    if (!(streams[id] = malloc(sizeof **streams)))
+      return no_memory(error);
+    *streams[id] = (struct stream){.session = session, .id = id};
+  }
+  *stream = streams[id];
+  return GPUPRIM_OK;
+}
+
+gpuprim_status session_claim(struct session *session, uint32_t id, enum object_kind kind, struct object **object,
+                             struct error *error) {
+  if (!id || id > LIMIT_OBJECTS)
+    return FAIL(error, GPUPRIM_LIMIT, "ids run from 1 to %d, so %u is none", LIMIT_OBJECTS, id);
+  struct object *objects = table_reach(session->objects, &session->object_capacity, id, sizeof *objects);
+  if (!objects)
+    return no_memory(error);
+  session->objects = objects;
+  if (objects[id].kind)
+    return FAIL(error, GPUPRIM_INVALID, "the id %u is taken by a %s", id, kind_names[objects[id].kind]);
+  objects[id].kind = kind;
+  *object = &objects[id];
+  return GPUPRIM_OK;
+}
+
+gpuprim_status session_find(const struct session *session, uint32_t id, enum object_kind kind, struct object *object,
+                            struct error *error) {
+  if (id >= session->object_capacity || session->objects[id].kind != kind)
+    return FAIL(error, GPUPRIM_UNKNOWN_ID, "there is no %s with the id %u", kind_names[kind], id);
+  *object = session->objects[id];
+  return object->any ? GPUPRIM_OK : FAIL(error, GPUPRIM_DEPENDENCY, "creating %s %u was refused", kind_names[kind], id);
+}
+
+gpuprim_status session_remove(struct session *session, uint32_t id, struct error *error) {
+  if (id >= session->object_capacity || !session->objects[id].kind)
+    return FAIL(error, GPUPRIM_UNKNOWN_ID, "there is nothing with the id %u to destroy", id);
+  drop(session, &session->objects[id]);
+  return GPUPRIM_OK;
+}
+
+void session_reply(const struct request *request, enum message_kind kind, const void *body, int descriptor) {
+  struct connection *connection = request->stream->session->connection;
+  const struct header header = {.kind = kind, .stream = request->stream->id, .sequence = request->sequence};
+  if (connection)
+    connection_send(connection, &header, body, descriptor);
+  else if (descriptor >= 0)
+    close(descriptor);
+  struct page *page = request->stream->session->page.address;
+  if (connection && page)
+    atomic_store_explicit(&page->streams[header.stream].events, connection_events(connection), memory_order_relaxed);
+}
+
+void session_publish(struct session *session, uint32_t stream, uint64_t sequence) {
+  if (!session->connection)
+    return;
+  connection_notice_room(session->connection);
+  struct page *page = session->page.address;
+  if (!page)
+    return;
+  struct page_stream *slot = &page->streams[stream];
+  slot->done = sequence;
+  const uint64_t wanted = slot->wanted;
+  if (wanted && wanted <= sequence) {
+    slot->wanted = 0;
+    connection_send(session->connection, &(struct header){MESSAGE_WAKE, stream, .sequence = sequence}, NULL, -1);
+  }
+}

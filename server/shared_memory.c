@@ -1,0 +1,37 @@
+#include "server/shared_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+gpuprim_status shared_memory_create(const char *name, uint64_t size_bytes, bool reserve, struct shared_memory *memory,
+                                    struct error *error) {
+  const int descriptor = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  *memory = (struct shared_memory){NULL, size_bytes, descriptor};
+  void *address = MAP_FAILED;
+  if (descriptor >= 0 && !ftruncate(descriptor, (off_t)size_bytes) &&
+      !fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) &&
+      !(reserve && TEMP_FAILURE_RETRY(fallocate(descriptor, 0, 0, (off_t)size_bytes))))
+    address = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (address == MAP_FAILED)
+    return FAIL(error, errno == ENOMEM || errno == ENOSPC ? GPUPRIM_OUT_OF_MEMORY : GPUPRIM_SYSTEM_ERROR,
+                "the daemon cannot make %" PRIu64 " bytes of shared memory: %s", size_bytes, strerror(errno));
+  memory->address = address;
+  return GPUPRIM_OK;
+}
+
+void shared_memory_close(struct shared_memory *memory) {
+  if (memory->descriptor >= 0)
+    close(memory->descriptor);
+  memory->descriptor = -1;
+}
+
+void shared_memory_free(struct shared_memory *memory) {
+  shared_memory_close(memory);
+  if (memory->address)
+    munmap(memory->address, memory->size_bytes);
+  memory->address = NULL;
+}

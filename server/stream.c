@@ -1,0 +1,112 @@
+#include "server/server.h"
+#include "server/session.h"
+
+#include <string.h>
+#include <utlist.h>
+
+void stream_unpark(struct stream *stream) {
+  if (stream->list)
+    DL_DELETE(*stream->list, stream);
+  stream->list = NULL;
+}
+
+bool stream_park(struct stream *stream, struct stream **list) {
+  stream_unpark(stream);
+  DL_APPEND(*list, stream);
+  stream->list = list;
+  return false;
+}
+
+void stream_wake(struct stream *stream) { stream_park(stream, &stream->session->server->scheduler.runnable); }
+
+void streams_wake(struct stream **list) {
+  while (*list)
+    stream_wake(*list);
+}
+
+void stream_push(struct stream *stream, struct request *request) {
+  request->sequence = ++stream->accepted;
+  *(stream->oldest ? &stream->newest->next : &stream->oldest) = request;
+  stream->newest = request;
+  if (!stream->unstarted) {
+    stream->unstarted = request;
+    stream_wake(stream);
+  }
+}
+
+void stream_imply(struct stream *stream, struct request *request) {
+  request->implied = true;
+  request->sequence = stream->unstarted->sequence;
+  request->next = stream->unstarted;
+  *(stream->last_started ? &stream->last_started->next : &stream->oldest) = request;
+  stream->unstarted = request;
+}
+
+bool stream_skips(const struct request *request) {
+  const struct stream *stream = request->stream;
+  return !stream->session->connection || (stream->skip_from && request->sequence >= stream->skip_from);
+}
+
+void stream_started(struct stream *stream) {
+  stream->last_started = stream->unstarted;
+  stream->unstarted = stream->unstarted->next;
+}
+
+void stream_finished(struct request *request) {
+  struct stream *stream = request->stream;
+  request->finished = true;
+  if (request->failure && (!stream->skip_from || stream->skip_from > request->sequence))
+    stream->skip_from = request->sequence;
+}
+
+static void conclude(struct stream *stream, struct request *request) {
+  const struct error *failure = request->failure;
+  if (failure && !stream->failure_told) {
+    const struct error_body body = {.status = failure->status, .message = {failure->message, strlen(failure->message)}};
+    session_reply(request, MESSAGE_ERROR, &body, -1);
+    stream->failure_told = true;
+  } else if (!failure && request->type->ends_failure) {
+    stream->skip_from = 0;
+    stream->failure_told = false;
+  }
+  if (!stream->failure_told && request->type->finish && stream->session->connection)
+    request->type->finish(request);
+}
+
+void stream_retire(struct stream *stream) {
+  uint64_t done = 0;
+  for (struct request *request; (request = stream->oldest) && request->finished;) {
+    conclude(stream, request);
+    done = request->implied ? done : request->sequence;
+    stream->oldest = request->next;
+    if (stream->last_started == request)
+      stream->last_started = NULL;
+    request_free(request);
+    streams_wake(&stream->waiters);
+  }
+  if (done)
+    session_publish(stream->session, stream->id, done);
+}
+
+void stream_advance(struct stream *stream) {
+  stream_unpark(stream);
+  for (struct request *request; (request = stream->unstarted);) {
+    const struct request_type *type = request->type;
+    if (type->comes_last && request != stream->oldest) {
+      stream_park(stream, &stream->waiters);
+      return;
+    }
+    if (!request->failure && !stream_skips(request)) {
+      const bool ready = !type->start || type->start(request);
+      if (ready && type->runs)
+        scheduler_offer(stream);
+      if (stream->list)
+        return;
+      if (stream->unstarted != request)
+        continue;
+    }
+    stream_started(stream);
+    stream_finished(request);
+    stream_retire(stream);
+  }
+}
