@@ -1,8 +1,16 @@
 add_library(gpuprim_test_reference STATIC ../support/reference.c)
 target_link_libraries(gpuprim_test_reference PUBLIC gpuprim_types m)
+# It takes most of the scan tests' time.
+target_compile_options(gpuprim_test_reference PRIVATE -O3 -fno-sanitize=all)
 
 gpuprim_add_test(kernels
   SOURCES cpu.c scalar.c toolchain.c workers.c
   LIBRARIES gpuprim_cpu gpuprim_test_reference)
+
+# These two use the public API alone, and run on every back end and engine.
+gpuprim_add_test(scan
+  SOURCES scan_cases.c scan_data.c scan_properties.c scan_random.c scan_refusals.c scan_support.c
+  LIBRARIES gpuprim_test_daemon gpuprim_test_reference)
+gpuprim_add_test(scan-large SOURCES scan_large.c LIBRARIES gpuprim_test_daemon)
 
 add_subdirectory(lang)

@@ -127,6 +127,16 @@ static wide identity(const struct format *format, gpuprim_op op) {
                                           : op == GPUPRIM_PROD);
 }
 
+/* For sums, a loop that the compiler can vectorise. */
+static void combine_each(struct format format, gpuprim_op op, wide left, wide *values, size_t count) {
+  if (op == GPUPRIM_SUM && format.kind == GPUPRIM_FLOATING)
+    for (size_t i = 0; i < count; i++)
+      values[i].f = combine_floats(format.type != GPUPRIM_F64, GPUPRIM_SUM, left.f, values[i].f);
+  else
+    for (size_t i = 0; i < count; i++)
+      values[i] = combine(&format, op, left, values[i]);
+}
+
 /* The order. */
 static void pairwise(const struct format *format, gpuprim_op op, wide *values, size_t count) {
   if (count < 2)
@@ -136,8 +146,13 @@ static void pairwise(const struct format *format, gpuprim_op op, wide *values, s
     split *= 2;
   pairwise(format, op, values, split);
   pairwise(format, op, values + split, count - split);
-  for (size_t i = split; i < count; i++)
-    values[i] = combine(format, op, values[split - 1], values[i]);
+  combine_each(*format, op, values[split - 1], values + split, count - split);
+}
+
+/* Only float sums and products can tell one order from another, and this one takes less time. */
+static void serial(const struct format *format, gpuprim_op op, wide *values, size_t count) {
+  for (size_t i = 1; i < count; i++)
+    values[i] = combine(format, op, values[i - 1], values[i]);
 }
 
 void reference_scan(const struct reference_scan *scan, const void *in, void *out, size_t count) {
@@ -147,7 +162,8 @@ void reference_scan(const struct reference_scan *scan, const void *in, void *out
     abort();
   for (size_t i = 0; i < count; i++)
     values[i + 1] = convert(&to, load(&from, in, i));
-  pairwise(&to, scan->op, values + 1, count);
+  const bool rounds = to.kind == GPUPRIM_FLOATING && (scan->op == GPUPRIM_SUM || scan->op == GPUPRIM_PROD);
+  (rounds ? pairwise : serial)(&to, scan->op, values + 1, count);
   values[0] = scan->init.kind ? convert(&to, scan->init) : identity(&to, scan->op);
   for (size_t i = 1; scan->init.kind && i <= count; i++)
     values[i] = combine(&to, scan->op, values[0], values[i]);

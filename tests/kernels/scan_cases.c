@@ -1,0 +1,202 @@
+/* Inputs on which scan libraries are known to go wrong, with outputs worked out from the rules. */
+#include "tests/kernels/scan_support.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+TestSuite(cases, .init = scan_connect, .fini = scan_disconnect, .timeout = 240);
+
+#define SCAN(in, out, ...)                                                                                             \
+  (struct reference_scan) { .in_type = GPUPRIM_##in, .out_type = GPUPRIM_##out, __VA_ARGS__ }
+#define ASSERT_GIVES(what, input, ...)                                                                                 \
+  do {                                                                                                                 \
+    _Static_assert(LENGTH(input) == LENGTH((__VA_ARGS__)), "one output for each input");                               \
+    assert_scan_gives(&(struct description){.scan = (what), .count = LENGTH(input)}, input, __VA_ARGS__);              \
+  } while (0)
+
+Test(cases, a_sum_accumulates_in_the_wide_output_type) {
+  const uint8_t in[] = {200, 100, 250, 7};
+  ASSERT_GIVES(SCAN(U8, U64), in, (uint64_t[]){200, 300, 550, 557});
+}
+
+Test(cases, a_small_initial_value_does_not_narrow_the_sum) {
+  const int64_t in[] = {5000000000, 6000000000, 1};
+  ASSERT_GIVES(SCAN(I64, I64, .exclusive = true, .init = gpuprim_int(3)), in, (int64_t[]){3, 5000000003, 11000000003});
+}
+
+Test(cases, a_running_maximum_or_minimum_keeps_a_nan) {
+  const float in[] = {-2, 8, NAN, 9, 0};
+  ASSERT_GIVES(SCAN(F32, F32, .op = GPUPRIM_MAX), in, (float[]){-2, 8, NAN, NAN, NAN});
+  ASSERT_GIVES(SCAN(F32, F32, .op = GPUPRIM_MIN), in, (float[]){-2, -2, NAN, NAN, NAN});
+  enum { COUNT = 70001, PLACE = 33333 };
+  static float rising[COUNT], expected[COUNT];
+  for (int i = 0; i < COUNT; i++) {
+    rising[i] = i == PLACE ? NAN : (float)i;
+    expected[i] = i >= PLACE ? NAN : (float)i;
+  }
+  ASSERT_GIVES(SCAN(F32, F32, .op = GPUPRIM_MAX), rising, expected);
+}
+
+Test(cases, minus_zero_is_below_plus_zero) {
+  const float first[] = {-0.0F, 0.0F, -0.0F}, second[] = {0.0F, -0.0F, 0.0F};
+  ASSERT_GIVES(SCAN(F32, F32, .op = GPUPRIM_MAX), first, (float[]){-0.0F, 0.0F, 0.0F});
+  ASSERT_GIVES(SCAN(F32, F32, .op = GPUPRIM_MIN), second, (float[]){0.0F, -0.0F, -0.0F});
+}
+
+Test(cases, a_float_sum_does_not_stall) {
+  enum { COUNT = 100001 };
+  static float in[COUNT];
+  for (int i = 0; i < COUNT; i++)
+    in[i] = i ? 1 : 0x1p24F;
+  const struct description description = {.scan = SCAN(F32, F32), .count = COUNT};
+  assert_scan_follows_definition(&description, in);
+  float *out = run_scan(&description, in);
+  cr_assert(fabsf(out[COUNT - 1] - 16877216) <= 2, "the total is %.0f", out[COUNT - 1]);
+  free(out);
+}
+
+/* Three other streams scan the same input meanwhile. */
+static void assert_same_bits_under_load(gpuprim_op op, const float *input, size_t count) {
+  const struct description description = {.scan = SCAN(F32, F32, .op = op), .count = count};
+  float *expected = new_array(GPUPRIM_F32, count), *actual = new_array(GPUPRIM_F32, count);
+  reference_scan(&description.scan, input, expected, count);
+  enum { STREAMS = 4 };
+  gpuprim_buffer *buffer;
+  assert_ok(gpuprim_buffer_create(gpu, &buffer, (STREAMS + 1) * count * sizeof *input, NULL, NULL));
+  const gpuprim_view in = {buffer, GPUPRIM_F32, STREAMS * count, count};
+  assert_ok(gpuprim_write(gpu, input, in, NULL));
+  gpuprim_stream *streams[STREAMS];
+  for (size_t i = 0; i < STREAMS; i++)
+    assert_ok(gpuprim_stream_create(gpu, &streams[i]));
+  for (size_t run = 0; run < 50; run++) {
+    for (size_t i = 0; i < STREAMS; i++) {
+      const gpuprim_view out = {buffer, GPUPRIM_F32, i * count, count};
+      const gpuprim_env later = {.stream = streams[i], .nosync = true};
+      assert_ok(gpuprim_fill(gpu, gpuprim_int(0), out, &later));
+      assert_ok(gpuprim_scan(gpu, in, out, &(gpuprim_scan_options){.op = op}, &later));
+    }
+    const gpuprim_view out = {buffer, GPUPRIM_F32, run % STREAMS * count, count};
+    assert_ok(gpuprim_read(gpu, out, actual, &(gpuprim_env){.stream = streams[run % STREAMS]}));
+    assert_same(&description, actual, expected);
+  }
+  free(expected);
+  free(actual);
+}
+
+Test(cases, a_float_sum_has_the_same_bits_on_every_run) {
+  static float in[1 << 22];
+  for (size_t i = 0; i < LENGTH(in); i++)
+    in[i] = ((float)(7919 * i % 1009) - 504) / 7;
+  assert_same_bits_under_load(GPUPRIM_SUM, in, LENGTH(in));
+}
+
+Test(cases, a_float_product_has_the_same_bits_on_every_run) {
+  static float in[1 << 20];
+  for (size_t i = 0; i < LENGTH(in); i++)
+    in[i] = 1 + ((float)(i % 5) - 2) / 1024;
+  assert_same_bits_under_load(GPUPRIM_PROD, in, LENGTH(in));
+}
+
+Test(cases, an_exclusive_scan_in_place_does_not_race) {
+  enum { COUNT = 300001 };
+  static int32_t in[COUNT], expected[COUNT];
+  for (int i = 0; i < COUNT; i++) {
+    in[i] = i % 3;
+    expected[i] = 3 * (i / 3) + (i % 3 == 2);
+  }
+  const struct description description = {.scan = SCAN(I32, I32, .exclusive = true), .count = COUNT, .in_place = true};
+  for (int run = 0; run < 10; run++)
+    assert_scan_gives(&description, in, expected);
+}
+
+Test(cases, an_empty_scan_succeeds_and_writes_nothing) {
+  int32_t untouched = 77;
+  const struct reference_scan scan = SCAN(I32, I32, .exclusive = true, .init = gpuprim_int(9));
+  assert_scan_gives(&(struct description){.scan = scan, .out.offset = 2}, &untouched, &untouched);
+  const gpuprim_scan_options options = {.exclusive = true, .init = gpuprim_int(9)};
+  assert_ok(gpuprim_scan_array(gpu, GPUPRIM_I32, &untouched, &untouched, 0, &options, NULL));
+  cr_assert_eq(untouched, 77);
+}
+
+Test(cases, a_widened_output_at_a_shifted_address_leaves_its_neighbours_alone) {
+  assert_scan_gives(&(struct description){.scan = SCAN(U32, U64), .count = 3, .out.offset = 1},
+                    (uint32_t[]){4000000000, 4000000000, 5}, (uint64_t[]){4000000000, 8000000000, 8000000005});
+}
+
+Test(cases, one_element_is_its_own_scan_under_every_operator) {
+  const int32_t in[] = {42};
+  for (gpuprim_op op = 0; gpuprim_op_name(op); op++)
+    ASSERT_GIVES(SCAN(I32, I32, .op = op), in, in);
+}
+
+Test(cases, a_sum_of_bools_counts_them) {
+  const uint8_t in[] = {1, 1, 0, 1, 1}, other_bytes[] = {2, 255, 0, 128, 1};
+  ASSERT_GIVES(SCAN(BOOL, I64), in, (int64_t[]){1, 2, 2, 3, 4});
+  ASSERT_GIVES(SCAN(BOOL, I64), other_bytes, (int64_t[]){1, 2, 2, 3, 4});
+}
+
+Test(cases, anything_but_zero_is_true) {
+  const float floats[] = {0.5F, 0, NAN, -0.0F, 3};
+  ASSERT_GIVES(SCAN(F32, BOOL, .op = GPUPRIM_XOR), floats, (uint8_t[]){1, 1, 0, 0, 1});
+  const int32_t integers[] = {256, 2, INT32_MIN, 0, 1};
+  ASSERT_GIVES(SCAN(I32, BOOL, .op = GPUPRIM_AND), integers, (uint8_t[]){1, 1, 1, 0, 0});
+  const uint8_t bools[] = {2, 1, 4, 0};
+  ASSERT_GIVES(SCAN(BOOL, BOOL, .op = GPUPRIM_XOR), bools, (uint8_t[]){1, 0, 1, 1});
+}
+
+Test(cases, floats_saturate_into_integers_and_nan_gives_zero) {
+  const float singles[] = {NAN, -1.9F, 0x1p31F, -INFINITY, 2.9F};
+  ASSERT_GIVES(SCAN(F32, I32), singles, (int32_t[]){0, -1, INT32_MAX - 1, -2, 0});
+  ASSERT_GIVES(SCAN(F32, U8), singles, (uint8_t[]){0, 0, 255, 255, 1});
+  const double doubles[] = {NAN, -0.9, 0x1p63, -1e300, 0x1p64};
+  ASSERT_GIVES(SCAN(F64, I64), doubles, (int64_t[]){0, 0, INT64_MAX, -1, INT64_MAX - 1});
+  ASSERT_GIVES(SCAN(F64, U64), doubles, (uint64_t[]){0, 0, UINT64_C(1) << 63, UINT64_C(1) << 63, INT64_MAX});
+}
+
+Test(cases, integers_wrap) {
+  const int32_t in[] = {INT32_MAX, 1, -1};
+  ASSERT_GIVES(SCAN(I32, I32), in, (int32_t[]){INT32_MAX, INT32_MIN, INT32_MAX});
+  const int64_t wide[] = {0x17f, 1, -0x101};
+  ASSERT_GIVES(SCAN(I64, I8), wide, (int8_t[]){127, -128, 127});
+}
+
+Test(cases, halves_accumulate_in_f32_and_round_on_store) {
+  const uint16_t f16[] = {0x6800, 0x3c00, 0x3c00, 0x3c00}; /* 2048, 1, 1, 1 */
+  ASSERT_GIVES(SCAN(F16, F16), f16, (uint16_t[]){0x6800, 0x6800, 0x6801, 0x6802});
+  const uint16_t bf16[] = {0x4380, 0x3f80, 0x3f80, 0x3f80}; /* 256, 1, 1, 1 */
+  ASSERT_GIVES(SCAN(BF16, BF16), bf16, (uint16_t[]){0x4380, 0x4380, 0x4381, 0x4382});
+}
+
+Test(cases, a_double_reaches_f16_by_way_of_f32) {
+  const double in[] = {2049 + 0x1p-30}; /* in one step it would round up to 2050 */
+  ASSERT_GIVES(SCAN(F64, F16, .op = GPUPRIM_MAX), in, (uint16_t[]){0x6800});
+}
+
+Test(cases, an_exclusive_scan_starts_with_the_identity) {
+  const float floats[] = {5, 7};
+  const int32_t integers[] = {5, 7};
+  const uint64_t naturals[] = {5, 7};
+  const float float_identities[] = {0, 1, INFINITY, -INFINITY};
+  const int32_t integer_identities[] = {0, 1, INT32_MAX, INT32_MIN, -1, 0, 0};
+  const uint64_t natural_identities[] = {0, 1, UINT64_MAX, 0, UINT64_MAX, 0, 0};
+  for (gpuprim_op op = 0; gpuprim_op_name(op); op++) {
+    ASSERT_GIVES(SCAN(I32, I32, .op = op, .exclusive = true), integers, (int32_t[]){integer_identities[op], 5});
+    ASSERT_GIVES(SCAN(U64, U64, .op = op, .exclusive = true), naturals, (uint64_t[]){natural_identities[op], 5});
+    if (op < LENGTH(float_identities))
+      ASSERT_GIVES(SCAN(F32, F32, .op = op, .exclusive = true), floats, (float[]){float_identities[op], 5});
+  }
+  const uint8_t bools[] = {0, 1};
+  ASSERT_GIVES(SCAN(BOOL, BOOL, .op = GPUPRIM_MIN, .exclusive = true), bools, (uint8_t[]){1, 0});
+  ASSERT_GIVES(SCAN(I32, BOOL, .op = GPUPRIM_AND, .exclusive = true), integers, (uint8_t[]){1, 1});
+}
+
+Test(cases, the_initial_value_is_combined_once_and_last) {
+  const float ones[] = {1, 1, 1, 1}; /* one at a time, each would be lost */
+  ASSERT_GIVES(SCAN(F32, F32, .init = gpuprim_float(0x1p24)), ones, (float[]){16777216, 16777218, 16777220, 16777220});
+}
+
+Test(cases, plain_arrays_are_scanned_in_one_call) {
+  int32_t values[] = {8, 1, 3};
+  assert_ok(gpuprim_scan_array(gpu, GPUPRIM_I32, values, values, 3, NULL, NULL));
+  cr_assert_arr_eq(values, ((int32_t[]){8, 9, 12}), sizeof values);
+}

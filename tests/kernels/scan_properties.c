@@ -1,0 +1,119 @@
+/* What docs/scans.md says follows from the order. None of these tests uses the reference scan. */
+#include "tests/kernels/scan_support.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+TestSuite(properties, .init = scan_connect, .fini = scan_disconnect, .timeout = 240);
+
+enum { COUNT = 1234567 };
+
+static const struct description f32_sum = {.scan = {.in_type = GPUPRIM_F32, .out_type = GPUPRIM_F32}, .count = COUNT};
+
+/* From 0 up to `most`, over many magnitudes. */
+static float *non_negative_floats(float most) {
+  float *values = new_array(GPUPRIM_F32, COUNT);
+  uint64_t state = 1;
+  for (size_t i = 0; i < COUNT; i++) {
+    const uint64_t bits = random_next(&state);
+    values[i] = ldexpf((float)(bits >> 40), -24 - (int)(bits % 30)) * most;
+  }
+  return values;
+}
+
+Test(properties, an_output_depends_on_no_length_offset_or_kind_of_memory) {
+  float *in = non_negative_floats(1), *whole = run_scan(&f32_sum, in);
+  for (size_t count = 1; count < COUNT; count = 2 * count + count % 7) {
+    struct description part = random_description(count, GPUPRIM_F32, GPUPRIM_F32, GPUPRIM_SUM, count);
+    part.scan = f32_sum.scan;
+    part.determinism = GPUPRIM_GPU_TO_GPU;
+    assert_scan_gives(&part, in, whole);
+  }
+  float *plain = new_array(GPUPRIM_F32, COUNT);
+  assert_ok(gpuprim_scan_array(gpu, GPUPRIM_F32, in, plain, COUNT, NULL, NULL));
+  assert_same(&f32_sum, plain, whole);
+  free(in), free(whole), free(plain);
+}
+
+Test(properties, an_exclusive_scan_is_the_inclusive_one_shifted) {
+  float *in = non_negative_floats(1);
+  for (int with_init = 0; with_init < 2; with_init++) {
+    struct description description = f32_sum;
+    description.scan.init = with_init ? gpuprim_float(0.1) : (gpuprim_scalar){0};
+    float *shifted = run_scan(&description, in);
+    memmove(shifted + 1, shifted, (COUNT - 1) * sizeof *shifted);
+    shifted[0] = with_init ? 0.1F : 0;
+    description.scan.exclusive = true;
+    assert_scan_gives(&description, in, shifted);
+    free(shifted);
+  }
+  free(in);
+}
+
+Test(properties, the_error_of_a_sum_grows_with_the_logarithm_of_its_length) {
+  float *in = new_array(GPUPRIM_F32, COUNT);
+  for (size_t i = 0; i < COUNT; i++)
+    in[i] = 0.1F; /* a serial loop ends 1% off */
+  float *out = run_scan(&f32_sum, in);
+  size_t i = 0;
+  for (double count = 1; i < COUNT && fabs(out[i] - count * 0.1F) <= count * 0.1F * ceil(log2(count)) * 0x1p-24; i++)
+    count++;
+  cr_assert(i == COUNT, "index %zu is %.9g", i, out[i]);
+  free(in), free(out);
+}
+
+Test(properties, a_sum_of_non_negative_numbers_never_falls_nor_comes_back_from_infinity) {
+  const float mosts[] = {1, FLT_MAX / 20000};
+  for (size_t run = 0; run < LENGTH(mosts); run++) {
+    float *in = non_negative_floats(mosts[run]), *out = run_scan(&f32_sum, in);
+    size_t i = 1;
+    while (i < COUNT && out[i] >= out[i - 1])
+      i++;
+    cr_assert(i == COUNT, "index %zu falls from %a to %a", i, out[i - 1], out[i]);
+    cr_assert(isfinite(out[COUNT / 4]) && (out[COUNT - 1] == INFINITY) == (run == 1));
+    free(in), free(out);
+  }
+}
+
+Test(properties, minus_zero_survives_a_sum_with_no_initial_value) {
+  float *zeros = new_array(GPUPRIM_F32, COUNT + 1);
+  for (size_t i = 1; i <= COUNT; i++)
+    zeros[i] = -0.0F;
+  struct description description = f32_sum;
+  assert_scan_gives(&description, zeros + 1, zeros + 1);
+  description.scan.exclusive = true;
+  assert_scan_gives(&description, zeros + 1, zeros);
+  free(zeros);
+}
+
+Test(properties, a_partial_product_can_overflow_where_a_loop_would_not) {
+  float in[64], expected[64];
+  for (int i = 0; i < 64; i++) {
+    in[i] = (float)i;
+    expected[i] = i < 55 ? 0 : NAN;
+  }
+  struct description description = f32_sum;
+  description.scan.op = GPUPRIM_PROD;
+  description.count = 64;
+  assert_scan_gives(&description, in, expected);
+}
+
+Test(properties, input_that_changes_under_a_scan_harms_only_its_output) {
+  gpuprim_buffer *buffer;
+  const gpuprim_buffer_options on_host = {GPUPRIM_HOST_MEMORY};
+  assert_ok(gpuprim_buffer_create(gpu, &buffer, (2 * COUNT + 2) * sizeof(uint32_t), &on_host, NULL));
+  volatile uint32_t *words = gpuprim_buffer_data(buffer);
+  const gpuprim_view in = {buffer, GPUPRIM_F32, 0, COUNT}, out = {buffer, GPUPRIM_F32, COUNT + 1, COUNT};
+  for (int run = 0; run < 20; run++)
+    assert_ok(gpuprim_scan(gpu, in, out, NULL, &(gpuprim_env){.nosync = true}));
+  uint64_t state = 1;
+  gpuprim_status status;
+  while ((status = gpuprim_wait(gpu, NULL, 0)) == GPUPRIM_TIMEOUT)
+    for (int i = 0; i < 1000; i++) {
+      const uint64_t bits = random_next(&state);
+      words[bits % COUNT] = (uint32_t)(bits >> 32);
+    }
+  assert_ok(status);
+  cr_assert(words[COUNT] == 0 && words[2 * COUNT + 1] == 0);
+}
