@@ -1,0 +1,9 @@
+add_library(gpuprim_test_shell STATIC shell.c)
+target_link_libraries(gpuprim_test_shell PUBLIC gpuprim_test_daemon PkgConfig::CRITERION)
+
+gpuprim_add_test(
+  cli
+  SOURCES test_connection.c test_files.c test_run.c test_scan.c test_text.c ${PROJECT_SOURCE_DIR}/client/cli/message.c
+          ${PROJECT_SOURCE_DIR}/client/cli/number.c
+  LIBRARIES gpuprim_test_shell PkgConfig::JANSSON)
+add_dependencies(test-cli gpuprim_cli)

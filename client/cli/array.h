@@ -1,0 +1,63 @@
+/* Arrays in files. A file's name gives its format: .npy, .bin, or else text. */
+#ifndef GPUPRIM_CLI_ARRAY_H
+#define GPUPRIM_CLI_ARRAY_H
+
+#include "client/cli/input.h"
+
+#include <gpuprim/gpuprim.h>
+#include <stdio.h>
+
+enum { SHAPE_MAX_RANK = 64, SHAPE_TEXT_BYTES = 24 * SHAPE_MAX_RANK }; /* the rank is NumPy's limit */
+
+struct shape {
+  uint32_t rank;
+  uint64_t extents[SHAPE_MAX_RANK];
+};
+
+struct array {
+  gpuprim_type type;
+  struct shape shape;
+  uint64_t count;
+  const char *elements; /* in C order and the machine's byte order, at any alignment */
+  /* The elements of an array that was read lie in one of these, which it owns. */
+  struct input file;
+  char *decoded;
+};
+
+/* What the command knows of a file's elements. */
+struct wanted {
+  gpuprim_type type;     /* GPUPRIM_NO_TYPE: the file decides */
+  bool floating;         /* text whose type is open is f64, even if it holds only integers */
+  const char *parameter; /* the kernel's parameter that has this type; NULL if it is --type that chooses */
+};
+
+struct format {
+  const char *extension;
+  /* Fills in the rest of the array from array->file. */
+  bool (*read)(struct array *array, struct wanted wanted);
+  /* A failed write shows on the stream. */
+  void (*write)(const struct array *array, FILE *file);
+  /* NULL if the format holds every type. */
+  bool (*holds)(gpuprim_type type);
+};
+
+extern const struct format npy_format, text_format;
+
+/* The array needs array_free even after a failure. */
+bool array_read(struct array *array, const char *path, struct wanted wanted);
+void array_free(struct array *array);
+
+/* For formats: makes `decoded` the elements, with room for `count` of `type`. */
+bool array_allocate(struct array *array);
+
+/* Opens an output, as output_open does, if its format can hold the type. */
+FILE *array_open_output(const char *path, gpuprim_type type);
+void array_write(const struct array *array, const char *path, FILE *file);
+
+/* The number of elements, or UINT64_MAX if their bytes might not be countable. */
+uint64_t shape_count(const struct shape *shape);
+
+/* Writes the shape as Python does, "(2, 3)" or "(5,)", and returns `text`. */
+const char *shape_format(const struct shape *shape, char text[SHAPE_TEXT_BYTES]);
+
+#endif

@@ -1,0 +1,23 @@
+/* What the command line says on stderr. A function that returns false has already said why. */
+#ifndef GPUPRIM_CLI_MESSAGE_H
+#define GPUPRIM_CLI_MESSAGE_H
+
+#include <errno.h>
+#include <gpuprim/gpuprim.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2 };
+
+/* Prints one message. The arguments may hold any bytes: those that a terminal would not show as text are escaped. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Each says why and is false. Macros, so that analysers see that. */
+#define FAILURE(...) (say(__VA_ARGS__), false)
+#define SYSTEM_FAILURE(action, name) FAILURE("cannot %s %s: %s", action, name, strerror(errno))
+
+/* Whether a call of the library succeeded. */
+static inline bool succeeded(gpuprim_status status) {
+  return status == GPUPRIM_OK || FAILURE("%s", gpuprim_last_error());
+}
+
+#endif

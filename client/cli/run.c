@@ -1,0 +1,289 @@
+#include "client/cli/command.h"
+#include "client/cli/extents.h"
+#include "client/cli/message.h"
+#include "client/cli/number.h"
+#include "client/cli/output.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { KEY_KERNEL = 0x100, KEY_OUT, KEY_TIME_LIMIT, KEY_DETERMINISM };
+
+static const struct argp_option options[] = {
+    {"kernel", KEY_KERNEL, "NAME", 0, "The kernel to run, if the file has several", 0},
+    {"out", KEY_OUT, "NAME=FILE", 0, "Write this array to a file, or with - to standard output; may be repeated", 0},
+    {"time-limit", KEY_TIME_LIMIT, "MS", 0, "Stop the kernel after so many milliseconds, not at the daemon's limit", 0},
+    DETERMINISM_OPTION(KEY_DETERMINISM),
+    {0}};
+
+struct assignment {
+  const char *name, *value;
+  bool out;
+};
+
+struct request {
+  struct connection *connection;
+  const char *source_path, *kernel_name;
+  struct assignment *assignments; /* with room for every argument */
+  size_t assignment_count;
+  gpuprim_launch_options launch;
+  gpuprim_env env;
+};
+
+static void add_assignment(const struct argp_state *state, char *text, bool out) {
+  struct request *request = state->input;
+  char *equals = strchr(text, '=');
+  if (!equals || equals == text || !equals[1])
+    USAGE_ERROR(state, "'%s' is not of the form %s", text, out ? "NAME=FILE" : "NAME=VALUE or NAME=FILE");
+  *equals = '\0';
+  request->assignments[request->assignment_count++] = (struct assignment){text, equals + 1, out};
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state) {
+  struct request *request = state->input;
+  switch (key) {
+  case ARGP_KEY_INIT:
+    state->child_inputs[0] = request->connection;
+    break;
+  case ARGP_KEY_NO_ARGS:
+    USAGE_ERROR(state, "run needs a kernel's file");
+  case ARGP_KEY_ARG:
+    if (state->arg_num)
+      add_assignment(state, value, false);
+    else
+      request->source_path = value;
+    break;
+  case KEY_KERNEL:
+    request->kernel_name = value;
+    break;
+  case KEY_OUT:
+    add_assignment(state, value, true);
+    break;
+  case KEY_TIME_LIMIT:
+    if (number_parse(value, GPUPRIM_U32, &request->launch.time_limit_ms) != NUMBER_OK || !request->launch.time_limit_ms)
+      USAGE_ERROR(state, "--time-limit is '%s', but must be a whole number of milliseconds, from 1", value);
+    break;
+  case KEY_DETERMINISM:
+    request->env.determinism = parse_determinism(state, value);
+    break;
+  default:
+    return ARGP_ERR_UNKNOWN;
+  }
+  return 0;
+}
+
+static bool compile_text(const struct request *request, const struct input *file, struct call *call) {
+  if (memchr(file->bytes, '\0', file->size_bytes))
+    return FAILURE("%s is not text: if it is UTF-16, save it as UTF-8", file->name);
+  if (!connection_open(request->connection))
+    return false;
+  call->gpu = request->connection->gpu;
+  char *source = strndup(file->bytes, file->size_bytes);
+  const gpuprim_kernel_options named = {.name = request->kernel_name,
+                                        .file_name = strlen(file->name) > NAME_MAX ? basename(file->name) : file->name};
+  const bool ok = source ? succeeded(gpuprim_kernel_create(call->gpu, &call->function, source, &named, &request->env))
+                         : FAILURE("out of memory");
+  free(source);
+  return ok;
+}
+
+static bool compile(const struct request *request, struct call *call) {
+  struct input file;
+  const bool ok = input_open(&file, request->source_path) && compile_text(request, &file, call);
+  input_close(&file);
+  if (!ok)
+    return false;
+  const size_t count = gpuprim_kernel_parameter_count(call->function);
+  call->bindings = calloc(count + 1, sizeof *call->bindings);
+  call->args = calloc(count + 1, sizeof *call->args);
+  if (!call->bindings || !call->args)
+    return FAILURE("out of memory");
+  for (; call->count < count; call->count++)
+    call->bindings[call->count].parameter = gpuprim_kernel_parameter(call->function, call->count);
+  return true;
+}
+
+static void show_signature(const struct call *call) {
+  fprintf(stderr, "The kernel is %s(", gpuprim_kernel_name(call->function));
+  for (size_t i = 0; i < call->count; i++) {
+    const gpuprim_parameter *parameter = call->bindings[i].parameter;
+    fprintf(stderr, "%s%s%s %s", i ? ", " : "", parameter->rank && !parameter->writable ? "const " : "",
+            gpuprim_type_name(parameter->type), parameter->name);
+    for (uint32_t axis = 0; axis < parameter->rank; axis++)
+      fputs("[]", stderr);
+  }
+  fputs(").\n", stderr);
+}
+
+static bool bind_one(struct call *call, const struct assignment *assignment) {
+  size_t index = 0;
+  while (index < call->count && strcmp(call->bindings[index].parameter->name, assignment->name) != 0)
+    index++;
+  if (index == call->count)
+    return FAILURE("there is no parameter '%s'", assignment->name);
+  struct binding *binding = &call->bindings[index];
+  const char **slot = assignment->out ? &binding->out_path : &binding->value;
+  if (*slot)
+    return FAILURE("%s%s is given twice", assignment->out ? "--out " : "", assignment->name);
+  *slot = assignment->value;
+  if (binding->parameter->rank)
+    return true;
+  if (assignment->out)
+    return FAILURE("--out takes an array, but %s is a scalar", assignment->name);
+  return number_parse_argument(assignment->name, assignment->value, binding->parameter->type,
+                               &call->args[index].scalar);
+}
+
+/* With no --out, a kernel's only result goes to standard output. */
+static bool choose_output(struct call *call) {
+  struct binding *result = NULL;
+  size_t results = 0;
+  for (struct binding *binding = call->bindings; binding < call->bindings + call->count; binding++) {
+    if (binding->out_path)
+      return true;
+    if (binding->parameter->writable) {
+      result = binding;
+      results++;
+    }
+  }
+  if (results > 1)
+    return FAILURE("the kernel may write %zu arrays: choose with --out NAME=FILE", results);
+  if (result)
+    result->out_path = "-";
+  return true;
+}
+
+static bool same_file(const char *path, const char *other_path) {
+  struct stat one, other;
+  return !stat(path, &one) && !stat(other_path, &other) && S_ISREG(one.st_mode) && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
+
+static bool is_input(const struct request *request, const char *path) {
+  for (size_t i = 0; i < request->assignment_count; i++)
+    if (!request->assignments[i].out && same_file(path, request->assignments[i].value))
+      return true;
+  return same_file(path, request->source_path);
+}
+
+static bool paths_are_apart(const struct request *request) {
+  const char *reader = NULL, *writer = NULL; /* of standard input and output */
+  for (size_t i = 0; i < request->assignment_count; i++) {
+    const struct assignment *one = &request->assignments[i];
+    const char **user = one->out ? &writer : &reader;
+    if (!strcmp(one->value, "-")) {
+      if (*user)
+        return FAILURE("%s and %s cannot both use '-'", *user, one->name);
+      *user = one->name;
+    } else if (one->out && is_input(request, one->value)) {
+      return FAILURE("%s is an input, which run never changes: write %s to another file", one->value, one->name);
+    }
+  }
+  return true;
+}
+
+static bool bind_all(const struct request *request, struct call *call) {
+  for (size_t i = 0; i < request->assignment_count; i++)
+    if (!bind_one(call, &request->assignments[i]))
+      return false;
+  return choose_output(call);
+}
+
+static bool open_files(struct call *call) {
+  for (struct binding *binding = call->bindings; binding < call->bindings + call->count; binding++) {
+    const gpuprim_parameter *parameter = binding->parameter;
+    const struct wanted wanted = {.type = parameter->type, .parameter = parameter->name};
+    if (parameter->rank && binding->value && !array_read(&binding->array, binding->value, wanted))
+      return false;
+    if (binding->out_path && !(binding->out = array_open_output(binding->out_path, parameter->type)))
+      return false;
+  }
+  return true;
+}
+
+static bool has_every_scalar(const struct call *call) {
+  for (size_t i = 0; i < call->count; i++) {
+    const gpuprim_parameter *parameter = call->bindings[i].parameter;
+    if (!parameter->rank && call->args[i].scalar.kind == GPUPRIM_NO_CLASS)
+      return FAILURE("%s has no value, and no file decides it: add %s=VALUE", parameter->name, parameter->name);
+  }
+  return true;
+}
+
+/* A kernel may touch an element many times, so its arrays lie on the device, and travel through host buffers. */
+static bool upload(const struct connection *connection, struct binding *binding, gpuprim_view *device) {
+  gpuprim_view host;
+  return connection_allocate(connection, GPUPRIM_DEVICE_MEMORY, binding->parameter->type, shape_count(&binding->shape),
+                             device) &&
+         (!binding->value || (connection_share(connection, &binding->array, &host) &&
+                              succeeded(gpuprim_copy(connection->gpu, host, *device, NULL)) &&
+                              succeeded(gpuprim_buffer_destroy(connection->gpu, host.buffer, NULL))));
+}
+
+static bool download(const struct connection *connection, const struct binding *binding, gpuprim_view device) {
+  gpuprim_view host;
+  if (!connection_allocate(connection, GPUPRIM_HOST_MEMORY, device.type, device.count, &host) ||
+      !succeeded(gpuprim_copy(connection->gpu, device, host, NULL)))
+    return false;
+  const struct array result = array_of_view(host, &binding->shape);
+  array_write(&result, binding->out_path, binding->out);
+  return succeeded(gpuprim_buffer_destroy(connection->gpu, host.buffer, NULL));
+}
+
+static bool launch(const struct request *request, struct call *call) {
+  for (size_t i = 0; i < call->count; i++)
+    if (call->bindings[i].parameter->rank && !upload(request->connection, &call->bindings[i], &call->args[i].array))
+      return false;
+  if (!succeeded(gpuprim_launch(call->gpu, call->function, call->args, call->count, &request->launch, &request->env)))
+    return false;
+  for (size_t i = 0; i < call->count; i++)
+    if (call->bindings[i].out && !download(request->connection, &call->bindings[i], call->args[i].array))
+      return false;
+  return true;
+}
+
+static int run(const struct request *request, struct call *call) {
+  if (!paths_are_apart(request))
+    return EXIT_USAGE;
+  if (!compile(request, call))
+    return EXIT_FAILURE;
+  if (bind_all(request, call)) {
+    if (!open_files(call))
+      return EXIT_FAILURE;
+    extents_infer(call);
+    if (has_every_scalar(call))
+      return extents_check(call) && launch(request, call) ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+  show_signature(call);
+  return EXIT_USAGE;
+}
+
+int run_command(int argc, char **argv, struct connection *connection) {
+  static const struct argp parser = {
+      .options = options,
+      .parser = parse_option,
+      .args_doc = "FILE.c [NAME=VALUE|NAME=FILE...]",
+      .doc = "Run a loop kernel, with a value for each scalar and a file for each array.\v"
+             "A file is .npy, .bin (raw), or else text. Extents are inferred from the files, and an array with no file "
+             "starts as zeros. With no --out, the one array that is not const goes to standard output.\n\n"
+             "Example: gpuprim run saxpy.c a=2 x=x.npy y=y.npy --out y=result.npy",
+      .children = connection_options};
+  struct assignment *assignments = calloc((size_t)argc, sizeof *assignments);
+  if (!assignments) {
+    say("out of memory");
+    return EXIT_FAILURE;
+  }
+  struct request request = {.connection = connection, .assignments = assignments};
+  struct call call = {0};
+  int status = argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_USAGE : run(&request, &call);
+  if (!outputs_finish(status == EXIT_SUCCESS) && status == EXIT_SUCCESS)
+    status = EXIT_FAILURE;
+
+  for (size_t i = 0; i < call.count; i++)
+    array_free(&call.bindings[i].array);
+  free(call.bindings);
+  free(call.args);
+  free(assignments);
+  return status;
+}

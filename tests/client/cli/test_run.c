@@ -1,0 +1,101 @@
+#include "tests/client/cli/shell.h"
+
+static void enter_with_kernels(void) {
+  shell_enter();
+  write_text("saxpy.c", "kernel void saxpy(long n, float a, const float x[n], float y[n]) {\n"
+                        "  forall (long i = 0; i < n; i++) y[i] += a * x[i];\n"
+                        "}\n");
+  write_text("transpose.c", "kernel void transpose(int h, int w, const int in[h][w], int out[w][h]) {\n"
+                            "  forall (int r = 0; r < h; r++) forall (int c = 0; c < w; c++) out[c][r] = in[r][c];\n"
+                            "}\n");
+  write_text("more.c", "kernel void lengths(long n, const long ends[n + 1], long out[n]) {\n"
+                       "  forall (long i = 0; i < n; i++) out[i] = ends[i + 1] - ends[i];\n"
+                       "}\n"
+                       "kernel void split(long n, const int pairs[n][2], int a[n], int b[n]) {\n"
+                       "  forall (long i = 0; i < n; i++) { a[i] = pairs[i][0]; b[i] = pairs[i][1]; }\n"
+                       "}\n"
+                       "kernel void gather(long n, const long at[n], long out[n]) {\n"
+                       "  forall (long i = 0; i < n; i++) out[i] = at[at[i]];\n"
+                       "}\n"
+                       "kernel void spin(int step, long out[1]) {\n"
+                       "  forall (int i = 0; i < 1; i++) while (out[i] < 1) out[i] += step;\n"
+                       "}\n");
+  write_text("x", "1 2 3\n");
+  write_text("y", "10\n20\n30\n");
+}
+
+TestSuite(run, .init = enter_with_kernels, .fini = shell_leave, .timeout = 120);
+
+Test(run, prints_the_only_result_and_leaves_its_inputs) {
+  expect_output("gpuprim run saxpy.c a=0.5 x=x y=y; cat y", "10.5 21.0 31.5 10 20 30");
+}
+
+Test(run, an_array_with_no_file_is_zeros) {
+  expect_output("seq 2 | gpuprim run saxpy.c a=-2 x=-", "-2.0 -4.0");
+  expect_output("gpuprim run saxpy.c a=1 n=2", "0.0 0.0");
+  expect_output("gpuprim run saxpy.c a=1 x=/dev/null", "");
+}
+
+Test(run, extents_come_from_tables_and_npy_files) {
+  expect_output("printf '1 2 3\\n4 5 6\\n' > in; gpuprim run transpose.c in=in --out out=t.npy;"
+                "grep -ao '(3, 2)' t.npy; gpuprim run transpose.c in=t.npy",
+                "(3, 2) 1 2 3 4 5 6");
+  expect_error("gpuprim run transpose.c in=in h=3 w=2", 1, "in has the shape (2, 3), but in needs (3, 2)");
+}
+
+Test(run, a_flat_file_decides_one_extent) {
+  expect_output("seq 6 | gpuprim run transpose.c in=- h=2", "1 4 2 5 3 6");
+  expect_output("echo 0 2 7 | gpuprim run more.c --kernel lengths ends=-", "2 5");
+  expect_output("seq 4 | gpuprim run more.c --kernel split pairs=- --out a=a --out b=b; cat a b", "1 3 2 4");
+  expect_error("seq 6 | gpuprim run transpose.c in=-", 2, "add h=VALUE");
+  expect_error("seq 7 | gpuprim run transpose.c in=- h=2", 1, "has the shape (7,), but in needs (2, 3)");
+}
+
+Test(run, files_that_disagree_are_both_named) {
+  expect_error("seq 4 > y; gpuprim run saxpy.c a=1 x=x y=y", 1,
+               "y has the shape (4,), but y needs (3,)\ngpuprim: note: n=3 was taken from x");
+}
+
+Test(run, a_file_of_another_type_is_refused) {
+  expect_error("gpuprim scan x -o x.npy; gpuprim run saxpy.c a=1 x=x.npy", 1,
+               "x.npy holds i64, but x is an array of f32");
+  expect_error("echo 0.5 | gpuprim run transpose.c h=1 in=-", 1, "0.5 does not fit in i32: change the number");
+}
+
+Test(run, wrong_usage_exits_with_2) {
+  expect_error("gpuprim run", 2, "needs a kernel's file");
+  expect_error("gpuprim run saxpy.c x", 2, "not of the form NAME=VALUE");
+  expect_error("gpuprim run saxpy.c --time-limit 2s", 2, "milliseconds");
+  expect_error("gpuprim run saxpy.c b=1", 2,
+               "no parameter 'b'\nThe kernel is saxpy(i64 n, f32 a, const f32 x[], f32 y[])");
+  expect_error("gpuprim run saxpy.c x=x", 2, "add a=VALUE");
+  expect_error("gpuprim run saxpy.c a=1 a=2", 2, "a is given twice");
+  expect_error("gpuprim run saxpy.c n=1.5", 2, "n is 1.5, which does not fit in i64");
+  expect_error("gpuprim run saxpy.c --out a=file", 2, "a is a scalar");
+  expect_error("gpuprim run more.c --kernel split pairs=x", 2, "choose with --out");
+}
+
+Test(run, no_output_replaces_an_input_or_another_output) {
+  expect_error("gpuprim run saxpy.c a=1 x=x y=y --out y=./y", 2, "never changes");
+  expect_error("gpuprim run saxpy.c a=1 x=x --out y=saxpy.c", 2, "never changes");
+  expect_error("gpuprim run saxpy.c a=1 x=x --out x=out --out y=./out", 1, "are one file");
+  expect_error("gpuprim run saxpy.c a=1 x=- y=-", 2, "cannot both use '-'");
+}
+
+Test(run, a_kernel_that_does_not_compile_gets_its_file_and_line) {
+  expect_error("sed s/a\\ \\*/b\\ \\*/ saxpy.c > bad.c; gpuprim run bad.c", 1, "bad.c:2:");
+  expect_error("printf 'k\\0e\\0' > wide.c; gpuprim run wide.c", 1, "UTF-16");
+  expect_error("gpuprim run missing.c", 1, "cannot read missing.c");
+}
+
+Test(run, a_kernel_that_fails_leaves_the_output_as_it_was) {
+  expect_error("gpuprim run more.c --kernel gather at=x --out out=y", 1, "out of range");
+  expect_error("gpuprim run more.c --kernel spin step=0 --time-limit 50 --out out=y", 1, "time limit");
+  expect_output("cat y", "10 20 30");
+}
+
+Test(run, no_output_is_replaced_unless_all_can_be) {
+  expect_error("seq 4 | gpuprim run more.c --kernel split pairs=- --out a=/dev/full --out b=y", 1, "No space left");
+  expect_error("seq 4 | gpuprim run more.c --kernel split pairs=- --out a=y --out b=/dev/full", 1, "No space left");
+  expect_output("cat y", "10 20 30");
+}
