@@ -49,7 +49,7 @@ static void analyse_element(struct analysis *analysis, struct node *node, bool l
   for (size_t i = 0; i < node->variable->rank; i++)
     if (is_tracked(node->operands[i]))
       mark_exact(node->operands[i], 0);
-  if (loads && phase && phase->level_count && !analysis->conditional && !analysis->jumped &&
+  if (loads && phase->level_count && !analysis->conditional && !analysis->jumped &&
       !(node->uses & (USES_LOCAL | USES_UNTRACKED)) && !(analysis->stored >> node->variable->number & 1) &&
       phase->early_load_count < MAX_EARLY_LOADS) {
     phase->early_loads[phase->early_load_count++] = node;
@@ -189,7 +189,7 @@ static void analyse(struct analysis *analysis, struct node *node) {
 
 /* Analyses an expression that is not in any phase's body, and returns its size. */
 static uint64_t analyse_apart(struct compiler *compiler, struct node *node) {
-  struct analysis analysis = {.compiler = compiler};
+  struct analysis analysis = {.compiler = compiler, .phase = &(struct phase){0}};
   analyse(&analysis, node);
   return analysis.weight;
 }
@@ -275,7 +275,7 @@ static void read_before_nest(struct analysis *analysis, struct node **part, stru
 
 /* The levels that run in parallel are the outer ones that form a box. Any further forall runs as a plain loop. */
 static void add_nest(struct analysis *analysis, struct node *loop, struct node **last) {
-  struct analysis apart = {.compiler = analysis->compiler};
+  struct analysis apart = {.compiler = analysis->compiler, .phase = &(struct phase){0}};
   analyse_counter(&apart, loop);
   read_before_nest(analysis, &loop->counter->start, last);
   read_before_nest(analysis, &loop->counter->bound, last);

@@ -176,7 +176,7 @@ static void emit_parameter(struct emitter *emitter, const struct variable *param
          type, number, type, number);
 }
 
-void emit_phase_start(struct emitter *emitter) {
+static void emit_phase_start(struct emitter *emitter) {
   const struct lang_kernel *kernel = emitter->kernel;
   if (emitter->phase->follows_return)
     line(emitter, "if (STATE(u64, %u)) return 0;", kernel->state_count);
@@ -198,7 +198,7 @@ void emit_phase_start(struct emitter *emitter) {
 }
 
 /* The state is saved however the phase ends, since scratch memory starts with what other work left there. */
-void emit_serial_phase(struct emitter *emitter) {
+static void emit_serial_phase(struct emitter *emitter) {
   const struct lang_kernel *kernel = emitter->kernel;
   emitter->stop_label = emitter->name_count++;
   line(emitter, "u64 returned = 0;");
@@ -211,6 +211,12 @@ void emit_serial_phase(struct emitter *emitter) {
       line(emitter, "STATE(%s, %u) = v%u;", gpuprim_type_name(variable->type), slot, variable->number);
   if (kernel->returns)
     line(emitter, "STATE(u64, %u) = returned;", slot);
+}
+
+void emit_phase_body(struct emitter *emitter, void (*emit_nest)(struct emitter *emitter)) {
+  emit_phase_start(emitter);
+  (emitter->phase->level_count ? emit_nest : emit_serial_phase)(emitter);
+  line(emitter, "return fault;");
 }
 
 struct lang_entry_name lang_entry_name(uint32_t phase, bool proved) {

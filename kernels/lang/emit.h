@@ -44,10 +44,8 @@ struct value emit_expression(struct emitter *emitter, const struct node *node);
 struct value integer_text(gpuprim_type type, wide value);
 const char *element_type_name(gpuprim_type type);
 
-/* Declares the scalars, extents, uniforms, state, fault and fuel of the phase. The arrays are there already. */
-void emit_phase_start(struct emitter *emitter);
-/* The whole of a phase between nests, after its start. */
-void emit_serial_phase(struct emitter *emitter);
+/* All of a phase's function that follows the arrays. `emit_nest` finds every other outer name declared. */
+void emit_phase_body(struct emitter *emitter, void (*emit_nest)(struct emitter *emitter));
 /* Declares `total`, and describes the nest's levels. */
 void emit_levels(struct emitter *emitter, struct level levels[MAX_LEVELS]);
 /* Declares a forall's index, as it is in the iteration that the text `iteration` counts. */

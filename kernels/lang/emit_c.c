@@ -63,12 +63,7 @@ void emit_c_phase(struct emitter *emitter) {
     if (kernel->parameters[i]->rank)
       fprintf(emitter->out, ", %s *restrict p%u", element_type_name(kernel->parameters[i]->type), i);
   line(emitter, ") {");
-  emit_phase_start(emitter);
-  if (emitter->phase->level_count)
-    emit_nest(emitter);
-  else
-    emit_serial_phase(emitter);
-  line(emitter, "return fault;");
+  emit_phase_body(emitter, emit_nest);
   line(emitter, "}");
   line(emitter, "u64 %s(" ENTRY_PARAMETERS ") {", name.text);
   fprintf(emitter->out, "  return run_%s(a, block, blocks, expired", name.text);

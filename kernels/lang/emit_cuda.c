@@ -140,12 +140,7 @@ void emit_cuda_phase(struct emitter *emitter) {
     if (kernel->parameters[i]->rank)
       line(emitter, "%s *__restrict__ p%u = (%s *)a->values[%u].address;", type, i, type, i);
   }
-  emit_phase_start(emitter);
-  if (emitter->phase->level_count)
-    emit_nest(emitter);
-  else
-    emit_serial_phase(emitter);
-  line(emitter, "return fault;");
+  emit_phase_body(emitter, emit_nest);
   line(emitter, "}");
   line(emitter,
        "extern \"C\" __global__ void __launch_bounds__(THREADS) %s(const __grid_constant__ lang_arguments a) {",

@@ -92,8 +92,8 @@ static struct value emit_choice(struct emitter *emitter, const struct node *node
 }
 
 static struct value emit_call(struct emitter *emitter, const struct node *node) {
-  struct value arguments[3] = {0};
-  for (size_t i = 0; i < 3 && node->operands[i]; i++)
+  struct value arguments[3] = {emit_expression(emitter, node->operands[0])};
+  for (size_t i = 1; i < 3 && node->operands[i]; i++)
     arguments[i] = emit_expression(emitter, node->operands[i]);
   const struct function *function = node->function;
   const char *prefix = function->own ? "own_" : emitter->target == LANG_C ? "__builtin_" : "";

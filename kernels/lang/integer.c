@@ -29,7 +29,7 @@ wide integer_apply(enum operation_code operation, wide left, wide right, gpuprim
   const unsigned shift = (unsigned)right & (type_ranges[type].most > UINT32_MAX ? 63 : 31);
   switch (operation) {
   case MULTIPLY:
-    return integer_wrap((wide)((uint64_t)left * (uint64_t)right), type);
+    return integer_wrap((wide)(int64_t)left * (int64_t)right, type);
   case DIVIDE:
     return right ? integer_wrap(left / right, type) : 0;
   case REMAINDER:
@@ -39,7 +39,7 @@ wide integer_apply(enum operation_code operation, wide left, wide right, gpuprim
   case SUBTRACT:
     return integer_wrap(left - right, type);
   case SHIFT_LEFT:
-    return integer_wrap((wide)((uint64_t)left << shift), type);
+    return integer_wrap((wide)(uint64_t)left << shift, type);
   case SHIFT_RIGHT:
     return left >> shift;
   case BIT_AND:

@@ -121,14 +121,12 @@ struct node {
 };
 
 struct phase {
-  struct node *body;    /* of the innermost level, or a block of the statements between nests */
+  struct node *body; /* of the innermost level, or a block of the statements between nests */
+  const struct node *levels[MAX_LEVELS], *early_loads[MAX_EARLY_LOADS];
   uint32_t level_count; /* 0 between nests */
-  const struct node *levels[MAX_LEVELS];
-  uint32_t offset, weight;
+  uint32_t early_load_count, offset, weight;
   uint32_t unroll; /* iterations of a CUDA thread in a tile */
   bool has_counted_loop, follows_return;
-  uint32_t early_load_count;
-  const struct node *early_loads[MAX_EARLY_LOADS];
 };
 
 struct chunk;

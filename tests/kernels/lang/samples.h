@@ -189,6 +189,8 @@ kernel void other_math(int n, const double in[n], double out[n][2]) {
   }
 }
 
+kernel void nothing(int n) {}
+
 /* ---- Kernels that C leaves undefined ---- */
 
 kernel void edges(int zero, int least, long long_least, const double real[5], const bool flags[2], long out[24]) {
@@ -216,7 +218,7 @@ kernel void edges(int zero, int least, long long_least, const double real[5], co
   out[k++] = unset++ + 10 * unset++;
   out[k++] = !!signbit(fmin(real[3], real[4])) + !!signbit(fmin(real[4], real[3]));
   out[k++] = !!signbit(fmax(real[3], real[4])) + !!signbit(fmax(real[4], real[3]));
-  out[k++] = 1 / 0 + (INT_MAX + 1);
+  out[k++] = 1 / 0 + (int)(INT_MAX + 1u);
 }
 
 kernel void shifted(int n, long z, long y, long x, const int in[n][n][n], int out[n][n][n]) {

@@ -86,7 +86,7 @@ Test(lang_bind, what_may_overflow_or_never_end_is_not_proved) {
 Test(lang_bind, work_is_bounded_only_if_the_scalars_bound_it) {
   const struct lang_phase counted =
       phase_of(EACH "forall (int j = 0; j < 7; j += 3) for (int k = 0; k < n; k++) a[i]++;", 50);
-  cr_expect(counted.bounded && counted.iterations == 150 && counted.work.bytes == 50 * 2 * sizeof(int));
+  cr_expect(counted.bounded && counted.iterations == 150 && counted.work.bytes == sizeof(int) * 2 * 50);
   const struct lang_phase open = phase_of(EACH "while (a[i]) a[i]--;", 50);
   cr_expect(open.sized && !open.bounded && open.iterations == 50);
   const struct lang_phase unsized = phase_of("forall (int i = 0; i < a[0]; i++) {}", 50);

@@ -2,8 +2,13 @@
 #include "tests/kernels/lang/support.h"
 #include "tests/support/daemon.h"
 
+#include <stdio.h>
+
 #pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpragmas"
+#pragma GCC diagnostic ignored "-Wunknown-warning-option"
 #pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #pragma GCC diagnostic ignored "-Wdiv-by-zero"
 #pragma GCC diagnostic ignored "-Wfloat-conversion"
 #pragma GCC diagnostic ignored "-Woverflow"
@@ -13,6 +18,7 @@
 #pragma GCC diagnostic ignored "-Wsign-compare"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
 #pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #include "tests/kernels/lang/samples.h"
 #pragma GCC diagnostic pop
 
@@ -114,6 +120,11 @@ Test(lang_run, a_flat_nest_matches_the_serial_build_at_every_size) {
     assert_ran(RUN(INT(sizes[i]), {.scalar = gpuprim_float(s)}, ARRAY(F32, a), ARRAY(F32, b), ARRAY(F32, c)));
     assert_same(a, expected);
   }
+}
+
+Test(lang_run, an_empty_kernel_succeeds) {
+  choose("nothing");
+  assert_ran(RUN(INT(1)));
 }
 
 Test(lang_run, an_iteration_sees_its_own_stores) {
