@@ -83,7 +83,7 @@ Test(run, no_output_replaces_an_input_or_another_output) {
 }
 
 Test(run, a_kernel_that_does_not_compile_gets_its_file_and_line) {
-  expect_error("sed s/a\\ \\*/b\\ \\*/ saxpy.c > bad.c; gpuprim run bad.c", 1, "bad.c:2:");
+  expect_error("sed 's/= a/= b/' saxpy.c > bad.c; gpuprim run bad.c", 1, "bad.c:2:");
   expect_error("printf 'k\\0e\\0' > wide.c; gpuprim run wide.c", 1, "UTF-16");
   expect_error("gpuprim run missing.c", 1, "cannot read missing.c");
 }
