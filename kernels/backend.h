@@ -97,8 +97,7 @@ struct backend_table {
   void (*unload)(struct backend *backend, void *program);
 
   /* Makes one launch of the operations, which run as if in order. They and the array stay until the launch has
-   * finished. A lane's launches count from 1. GPUPRIM_DEVICE_ERROR is fatal; after any other failure nothing ran and
-   * nothing was counted. */
+   * finished. A lane's launches count from 1. A failure is fatal. */
   gpuprim_status (*submit)(struct backend *backend, unsigned lane, struct operation *const *operations, size_t count,
                            struct error *error);
   /* Sets how many launches each lane has finished, with their results in their operations. A failure is fatal. */

@@ -35,8 +35,10 @@ struct loop {
   struct lang_launch *launch;
   uint32_t time_limit_ms;
   bool on_host;     /* some array is in a host buffer */
-  uint64_t failure; /* set by the back end when it has finished: 0, or a word for lang_explain */
+  uint64_t failure; /* set by the back end when it has finished: 0, LOOP_NOT_LAUNCHED or a word for lang_explain */
 };
+
+#define LOOP_NOT_LAUNCHED UINT64_MAX /* the device had no memory for the kernel's threads */
 
 struct operation {
   enum operation_kind kind;
@@ -44,6 +46,7 @@ struct operation {
   struct span in, out;
   void *program; /* what `load` returned, if the plan needs a program */
   void *scratch; /* from `allocate`, if the plan needs scratch; it holds anything */
+  uint64_t scratch_bytes;
   union {
     uint64_t fill_bits; /* the low bytes hold a value of out's type */
     void *data;         /* plain memory of the daemon's */

@@ -85,6 +85,7 @@ bool request_prepare(struct request *request) {
   if (!buffers_prepare(request))
     return false;
   request->operation.scratch = request->scratch.address;
+  request->operation.scratch_bytes = request->scratch.size_bytes;
   for (unsigned i = 0; i < request->use_count; i++)
     place(request, &request->uses[i]);
   return true;

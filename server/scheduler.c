@@ -204,7 +204,10 @@ static void land(struct request *request) {
   const struct operation *operation = &request->operation;
   if (operation->kind == OPERATION_LOOP && operation->loop.failure) {
     struct error error;
-    lang_explain(request->kernel->code, operation->loop.failure, operation->loop.time_limit_ms, &error);
+    if (operation->loop.failure == LOOP_NOT_LAUNCHED)
+      error_set(&error, GPUPRIM_OUT_OF_MEMORY, "the device has no memory for the kernel's local variables");
+    else
+      lang_explain(request->kernel->code, operation->loop.failure, operation->loop.time_limit_ms, &error);
     request_fail(request, &error);
   }
   request->stream->in_flight--;

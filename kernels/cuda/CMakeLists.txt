@@ -1,0 +1,14 @@
+add_library(gpuprim_cuda STATIC backend.c builtin.cu cub_scan.cu lanes.c loop.c memory.c move.c program.c scan.c
+                                scan_source.c)
+target_link_libraries(gpuprim_cuda PUBLIC gpuprim_lang CUDA::cudart_static Threads::Threads)
+# Contraction would change the bits of float results.
+target_compile_options(gpuprim_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+set(embedded tuning.h scan_job.h arithmetic.cuh pairwise.cuh scan.cuh)
+list(TRANSFORM embedded PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_source_files_properties(scan_source.c PROPERTIES OBJECT_DEPENDS "${embedded}")
+
+# The only program that links NVRTC, so that the daemon starts where there is no CUDA.
+add_executable(gpuprim-nvrtc nvrtc_main.c)
+target_link_libraries(gpuprim-nvrtc PRIVATE CUDA::nvrtc)
+set_target_properties(gpuprim-nvrtc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS gpuprim-nvrtc)

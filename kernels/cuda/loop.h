@@ -2,9 +2,8 @@
 #ifndef GPUPRIM_KERNELS_CUDA_LOOP_H
 #define GPUPRIM_KERNELS_CUDA_LOOP_H
 
-#include "kernels/backend.h"
-
-#include <cuda_runtime_api.h>
+#include "kernels/cuda/program.h"
+#include "kernels/cuda/state.h"
 
 enum { LOOP_CONTROL_BYTES = 64 };
 
@@ -18,11 +17,7 @@ struct loop_place {
 };
 
 void cuda_loop_plan(const struct operation *operation, struct plan *plan);
-
-/* Loads every entry point now, so that no launch has to. */
-cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, void **program);
-void cuda_loop_unload(void *program);
-
+cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program);
 cudaError_t cuda_loop_launch(const struct operation *operation, const struct loop_place *place);
 
 #endif

@@ -1,0 +1,158 @@
+// Element types, conversions and operators on the GPU, for nvcc and NVRTC. Their names are the enumerators of types.h.
+#ifndef GPUPRIM_KERNELS_CUDA_ARITHMETIC_CUH
+#define GPUPRIM_KERNELS_CUDA_ARITHMETIC_CUH
+
+namespace gpuprim {
+
+using u64 = unsigned long long;
+
+template <class To, class From> __device__ To low_bits(From from) {
+  static_assert(sizeof(To) <= sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+template <class T> constexpr bool is_floating = T(0.5) != T(0);
+
+// A type lies in memory as Stored, and is computed on as Value, which fills a register. `convert` takes any type's
+// Value.
+template <class Narrow, class Wide> struct Integer {
+  using Stored = Narrow;
+  using Value = Wide;
+  static constexpr Value highest = Value(~0ULL >> (64 - 8 * sizeof(Narrow) + (Narrow(-1) < Narrow(1))));
+  static constexpr Value lowest = Narrow(~highest);
+  static __device__ Value load(Stored x) { return x; }
+  static __device__ Stored store(Value x) { return Stored(x); }
+  template <class From> static __device__ Value convert(From x) {
+    if constexpr (is_floating<From>)
+      return x != x ? 0 : x <= From(lowest) ? lowest : x >= From(highest) ? highest : Value(x);
+    else
+      return Narrow(x);
+  }
+};
+
+template <class T> struct Floating {
+  using Stored = T;
+  using Value = T;
+  static __device__ Value load(Stored x) { return x; }
+  static __device__ Stored store(Value x) { return x; }
+  template <class From> static __device__ Value convert(From x) { return Value(x); }
+};
+
+using I8 = Integer<signed char, int>;
+using I16 = Integer<short, int>;
+using I32 = Integer<int, int>;
+using I64 = Integer<long long, long long>;
+using U8 = Integer<unsigned char, unsigned>;
+using U16 = Integer<unsigned short, unsigned>;
+using U32 = Integer<unsigned, unsigned>;
+using U64 = Integer<u64, u64>;
+using F32 = Floating<float>;
+using F64 = Floating<double>;
+
+struct BOOL : U8 {
+  static constexpr Value highest = 1;
+  static __device__ Value load(Stored x) { return x != 0; }
+  template <class From> static __device__ Value convert(From x) { return x != 0; }
+};
+
+struct F16 : F32 {
+  using Stored = unsigned short;
+  static __device__ float load(Stored half) {
+    float x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
+    return x;
+  }
+  static __device__ Stored store(float x) {
+    Stored half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
+    return half;
+  }
+};
+
+struct BF16 : F32 {
+  using Stored = unsigned short;
+  static __device__ float load(Stored half) { return __uint_as_float(unsigned(half) << 16); }
+  static __device__ Stored store(float x) {
+    const unsigned bits = __float_as_uint(x);
+    return x != x ? 0x7fff : Stored((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+  }
+};
+
+// Every operator commutes, and its identity is exact: combining with it changes no bit. One that `rounds` gives other
+// bits in another order.
+template <class Type, bool may_round = false> struct Operator {
+  using T = typename Type::Value;
+  static constexpr bool rounds = may_round && is_floating<T>;
+  static __device__ T infinity() { return T(__uint_as_float(0x7f800000)); }
+};
+
+template <class Type> struct SUM : Operator<Type, true> {
+  using T = typename Type::Value;
+  static __device__ T identity() { return is_floating<T> ? T(-0.0) : T(0); }
+  static __device__ T combine(T a, T b) {
+    if constexpr (is_floating<T>)
+      return a + b;
+    else
+      return T(u64(a) + u64(b));
+  }
+};
+
+template <class Type> struct PROD : Operator<Type, true> {
+  using T = typename Type::Value;
+  static __device__ T identity() { return 1; }
+  static __device__ T combine(T a, T b) {
+    if constexpr (is_floating<T>)
+      return a * b;
+    else
+      return T(u64(a) * u64(b));
+  }
+};
+
+// The hardware's min and max put -0 below +0, but drop a NaN.
+template <class Type, bool greatest> struct Extreme : Operator<Type> {
+  using T = typename Type::Value;
+  static __device__ T identity() {
+    if constexpr (is_floating<T>)
+      return greatest ? -Extreme::infinity() : Extreme::infinity();
+    else
+      return greatest ? Type::lowest : Type::highest;
+  }
+  static __device__ T combine(T a, T b) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (is_floating<T> && sizeof(T) == 4) {
+      if constexpr (greatest)
+        asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+      else
+        asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+      return a;
+    }
+#endif
+    return a != a ? a : b != b ? b : greatest ? max(a, b) : min(a, b);
+  }
+};
+template <class Type> using MIN = Extreme<Type, false>;
+template <class Type> using MAX = Extreme<Type, true>;
+
+template <class Type> struct AND : Operator<Type> {
+  using T = typename Type::Value;
+  static __device__ T identity() { return Type::highest | Type::lowest; }
+  static __device__ T combine(T a, T b) { return a & b; }
+};
+
+template <class Type> struct OR : Operator<Type> {
+  using T = typename Type::Value;
+  static __device__ T identity() { return 0; }
+  static __device__ T combine(T a, T b) { return a | b; }
+};
+
+template <class Type> struct XOR : Operator<Type> {
+  using T = typename Type::Value;
+  static __device__ T identity() { return 0; }
+  static __device__ T combine(T a, T b) { return a ^ b; }
+};
+
+} // namespace gpuprim
+
+#endif

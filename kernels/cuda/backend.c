@@ -1,0 +1,149 @@
+#include "kernels/cuda/lanes.h"
+#include "kernels/cuda/loop.h"
+#include "kernels/cuda/memory.h"
+#include "kernels/cuda/scan.h"
+#include "kernels/lang/lang.h"
+#include "kernels/toolchain.h"
+
+#include <glob.h>
+#include <stdlib.h>
+
+gpuprim_status cuda_check(cudaError_t result, const char *doing, struct error *error) {
+  if (result == cudaSuccess)
+    return GPUPRIM_OK;
+  error_set(error, result == cudaErrorMemoryAllocation ? GPUPRIM_OUT_OF_MEMORY : GPUPRIM_DEVICE_ERROR,
+            "CUDA cannot %s: %s", doing, cudaGetErrorString(result));
+  return error->status;
+}
+
+static bool has_device_file(void) {
+  glob_t found;
+  const bool any = !glob("/dev/nvidia[0-9]*", 0, NULL, &found);
+  globfree(&found);
+  return any;
+}
+
+static gpuprim_status find_device(int device, struct error *error) {
+  int count = 0, driver = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  cudaDriverGetVersion(&driver);
+  if ((!driver || result == cudaErrorNoDevice) && !has_device_file())
+    return FAIL(error, GPUPRIM_UNSUPPORTED, "there is no NVIDIA GPU");
+  if (result != cudaSuccess)
+    return FAIL(error, GPUPRIM_DEVICE_ERROR, "CUDA cannot use the GPU: %s (--backend cpu does without it)",
+                cudaGetErrorString(result));
+  if (device >= count)
+    return FAIL(error, GPUPRIM_INVALID, "there is no CUDA device %d: they run from 0 to %d", device, count - 1);
+  return GPUPRIM_OK;
+}
+
+static cudaError_t start(struct cuda *cuda) {
+  struct device *device = &cuda->backend.device;
+  struct cudaDeviceProp properties;
+  CUDA_TRY(cudaSetDevice(cuda->options.device));
+  CUDA_TRY(cudaGetDeviceProperties(&properties, cuda->options.device));
+  if (!properties.canUseHostPointerForRegisteredMem)
+    return cudaErrorNotSupported;
+  *device = (struct device){.multiprocessors = (uint32_t)properties.multiProcessorCount,
+                            .warp_sizes = {(uint32_t)properties.warpSize},
+                            .warp_size_count = 1,
+                            .preferred_warp_size = (uint32_t)properties.warpSize};
+  snprintf(device->name, sizeof device->name, "%s", properties.name);
+  snprintf(cuda->architecture_option, sizeof cuda->architecture_option, "--gpu-architecture=sm_%d",
+           10 * properties.major + properties.minor);
+  CUDA_TRY(cuda_scan_open(cuda));
+  CUDA_TRY(cuda_memory_open(cuda));
+  CUDA_TRY(cuda_lanes_open(cuda));
+  return cudaMemGetInfo(&device->memory_bytes, &(size_t){0});
+}
+
+static gpuprim_status cuda_open(const struct backend_options *options, struct backend **backend, struct error *error) {
+  /* Loading a kernel at its first launch would stall all clients then. Streams that share a hardware queue wait for
+   * each other, so there must be more queues than lanes. */
+  setenv("CUDA_MODULE_LOADING", "EAGER", false);
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", false);
+  TRY(find_device(options->device, error));
+  struct cuda *cuda = calloc(1, sizeof *cuda);
+  if (!cuda)
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no memory for the CUDA back end");
+  cuda->backend.table = &cuda_backend;
+  cuda->options = *options;
+  *backend = &cuda->backend;
+  return cuda_check(start(cuda), "start the GPU", error);
+}
+
+static void cuda_close(struct backend *backend) {
+  cuda_lanes_close(cuda_of(backend));
+  cuda_memory_close(cuda_of(backend));
+  free(backend);
+}
+
+static uint64_t span_cost_ns(const struct span *span) {
+  return span_bytes(span) / (span->on_host ? HOST_BYTES_PER_NS : DEVICE_BYTES_PER_NS);
+}
+
+static gpuprim_status cuda_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
+                                struct error *error) {
+  if (operation->kind == OPERATION_LOOP) {
+    cuda_loop_plan(operation, plan);
+    return GPUPRIM_OK;
+  }
+  plan->cost_ns = LAUNCH_NS + span_cost_ns(&operation->in) + span_cost_ns(&operation->out);
+  if (operation->kind == OPERATION_WRITE || operation->kind == OPERATION_READ)
+    plan->cost_ns += (span_bytes(&operation->in) + span_bytes(&operation->out)) / HOST_BYTES_PER_NS;
+  if (operation->kind == OPERATION_SCAN)
+    return cuda_check(cuda_scan_plan(cuda_of(backend), operation, plan), "plan a scan", error);
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status cuda_emit(struct backend *backend, const struct recipe *recipe, FILE *source,
+                                struct command *command, struct error *error) {
+  const struct cuda *cuda = cuda_of(backend);
+  const bool contracts = recipe->kernel && lang_contracts(recipe->variant);
+  *command = (struct command){{cuda->options.nvrtc_helper, COMMAND_OUTPUT, cuda->architecture_option, "--std=c++17",
+                               contracts ? "--fmad=true" : "--fmad=false", "--device-as-default-execution-space"}};
+  if (recipe->kernel)
+    return lang_emit(recipe->kernel, recipe->variant, LANG_CUDA, source, error);
+  cuda_scan_emit(recipe, source);
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status cuda_load(struct backend *backend, const struct recipe *recipe, const void *image,
+                                size_t image_bytes, void **program, struct error *error) {
+  (void)image_bytes;
+  const struct cuda *cuda = cuda_of(backend);
+  cuda_enter(cuda);
+  struct cuda_program *loaded;
+  const cudaError_t result =
+      recipe->kernel ? cuda_loop_load(recipe, image, &loaded) : cuda_scan_load(cuda, image, &loaded);
+  if (result == cudaSuccess) {
+    *program = loaded;
+    return GPUPRIM_OK;
+  }
+  cuda_program_free(loaded);
+  /* A program that does not load is its client's loss. If the device has failed, the lanes will find out. */
+  return FAIL(error, GPUPRIM_COMPILE_ERROR, "CUDA cannot load the program: %s", cudaGetErrorString(result));
+}
+
+static void cuda_unload(struct backend *backend, void *program) {
+  cuda_enter(cuda_of(backend));
+  cuda_program_free(program);
+}
+
+const struct backend_table cuda_backend = {
+    .name = "cuda",
+    .open = cuda_open,
+    .close = cuda_close,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .pin = cuda_pin,
+    .unpin = cuda_unpin,
+    .trim = cuda_trim,
+    .plan = cuda_plan,
+    .emit = cuda_emit,
+    .load = cuda_load,
+    .unload = cuda_unload,
+    .submit = cuda_submit,
+    .poll = cuda_poll,
+    .arm = cuda_arm,
+};

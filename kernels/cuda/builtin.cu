@@ -1,0 +1,26 @@
+#include "kernels/cuda/builtin.h"
+#include "kernels/cuda/move.cuh"
+#include "kernels/cuda/scan.cuh"
+
+#define DEFINE(in, out, op) SCAN_KERNELS(scan_##op##_##in##_to_##out, in, out, op)
+BUILTIN_SCANS(DEFINE)
+
+#define ROW(in, out, op)                                                                                               \
+  {{GPUPRIM_##in, GPUPRIM_##out, GPUPRIM_##op},                                                                        \
+   reinterpret_cast<const void *>(scan_##op##_##in##_to_##out##_plain),                                                \
+   reinterpret_cast<const void *>(scan_##op##_##in##_to_##out##_ring)},
+const scan_kernels builtin_scans[] = {BUILTIN_SCANS(ROW)};
+const size_t builtin_scan_count = sizeof builtin_scans / sizeof *builtin_scans;
+
+static __device__ uint64_t grid_thread() { return uint64_t(blockIdx.x) * MOVE_THREADS + threadIdx.x; }
+
+extern "C" __global__ __launch_bounds__(MOVE_THREADS) void move_copy(const void *from, void *to, uint64_t bytes) {
+  gpuprim::copy_bytes(from, to, bytes, grid_thread(), uint64_t(gridDim.x) * MOVE_THREADS);
+}
+
+extern "C" __global__ __launch_bounds__(MOVE_THREADS) void move_fill(uint64_t pattern, void *to, uint64_t bytes) {
+  gpuprim::fill_bytes(pattern, to, bytes, grid_thread(), uint64_t(gridDim.x) * MOVE_THREADS);
+}
+
+const void *const builtin_copy = reinterpret_cast<const void *>(move_copy);
+const void *const builtin_fill = reinterpret_cast<const void *>(move_fill);

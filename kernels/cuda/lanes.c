@@ -1,0 +1,209 @@
+#include "kernels/cuda/lanes.h"
+
+#include "kernels/cuda/loop.h"
+#include "kernels/cuda/move.h"
+#include "kernels/cuda/scan.h"
+#include "proto/limits.h"
+
+#include <cudaTypedefs.h>
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A lane's mapped host memory, and its device memory. */
+struct host_part {
+  alignas(MEMORY_ALIGNMENT) _Atomic uint64_t finished;
+  alignas(MEMORY_ALIGNMENT) uint64_t failures[LANE_DEPTH];
+  alignas(MEMORY_ALIGNMENT) char staging[LANE_DEPTH][LIMIT_INLINE_BYTES];
+};
+
+struct device_part {
+  alignas(MEMORY_ALIGNMENT) char totals[BOARD_TOTALS_BYTES];
+  alignas(MEMORY_ALIGNMENT) char loop_control[LOOP_CONTROL_BYTES];
+  alignas(MEMORY_ALIGNMENT) unsigned next_tile;
+};
+
+struct flight {
+  struct operation *const *operations;
+  size_t count;
+  cudaEvent_t end;
+  bool recorded;
+};
+
+struct lane {
+  struct cuda *cuda;
+  cudaStream_t stream;
+  struct host_part *host;
+  struct device_part *device;
+  struct scan_place scan;
+  struct flight flights[LANE_DEPTH];
+  uint64_t submitted, finished, allocations_seen;
+
+  pthread_t waker;
+  sem_t armed;
+  _Atomic(cudaEvent_t) awaited; /* NULL ends the thread */
+  uint64_t armed_for;           /* the launch whose end that is */
+};
+
+struct lanes {
+  struct lane all[LANES];
+  struct host_part *host;
+  struct device_part *device;
+  cudaEvent_t allocated;
+  PFN_cuStreamWriteValue64_v11070 write_value;
+  _Atomic cudaError_t failure; /* what a waker found */
+};
+
+static void *wake_on_events(void *argument) {
+  struct lane *lane = argument;
+  const struct cuda *cuda = lane->cuda;
+  pthread_setname_np(pthread_self(), "gpuprim-waker");
+  cuda_enter(cuda);
+  for (cudaEvent_t event; !TEMP_FAILURE_RETRY(sem_wait(&lane->armed)) && (event = lane->awaited);) {
+    const cudaError_t result = cudaEventSynchronize(event);
+    if (result != cudaSuccess)
+      cuda->lanes->failure = result;
+    cuda->options.wake(cuda->options.wake_context);
+  }
+  return NULL;
+}
+
+static cudaError_t open_lane(struct cuda *cuda, unsigned index, int priority) {
+  struct lanes *lanes = cuda->lanes;
+  struct lane *lane = &lanes->all[index];
+  *lane = (struct lane){.cuda = cuda, .host = &lanes->host[index], .device = &lanes->device[index]};
+  lane->scan = (struct scan_place){lane->device->totals, &lane->device->next_tile, 0};
+  lane->host->finished = 0;
+  CUDA_TRY(cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, priority));
+  CUDA_TRY(cudaMemsetAsync(lane->device, 0, sizeof *lane->device, lane->stream));
+  for (struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++)
+    CUDA_TRY(cudaEventCreateWithFlags(&flight->end, cudaEventDisableTiming | cudaEventBlockingSync));
+  sem_init(&lane->armed, 0, 0);
+  return pthread_create(&lane->waker, NULL, wake_on_events, lane) ? cudaErrorOperatingSystem : cudaSuccess;
+}
+
+cudaError_t cuda_lanes_open(struct cuda *cuda) {
+  struct lanes *lanes = cuda->lanes = calloc(1, sizeof *lanes);
+  if (!lanes)
+    return cudaErrorMemoryAllocation;
+  CUDA_TRY(cudaGetDriverEntryPointByVersion("cuStreamWriteValue64", (void **)&lanes->write_value, 11070,
+                                            cudaEnableDefault, NULL));
+  if (!lanes->write_value)
+    return cudaErrorNotSupported;
+  CUDA_TRY(cudaHostAlloc((void **)&lanes->host, LANES * sizeof *lanes->host, cudaHostAllocMapped));
+  CUDA_TRY(cudaMalloc((void **)&lanes->device, LANES * sizeof *lanes->device));
+  CUDA_TRY(cudaEventCreateWithFlags(&lanes->allocated, cudaEventDisableTiming));
+  int last, first;
+  CUDA_TRY(cudaDeviceGetStreamPriorityRange(&last, &first));
+  for (unsigned index = 0; index < LANES; index++)
+    CUDA_TRY(open_lane(cuda, index, index < SMALL_LANES ? first : last));
+  return cudaDeviceSynchronize();
+}
+
+void cuda_lanes_close(struct cuda *cuda) {
+  struct lanes *lanes = cuda->lanes;
+  for (struct lane *lane = lanes->all; lane < lanes->all + LANES; lane++) {
+    lane->awaited = NULL;
+    sem_post(&lane->armed);
+    pthread_join(lane->waker, NULL);
+    for (const struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++)
+      cudaEventDestroy(flight->end);
+    cudaStreamDestroy(lane->stream);
+  }
+  cudaEventDestroy(lanes->allocated);
+  cudaFree(lanes->device);
+  cudaFreeHost(lanes->host);
+  free(lanes);
+}
+
+static cudaError_t launch_loop(struct lane *lane, const struct operation *operation, uint64_t *failure) {
+  const struct loop_place place = {lane->stream, lane->cuda->backend.device.multiprocessors, lane->submitted + 1,
+                                   lane->device->loop_control, failure};
+  *failure = 0;
+  const cudaError_t result = cuda_loop_launch(operation, &place);
+  /* Only a client's kernel can need memory to start, and that must not end the daemon. */
+  if (result != cudaErrorMemoryAllocation)
+    return result;
+  *failure = LOOP_NOT_LAUNCHED;
+  return cudaSuccess;
+}
+
+static cudaError_t launch(struct lane *lane, const struct operation *operation) {
+  const size_t slot = lane->submitted % LANE_DEPTH;
+  if (operation->kind == OPERATION_SCAN)
+    return cuda_scan_launch(lane->cuda, operation, &lane->scan, lane->stream);
+  if (operation->kind == OPERATION_LOOP)
+    return launch_loop(lane, operation, &lane->host->failures[slot]);
+  return cuda_move_launch(operation, lane->host->staging[slot], lane->stream);
+}
+
+static cudaError_t submit(struct cuda *cuda, unsigned index, struct operation *const *operations, size_t count) {
+  struct lanes *lanes = cuda->lanes;
+  struct lane *lane = &lanes->all[index];
+  struct flight *flight = &lane->flights[lane->submitted % LANE_DEPTH];
+  if (lane->allocations_seen != cuda->allocations) {
+    lane->allocations_seen = cuda->allocations;
+    CUDA_TRY(cudaEventRecord(lanes->allocated, cuda->memory_stream));
+    CUDA_TRY(cudaStreamWaitEvent(lane->stream, lanes->allocated, 0));
+  }
+  CUDA_TRY(launch(lane, operations[0]));
+  flight->operations = operations;
+  flight->count = count;
+  /* The runtime numbers its errors as the driver does. */
+  CUDA_TRY((cudaError_t)lanes->write_value(lane->stream, (CUdeviceptr)&lane->host->finished, ++lane->submitted, 0));
+  /* On a small lane, an event behind the last launch is soon enough, and is recorded only if the daemon sleeps. */
+  flight->recorded = index >= SMALL_LANES;
+  return flight->recorded ? cudaEventRecord(flight->end, lane->stream) : cudaSuccess;
+}
+
+static gpuprim_status check_fatal(cudaError_t result, struct error *error) {
+  if (result == cudaSuccess)
+    return GPUPRIM_OK;
+  return FAIL(error, GPUPRIM_DEVICE_ERROR, "the GPU has failed, and all device buffers are lost: %s",
+              cudaGetErrorString(result));
+}
+
+gpuprim_status cuda_submit(struct backend *backend, unsigned index, struct operation *const *operations, size_t count,
+                           struct error *error) {
+  return check_fatal(submit(cuda_of(backend), index, operations, count), error);
+}
+
+static void land(struct lane *lane) {
+  const size_t slot = lane->finished++ % LANE_DEPTH;
+  struct operation *operation = lane->flights[slot].operations[0];
+  if (operation->kind == OPERATION_READ)
+    memcpy(operation->data, lane->host->staging[slot], span_bytes(&operation->in));
+  else if (operation->kind == OPERATION_LOOP)
+    operation->loop.failure = lane->host->failures[slot];
+}
+
+gpuprim_status cuda_poll(struct backend *backend, uint64_t finished[LANES], struct error *error) {
+  struct lanes *lanes = cuda_of(backend)->lanes;
+  for (unsigned index = 0; index < LANES; index++) {
+    struct lane *lane = &lanes->all[index];
+    while (lane->finished < lane->submitted && lane->finished < lane->host->finished)
+      land(lane);
+    finished[index] = lane->finished;
+  }
+  return check_fatal(lanes->failure, error);
+}
+
+void cuda_arm(struct backend *backend) {
+  const struct cuda *cuda = cuda_of(backend);
+  for (struct lane *lane = cuda->lanes->all; lane < cuda->lanes->all + LANES; lane++) {
+    if (lane->finished == lane->submitted || lane->armed_for > lane->finished)
+      continue;
+    const bool recorded = lane->flights[lane->finished % LANE_DEPTH].recorded;
+    lane->armed_for = recorded ? lane->finished + 1 : lane->submitted;
+    cudaEvent_t event = lane->flights[(lane->armed_for - 1) % LANE_DEPTH].end;
+    if (!recorded)
+      cudaEventRecord(event, lane->stream); /* if the device has failed, the waker's wait says so */
+    lane->awaited = event;
+    sem_post(&lane->armed);
+  }
+}

@@ -1,0 +1,42 @@
+/* The CUDA back end's state, which its files share. */
+#ifndef GPUPRIM_KERNELS_CUDA_STATE_H
+#define GPUPRIM_KERNELS_CUDA_STATE_H
+
+#include "kernels/backend.h"
+
+#include <cuda_runtime_api.h>
+
+/* For estimates: rough figures for a GPU of the Hopper class. */
+enum { LAUNCH_NS = 2000, DEVICE_BYTES_PER_NS = 3000, HOST_BYTES_PER_NS = 40 };
+
+struct cuda {
+  struct backend backend;
+  struct backend_options options;
+  bool has_ring;
+  char architecture_option[32];
+
+  cudaMemPool_t pool;
+  cudaStream_t memory_stream; /* holds only allocations and frees, so it is never behind */
+  void *first_allocation;
+  uint64_t allocations; /* made so far */
+
+  struct lanes *lanes;
+};
+
+/* Turns a CUDA error into ours, which is GPUPRIM_DEVICE_ERROR unless memory ran out. `doing` ends "cannot ...". */
+gpuprim_status cuda_check(cudaError_t result, const char *doing, struct error *error);
+
+/* Returns from the calling function, which returns a cudaError_t, unless `call` succeeds. */
+#define CUDA_TRY(call)                                                                                                 \
+  do {                                                                                                                 \
+    const cudaError_t tried = (call);                                                                                  \
+    if (tried != cudaSuccess)                                                                                          \
+      return tried;                                                                                                    \
+  } while (0)
+
+static inline struct cuda *cuda_of(struct backend *backend) { return (struct cuda *)backend; }
+
+/* The first step on a thread other than the one that opened the back end. */
+static inline void cuda_enter(const struct cuda *cuda) { cudaSetDevice(cuda->options.device); }
+
+#endif

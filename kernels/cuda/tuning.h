@@ -1,0 +1,33 @@
+/* The shape of the kernels, with the measurements that chose it. No value changes a result's bits.
+ * Percentages are of a copy's speed, for a sum of 2^28 f32 on an H200, timed with events. */
+#ifndef GPUPRIM_KERNELS_CUDA_TUNING_H
+#define GPUPRIM_KERNELS_CUDA_TUNING_H
+
+enum {
+  VECTOR_BYTES = 16, /* what a thread moves at once, of the wider of input and output */
+
+  /* A tile is 32 KiB. Blocks that each scan one tile and leave reach 80% at best, whatever its size, since they hold
+   * their memory while they wait; the ring reaches 97%. 8 warps of 8 rows are no faster, and need too many registers
+   * for one-byte elements. */
+  SCAN_WARPS = 16,
+  SCAN_ROWS = 4,
+  TILE_VECTORS = SCAN_WARPS * SCAN_ROWS * 32,
+
+  /* 6 stages reach 97%. 7 fit only if they are not aligned to 128 bytes, and reach 94%. So does dealing the tiles out
+   * in a fixed order instead of by ticket. */
+  RING_STAGES = 6,
+  RING_STAGE_BYTES = TILE_VECTORS * VECTOR_BYTES + 128, /* with room for an input that starts inside a vector */
+  RING_THREADS = 32 * (SCAN_WARPS + 3),
+
+  /* Left for small work. Of 132, using 132, 128 and 120 gives 97.5%, 97.0% and 96.5%; for f64 98%, 97% and 94%. */
+  FREE_MULTIPROCESSORS = 4,
+
+  /* The plain kernel takes 12.6 us for 128 tiles and 62 us for 2,048; the ring takes 13.3 and 47. */
+  RING_LEAST_TILES = 257,
+
+  HOST_BLOCKS = 32, /* a megabyte in flight fills PCIe, and leaves the rest of the GPU free */
+  WINDOW_TILES = 128,
+  MOVE_THREADS = 256,
+};
+
+#endif
