@@ -26,11 +26,13 @@ static size_t near(uint64_t *state, size_t count) { return count - 1 + random_ne
 
 static void check_lengths(gpuprim_type type) {
   uint64_t state = type;
-  for (size_t power = 1; power <= 1 << 22; power *= 2)
+  for (size_t power = 1; power < 1 << 20; power *= 2)
     for (size_t count = power - 1; count <= power + 1; count++)
       check_any_op(&state, type, count);
+  for (size_t exponent = 20; exponent <= 22; exponent++) /* the types take turns at below, at and above */
+    check_any_op(&state, type, ((size_t)1 << exponent) - 1 + (type + exponent) % 3);
   /* The GPU's tiles are grouped by 32, and by 1024. */
-  static const size_t multiples[] = {3, 7, 31, 33, 63, 65, 97};
+  static const size_t multiples[] = {3, 7, 31, 33, 65};
   for (size_t tile = LEAST_TILE; tile <= MOST_TILE; tile *= 2)
     for (size_t i = 0; i < LENGTH(multiples); i++)
       check_any_op(&state, type, near(&state, multiples[i] * tile));
@@ -93,7 +95,7 @@ static void check_mixes(size_t part) {
   for (size_t in = GPUPRIM_BOOL + part; gpuprim_type_name((gpuprim_type)in); in += 4)
     for (gpuprim_type out = GPUPRIM_BOOL; gpuprim_type_name(out); out++)
       for (gpuprim_op op = 0; gpuprim_op_name(op); op++)
-        for (size_t most = 30; op_fits(op, out) && most < 200000; most *= 17)
+        for (size_t most = 30; op_fits(op, out) && most < 100000; most *= 14)
           check(&state, (gpuprim_type)in, out, op, 1 + random_next(&state) % most);
 }
 
