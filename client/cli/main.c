@@ -13,15 +13,14 @@
   X(info, "the daemon's device, limits and use")
 
 #define ROW(name, summary) {#name, "gpuprim " #name, name##_command},
-#define HELP(name, summary) {#name, 0, NULL, OPTION_DOC | OPTION_NO_USAGE, summary, 1},
+#define HELP(name, summary) {#name, 0, NULL, OPTION_DOC | OPTION_NO_USAGE, summary, -2},
 
 static const struct command {
   const char *name, *full_name;
   int (*run)(int argc, char **argv, struct connection *connection);
 } commands[] = {COMMANDS(ROW){0}};
 
-static const struct argp_option options[] = {
-    {.doc = "Commands:", .group = 1}, COMMANDS(HELP){.doc = "Options:", .group = -1}, {0}};
+static const struct argp_option options[] = {{.doc = "Commands:", .group = -2}, COMMANDS(HELP){0}};
 
 struct invocation {
   struct connection connection;

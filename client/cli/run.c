@@ -99,8 +99,9 @@ static bool compile(const struct request *request, struct call *call) {
   call->args = calloc(count + 1, sizeof *call->args);
   if (!call->bindings || !call->args)
     return FAILURE("out of memory");
-  for (; call->count < count; call->count++)
-    call->bindings[call->count].parameter = gpuprim_kernel_parameter(call->function, call->count);
+  call->count = count;
+  for (size_t i = 0; i < count; i++)
+    call->bindings[i].parameter = gpuprim_kernel_parameter(call->function, i);
   return true;
 }
 
@@ -139,7 +140,8 @@ static bool bind_one(struct call *call, const struct assignment *assignment) {
 static bool choose_output(struct call *call) {
   struct binding *result = NULL;
   size_t results = 0;
-  for (struct binding *binding = call->bindings; binding < call->bindings + call->count; binding++) {
+  for (size_t i = 0; i < call->count; i++) {
+    struct binding *binding = &call->bindings[i];
     if (binding->out_path)
       return true;
     if (binding->parameter->writable) {
@@ -191,7 +193,8 @@ static bool bind_all(const struct request *request, struct call *call) {
 }
 
 static bool open_files(struct call *call) {
-  for (struct binding *binding = call->bindings; binding < call->bindings + call->count; binding++) {
+  for (size_t i = 0; i < call->count; i++) {
+    struct binding *binding = &call->bindings[i];
     const gpuprim_parameter *parameter = binding->parameter;
     const struct wanted wanted = {.type = parameter->type, .parameter = parameter->name};
     if (parameter->rank && binding->value && !array_read(&binding->array, binding->value, wanted))
