@@ -59,7 +59,8 @@ static struct placement random_placement(uint64_t *state) {
 
 struct description random_description(uint64_t seed, gpuprim_type in_type, gpuprim_type out_type, gpuprim_op op,
                                       size_t count) {
-  struct description description = {.scan = {in_type, out_type, op}, .count = count, .seed = seed};
+  struct description description = {
+      .scan = {.in_type = in_type, .out_type = out_type, .op = op}, .count = count, .seed = seed};
   uint64_t state = seed;
   description.scan.exclusive = one_in(&state, 2);
   description.determinism = (gpuprim_determinism)below(&state, GPUPRIM_GPU_TO_GPU + 1);

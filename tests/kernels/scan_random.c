@@ -121,7 +121,8 @@ Test(random, floats_in_any_order_are_right_where_no_order_rounds) {
 Test(random, every_pair_of_misalignments_works) {
   static const gpuprim_type types[] = {GPUPRIM_U8, GPUPRIM_F32, GPUPRIM_I64};
   for (size_t i = 0; i < LENGTH(types); i++) {
-    struct description description = {.scan = {types[i], types[i]}, .count = 2 * MOST_TILE + 77, .seed = 300 + i};
+    struct description description = {
+        .scan = {.in_type = types[i], .out_type = types[i]}, .count = 2 * MOST_TILE + 77, .seed = 300 + i};
     void *input = random_input(&description), *expected = new_array(types[i], description.count);
     reference_scan(&description.scan, input, expected, description.count);
     const size_t offsets = 16 / gpuprim_type_size(types[i]);
