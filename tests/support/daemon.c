@@ -103,7 +103,8 @@ static bool run_tests(int argc, char **argv) {
   return status == 0;
 }
 
-int main(int argc, char **argv) {
+/* Criterion starts each test by patching main(), which it looks up by name. */
+__attribute__((visibility("default"))) int main(int argc, char **argv) {
   char folder[] = "/tmp/gpuprim-test-XXXXXX";
   struct test_daemon shared;
   if (!mkdtemp(folder) || setenv(FOLDER_VARIABLE, folder, true) || !spawn("gpuprimd", NULL, &shared)) {
