@@ -1,0 +1,10 @@
+if(NOT GPUPRIM_HAVE_CUDA)
+  message(STATUS "gpuprim: gpuprim-bench is not built, since its peers need CUDA")
+  return()
+endif()
+
+pkg_check_modules(BENCH REQUIRED IMPORTED_TARGET jansson)
+add_executable(gpuprim-bench data.c first_result.c large.c main.c measure.c peer.cu processes.c report.c)
+target_compile_options(gpuprim-bench PRIVATE $<$<COMPILE_LANGUAGE:C>:-O3>)
+target_link_libraries(gpuprim-bench PRIVATE gpuprim PkgConfig::BENCH m)
+add_dependencies(gpuprim-bench gpuprimd)

@@ -1,0 +1,67 @@
+/* What the benchmark's rows share. Any failure, and any wrong result, ends the program with a message. */
+#ifndef GPUPRIM_BENCH_BENCH_H
+#define GPUPRIM_BENCH_BENCH_H
+
+#include <gpuprim/gpuprim.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+struct row {
+  const char *name;
+  void (*run)(const struct row *row);
+  gpuprim_type type;
+};
+
+/* The time of one piece of work. */
+struct timing {
+  double us;
+};
+
+void bench_scan(const struct row *row);
+void bench_triad(const struct row *row);
+void bench_first_result(const struct row *row);
+
+/* A process that a row starts, as `gpuprim-bench --role NAME`. */
+void role_first_result(void);
+void role_first_result_in_context(void);
+
+/* report.c */
+void report_begin(bool json, const char *device);
+void report(const struct row *row, const char *peer, struct timing ours, struct timing theirs);
+void report_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define MUST(call) ((call) == GPUPRIM_OK ? (void)0 : die("%s: %s", #call, gpuprim_last_error()))
+
+/* measure.c */
+double now_us(void);
+double quantile(double *samples, size_t count, double fraction);
+
+/* Work that is queued many times and waited for once. */
+struct contender {
+  void (*queue)(void *context);
+  void (*wait)(void *context);
+  struct timing timing;
+};
+
+/* Times the contenders in turn, several times over, by the wall clock, and gives each its median. */
+void race(struct contender *contenders, size_t count, void *context);
+
+/* data.c */
+void fill_random(gpuprim_type type, void *data, size_t count, uint64_t seed);
+void scan_in_pairwise_order(gpuprim_type type, gpuprim_op op, void *data, size_t count);
+
+/* Floats may differ by `tolerance` times the largest expected magnitude; with 0 they must have the same bits. */
+void check_equal(const char *who, gpuprim_type type, const void *got, const void *expected, size_t count,
+                 double tolerance);
+
+/* processes.c */
+void daemon_start(void);
+gpuprim *daemon_connect(void);
+gpuprim_view new_view(gpuprim *gpu, gpuprim_type type, size_t count, gpuprim_memory memory);
+
+/* Starts this program in a role. Its standard output is returned. */
+FILE *role_start(const char *role, pid_t *pid);
+void role_end(FILE *output, pid_t pid);
+
+#endif

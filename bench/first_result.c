@@ -1,0 +1,52 @@
+/* How long a new process takes to its first result. */
+#include "bench/bench.h"
+#include "bench/peer.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { COUNT = 1024, PROCESSES = 5 };
+
+static void scan_and_tell(void (*scan)(const int32_t *in, int32_t *out)) {
+  const double start_us = now_us();
+  int32_t in[COUNT], out[COUNT];
+  fill_random(GPUPRIM_I32, in, COUNT, 1);
+  scan(in, out);
+  const double took_us = now_us() - start_us;
+  scan_in_pairwise_order(GPUPRIM_I32, GPUPRIM_SUM, in, COUNT);
+  check_equal("a first scan", GPUPRIM_I32, out, in, COUNT, 0);
+  fwrite(&took_us, sizeof took_us, 1, stdout);
+}
+
+static void through_daemon(const int32_t *in, int32_t *out) {
+  MUST(gpuprim_scan_array(daemon_connect(), GPUPRIM_I32, in, out, COUNT, NULL, NULL));
+}
+
+static void in_context(const int32_t *in, int32_t *out) {
+  peer_open();
+  void *data = peer_allocate(COUNT * sizeof *in);
+  peer_copy(in, data, COUNT * sizeof *in);
+  peer_scan(GPUPRIM_I32, GPUPRIM_SUM, data, data, COUNT);
+  peer_transfer(data, out, COUNT * sizeof *in);
+}
+
+void role_first_result(void) { scan_and_tell(through_daemon); }
+void role_first_result_in_context(void) { scan_and_tell(in_context); }
+
+static struct timing time_role(const char *role) {
+  double samples[PROCESSES];
+  for (size_t i = 0; i < PROCESSES; i++) {
+    usleep(20000); /* the daemon falls asleep */
+    pid_t pid;
+    FILE *output = role_start(role, &pid);
+    if (fread(&samples[i], sizeof *samples, 1, output) != 1)
+      die("a process gave no time");
+    role_end(output, pid);
+  }
+  return (struct timing){.us = quantile(samples, PROCESSES, 0.5)};
+}
+
+void bench_first_result(const struct row *row) {
+  const struct timing ours = time_role("first-result");
+  report(row, "context", ours, time_role("first-result-in-context"));
+}
