@@ -12,3 +12,7 @@ add_executable(gpuprim-nvrtc nvrtc_main.c)
 target_link_libraries(gpuprim-nvrtc PRIVATE CUDA::nvrtc)
 set_target_properties(gpuprim-nvrtc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS gpuprim-nvrtc)
+if(GPUPRIM_SANITIZE) # a sanitizer's shadow memory would pass the limit that compilers run under
+  target_compile_options(gpuprim-nvrtc PRIVATE -fno-sanitize=all)
+  target_link_options(gpuprim-nvrtc PRIVATE -fno-sanitize=all)
+endif()

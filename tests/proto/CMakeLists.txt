@@ -1,0 +1,1 @@
+gpuprim_add_test(proto SOURCES frames.c LIBRARIES gpuprim_proto)

@@ -1,3 +1,11 @@
 add_library(gpuprim_test_daemon OBJECT daemon.c)
 target_link_libraries(gpuprim_test_daemon PUBLIC gpuprim PkgConfig::CRITERION)
 add_dependencies(gpuprim_test_daemon gpuprimd)
+
+add_executable(faulty-gpuprimd faulty.c)
+target_link_libraries(faulty-gpuprimd PRIVATE gpuprim_server)
+
+pkg_check_modules(RAW REQUIRED IMPORTED_TARGET GLOBAL jansson ${MSGPACK_MODULE_NAME})
+add_library(gpuprim_test_clients STATIC clients.c raw.c)
+target_link_libraries(gpuprim_test_clients PUBLIC gpuprim PkgConfig::RAW PkgConfig::CRITERION)
+add_dependencies(gpuprim_test_clients faulty-gpuprimd)

@@ -14,17 +14,17 @@
 
 #define assert_ok(call)                                                                                                \
   do {                                                                                                                 \
-    const gpuprim_status got = (call);                                                                                 \
-    if (got != GPUPRIM_OK)                                                                                             \
-      cr_assert_fail("%s: %s: %s", #call, gpuprim_status_name(got), gpuprim_last_error());                             \
+    const gpuprim_status returned = (call);                                                                            \
+    if (returned != GPUPRIM_OK)                                                                                        \
+      cr_assert_fail("%s: %s: %s", #call, gpuprim_status_name(returned), gpuprim_last_error());                        \
   } while (0)
 
 /* The call fails with `status` and a message that holds `words`. */
 #define assert_fails(call, status, words)                                                                              \
   do {                                                                                                                 \
-    const gpuprim_status got = (call);                                                                                 \
-    cr_assert(got == (status) && strstr(gpuprim_last_error(), words), "%s: %s: %s", #call, gpuprim_status_name(got),   \
-              got ? gpuprim_last_error() : "");                                                                        \
+    const gpuprim_status returned = (call);                                                                            \
+    cr_assert(returned == (status) && strstr(gpuprim_last_error(), words), "%s: %s: %s", #call,                        \
+              gpuprim_status_name(returned), returned ? gpuprim_last_error() : "");                                    \
   } while (0)
 
 struct test_daemon {

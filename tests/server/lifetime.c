@@ -1,0 +1,136 @@
+/* The daemon as a process: its start, its socket, its sleep and its end. */
+#include "tests/support/clients.h"
+#include "tests/support/faulty.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+TestSuite(lifetime, .timeout = 120);
+
+static void assert_start_fails(const char *options, const char *path, int exit_status, const char *words) {
+  char command[8192], output[1024] = "";
+  snprintf(command, sizeof command, "timeout 20 '%s' --socket '%s' %s 2>&1", program_path("gpuprimd"), path, options);
+  FILE *daemon = popen(command, "r");
+  cr_assert(fread(output, 1, sizeof output - 1, daemon) > 0 && strstr(output, words), "%s: %s", options, output);
+  const int status = pclose(daemon);
+  cr_assert_eq(WEXITSTATUS(status), exit_status, "%s", output);
+}
+
+Test(lifetime, wrong_options_name_themselves) {
+  static const char *const cases[][2] = {{"--backend gpu", "auto|cuda|cpu"},
+                                         {"--device -1", "--device"},
+                                         {"--memory-limit 1X", "--memory-limit"},
+                                         {"--memory-limit 0", "--memory-limit"},
+                                         {"--memory-limit 99999999999999T", "size"},
+                                         {"--kernel-time-limit 0", "from 1"},
+                                         {"--scan-engine ''", "auto|cub"}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+    assert_start_fails(cases[i][0], "/nonexistent/socket", 2, cases[i][1]);
+}
+
+Test(lifetime, a_stale_socket_is_replaced_but_nothing_else_is) {
+  struct test_daemon first = daemon_start((const char *[]){"--backend=cpu", NULL});
+  assert_start_fails("", first.socket_path, 1, "another process listens");
+  assert_start_fails("", getenv("GPUPRIM_TEST_FOLDER"), 1, "is not a socket");
+  assert_start_fails("", "/nonexistent/socket", 1, "No such file");
+  kill(first.pid, SIGKILL);
+  waitpid(first.pid, NULL, 0);
+  struct test_daemon second = daemon_start((const char *[]){"--socket", first.socket_path, NULL});
+  gpuprim_disconnect(daemon_connect(&first));
+  daemon_stop(&second);
+  cr_assert_neq(access(first.socket_path, F_OK), 0);
+}
+
+Test(lifetime, a_device_that_is_not_there_is_an_error_and_not_the_cpu) {
+  char path[128];
+  snprintf(path, sizeof path, "%s/absent.sock", getenv("GPUPRIM_TEST_FOLDER"));
+  assert_start_fails("--backend cuda --device 999", path, 1, "gpuprimd: ");
+  cr_assert_neq(access(path, F_OK), 0);
+}
+
+Test(lifetime, the_preferred_warp_size_is_among_those_listed) {
+  gpuprim *gpu = connect_shared();
+  const gpuprim_device_info *device = gpuprim_device(gpu);
+  bool listed = false;
+  for (uint32_t i = 0; i < device->warp_size_count; i++) {
+    listed |= device->warp_sizes[i] == device->preferred_warp_size;
+    cr_assert(!i || device->warp_sizes[i] < device->warp_sizes[i - 1]);
+  }
+  cr_assert(listed && *device->name && device->memory_bytes && device->multiprocessors);
+  cr_assert_eq(device->preferred_warp_size, testing_on_gpu() ? 32 : 1);
+  gpuprim_disconnect(gpu);
+}
+
+Test(lifetime, a_sticky_error_fails_every_client_and_ends_the_daemon) {
+  struct test_daemon daemon = daemon_start_program(FAULTY_DAEMON, NULL);
+  gpuprim *waiting = daemon_connect(&daemon), *gpu = daemon_connect(&daemon);
+  hold_stream(waiting, &later);
+  assert_fails(gpuprim_fill(gpu, gpuprim_uint(FILL_THAT_BREAKS), device_view(gpu, GPUPRIM_U64, 1, NULL), NULL),
+               GPUPRIM_DEVICE_ERROR, "sticky");
+  assert_fails(gpuprim_wait(waiting, NULL, GPUPRIM_FOREVER), GPUPRIM_DEVICE_ERROR, "sticky");
+  const int status = daemon_end(&daemon, 0);
+  cr_assert(WIFEXITED(status) && WEXITSTATUS(status) != 0);
+  gpuprim_disconnect(gpu);
+  gpuprim_disconnect(waiting);
+}
+
+Test(lifetime, a_killed_daemon_is_an_error_and_host_buffers_stay_readable) {
+  struct test_daemon daemon = daemon_start_program(FAULTY_DAEMON, NULL);
+  gpuprim *gpu = daemon_connect(&daemon);
+  const gpuprim_view view = host_view(gpu, GPUPRIM_I32, 1000);
+  assert_ok(gpuprim_fill(gpu, gpuprim_int(7), view, NULL));
+  hold_stream(gpu, &later);
+  daemon_end(&daemon, SIGKILL);
+  signal(SIGPIPE, SIG_DFL);
+  assert_fails(gpuprim_fill(gpu, gpuprim_int(8), view, NULL), GPUPRIM_DISCONNECTED, "closed");
+  assert_fails(gpuprim_wait(gpu, NULL, 0), GPUPRIM_DISCONNECTED, "closed");
+  cr_assert_eq(((int32_t *)gpuprim_buffer_data(view.buffer))[999], 7);
+  gpuprim_disconnect(gpu);
+}
+
+Test(lifetime, it_stops_cleanly_with_work_queued_and_says_so) {
+  struct test_daemon daemon = daemon_start(NULL);
+  gpuprim *gpu = daemon_connect(&daemon);
+  const gpuprim_view view = host_view(gpu, GPUPRIM_I32, 1 << 22);
+  for (int i = 0; i < 100; i++)
+    assert_ok(gpuprim_scan(gpu, view, view, NULL, &later));
+  daemon_stop(&daemon);
+  assert_fails(gpuprim_scan(gpu, view, view, NULL, NULL), GPUPRIM_DISCONNECTED, "told to stop");
+  gpuprim_disconnect(gpu);
+}
+
+Test(lifetime, with_no_spinning_at_all_no_wake_up_is_lost) {
+  struct test_daemon daemon = daemon_start((const char *[]){"--spin=0", NULL});
+  gpuprim *gpu = daemon_connect(&daemon);
+  const gpuprim_view view = device_view(gpu, GPUPRIM_I32, 1 << 16, NULL), pair = part_of(view, 0, 2);
+  assert_ok(gpuprim_fill(gpu, gpuprim_int(1), view, NULL));
+  for (int i = 0; i < 10000; i++)
+    assert_ok(gpuprim_scan(gpu, i % 8 ? pair : view, i % 8 ? pair : view, NULL, NULL));
+  assert_ramp(gpu, pair, 1, 10000, NULL);
+  gpuprim_disconnect(gpu);
+  daemon_stop(&daemon);
+}
+
+static bool connect_and_scan(unsigned index, void *path) {
+  gpuprim *gpu;
+  /* A client that finds a descriptor for its socket, but none for its page, is refused and may try again. */
+  for (gpuprim_status status; (status = gpuprim_connect(&gpu, &(gpuprim_connect_options){path})); usleep(20000))
+    if (status != GPUPRIM_SYSTEM_ERROR || !strstr(gpuprim_last_error(), "open files"))
+      return false;
+  return scans_right(gpu, (int32_t)index, 100);
+}
+
+Test(lifetime, running_out_of_descriptors_only_delays_new_clients) {
+  struct test_daemon daemon = daemon_start(NULL);
+  gpuprim *gpu = daemon_connect(&daemon);
+  cr_assert(scans_right(gpu, 1, 100));
+  const rlim_t few = count_descriptors(daemon.pid) + 8;
+  cr_assert_eq(prlimit(daemon.pid, RLIMIT_NOFILE, &(struct rlimit){few, few}, NULL), 0);
+  in_processes(20, connect_and_scan, daemon.socket_path);
+  gpuprim_disconnect(gpu);
+  daemon_stop(&daemon);
+}

@@ -1,0 +1,113 @@
+#include "tests/support/faulty.h"
+
+#include "proto/spin.h"
+#include "server/daemon.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_DELAY_NS = 100000 };
+
+struct held {
+  struct operation *const *operations;
+  size_t count;
+  uint64_t due_ns;
+};
+
+static const struct backend_table *real;
+static struct backend_table table;
+static struct backend_options options;
+static struct {
+  struct held held[LANE_DEPTH];
+  uint64_t submitted, passed_on, told;
+} lanes[LANES];
+static volatile sig_atomic_t released;
+static bool broken;
+
+static bool fills_with(const struct operation *operation, uint64_t bits) {
+  return operation->kind == OPERATION_FILL && operation->fill_bits == bits;
+}
+
+static void on_signal(int number) { released = number; }
+
+static gpuprim_status open_faulty(const struct backend_options *given, struct backend **backend, struct error *error) {
+  options = *given;
+  signal(SIGUSR1, on_signal);
+  TRY(real->open(given, backend, error));
+  (*backend)->table = &table;
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status allocate_dirty(struct backend *backend, uint64_t size_bytes, void **address, bool *zeroed,
+                                     struct error *error) {
+  if (size_bytes == SIZE_THAT_FAILS)
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no device memory: an injected failure");
+  TRY(real->allocate(backend, size_bytes, address, zeroed, error));
+  if (real == &cpu_backend) /* a GPU's pool is dirty by itself */
+    memset(*address, 0xa5, size_bytes);
+  *zeroed = false;
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status plan_faulty(struct backend *backend, const struct operation *operation, struct plan *plan,
+                                  struct error *error) {
+  if (!fills_with(operation, FILL_THAT_HOLDS))
+    return real->plan(backend, operation, plan, error);
+  plan->cost_ns = COST_UNKNOWN;
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status submit_late(struct backend *backend, unsigned lane, struct operation *const *operations,
+                                  size_t count, struct error *error) {
+  (void)backend;
+  if (lanes[lane].submitted - lanes[lane].told >= LANE_DEPTH)
+    return FAIL(error, GPUPRIM_DEVICE_ERROR, "lane %u is over its depth", lane);
+  const uint64_t delay_ns = random() % 2 ? (uint64_t)random() % MOST_DELAY_NS : 0;
+  lanes[lane].held[lanes[lane].submitted++ % LANE_DEPTH] = (struct held){operations, count, now_ns() + delay_ns};
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status pass_on(struct backend *backend, unsigned lane, struct error *error) {
+  for (; lanes[lane].passed_on < lanes[lane].submitted; lanes[lane].passed_on++) {
+    const struct held *held = &lanes[lane].held[lanes[lane].passed_on % LANE_DEPTH];
+    if (now_ns() < held->due_ns || (fills_with(held->operations[0], FILL_THAT_HOLDS) && !released))
+      break;
+    for (size_t i = 0; i < held->count; i++)
+      broken |= fills_with(held->operations[i], FILL_THAT_BREAKS);
+    TRY(real->submit(backend, lane, held->operations, held->count, error));
+  }
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status poll_late(struct backend *backend, uint64_t finished[LANES], struct error *error) {
+  for (unsigned lane = 0; lane < LANES; lane++)
+    TRY(pass_on(backend, lane, error));
+  if (broken)
+    return FAIL(error, GPUPRIM_DEVICE_ERROR, "an injected sticky error");
+  TRY(real->poll(backend, finished, error));
+  for (unsigned lane = 0; lane < LANES; lane++)
+    finished[lane] = lanes[lane].told += finished[lane] > lanes[lane].told && random() % 4 == 0;
+  return GPUPRIM_OK;
+}
+
+/* Spare calls are allowed, and they stand in for a timer. */
+static void arm_at_once(struct backend *backend) {
+  (void)backend;
+  nanosleep(&(struct timespec){.tv_nsec = 10000}, NULL);
+  options.wake(options.wake_context);
+}
+
+static const struct backend_table *wrap(const struct backend_table *chosen) {
+  real = chosen;
+  table = *real;
+  table.open = open_faulty;
+  table.allocate = allocate_dirty;
+  table.plan = plan_faulty;
+  table.submit = submit_late;
+  table.poll = poll_late;
+  table.arm = arm_at_once;
+  return &table;
+}
+
+int main(int argc, char **argv) { return daemon_main(argc, argv, wrap); }
