@@ -149,7 +149,7 @@ template <class S, int ROWS> struct Part {
   // Adds the initial value, and stores the part as the elements from `first` on.
   __device__ void finish(const scan_job &job, u64 first, int left) {
     if (job.has_init)
-      prepend(low_bits<T>(job.init));
+      prepend(is_floating<T> ? low_bits<T>(job.init) : T(low_bits<typename S::Out>(job.init)));
     else if (S::rounds && job.exclusive && first + lane_index() == 0)
       value[0][0] += T(0); // the identity of a sum is -0, but an empty sum is +0
     if constexpr (!S::rounds) {
