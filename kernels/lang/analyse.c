@@ -10,12 +10,12 @@ enum { LIGHT_WEIGHT = 256 }; /* the most for an iteration of which a CUDA thread
 struct analysis {
   struct compiler *compiler;
   struct phase *phase;
-  uint64_t weight;
-  enum pace pace;      /* the slowest of the loops so far */
-  bool conditional;    /* an iteration may not get here */
-  bool jumped;         /* likewise, for the rest of the phase */
-  uint32_t stored;     /* a bit for each array that the phase has assigned so far */
-  size_t widest_bytes; /* of the elements that it touches */
+  uint64_t weight, size; /* the time, and the number of nodes */
+  enum pace pace;        /* the slowest of the loops so far */
+  bool conditional;      /* an iteration may not get here */
+  bool jumped;           /* likewise, for the rest of the phase */
+  uint32_t stored;       /* a bit for each array that the phase has assigned so far */
+  size_t widest_bytes;   /* of the elements that it touches */
   struct variable **uniforms_end, **state_end;
 };
 
@@ -145,7 +145,8 @@ static void analyse(struct analysis *analysis, struct node *node) {
   if (!node)
     return;
   struct lang_kernel *kernel = analysis->compiler->kernel;
-  analysis->weight++;
+  analysis->weight += node_weight(node);
+  analysis->size++;
   node->uses = is_floating(node->type) ? USES_UNTRACKED : 0;
   switch (node->kind) {
   case NODE_VARIABLE:
@@ -191,7 +192,7 @@ static void analyse(struct analysis *analysis, struct node *node) {
 static uint64_t analyse_apart(struct compiler *compiler, struct node *node) {
   struct analysis analysis = {.compiler = compiler, .phase = &(struct phase){0}};
   analyse(&analysis, node);
-  return analysis.weight;
+  return analysis.size;
 }
 
 /* Whether `node` is scale * parameter + offset. A constant has no parameter and no scale. */

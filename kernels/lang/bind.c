@@ -104,6 +104,9 @@ gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, con
   struct lang_arguments bound = {0};
   struct prover prover;
   prover_start(&prover, kernel);
+  /* Every thread starts with the extents and the uniforms, and on a GPU it may then run a single iteration. */
+  struct lang_phase start = {0};
+  prover.phase = &start;
   for (uint32_t i = 0; i < count; i++)
     TRY(kernel->parameters[i]->rank ? bind_array(&prover, kernel, i, &arguments[i], error)
                                     : bind_scalar(&prover, kernel, i, &arguments[i], &bound.values[i].bits, error));
@@ -117,8 +120,10 @@ gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, con
                                .kernel = kernel};
   for (const struct variable *variable = kernel->uniforms; variable; variable = variable->next)
     prover.variables[variable->number] = bound_value(&prover, variable->initial);
-  for (uint32_t i = 0; i < kernel->phase_count; i++)
+  for (uint32_t i = 0; i < kernel->phase_count; i++) {
     prove_phase(&prover, &kernel->phases[i], &made->phases[i]);
+    made->phases[i].work.operations += start.work.operations;
+  }
   *launch = made;
   return GPUPRIM_OK;
 }

@@ -184,23 +184,24 @@ static struct range bound_choice(struct prover *prover, const struct node *node)
 /* ---- Expressions ---- */
 
 static void prove_element(struct prover *prover, const struct node *node, int accesses) {
+  bool tracked = true;
   for (uint32_t i = 0; i < node->variable->rank; i++) {
     const struct range index = bound_value(prover, node->operands[i]);
     if (is_tracked(node->operands[i]) && (index.least < 0 || index.most >= prover->extents[node->variable->number][i]))
       prover->phase->proved = false;
+    tracked &= is_tracked(node->operands[i]);
   }
   /* An element at a computed place costs a whole sector of memory. */
-  const size_t size_bytes = is_tracked(node->operands[node->variable->rank - 1]) ? gpuprim_type_size(node->type) : 32;
+  const size_t size_bytes = tracked ? gpuprim_type_size(node->type) : 32;
   prover->phase->work.accesses += accesses;
   prover->phase->work.bytes += accesses * (int)size_bytes;
 }
 
 struct range bound_value(struct prover *prover, const struct node *node) {
-  enum { CALL_OPERATIONS = 40 };
   if (!prover->phase)
     prover->effort--;
   else if (node->kind > NODE_VARIABLE)
-    prover->phase->work.operations += node->kind == NODE_CALL ? CALL_OPERATIONS : 1;
+    prover->phase->work.operations += node_weight(node);
   switch (node->kind) {
   case NODE_CONSTANT:
     return is_tracked(node) ? point(constant_value(node)) : type_ranges[node->type];
@@ -364,5 +365,6 @@ void prove_phase(struct prover *prover, const struct phase *phase, struct lang_p
     walk(prover, phase->body);
   forget(prover, 0);
   result->bounded &= result->sized;
-  result->proved &= !phase->has_counted_loop || result->work.operations <= PROVED_WEIGHT;
+  /* A byte takes about as long as an operation when every access misses the cache. */
+  result->proved &= !phase->has_counted_loop || result->work.operations + result->work.bytes <= PROVED_WEIGHT;
 }

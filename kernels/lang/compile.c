@@ -20,10 +20,8 @@ void *allocate(struct compiler *compiler, struct chunk **arena, size_t size_byte
   if (!*arena || (*arena)->free_bytes < size_bytes) {
     const size_t chunk_bytes = size_bytes > CHUNK_BYTES ? size_bytes : CHUNK_BYTES;
     struct chunk *chunk = calloc(1, sizeof *chunk + chunk_bytes);
-    if (!chunk) {
-      error_set(compiler->error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory to compile the kernel");
-      longjmp(compiler->failed, 1);
-    }
+    if (!chunk)
+      refuse_memory(compiler);
     chunk->earlier = *arena;
     chunk->free_bytes = chunk_bytes;
     *arena = chunk;
@@ -93,6 +91,11 @@ void refuse_size(struct compiler *compiler, uint32_t offset, const char *what, i
   longjmp(compiler->failed, 1);
 }
 
+void refuse_memory(struct compiler *compiler) {
+  error_set(compiler->error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory to compile the kernel");
+  longjmp(compiler->failed, 1);
+}
+
 static struct lang_kernel *try_compile(struct compiler *compiler, const char *source, const char *name,
                                        const char *file_name) {
   if (setjmp(compiler->failed))
@@ -117,6 +120,7 @@ gpuprim_status lang_compile(const char *source, size_t source_bytes, const char 
                 LIMIT_SOURCE_BYTES);
   struct compiler compiler = {.error = error, .file.source_bytes = (uint32_t)source_bytes};
   *kernel = try_compile(&compiler, source, name, file_name);
+  lex_finish(&compiler);
   free_arena(compiler.temporary);
   if (!*kernel) {
     free_arena(compiler.kept);

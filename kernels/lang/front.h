@@ -1,5 +1,5 @@
 /* The front end: one pass from text to a typed tree, and one over that tree. Its state lives for one call of
- * lang_compile. The first error leaves by longjmp, which leaks nothing because all memory is in two arenas. */
+ * lang_compile. The first error leaves by longjmp, which leaks nothing because lang_compile owns all memory. */
 #ifndef GPUPRIM_KERNELS_LANG_FRONT_H
 #define GPUPRIM_KERNELS_LANG_FRONT_H
 
@@ -67,6 +67,8 @@ struct binding {
 
 /* One for each distinct name. */
 struct symbol {
+  const char *name;
+  uint32_t length;
   const struct word *word;
   struct binding *binding;
   struct replacement *replacement;
@@ -80,9 +82,10 @@ struct compiler {
   struct lang_kernel *kernel; /* the one that is being read; it starts as a copy of `file` */
   struct lang_kernel file;
 
-  struct entry *symbols;
+  void *symbols;      /* for tsearch */
   struct token token; /* the next one */
   uint32_t position, token_count, expansion_count;
+  uint32_t taken_end; /* the offset after the token before it */
   bool line_started;
   struct expansion {
     struct symbol *macro;
@@ -94,17 +97,20 @@ struct compiler {
   uint32_t scope, nesting;
   uint32_t level;          /* how many forall bodies hold this place */
   const struct node *loop; /* the innermost loop that does */
+  bool in_extent;
 };
 
 _Noreturn void refuse(struct compiler *compiler, uint32_t offset, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 _Noreturn void refuse_size(struct compiler *compiler, uint32_t offset, const char *what, int limit, const char *advice);
+_Noreturn void refuse_memory(struct compiler *compiler);
 
 /* Zeroed memory from one of the compiler's arenas. */
 void *allocate(struct compiler *compiler, struct chunk **arena, size_t size_bytes);
 char *keep_text(struct compiler *compiler, const char *text, size_t length);
 
 void lex_start(struct compiler *compiler);
+void lex_finish(struct compiler *compiler);
 /* Moves on, and returns the token that was next. */
 struct token take(struct compiler *compiler);
 bool next_is(const struct compiler *compiler, const char *text);

@@ -2,31 +2,35 @@
  * zero byte and holds no other, so looking ahead is safe up to the first mismatch. */
 #include "kernels/lang/front.h"
 
+#include <search.h>
 #include <string.h>
-
-#define uthash_malloc(size_bytes) allocate(compiler, &compiler->temporary, size_bytes)
-#define uthash_free(address, size_bytes) (void)0
-#include <uthash.h>
-
-struct entry {
-  struct symbol symbol;
-  UT_hash_handle hh;
-};
 
 struct replacement {
   struct token token;
   struct replacement *next;
 };
 
-static struct symbol *intern(struct compiler *compiler, const char *name, unsigned length) {
-  struct entry *entry = NULL;
-  HASH_FIND(hh, compiler->symbols, name, length, entry);
-  if (!entry) {
-    entry = allocate(compiler, &compiler->temporary, sizeof *entry);
-    HASH_ADD_KEYPTR(hh, compiler->symbols, name, length, entry);
-  }
-  return &entry->symbol;
+static int compare_names(const void *left, const void *right) {
+  const struct symbol *a = left, *b = right;
+  return a->length == b->length ? memcmp(a->name, b->name, a->length) : (int)a->length - (int)b->length;
 }
+
+/* The symbols are in a balanced tree, since a file can pick names that all fall into one bucket of a hash table. */
+static struct symbol *intern(struct compiler *compiler, const char *name, unsigned length) {
+  const struct symbol wanted = {.name = name, .length = length};
+  struct symbol **found = (struct symbol **)tfind(&wanted, &compiler->symbols, compare_names);
+  if (found)
+    return *found;
+  struct symbol *symbol = allocate(compiler, &compiler->temporary, sizeof *symbol);
+  *symbol = wanted;
+  if (!tsearch(symbol, &compiler->symbols, compare_names))
+    refuse_memory(compiler);
+  return symbol;
+}
+
+static void leave_in_arena(void *symbol) { (void)symbol; }
+
+void lex_finish(struct compiler *compiler) { tdestroy(compiler->symbols, leave_in_arena); }
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_name_part(char c) { return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
@@ -93,6 +97,8 @@ static void scan_punctuation(struct compiler *compiler, struct token *token) {
     token->length = 1;
   } else if (*at == '"') {
     refuse(compiler, token->offset, "kernels have no strings; pass text as an array");
+  } else if (*at == '\\') {
+    refuse(compiler, token->offset, "a backslash joins two lines only if nothing follows it, not even a space");
   } else if (*at > ' ' && *at < 0x7f) {
     refuse(compiler, token->offset, "stray '%c'", *at);
   } else {
@@ -218,6 +224,7 @@ static struct token unexpanded(struct compiler *compiler) {
 
 struct token take(struct compiler *compiler) {
   const struct token taken = compiler->token;
+  compiler->taken_end = compiler->position;
   for (;;) {
     const struct token token = unexpanded(compiler);
     if (++compiler->token_count > MAX_TOKENS)
@@ -273,5 +280,7 @@ void refuse_next(struct compiler *compiler, const char *wanted) {
     refuse(compiler, token->offset, "kernels have no pointers; declare an array as in 'float a[n]', and write a[i]");
   if (token->kind == TOKEN_END)
     refuse(compiler, token->offset, "expected %s, but the file ends", wanted);
-  refuse(compiler, token->offset, "expected %s before '%.*s'", wanted, (int)token->length, token->text);
+  /* A semicolon is missing from the line before, as a rule. */
+  refuse(compiler, strcmp(wanted, "';'") ? token->offset : compiler->taken_end, "expected %s before '%.*s'", wanted,
+         (int)token->length, token->text);
 }

@@ -24,7 +24,9 @@ static void parse_extent(struct compiler *compiler, struct variable *array, stru
   if (next_is(compiler, "]"))
     refuse(compiler, start, "an array needs its extent, as in 'long n, float a[n]'");
   struct lang_extent *described = &parameter->extents[parameter->rank];
+  compiler->in_extent = true;
   struct node *extent = array->extents[parameter->rank++] = parse_assignment(compiler);
+  compiler->in_extent = false;
   analyse_extent(compiler, extent, described);
   described->text = keep_extent_text(compiler, start, compiler->token.offset);
   expect(compiler, "]");
@@ -65,6 +67,8 @@ static void parse_kernel(struct compiler *compiler) {
     while (take_if(compiler, ","));
   }
   expect(compiler, ")");
+  if (next_is(compiler, ";"))
+    refuse(compiler, compiler->token.offset, "a kernel needs its body here; leave prototypes out");
   expect(compiler, "{");
   analyse_body(compiler, parse_block(compiler, true));
   close_scope(compiler);
@@ -74,7 +78,7 @@ static _Noreturn void refuse_outside_kernel(struct compiler *compiler) {
   if (next_is_type(compiler) || next_is(compiler, "void"))
     refuse(compiler, compiler->token.offset,
            "a file holds only kernels and constants; start a kernel with 'kernel void', write a helper's body where it "
-           "is used, and a constant with enum or #define");
+           "is used and a constant with enum or #define, and keep main in another file");
   refuse_next(compiler, "'kernel void'");
 }
 
@@ -83,6 +87,8 @@ struct lang_kernel *parse_file(struct compiler *compiler, const char *name) {
   char names[256] = "";
   size_t count = 0;
   while (compiler->token.kind != TOKEN_END) {
+    if (take_if(compiler, ";"))
+      continue;
     *(compiler->kernel = current) = compiler->file;
     if (take_if(compiler, "enum")) {
       parse_enum(compiler);
@@ -93,7 +99,7 @@ struct lang_kernel *parse_file(struct compiler *compiler, const char *name) {
         chosen = current;
         current = allocate(compiler, &compiler->temporary, sizeof *current);
       }
-    } else if (!take_if(compiler, ";")) {
+    } else {
       refuse_outside_kernel(compiler);
     }
   }

@@ -19,6 +19,12 @@ bool next_is_type(const struct compiler *compiler) {
   return word && (word->kind == WORD_TYPE || word->kind == WORD_SPECIFIER);
 }
 
+static _Noreturn void refuse_type(struct compiler *compiler, const struct token *name) {
+  refuse(compiler, name->offset,
+         "'%.*s' is not a type that kernels have; write one such as long, unsigned, float or uint8_t",
+         (int)name->length, name->text);
+}
+
 gpuprim_type parse_type(struct compiler *compiler, bool *constant) {
   const uint32_t offset = compiler->token.offset;
   unsigned counts[SPECIFIERS] = {0}, bases = 0;
@@ -36,6 +42,8 @@ gpuprim_type parse_type(struct compiler *compiler, bool *constant) {
   const unsigned signs = counts[SPECIFIER_SIGNED] + counts[SPECIFIER_UNSIGNED];
   const unsigned shorts = counts[SPECIFIER_SHORT], longs = counts[SPECIFIER_LONG];
   if (!signs && !shorts && !longs && bases < 2) {
+    if (!base && compiler->token.kind == TOKEN_NAME && !compiler->token.symbol->word)
+      refuse_type(compiler, &compiler->token);
     if (!base)
       refuse_next(compiler, "a type");
     return base->type;
@@ -62,6 +70,8 @@ static struct node *parse_variable(struct compiler *compiler, const struct token
       refuse(compiler, indices[count]->offset, "an index must be an integer; add a cast");
     expect(compiler, "]");
   }
+  if (!variable->rank && next_is(compiler, "["))
+    refuse(compiler, name->offset, "'%.*s' is a scalar, so it takes no [index]", (int)name->length, name->text);
   if (count < variable->rank || next_is(compiler, "["))
     refuse(compiler, name->offset, "'%.*s' has %u dimension%s, and needs one [index] for each", (int)name->length,
            name->text, variable->rank, variable->rank == 1 ? "" : "s");
@@ -104,6 +114,11 @@ static struct node *parse_name(struct compiler *compiler) {
     return make_integer(compiler, GPUPRIM_I32, constant_value(binding->enumerator), name.offset);
   if (binding)
     refuse(compiler, name.offset, "a kernel cannot call a kernel; launch one after the other");
+  if (!word && compiler->token.kind == TOKEN_NAME)
+    refuse_type(compiler, &name);
+  if (!word && compiler->in_extent && !next_is(compiler, "("))
+    refuse(compiler, name.offset, "'%.*s' is not declared; put a scalar before the arrays whose extents use it",
+           (int)name.length, name.text);
   if (!word)
     refuse(compiler, name.offset, "'%.*s' is not %s", (int)name.length, name.text,
            next_is(compiler, "(") ? "a function that kernels have; write out what it computes" : "declared");
@@ -153,6 +168,8 @@ static struct node *parse_unary(struct compiler *compiler) {
     node = make_unary(compiler, *sign.text, parse_unary(compiler), sign.offset);
   } else if (!take_if(compiler, "(")) {
     node = parse_postfix(compiler, parse_primary(compiler));
+  } else if (next_is(compiler, "void")) {
+    refuse(compiler, compiler->token.offset, "kernels have no cast to void; leave it out, since nothing need be used");
   } else if (next_is_type(compiler)) {
     bool constant = false;
     const gpuprim_type type = parse_type(compiler, &constant);
@@ -171,6 +188,8 @@ static struct node *parse_binary(struct compiler *compiler, int least_precedence
   struct node *left = parse_unary(compiler);
   while (compiler->token.kind == TOKEN_OPERATOR && precedences[compiler->token.operation] >= least_precedence) {
     const struct token sign = take(compiler);
+    if (sign.operation == MULTIPLY && next_is(compiler, "*"))
+      refuse(compiler, sign.offset, "kernels have neither '**' nor pointers; write x * x, pow(x, y) or a[i]");
     struct node *right = parse_binary(compiler, precedences[sign.operation] + 1);
     left = make_binary(compiler, sign.operation, left, right, sign.offset);
   }

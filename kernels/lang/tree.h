@@ -18,7 +18,7 @@ enum {
   MAX_LEVELS = 3, /* of forall loops in one another */
   MAX_EARLY_LOADS = 16,
 
-  /* Times, in nodes evaluated. */
+  /* Times, in simple operations: see node_weight. */
   SHORT_LOOP_WEIGHT = 1 << 12, /* the most for a loop with constant bounds that never looks at the clock */
   POLL_WEIGHT = 1 << 16,       /* between two looks at the clock */
   PROVED_WEIGHT = 1 << 20,     /* the most for an iteration whose counted loops do not look at it */
@@ -93,6 +93,7 @@ enum pace {
 struct function {
   const char *name;
   gpuprim_type result, parameters[3]; /* no type for the first: any floating type */
+  uint16_t weight;                    /* about the longest that a call takes */
   bool portable;                      /* its bits are the same on every device */
   bool own;                           /* programs define it themselves, as own_NAME */
 };
@@ -151,6 +152,11 @@ enum failure_kind { FAILURE_INDEX = 1, FAILURE_RANGE, FAILURE_TIME };
 
 static inline uint32_t failure_word(enum failure_kind kind, uint32_t offset, uint32_t parameter, uint32_t dimension) {
   return offset << 12 | (uint32_t)kind << 8 | dimension << 5 | parameter;
+}
+
+/* The time of a node without its operands. */
+static inline uint32_t node_weight(const struct node *node) {
+  return node->kind == NODE_CALL ? node->function->weight : 1;
 }
 
 static inline bool is_tracked(const struct node *node) { return !(node->uses & USES_UNTRACKED); }

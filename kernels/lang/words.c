@@ -14,14 +14,24 @@ const char *const headers[] = {"gpuprim/kernel.h", "float.h",  "limits.h", "math
 #define MISSING(text, why) {.name = (text), .kind = WORD_MISSING, .advice = (why)}
 #define VALUE(text, T, number) {.name = (text), .kind = WORD_CONSTANT, .type = GPUPRIM_##T, .value = (number)}
 #define CONSTANT(macro, T) VALUE(#macro, T, macro)
-#define FUNCTION(text, is_portable, is_own, R, A, B, C) \
+#define FUNCTION(text, time, is_portable, is_own, R, A, B, C) \
   {.name = (text), .kind = WORD_FUNCTION, \
-   .function = {(text), GPUPRIM_##R, {GPUPRIM_##A, GPUPRIM_##B, GPUPRIM_##C}, (is_portable), (is_own)}}
-#define UNARY(text, portable) \
-  FUNCTION(text, portable, false, F64, F64, NO_TYPE, NO_TYPE), FUNCTION(text "f", portable, false, F32, F32, NO_TYPE, NO_TYPE)
-#define BINARY(text, portable, own) \
-  FUNCTION(text, portable, own, F64, F64, F64, NO_TYPE), FUNCTION(text "f", portable, own, F32, F32, F32, NO_TYPE)
-#define TEST(text, portable) FUNCTION(text, portable, true, I32, NO_TYPE, NO_TYPE, NO_TYPE)
+   .function = {(text), GPUPRIM_##R, {GPUPRIM_##A, GPUPRIM_##B, GPUPRIM_##C}, (time), (is_portable), (is_own)}}
+#define UNARY(text, time, portable) \
+  FUNCTION(text, time, portable, false, F64, F64, NO_TYPE, NO_TYPE), \
+  FUNCTION(text "f", time, portable, false, F32, F32, NO_TYPE, NO_TYPE)
+#define BINARY(text, time, portable, own) \
+  FUNCTION(text, time, portable, own, F64, F64, F64, NO_TYPE), \
+  FUNCTION(text "f", time, portable, own, F32, F32, F32, NO_TYPE)
+#define TEST(text, portable) FUNCTION(text, QUICK, portable, true, I32, NO_TYPE, NO_TYPE, NO_TYPE)
+#define EXACT(text) UNARY(text, QUICK, true)
+#define SERIES(text) UNARY(text, SLOW, false)
+#define MODULO(text) \
+  FUNCTION(text, STEPS * DBL_MAX_EXP, true, false, F64, F64, F64, NO_TYPE), \
+  FUNCTION(text "f", STEPS * FLT_MAX_EXP, true, false, F32, F32, F32, NO_TYPE)
+
+/* Weights. A remainder takes some steps for each power of two between its operands. */
+enum { QUICK = 4, SLOW = 40, STEPS = 4 };
 
 #define USE_FORALL "write a forall nest, and start a new one where all iterations must have finished"
 #define USE_SCAN "write one value for each iteration to an array, and scan that"
@@ -56,11 +66,14 @@ const struct word words[] = {
     REFUSED("auto", "write the type"), REFUSED("register", LEAVE_OUT), REFUSED("volatile", LEAVE_OUT),
     REFUSED("restrict", "leave it out, since an array that is written never overlaps another"),
     REFUSED("asm", "write C"), REFUSED("__asm__", "write C"), REFUSED("__attribute__", LEAVE_OUT),
-    REFUSED("__global__", "write 'kernel'"),
+    REFUSED("__global__", "write 'kernel'"), REFUSED("__kernel", "write 'kernel'"),
 
     MISSING("min", "write fmin, fminf or 'a < b ? a : b'"), MISSING("max", "write fmax, fmaxf or 'a > b ? a : b'"),
     MISSING("printf", "write the values to an array, or build the file as serial C with <gpuprim/kernel.h>"),
-    MISSING("malloc", "use an array parameter"),
+    MISSING("malloc", "use an array parameter"), MISSING("memset", "write a loop"), MISSING("memcpy", "write a loop"),
+    MISSING("rand", "pass random numbers in an array, or hash the index"),
+    MISSING("assert", "write an if that sets an element of an array"),
+    MISSING("INT64_C", "write the suffix L"), MISSING("UINT64_C", "write the suffix UL"),
     MISSING("threadIdx", "use the index of a forall"), MISSING("blockIdx", "use the index of a forall"),
     MISSING("lround", "write (long)round(x)"), MISSING("lroundf", "write (long)roundf(x)"),
     MISSING("lrint", "write (long)rint(x)"), MISSING("lrintf", "write (long)rintf(x)"),
@@ -76,6 +89,8 @@ const struct word words[] = {
     CONSTANT(INT16_MIN, I32), CONSTANT(INT16_MAX, I32), CONSTANT(UINT16_MAX, I32),
     CONSTANT(INT32_MIN, I32), CONSTANT(INT32_MAX, I32), CONSTANT(UINT32_MAX, U32),
     CONSTANT(INT64_MIN, I64), CONSTANT(INT64_MAX, I64), CONSTANT(UINT64_MAX, U64), CONSTANT(SIZE_MAX, U64),
+    CONSTANT(PTRDIFF_MIN, I64), CONSTANT(PTRDIFF_MAX, I64), CONSTANT(INTPTR_MIN, I64), CONSTANT(INTPTR_MAX, I64),
+    CONSTANT(INTMAX_MIN, I64), CONSTANT(INTMAX_MAX, I64), CONSTANT(UINTPTR_MAX, U64), CONSTANT(UINTMAX_MAX, U64),
     CONSTANT(FLT_MIN, F32), CONSTANT(FLT_MAX, F32), CONSTANT(FLT_EPSILON, F32),
     CONSTANT(DBL_MIN, F64), CONSTANT(DBL_MAX, F64), CONSTANT(DBL_EPSILON, F64),
     CONSTANT(INFINITY, F32), CONSTANT(NAN, F32), CONSTANT(HUGE_VALF, F32), CONSTANT(HUGE_VAL, F64),
@@ -83,26 +98,29 @@ const struct word words[] = {
     CONSTANT(M_PI, F64), CONSTANT(M_PI_2, F64), CONSTANT(M_PI_4, F64), CONSTANT(M_1_PI, F64), CONSTANT(M_2_PI, F64),
     CONSTANT(M_2_SQRTPI, F64), CONSTANT(M_SQRT2, F64), CONSTANT(M_SQRT1_2, F64),
 
-    UNARY("sqrt", true), UNARY("fabs", true), UNARY("floor", true), UNARY("ceil", true), UNARY("trunc", true),
-    UNARY("round", true), UNARY("rint", true), UNARY("nearbyint", true),
-    BINARY("fmod", true, false), BINARY("remainder", true, false), BINARY("fdim", true, false),
-    BINARY("fmin", true, true), BINARY("fmax", true, true),
-    FUNCTION("fma", true, false, F64, F64, F64, F64), FUNCTION("fmaf", true, false, F32, F32, F32, F32),
-    FUNCTION("abs", true, true, I32, I32, NO_TYPE, NO_TYPE), FUNCTION("labs", true, true, I64, I64, NO_TYPE, NO_TYPE),
-    FUNCTION("llabs", true, true, I64, I64, NO_TYPE, NO_TYPE),
+    EXACT("sqrt"), EXACT("fabs"), EXACT("floor"), EXACT("ceil"), EXACT("trunc"), EXACT("round"),
+    EXACT("rint"), EXACT("nearbyint"),
+    MODULO("fmod"), MODULO("remainder"), BINARY("fdim", QUICK, true, false),
+    BINARY("fmin", QUICK, true, true), BINARY("fmax", QUICK, true, true),
+    FUNCTION("fma", QUICK, true, false, F64, F64, F64, F64),
+    FUNCTION("fmaf", QUICK, true, false, F32, F32, F32, F32),
+    FUNCTION("abs", QUICK, true, true, I32, I32, NO_TYPE, NO_TYPE),
+    FUNCTION("labs", QUICK, true, true, I64, I64, NO_TYPE, NO_TYPE),
+    FUNCTION("llabs", QUICK, true, true, I64, I64, NO_TYPE, NO_TYPE),
     TEST("isnan", true), TEST("isinf", true), TEST("isfinite", true),
     /* These two show the sign of a NaN, which depends on the device. */
-    TEST("signbit", false), BINARY("copysign", false, false),
-    UNARY("exp", false), UNARY("exp2", false), UNARY("expm1", false), UNARY("cbrt", false),
-    UNARY("log", false), UNARY("log2", false), UNARY("log10", false), UNARY("log1p", false), UNARY("logb", false),
-    UNARY("sin", false), UNARY("cos", false), UNARY("tan", false),
-    UNARY("asin", false), UNARY("acos", false), UNARY("atan", false),
-    UNARY("sinh", false), UNARY("cosh", false), UNARY("tanh", false),
-    UNARY("asinh", false), UNARY("acosh", false), UNARY("atanh", false),
-    UNARY("erf", false), UNARY("erfc", false), UNARY("tgamma", false), UNARY("lgamma", false),
-    BINARY("pow", false, false), BINARY("atan2", false, false), BINARY("hypot", false, false),
-    BINARY("nextafter", false, false),
-    FUNCTION("ldexp", false, false, F64, F64, I32, NO_TYPE), FUNCTION("ldexpf", false, false, F32, F32, I32, NO_TYPE),
+    TEST("signbit", false), BINARY("copysign", QUICK, false, false),
+    SERIES("exp"), SERIES("exp2"), SERIES("expm1"), SERIES("cbrt"),
+    SERIES("log"), SERIES("log2"), SERIES("log10"), SERIES("log1p"), SERIES("logb"),
+    SERIES("sin"), SERIES("cos"), SERIES("tan"),
+    SERIES("asin"), SERIES("acos"), SERIES("atan"),
+    SERIES("sinh"), SERIES("cosh"), SERIES("tanh"),
+    SERIES("asinh"), SERIES("acosh"), SERIES("atanh"),
+    SERIES("erf"), SERIES("erfc"), SERIES("tgamma"), SERIES("lgamma"),
+    BINARY("pow", SLOW, false, false), BINARY("atan2", SLOW, false, false), BINARY("hypot", SLOW, false, false),
+    BINARY("nextafter", SLOW, false, false),
+    FUNCTION("ldexp", SLOW, false, false, F64, F64, I32, NO_TYPE),
+    FUNCTION("ldexpf", SLOW, false, false, F32, F32, I32, NO_TYPE),
     {.name = NULL},
 };
 /* clang-format on */

@@ -93,6 +93,29 @@ Test(lang_bind, work_is_bounded_only_if_the_scalars_bound_it) {
   cr_expect(!unsized.sized && !unsized.bounded && unsized.iterations != 0);
 }
 
+Test(lang_bind, work_includes_what_every_thread_computes_before_the_nest) {
+  const double inside = phase_of(EACH "a[i] = pow(n, 0.5) + pow(n, 0.25);", 50).work.operations;
+  cr_expect_geq(phase_of("const int k = pow(n, 0.5) + pow(n, 0.25);" EACH "a[i] = k;", 50).work.operations, inside);
+}
+
+Test(lang_bind, an_element_at_any_computed_index_costs_a_sector) {
+  struct lang_kernel *kernel = compile("int n, int a[n][1]", EACH "a[a[i][0]][0] = 1;");
+  struct lang_launch *launch = NULL;
+  struct error error;
+  cr_assert_eq(lang_bind(kernel, 0, (struct lang_argument[]){integer(9), view(9)}, 2, &launch, &error), GPUPRIM_OK);
+  cr_expect_eq(launch->phases[0].work.bytes, sizeof(int) + 32);
+  free(launch);
+  lang_free(kernel);
+}
+
+Test(lang_bind, a_loop_of_few_but_slow_steps_looks_at_the_clock) {
+  enum { N = 20000 };
+  cr_expect(phase_of(EACH "for (int j = 0; j < n; j++) a[i] = fmax(j, 0.5);", N).proved);
+  cr_expect(!phase_of(EACH "for (int j = 0; j < n; j++) a[i] = fmod(j, 0.5);", N).proved);
+  cr_expect(!phase_of(EACH "for (int j = 0; j < 500; j++) a[i] = remainder(j, 0.5);", N).proved);
+  cr_expect(!phase_of(EACH "{ int p = i; for (int j = 0; j < n; j++) p = a[a[p]]; }", N).proved);
+}
+
 Test(lang_bind, wrong_arguments_are_refused_by_name) {
   struct lang_kernel *kernel = compile("int h, long w, int a[h + 1][w][w]", "");
   const struct {

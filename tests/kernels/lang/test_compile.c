@@ -94,6 +94,13 @@ Test(lang_compile, a_statement_outside_the_language_is_refused_with_what_to_writ
       {"a[0] = 'a;", "never ends"},
       {"a[0] = \xe2\x88\x92 1;", "stray byte 0xe2"},
       {"a[0] = 1", "expected ';' before '}'"},
+      {"a[0] = 1 /* one */\n\na[1] = 2;", "k.c:2:9: expected ';' before 'a'"},
+      {"uint x = 1;", "'uint' is not a type that kernels have"},
+      {"a[0] = n[0];", "'n' is a scalar"},
+      {"a[0] = n ** 2;", "pow(x, y)"},
+      {"(void)in;", "no cast to void"},
+      {"assert(n);", "write an if"},
+      {"memset(a, 0, n);", "write a loop"},
       {"if (n) {", "expected '}', but the file ends"},
       {"/* ", "comment never ends"},
       {"break;", "must be in a loop"},
@@ -136,7 +143,11 @@ Test(lang_compile, a_file_outside_the_language_is_refused_with_what_to_write) {
       {"kernel int f(void) {}", "returns void"},
       {"kernel void f(float *a) {}", "'float a[n]'"},
       {"kernel void f(float a[]) {}", "needs its extent"},
-      {"kernel void f(float a[n], int n) {}", "'n' is not declared"},
+      {"kernel void f(float a[n], int n) {}", "'n' is not declared; put a scalar before"},
+      {"kernel void f(half a[1]) {}", "'half' is not a type that kernels have"},
+      {"kernel void f(void);", "leave prototypes out"},
+      {"kernel void f(void) {} int main() {}", "keep main in another file"},
+      {"#define N 1 \\ \n + 2\n", "not even a space"},
       {"kernel void f(float s, float a[s]) {}", "an extent must be"},
       {"kernel void f(int n[1], float a[n[0]]) {}", "an extent must be"},
       {"kernel void f(int a[a]) {}", "its own"},
@@ -188,6 +199,12 @@ Test(lang_compile, past_a_limit_the_refusal_names_it) {
     assert_refused(source, GPUPRIM_LIMIT, cases[i].words);
     free(source);
   }
+}
+
+Test(lang_compile, names_that_differ_only_in_length_or_in_one_byte_are_told_apart) {
+  lang_free(
+      compile(";;kernel void f(int x, int xx, int xy, int yx, int fo, int fork, int a[x][xx][xy + yx]) {};", NULL));
+  assert_refused("kernel void f(int xx, int a[x]) {}", GPUPRIM_COMPILE_ERROR, "'x' is not declared");
 }
 
 Test(lang_compile, the_signature_describes_types_and_extents) {
