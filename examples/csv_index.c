@@ -71,6 +71,9 @@ static gpuprim_view load(gpuprim *gpu, const char *path) {
   if (text.count && fread(gpuprim_buffer_data(text.buffer), text.count, 1, file) != 1)
     errx(1, "%s could not be read to its end", path);
   fclose(file);
+  const char *bytes = gpuprim_buffer_data(text.buffer);
+  if (text.count >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
+    errx(1, "%s is UTF-16: save it as UTF-8", path);
   return text;
 }
 

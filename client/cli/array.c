@@ -64,6 +64,11 @@ bool array_allocate(struct array *array) {
 
 FILE *array_open_output(const char *path, gpuprim_type type) {
   const struct format *format = format_of(path);
+  const char *extension = strrchr(path, '.');
+  if (extension && !strcasecmp(extension, ".npz")) {
+    say("cannot write %s: NumPy would take it for an archive, so name it .npy", path);
+    return NULL;
+  }
   if (!format->holds || format->holds(type))
     return output_open(path);
   say("cannot write %s: %s files have no type %s, so write text or a .bin file", path, format->extension,

@@ -18,6 +18,7 @@ struct array {
   gpuprim_type type;
   struct shape shape;
   uint64_t count;
+  uint64_t uneven_line; /* of text: the first that holds another count of numbers than those before it, or 0 */
   const char *elements; /* in C order and the machine's byte order, at any alignment */
   /* The elements of an array that was read lie in one of these, which it owns. */
   struct input file;

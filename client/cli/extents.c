@@ -76,11 +76,16 @@ static bool file_fits(const struct binding *binding) {
   return given->rank == taken->rank && !memcmp(given->extents, taken->extents, taken->rank * sizeof *taken->extents);
 }
 
-static void explain_inferences(const struct call *call) {
-  for (size_t i = 0; i < call->count; i++)
-    if (call->bindings[i].inferred_from)
-      say("note: %s=%" PRId64 " was taken from %s", call->bindings[i].parameter->name, call->args[i].scalar.as.i,
-          call->bindings[i].inferred_from);
+void extents_explain(const struct call *call) {
+  for (size_t i = 0; i < call->count; i++) {
+    const struct binding *binding = &call->bindings[i];
+    if (binding->inferred_from)
+      say("note: %s=%" PRId64 " was taken from %s", binding->parameter->name, call->args[i].scalar.as.i,
+          binding->inferred_from);
+    if (binding->parameter->rank > 1 && binding->array.uneven_line)
+      say("note: %s:%" PRIu64 ": this line has more or fewer numbers than the first, so the file is not a table",
+          binding->array.file.name, binding->array.uneven_line);
+  }
 }
 
 static bool check_array(struct call *call, size_t index) {
@@ -99,7 +104,7 @@ static bool check_array(struct call *call, size_t index) {
 bool extents_check(struct call *call) {
   for (size_t i = 0; i < call->count; i++) {
     if (call->bindings[i].parameter->rank && !check_array(call, i)) {
-      explain_inferences(call);
+      extents_explain(call);
       return false;
     }
   }

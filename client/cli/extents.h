@@ -30,4 +30,7 @@ void extents_infer(struct call *call);
 /* With every scalar set, gives each array its shape, and checks that its file has it. */
 bool extents_check(struct call *call);
 
+/* After an error about extents, says where they came from, and why a text file gave none. */
+void extents_explain(const struct call *call);
+
 #endif

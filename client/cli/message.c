@@ -25,3 +25,12 @@ void say(const char *format, ...) {
   }
   fputc('\n', stderr);
 }
+
+/* The library ends a message with the request's ticket, which only a program can use. */
+void say_last_error(void) {
+  const char *message = gpuprim_last_error(), *ticket = strrchr(message, '(');
+  int length = 0;
+  if (ticket && ticket > message)
+    sscanf(ticket, "(ticket %*[0-9]:%*[0-9])%n", &length);
+  say("%.*s", length && !ticket[length] ? (int)(ticket - message) - 1 : (int)strlen(message), message);
+}

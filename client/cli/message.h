@@ -15,9 +15,14 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define FAILURE(...) (say(__VA_ARGS__), false)
 #define SYSTEM_FAILURE(action, name) FAILURE("cannot %s %s: %s", action, name, strerror(errno))
 
+/* Says why the library's last call failed. */
+void say_last_error(void);
+
 /* Whether a call of the library succeeded. */
 static inline bool succeeded(gpuprim_status status) {
-  return status == GPUPRIM_OK || FAILURE("%s", gpuprim_last_error());
+  if (status != GPUPRIM_OK)
+    say_last_error();
+  return status == GPUPRIM_OK;
 }
 
 #endif

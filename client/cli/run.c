@@ -112,7 +112,7 @@ static void show_signature(const struct call *call) {
     fprintf(stderr, "%s%s%s %s", i ? ", " : "", parameter->rank && !parameter->writable ? "const " : "",
             gpuprim_type_name(parameter->type), parameter->name);
     for (uint32_t axis = 0; axis < parameter->rank; axis++)
-      fputs("[]", stderr);
+      fprintf(stderr, "[%s]", parameter->extents[axis].text);
   }
   fputs(").\n", stderr);
 }
@@ -170,7 +170,8 @@ static bool is_input(const struct request *request, const char *path) {
 }
 
 static bool paths_are_apart(const struct request *request) {
-  const char *reader = NULL, *writer = NULL; /* of standard input and output */
+  /* Of standard input and output. */
+  const char *reader = strcmp(request->source_path, "-") ? NULL : "the kernel's file", *writer = NULL;
   for (size_t i = 0; i < request->assignment_count; i++) {
     const struct assignment *one = &request->assignments[i];
     const char **user = one->out ? &writer : &reader;
@@ -257,6 +258,7 @@ static int run(const struct request *request, struct call *call) {
     extents_infer(call);
     if (has_every_scalar(call))
       return extents_check(call) && launch(request, call) ? EXIT_SUCCESS : EXIT_FAILURE;
+    extents_explain(call);
   }
   show_signature(call);
   return EXIT_USAGE;

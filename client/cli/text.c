@@ -4,6 +4,7 @@
 #include "client/cli/number.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 enum { WORD_BYTES = 2048, SHOWN_BYTES = 40 }; /* the exact decimal of any double is shorter than a word */
 
@@ -43,18 +44,21 @@ static bool next_word(struct words *words) {
 
 /* Several lines of equally many numbers, more than one, are a table. Anything else is flat. */
 static void survey(struct array *array, struct wanted wanted) {
-  bool integers = !wanted.floating, even = true;
+  bool integers = !wanted.floating;
   uint64_t rows = 0, columns = 0, line = 0;
   for (struct words words = words_of(&array->file); next_word(&words); array->count++) {
     integers = integers && number_is_integer(words.at, words.length);
     if (words.line != line) {
-      even = even && array->count == rows * columns;
+      if (!array->uneven_line && array->count != rows * columns)
+        array->uneven_line = line;
       line = words.line;
       rows++;
     }
     columns += rows == 1;
   }
-  const bool table = even && rows > 1 && columns > 1 && array->count == rows * columns;
+  if (!array->uneven_line && array->count != rows * columns)
+    array->uneven_line = line;
+  const bool table = !array->uneven_line && rows > 1 && columns > 1;
   array->shape = table ? (struct shape){2, {rows, columns}} : (struct shape){1, {array->count}};
   array->type = wanted.type ? wanted.type : integers ? GPUPRIM_I64 : GPUPRIM_F64;
 }
@@ -62,6 +66,10 @@ static void survey(struct array *array, struct wanted wanted) {
 static const char *fix_for_malformed(const struct words *words, const char *word, bool first) {
   if (starts_with(words, "\x93NUMPY"))
     return "this is a NumPy file, whose name must end in .npy";
+  if (starts_with(words, "PK\3\4"))
+    return "this is a zip or .npz archive, so unzip it, or save one array with numpy.save";
+  if (starts_with(words, "\x1f\x8b"))
+    return "this is compressed, so gunzip it";
   if (starts_with(words, "\xff\xfe") || starts_with(words, "\xfe\xff"))
     return "the text is UTF-16, so save it as UTF-8";
   if (memchr(words->at, '\0', words->length))
@@ -72,6 +80,8 @@ static const char *fix_for_malformed(const struct words *words, const char *word
     return "remove the quotes or brackets";
   if (*word == '#')
     return "remove the comment";
+  if (!strcasecmp(word, "true") || !strcasecmp(word, "false"))
+    return "write 1 for true and 0 for false";
   if (first && !strpbrk(word, "0123456789"))
     return "if this line is a header, remove it";
   return "write numbers in plain ASCII, as in 12, -0.5, 1e-3, nan or inf";

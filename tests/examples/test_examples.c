@@ -70,6 +70,8 @@ Test(examples, csv_index_agrees_with_a_serial_reader_on_awkward_files) {
 Test(examples, csv_index_names_what_is_wrong_with_a_file) {
   write_text("in.csv", "a,b\nc,\"d\ne,f\n");
   expect_error("csv_index in.csv", 1, "in.csv: a quote is never closed, in record 2 (from byte 4)");
+  write_file("in.csv", "\xff\xfe,\0\r\0\n\0", 8);
+  expect_error("csv_index in.csv", 1, "in.csv is UTF-16");
   expect_error("csv_index missing.csv", 1, "missing.csv: No such file");
   expect_error("csv_index .", 1, "not a regular file");
   expect_error("csv_index", 2, "usage");

@@ -51,6 +51,20 @@ Test(run, a_flat_file_decides_one_extent) {
   expect_error("seq 7 | gpuprim run transpose.c in=- h=2", 1, "has the shape (7,), but in needs (2, 3)");
 }
 
+Test(run, a_table_with_a_short_line_names_it) {
+  expect_error("printf '1 2\\n\\n3\\n5 6\\n' > in; gpuprim run transpose.c in=in", 2,
+               "in:3: this line has more or fewer");
+  expect_error("printf '1 2\\n3 4\\n5' > in; gpuprim run transpose.c in=in w=2", 1,
+               "in:3: this line has more or fewer");
+}
+
+Test(run, an_error_of_the_daemon_comes_without_its_ticket) {
+  cr_expect_str_eq(shell("gpuprim run saxpy.c a=1 n=-1").err,
+                   "gpuprim: the extent [n] of 'x' is -1, which is negative\n");
+  cr_expect_str_eq(shell("echo '@ (ticket 1:2)' | gpuprim run -").err,
+                   "gpuprim: standard input:1:1: stray '@'\n@ (ticket 1:2)\n^\n");
+}
+
 Test(run, files_that_disagree_are_both_named) {
   expect_error("seq 4 > y; gpuprim run saxpy.c a=1 x=x y=y", 1,
                "y has the shape (4,), but y needs (3,)\ngpuprim: note: n=3 was taken from x");
@@ -67,7 +81,7 @@ Test(run, wrong_usage_exits_with_2) {
   expect_error("gpuprim run saxpy.c x", 2, "not of the form NAME=VALUE");
   expect_error("gpuprim run saxpy.c --time-limit 2s", 2, "milliseconds");
   expect_error("gpuprim run saxpy.c b=1", 2,
-               "no parameter 'b'\nThe kernel is saxpy(i64 n, f32 a, const f32 x[], f32 y[])");
+               "no parameter 'b'\nThe kernel is saxpy(i64 n, f32 a, const f32 x[n], f32 y[n])");
   expect_error("gpuprim run saxpy.c x=x", 2, "add a=VALUE");
   expect_error("gpuprim run saxpy.c a=1 a=2", 2, "a is given twice");
   expect_error("gpuprim run saxpy.c n=1.5", 2, "n is 1.5, which does not fit in i64");
@@ -80,6 +94,7 @@ Test(run, no_output_replaces_an_input_or_another_output) {
   expect_error("gpuprim run saxpy.c a=1 x=x --out y=saxpy.c", 2, "never changes");
   expect_error("gpuprim run saxpy.c a=1 x=x --out x=out --out y=./out", 1, "are one file");
   expect_error("gpuprim run saxpy.c a=1 x=- y=-", 2, "cannot both use '-'");
+  expect_error("gpuprim run - a=1 x=- < saxpy.c", 2, "the kernel's file and x cannot both use '-'");
 }
 
 Test(run, a_kernel_that_does_not_compile_gets_its_file_and_line) {

@@ -58,6 +58,13 @@ Test(text, what_is_not_a_number_gets_its_file_line_value_and_fix) {
   expect_error("printf '0.%05000d' 1 | gpuprim scan", 1, "000...' is not a number");
 }
 
+Test(text, archives_and_words_for_truth_are_named) {
+  expect_error("printf 'PK\\3\\4\\24\\0' > a.npz; gpuprim scan a.npz", 1, "zip or .npz archive");
+  expect_error("printf '\\37\\213\\10\\0' | gpuprim scan", 1, "gunzip");
+  expect_error("echo True False | gpuprim scan", 1, "write 1 for true");
+  expect_error("seq 3 | gpuprim scan -o out.npz", 1, "name it .npy");
+}
+
 Test(text, what_comes_from_a_file_stays_text) {
   expect_error("printf '1 \\e[2J\\xc2\\x9b\\xffé' | gpuprim scan", 1, "'\\x1b[2J\\xc2\\x9b\\xffé'");
   expect_error("gpuprim scan $'\\e[2J'", 1, "cannot read \\x1b[2J: No such file");
