@@ -5,7 +5,7 @@
 #include "kernels/cuda/program.h"
 #include "kernels/cuda/state.h"
 
-enum { BOARD_TOTALS_BYTES = 64 << 10 };
+enum { BOARD_TOTALS_BYTES = 1 << 20 }; /* enough for 2^28 elements of eight bytes */
 
 /* What a lane keeps for its scans, so that all but the largest need no scratch and no clearing. */
 struct scan_place {

@@ -128,7 +128,7 @@ Test(memory, a_pool_for_one_buffer_serves_a_pipeline_of_many) {
 
 Test(memory, the_scratch_of_a_flat_scan_is_under_a_hundredth_of_its_input) {
   gpuprim *gpu = connect_shared();
-  const uint64_t count = testing_on_gpu() ? 1 << 28 : 1 << 24;
+  const uint64_t count = testing_on_gpu() ? (1 << 30) + 1 : 1 << 24; /* shorter ones need none on the GPU */
   const gpuprim_view view = device_view(gpu, GPUPRIM_F32, count, NULL);
   const gpuprim_env env = {.pool = new_pool(gpu, 0)};
   assert_ok(gpuprim_scan(gpu, view, view, NULL, &env));
