@@ -27,7 +27,7 @@ struct objects {
 };
 
 /* A zeroed object of `size_bytes`, with an id. */
-gpuprim_status object_new(gpuprim *gpu, size_t size_bytes, void (*clear)(struct object *), struct object **object);
+gpuprim_status object_new(gpuprim *gpu, size_t size_bytes, void (*clear)(struct object *), struct object **result);
 
 /* Refuses NULL, and another connection's object. */
 gpuprim_status object_check(const gpuprim *gpu, const struct object *object, const char *what);

@@ -95,7 +95,7 @@ bool host_memory_start(struct request *maker) {
   struct buffer *buffer = maker->uses->buffer;
   if (!buffer->host && !begin(maker, buffer))
     return false;
-  if (buffer->host->pinning)
+  if (buffer->host->pinning) // NOLINT(clang-analyzer-core.NullDereference): `begin` is true only once it has set `host`
     return stream_park(maker->stream, &maker->stream->session->server->jobs.waiters);
   if (!buffer->host->pinned) {
     request_fail(maker, &buffer->host->job.error);

@@ -25,7 +25,7 @@ struct programs {
 };
 
 gpuprim_status kernel_new(const char *source, size_t source_bytes, const char *name, const char *file_name,
-                          struct kernel **kernel, struct error *error);
+                          struct kernel **result, struct error *error);
 struct kernel *kernel_retain(struct kernel *kernel);
 void kernel_release(struct kernel *kernel);
 

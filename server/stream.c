@@ -6,7 +6,7 @@
 
 void stream_unpark(struct stream *stream) {
   if (stream->list)
-    DL_DELETE(*stream->list, stream);
+    DL_DELETE(*stream->list, stream); // NOLINT(clang-analyzer-core.NullDereference): the stream is on that list
   stream->list = NULL;
 }
 

@@ -23,7 +23,8 @@ Test(calls, a_missing_daemon_is_an_error_that_names_the_path) {
 Test(calls, the_users_default_path_is_found) {
   char folder[] = "/tmp/gpuprim-runtime-XXXXXX", path[64];
   snprintf(path, sizeof path, "%s/gpuprim.sock", mkdtemp(folder));
-  cr_assert_eq(symlink(getenv("GPUPRIM_SOCKET"), path), 0);
+  const char *shared = getenv("GPUPRIM_SOCKET");
+  cr_assert(shared && !symlink(shared, path));
   setenv("XDG_RUNTIME_DIR", folder, true);
   setenv("GPUPRIM_SOCKET", "", true);
   gpuprim_disconnect(connect_shared());
