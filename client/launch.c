@@ -136,7 +136,7 @@ gpuprim_status gpuprim_launch_sized(gpuprim *gpu, gpuprim_kernel *function, cons
                                     size_t arg_size, const gpuprim_launch_options *given, size_t given_size,
                                     const gpuprim_env *env, size_t env_size) {
   struct call call;
-  struct launch_body body;
+  struct launch_body body = {0};
   gpuprim_launch_options options;
   TRY(call_begin(&call, gpu, env, env_size));
   TRY(take_options(&options, sizeof options, given, given_size, "gpuprim_launch_options"));

@@ -21,8 +21,10 @@ enum {
   SMALL_LANES = 4, /* lanes 0 to 3 take short work, and come first on the device */
   LARGE_LANES = 4,
   LANES = SMALL_LANES + LARGE_LANES,
-  LANE_DEPTH = 8,         /* the most launches that are unfinished on a lane */
-  MEMORY_ALIGNMENT = 256, /* of the addresses and sizes of all allocated and pinned memory */
+  LANE_DEPTH = 8,          /* the most launches that are unfinished on a lane */
+  LAUNCH_OPERATIONS = 512, /* the most in one launch */
+  CHAIN_OPERATIONS = 32,   /* the most in one chain */
+  MEMORY_ALIGNMENT = 256,  /* of the addresses and sizes of all allocated and pinned memory */
 };
 
 enum scan_engine { SCAN_ENGINE_AUTO, SCAN_ENGINE_CUB };
@@ -40,23 +42,44 @@ struct device {
   char name[256];
   uint64_t memory_bytes;
   uint32_t multiprocessors;
+  uint32_t side_by_side; /* about how many chains of a merged launch run at once */
   uint32_t warp_sizes[4], warp_size_count, preferred_warp_size;
 };
 
 /* Names a program that is compiled at run time. */
 struct recipe {
-  const struct lang_kernel *kernel; /* NULL for a specialisation of one of the back end's own kernels */
-  uint64_t variant;                 /* the kernel's variant, or whatever the back end needs to tell its own apart */
+  const struct lang_kernel *kernel;       /* NULL for a specialisation of one of the back end's own kernels */
+  const struct lang_kernel *functions[2]; /* of such a scan: its transform and its operator, or NULL */
+  uint64_t variant; /* the kernel's variant, or whatever the back end needs to tell its own apart */
 };
 
 struct plan {
   uint64_t cost_ns;       /* an estimate of the time on the device, or COST_UNKNOWN */
+  uint64_t merged_ns;     /* its time as one of many in a merged launch, or 0 if it cannot be merged */
   uint64_t scratch_bytes; /* the server allocates them and charges the request's pool */
   bool needs_program;
   struct recipe recipe;
 };
 
 #define COST_UNKNOWN UINT64_MAX
+
+/* Operations that go to a lane together, and finish together. They run as if in order.
+ *
+ * Those of a merged launch all have a merged_ns and the same program, or none. They form chains, which are numbered
+ * from 0 in the order of their first operations, and which touch nothing that another writes, so they may run side by
+ * side. A chain of loop kernels has only one.
+ *
+ * The inline_bytes of a launch add up to at most LIMIT_INLINE_BYTES. */
+struct launch {
+  struct operation *const *operations;
+  uint32_t count;
+  uint32_t chains; /* 0 unless it is merged */
+};
+
+/* The most that any part of a loop kernel's program needs: for a thread, a team and a thread. */
+struct program_needs {
+  uint32_t registers, shared_bytes, local_bytes;
+};
 
 /* The head of every back end's own state. */
 struct backend {
@@ -95,11 +118,12 @@ struct backend_table {
   gpuprim_status (*load)(struct backend *backend, const struct recipe *recipe, const void *image, size_t image_bytes,
                          void **program, struct error *error);
   void (*unload)(struct backend *backend, void *program);
+  /* Of a loop kernel's program. */
+  struct program_needs (*describe)(const void *program);
 
-  /* Makes one launch of the operations, which run as if in order. They and the array stay until the launch has
-   * finished. A lane's launches count from 1. A failure is fatal. */
-  gpuprim_status (*submit)(struct backend *backend, unsigned lane, struct operation *const *operations, size_t count,
-                           struct error *error);
+  /* The operations and their array stay until the launch has finished. A lane's launches count from 1. A failure is
+   * fatal. */
+  gpuprim_status (*submit)(struct backend *backend, unsigned lane, struct launch launch, struct error *error);
   /* Sets how many launches each lane has finished, with their results in their operations. A failure is fatal. */
   gpuprim_status (*poll)(struct backend *backend, uint64_t finished[LANES], struct error *error);
   /* Asks for a call of `wake` once a launch has finished that the last `poll` did not count, or the device has failed.

@@ -1,5 +1,5 @@
 /* A checked operation, as plain data. The server has made sure that its views lie in their buffers, that types, counts
- * and operators agree, and that its output overlaps nothing but, exactly, its own input. What the memory holds is never
+ * and operators agree, and that its output overlaps nothing but, exactly, its own `in`. What the memory holds is never
  * trusted: a client can change it at any time. */
 #ifndef GPUPRIM_KERNELS_OPERATION_H
 #define GPUPRIM_KERNELS_OPERATION_H
@@ -7,6 +7,7 @@
 #include <gpuprim/types.h>
 #include <stdbool.h>
 
+struct lang_kernel;
 struct lang_launch;
 
 enum operation_kind {
@@ -14,35 +15,54 @@ enum operation_kind {
   OPERATION_COPY,  /* out = in */
   OPERATION_WRITE, /* out = data, of at most LIMIT_INLINE_BYTES */
   OPERATION_READ,  /* data = in, likewise */
-  OPERATION_SCAN,  /* out = scan(in) */
+  OPERATION_SCAN,  /* out = scan(in), or a reduction */
   OPERATION_LOOP,  /* a loop kernel, whose arrays are in loop.launch */
 };
 
 struct span {
-  void *address;  /* as the device sees it; aligned to the element. Not yet set when the operation is planned. */
-  uint64_t count; /* of elements; operations with none never reach a back end */
-  gpuprim_type type;
-  bool on_host; /* in a host buffer */
+  void *address;     /* as the device sees it; aligned to the element. Not yet set when the operation is planned. */
+  uint64_t count;    /* of elements; an operation whose output has none never reaches a back end */
+  gpuprim_type type; /* GPUPRIM_NO_TYPE if the span is absent */
+  bool on_host;      /* in a host buffer */
 };
 
+/* The one description of every scan and reduction. docs/scans.md says what it means.
+ *
+ * The input is an array [outer][length][inner], and each of its outer * inner lines runs along `length`. Only a
+ * reduction can have a length of 0. Its output is [outer][segments][inner], with one segment unless it has offsets.
+ *
+ * The low bytes of `init`, `decay` and `identity` hold a value of the accumulator's type: out's, or f32 for f16 and
+ * bf16. */
 struct scan {
-  gpuprim_op op;
-  bool exclusive, has_init;
-  uint64_t init; /* the low bytes hold a value of the accumulator's type: out's, or f32 for f16 and bf16 */
+  gpuprim_op op;               /* the sum, if there is an op_function or a decay */
+  gpuprim_transform transform; /* none, if there is a transform_function */
+  bool exclusive, reverse, reduces, has_init, has_decay;
+  uint64_t init, decay;
+  uint64_t identity; /* what the fold of nothing gives, where there is no initial value */
+  uint64_t outer, length, inner;
+  struct span inits;   /* instead of init: one, or one for each line; of out's type or the accumulator's */
+  struct span decays;  /* instead of decay: one for each element, of any type */
+  struct span keys;    /* one for each element, or one for each place in a line; of any type; not in a reduction */
+  struct span offsets; /* instead of keys: at least two, of any integer type */
+  const struct lang_kernel *transform_function, *op_function;
 };
+
+#define SCAN_BAD_OFFSETS 1 /* a scan's failure: its offsets fall, or do not run from 0 to the length */
 
 struct loop {
   struct lang_launch *launch;
   uint32_t time_limit_ms;
-  bool on_host;     /* some array is in a host buffer */
-  uint64_t failure; /* set by the back end when it has finished: 0, LOOP_NOT_LAUNCHED or a word for lang_explain */
+  bool on_host; /* some array is in a host buffer */
 };
 
-#define LOOP_NOT_LAUNCHED UINT64_MAX /* the device had no memory for the kernel's threads */
+/* A loop kernel's failure, unless that is a word for lang_explain: the device had no memory for its threads. */
+#define LOOP_NOT_LAUNCHED UINT64_MAX
 
 struct operation {
   enum operation_kind kind;
   gpuprim_determinism determinism; /* never the default */
+  uint32_t chain;                  /* in a merged launch */
+  uint64_t failure;                /* 0, unless the back end has set it by the time the operation has finished */
   struct span in, out;
   void *program; /* what `load` returned, if the plan needs a program */
   void *scratch; /* from `allocate`, if the plan needs scratch; it holds anything */
@@ -56,5 +76,20 @@ struct operation {
 };
 
 static inline uint64_t span_bytes(const struct span *span) { return span->count * gpuprim_type_size(span->type); }
+
+/* What it takes of its launch's room for the data of writes and reads, which is handed out in steps of 256 bytes. */
+static inline uint64_t inline_bytes(const struct operation *operation) {
+  const bool writes = operation->kind == OPERATION_WRITE;
+  if (!writes && operation->kind != OPERATION_READ)
+    return 0;
+  return (span_bytes(writes ? &operation->out : &operation->in) + 255) / 256 * 256;
+}
+
+/* Whether it scans one whole line forwards with an operator of the table, and nothing more. */
+static inline bool scan_is_plain(const struct scan *scan) {
+  return scan->outer == 1 && scan->inner == 1 && !scan->reverse && !scan->reduces && !scan->has_decay &&
+         !scan->transform && !scan->transform_function && !scan->op_function && !scan->inits.type &&
+         !scan->decays.type && !scan->keys.type && !scan->offsets.type;
+}
 
 #endif

@@ -65,6 +65,8 @@ static bool is_sent(const struct key *key, const char *record) {
     return *(const uint64_t *)value;
   case FORM_SCALAR:
     return ((const wire_scalar *)value)->kind;
+  case FORM_TUPLE:
+    return ((const wire_view *)value)->buffer;
   case FORM_TEXT:
     return ((const wire_text *)value)->data;
   default:

@@ -21,12 +21,16 @@
   X(READ, read, 1)                                                                                                     \
   X(COPY, copy, 1)                                                                                                     \
   X(FILL, fill, 1)                                                                                                     \
+  X(REDUCE, reduce, 1)                                                                                                 \
+  X(AFTER, after, 1)                                                                                                   \
   X(CREATE_BUFFER, create_buffer, 1)                                                                                   \
   X(CREATE_POOL, create_pool, 1)                                                                                       \
   X(CREATE_KERNEL, create_kernel, 1)                                                                                   \
+  X(CREATE_FUNCTION, create_function, 1)                                                                               \
   X(DESTROY, destroy, 1)                                                                                               \
   X(WAIT, wait, 1)                                                                                                     \
   X(GET_SHAPE, get_shape, 1)                                                                                           \
+  X(DESCRIBE, describe, 1)                                                                                             \
   X(GET_FIGURES, get_figures, 1)                                                                                       \
   X(GET_USAGE, get_usage, 1)
 
@@ -39,6 +43,7 @@
   X(MAPPING, mapping, 1)                                                                                               \
   X(SIGNATURE, signature, 1)                                                                                           \
   X(SHAPE, shape, 1)                                                                                                   \
+  X(DESCRIPTION, description, 1)                                                                                       \
   X(FIGURES, figures, 1)                                                                                               \
   X(USAGE, usage, 1)
 
@@ -48,9 +53,21 @@
                                  K(r, determinism, determinism, OPTIONAL)
 #define HELLO_KEYS(K, r)         K(r, u32, version, NEEDED) K(r, features, features, OPTIONAL)
 #define SCAN_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED) K(r, op, op, OPTIONAL) \
-                                 K(r, flag, exclusive, OPTIONAL) K(r, scalar, init, OPTIONAL)
-#define LAUNCH_KEYS(K, r)        K(r, u32, kernel, NEEDED) K(r, u32, time_limit_ms, OPTIONAL) \
-                                 K(r, arguments, args, NEEDED)
+                                 K(r, flag, exclusive, OPTIONAL) K(r, scalar, init, OPTIONAL) \
+                                 K(r, flag, reverse, OPTIONAL) K(r, sizes, shape, OPTIONAL) K(r, u32, axis, OPTIONAL) \
+                                 K(r, view, keys, OPTIONAL) K(r, view, offsets, OPTIONAL) \
+                                 K(r, view, inits, OPTIONAL) K(r, scalar, decay, OPTIONAL) \
+                                 K(r, view, decays, OPTIONAL) K(r, transform, transform, OPTIONAL) \
+                                 K(r, u32, transform_function, OPTIONAL) K(r, u32, op_function, OPTIONAL) \
+                                 K(r, scalar, identity, OPTIONAL)
+#define REDUCE_KEYS(K, r)        SCAN_KEYS(K, r)
+#define POLICY_KEYS(K, r)        K(r, sizes, team_size, OPTIONAL) K(r, policy, policy, OPTIONAL) \
+                                 K(r, flag, cache_thread_idx, OPTIONAL) K(r, flag, cache_block_dim, OPTIONAL) \
+                                 K(r, flag, cache_block_idx, OPTIONAL) K(r, flag, cache_grid_dim, OPTIONAL)
+#define LAUNCH_KEYS(K, r)        K(r, u32, kernel, NEEDED) K(r, arguments, args, NEEDED) \
+                                 K(r, u32, time_limit_ms, OPTIONAL) POLICY_KEYS(K, r)
+#define DESCRIBE_KEYS(K, r)      K(r, u32, kernel, NEEDED) K(r, code, code, OPTIONAL) POLICY_KEYS(K, r)
+#define AFTER_KEYS(K, r)         K(r, u32, other_stream, NEEDED) K(r, u64, sequence, NEEDED)
 #define WRITE_KEYS(K, r)         K(r, view, out, NEEDED) K(r, binary, data, NEEDED)
 #define READ_KEYS(K, r)          K(r, view, in, NEEDED)
 #define COPY_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED)
@@ -59,6 +76,7 @@
 #define CREATE_POOL_KEYS(K, r)   K(r, u32, id, NEEDED) K(r, u64, limit_bytes, OPTIONAL)
 #define CREATE_KERNEL_KEYS(K, r) K(r, u32, id, NEEDED) K(r, text, source, NEEDED) K(r, text, name, OPTIONAL) \
                                  K(r, text, file_name, OPTIONAL)
+#define CREATE_FUNCTION_KEYS(K, r) CREATE_KERNEL_KEYS(K, r)
 #define DESTROY_KEYS(K, r)       K(r, u32, id, NEEDED)
 #define WAIT_KEYS(K, r)
 #define GET_SHAPE_KEYS(K, r)     K(r, u32, kernel, NEEDED) K(r, u32, parameter, NEEDED) K(r, arguments, args, NEEDED)
@@ -79,7 +97,10 @@
 #define DONE_KEYS(K, r)
 #define ERROR_KEYS(K, r)         K(r, status, status, NEEDED) K(r, text, message, NEEDED)
 #define MAPPING_KEYS(K, r)       K(r, u64, size_bytes, NEEDED)
-#define SIGNATURE_KEYS(K, r)     K(r, text, name, NEEDED) K(r, parameters, parameters, NEEDED)
+#define SIGNATURE_KEYS(K, r)     K(r, text, name, NEEDED) K(r, parameters, parameters, NEEDED) \
+                                 K(r, type, result, OPTIONAL)
+#define DESCRIPTION_KEYS(K, r)   K(r, u32, registers, NEEDED) K(r, u32, shared_bytes, NEEDED) \
+                                 K(r, u32, local_bytes, NEEDED) K(r, text, code, OPTIONAL)
 #define SHAPE_KEYS(K, r)         K(r, sizes, extents, NEEDED)
 #define FIGURES_KEYS(K, r)       K(r, u64, used_bytes, NEEDED) K(r, u64, peak_bytes, NEEDED) \
                                  K(r, u64, limit_bytes, NEEDED)
@@ -102,6 +123,7 @@
 typedef enum { MEMORIES(WIRE_ENUMERATOR) } wire_memory;
 
 #define FEATURE_PAGE "page"
+#define FEATURE_RING "ring"
 
 #define WIRE_MEMBER(record, type, key, need) wire_##type key;
 #define WIRE_LIST(item, capacity)                                                                                      \
@@ -116,6 +138,9 @@ typedef int64_t wire_i64;
 typedef bool wire_flag;
 typedef gpuprim_type wire_type;
 typedef gpuprim_op wire_op;
+typedef gpuprim_transform wire_transform;
+typedef gpuprim_policy wire_policy;
+typedef gpuprim_code wire_code;
 typedef gpuprim_determinism wire_determinism;
 typedef gpuprim_status wire_status;
 typedef gpuprim_scalar wire_scalar; /* nil, a boolean, an integer or a float */

@@ -12,6 +12,9 @@ static const struct {
 } types[] = {GPUPRIM_TYPES(TYPE)};
 static const struct { const char *name, *text; } statuses[] = {GPUPRIM_STATUSES(STATUS)};
 static const char *const ops[] = {GPUPRIM_OPS(NAME)};
+static const char *const transforms[] = {GPUPRIM_TRANSFORMS(NAME)};
+static const char *const policies[] = {GPUPRIM_POLICIES(NAME)};
+static const char *const codes[] = {GPUPRIM_CODES(NAME)};
 static const char *const determinisms[] = {GPUPRIM_DETERMINISMS(NAME)};
 
 const char *gpuprim_type_name(gpuprim_type type) { return HOLDS(types, type) ? types[type].name : NULL; }
@@ -30,3 +33,10 @@ const char *gpuprim_status_text(gpuprim_status status) {
 const char *gpuprim_determinism_name(gpuprim_determinism determinism) {
   return HOLDS(determinisms, determinism) ? determinisms[determinism] : NULL;
 }
+
+const char *gpuprim_transform_name(gpuprim_transform transform) {
+  return HOLDS(transforms, transform) ? transforms[transform] : NULL;
+}
+
+const char *gpuprim_policy_name(gpuprim_policy policy) { return HOLDS(policies, policy) ? policies[policy] : NULL; }
+const char *gpuprim_code_name(gpuprim_code code) { return HOLDS(codes, code) ? codes[code] : NULL; }

@@ -48,11 +48,16 @@ bool buffer_start_on_device(struct request *maker) {
   return true;
 }
 
-/* A loop kernel may fail, or leave elements out. */
+/* A loop kernel may fail, or leave elements out, and a scan's offsets may be wrong. */
 static bool overwrites(const struct request *request, const struct use *use) {
-  if (request->operation.kind == OPERATION_LOOP || !use->writes || use->end - use->begin < use->buffer->size_bytes)
+  const struct operation *operation = &request->operation;
+  if (operation->kind == OPERATION_LOOP || (operation->kind == OPERATION_SCAN && operation->scan.offsets.type) ||
+      !use->writes || use->end - use->begin < use->buffer->size_bytes)
     return false;
-  return request->use_count == 1 || request->uses[0].buffer != request->uses[1].buffer;
+  for (const struct use *other = request->uses; other < request->uses + request->use_count; other++)
+    if (other != use && other->buffer == use->buffer)
+      return false;
+  return true;
 }
 
 static bool zero_first(struct request *request, struct buffer *buffer) {
@@ -61,7 +66,8 @@ static bool zero_first(struct request *request, struct buffer *buffer) {
     return request_fail_for_memory(request);
   fill->pool = pool_retain(request->pool);
   buffer->references++;
-  fill->uses[fill->use_count++] = (struct use){.buffer = buffer, .end = buffer->size_bytes, .writes = true};
+  fill->uses[fill->use_count++] =
+      (struct use){.buffer = buffer, .end = buffer->size_bytes, .span = &fill->operation.out, .writes = true};
   fill->operation = (struct operation){.kind = OPERATION_FILL,
                                        .determinism = GPUPRIM_GPU_TO_GPU,
                                        .out = {.count = buffer->size_bytes, .type = GPUPRIM_U8}};

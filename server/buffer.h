@@ -8,6 +8,7 @@
 #ifndef GPUPRIM_SERVER_BUFFER_H
 #define GPUPRIM_SERVER_BUFFER_H
 
+#include "server/batch.h"
 #include "server/request.h"
 
 struct buffer {
@@ -18,6 +19,7 @@ struct buffer {
   struct request *maker, *first_writer; /* until they are done */
   struct allocation allocation;         /* of a device buffer */
   struct host_memory *host;
+  struct batch_marks marks;
 };
 
 /* `maker` gets a use of it, and the caller a reference. */

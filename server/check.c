@@ -19,6 +19,8 @@ static gpuprim_status claim_id(struct session *session, const struct message *me
     return session_claim(session, message->body.create_pool.id, OBJECT_POOL, &object, error);
   case MESSAGE_CREATE_KERNEL:
     return session_claim(session, message->body.create_kernel.id, OBJECT_KERNEL, &object, error);
+  case MESSAGE_CREATE_FUNCTION:
+    return session_claim(session, message->body.create_function.id, OBJECT_FUNCTION, &object, error);
   default:
     return GPUPRIM_OK;
   }
@@ -68,7 +70,7 @@ gpuprim_status check_view(struct request *request, const wire_view *view, bool w
                 "%s, %" PRIu64 " elements of %s from element %" PRIu64 ", leaves its buffer of %" PRIu64 " bytes", what,
                 view->count, gpuprim_type_name(view->type), view->offset, buffer->size_bytes);
   buffer->references++;
-  request->uses[request->use_count++] = (struct use){buffer, view->offset * size, end, .writes = writes};
+  request->uses[request->use_count++] = (struct use){buffer, view->offset * size, end, span, .writes = writes};
   *span = (struct span){.count = view->count, .type = view->type, .on_host = buffer->on_host};
   return GPUPRIM_OK;
 }
@@ -91,7 +93,8 @@ gpuprim_status check_plan(struct request *request, struct error *error) {
   static const struct request_type runs = {.start = request_prepare, .runs = true};
   const struct operation *operation = &request->operation;
   struct backend *backend = request->stream->session->server->backend;
-  if (operation->kind != OPERATION_LOOP && !operation->in.count && !operation->out.count)
+  if (operation->kind != OPERATION_LOOP &&
+      !(operation->kind == OPERATION_READ ? &operation->in : &operation->out)->count)
     return GPUPRIM_OK;
   request->type = &runs;
   return backend->table->plan(backend, operation, &request->plan, error);

@@ -17,7 +17,7 @@ REQUESTS(DECLARE_CHECKER)
 gpuprim_status check_message(struct session *session, const struct message *message, const struct error *wrong,
                              struct error *error);
 
-/* Gives the request a use of the view's bytes, for which `uses` must have room. */
+/* Gives the request a use of the view's bytes, for which `uses` must have room. `span` will get their address. */
 gpuprim_status check_view(struct request *request, const wire_view *view, bool writes, const char *what,
                           struct span *span, struct error *error);
 

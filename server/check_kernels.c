@@ -86,14 +86,14 @@ static gpuprim_status check_arrays(struct request *request, const wire_arguments
   size_t arrays = 0;
   for (size_t i = 0; i < args->count; i++)
     arrays += parameters[i].rank > 0;
-  if (arrays > sizeof request->few_uses / sizeof *request->few_uses)
-    TRY(check_memory(request->uses = calloc(arrays, sizeof *request->uses), error));
+  TRY(request_reserve_uses(request, arrays, error));
   for (uint32_t i = 0; i < args->count; i++) {
     struct span span;
     if (!parameters[i].rank)
       continue;
     TRY(check_view(request, &args->items[i].view, parameters[i].writable, parameters[i].name, &span, error));
     struct use *added = &request->uses[request->use_count - 1];
+    added->span = NULL;
     added->parameter = i;
     request->operation.loop.on_host |= span.on_host;
     for (const struct use *use = request->uses; use < added; use++)
@@ -122,4 +122,14 @@ gpuprim_status check_launch(struct request *request, const struct message *messa
   request->block = operation->loop.launch;
   TRY(check_arrays(request, &body->args, error));
   return check_plan(request, error);
+}
+
+gpuprim_status check_create_function(struct request *request, const struct message *message, struct error *error) {
+  (void)request, (void)message;
+  return FAIL(error, GPUPRIM_UNSUPPORTED, "this daemon has no functions");
+}
+
+gpuprim_status check_describe(struct request *request, const struct message *message, struct error *error) {
+  (void)request, (void)message;
+  return FAIL(error, GPUPRIM_UNSUPPORTED, "this daemon cannot describe a kernel");
 }

@@ -45,6 +45,38 @@ gpuprim_status check_wait(struct request *request, const struct message *message
   return GPUPRIM_OK;
 }
 
+static bool start_after(struct request *request) {
+  const struct after_body *awaited = request->block;
+  struct stream *other = request->stream->session->streams[awaited->other_stream];
+  if (other->done < awaited->sequence)
+    return stream_park(request->stream, &other->waiters);
+  const struct failure_run *run = failures_find(&other->failures, awaited->sequence);
+  if (!run)
+    return true;
+  struct error error;
+  error_set(&error, GPUPRIM_DEPENDENCY, "the stream waited for ticket %u:%" PRIu64 ", but %u:%" PRIu64 " failed: %s",
+            other->id, awaited->sequence, other->id, run->first, gpuprim_status_text(run->status));
+  return request_fail(request, &error);
+}
+
+/* The ticket must have been issued already, so streams cannot wait for each other in a circle. */
+gpuprim_status check_after(struct request *request, const struct message *message, struct error *error) {
+  static const struct request_type follows = {.start = start_after};
+  const struct after_body *body = &message->body.after;
+  const struct session *session = request->stream->session;
+  if (!body->sequence)
+    return GPUPRIM_OK;
+  const struct stream *other =
+      body->other_stream < session->stream_capacity ? session->streams[body->other_stream] : NULL;
+  if (!other || body->sequence > other->accepted)
+    return FAIL(error, GPUPRIM_INVALID, "ticket %u:%" PRIu64 " has not been issued", body->other_stream,
+                body->sequence);
+  TRY(check_block(request, sizeof *body, error));
+  *(struct after_body *)request->block = *body;
+  request->type = &follows;
+  return GPUPRIM_OK;
+}
+
 static void send_figures(struct request *request) {
   const struct pool *pool = request->pool;
   const struct figures_body body = {

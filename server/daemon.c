@@ -185,7 +185,6 @@ int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const
   uv_walk(&daemon.loop, close_handle, NULL);
   uv_run(&daemon.loop, UV_RUN_DEFAULT);
   uv_loop_close(&daemon.loop);
-  scheduler_free(&server->scheduler);
   connections_free(server);
   return 0;
 }

@@ -5,6 +5,7 @@
 #include "server/server.h"
 #include "server/session.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static const struct error no_memory = {GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the request"};
@@ -30,6 +31,8 @@ void request_free(struct request *request) {
   account_release(server, &request->scratch);
   program_release(server, request->program);
   kernel_release(request->kernel);
+  kernel_release(request->functions[0]);
+  kernel_release(request->functions[1]);
   pool_release(request->pool);
   if (request->failure != &no_memory)
     free((void *)request->failure);
@@ -38,6 +41,28 @@ void request_free(struct request *request) {
   session->queued_bytes -= request->queued_bytes;
   free(request);
   session_release(session);
+}
+
+gpuprim_status request_reserve_uses(struct request *request, size_t count, struct error *error) {
+  if (count <= sizeof request->few_uses / sizeof *request->few_uses)
+    return GPUPRIM_OK;
+  request->uses = calloc(count, sizeof *request->uses);
+  return request->uses ? GPUPRIM_OK : FAIL(error, no_memory.status, "%s", no_memory.message);
+}
+
+void request_land(struct request *request) {
+  const struct operation *operation = &request->operation;
+  struct error error;
+  if (!operation->failure)
+    return;
+  if (operation->kind == OPERATION_SCAN)
+    error_set(&error, GPUPRIM_BAD_INDEX, "the offsets must start at 0, never fall, and end at the length, %" PRIu64,
+              operation->scan.length);
+  else if (operation->failure == LOOP_NOT_LAUNCHED)
+    error_set(&error, GPUPRIM_OUT_OF_MEMORY, "the device has no memory for the kernel's local variables");
+  else
+    lang_explain(request->kernel->code, operation->failure, operation->loop.time_limit_ms, &error);
+  request_fail(request, &error);
 }
 
 bool request_fail_for_memory(struct request *request) {
@@ -72,7 +97,7 @@ static void place(struct request *request, const struct use *use) {
   if (operation->kind == OPERATION_LOOP)
     lang_place(operation->loop.launch, use->parameter, address);
   else
-    (use->writes ? &operation->out : &operation->in)->address = address;
+    use->span->address = address;
 }
 
 bool request_prepare(struct request *request) {

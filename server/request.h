@@ -24,8 +24,11 @@ struct request_type {
 struct use {
   struct buffer *buffer;
   uint64_t begin, end;
+  struct span *span;  /* the operation's, which gets the address; NULL in a loop kernel */
   uint32_t parameter; /* of a loop kernel */
   bool writes;
+  uint32_t chain; /* these two belong to batch.c */
+  struct use *next_in_batch;
 };
 
 struct request {
@@ -42,17 +45,23 @@ struct request {
   struct plan plan;
   struct allocation scratch;
   struct pool *pool;
-  struct kernel *kernel;
+  struct kernel *kernel, *functions[2]; /* those of plan.recipe */
   struct program *program;
   void *block; /* from malloc: inline data, a loop kernel's launch, or a reply */
 
   unsigned use_count;
   struct use *uses; /* few_uses, or from malloc */
-  struct use few_uses[4];
+  struct use few_uses[3];
 };
 
 struct request *request_new(struct stream *stream);
 void request_free(struct request *request);
+
+/* Makes room for `count` uses, before the first is added. */
+gpuprim_status request_reserve_uses(struct request *request, size_t count, struct error *error);
+
+/* Fails the request, if its finished operation has a failure. */
+void request_land(struct request *request);
 
 /* Both return false, for a `start` to return. GPUPRIM_DEVICE_ERROR also ends the daemon. */
 bool request_fail(struct request *request, const struct error *error);

@@ -1,15 +1,14 @@
-#include "kernels/lang/lang.h"
 #include "proto/spin.h"
 #include "server/server.h"
 #include "server/session.h"
 
-#include <stdlib.h>
 #include <utlist.h>
 
 enum {
   SMALL_COST_NS = 30000,          /* the most that is short work */
   SMALL_DEPTH = 4,                /* launches on a small lane */
   TURN_NS = 30000,                /* of short work, before the next client's turn */
+  MOST_MISSES = 64,               /* streams that one launch looks at in vain */
   LANE_AHEAD_NS = 300000,         /* a large lane holds two launches, or this much: enough to outlast a wake-up */
   LEAD_NS = 300000,               /* how far a client may run ahead of its due */
   GUESS_NS = LANE_AHEAD_NS,       /* is charged for a launch of unknown cost, until its time is known */
@@ -43,7 +42,8 @@ static unsigned emptiest(const struct scheduler *scheduler, unsigned first, unsi
 void scheduler_offer(struct stream *stream) {
   struct session *session = stream->session;
   struct scheduler *scheduler = &session->server->scheduler;
-  const bool long_work = stream->unstarted->plan.cost_ns > SMALL_COST_NS;
+  const struct plan *plan = &stream->unstarted->plan;
+  const bool long_work = !plan->merged_ns && plan->cost_ns > SMALL_COST_NS;
   /* Long work behind short work waits here for a few microseconds, rather than block a small lane. */
   if (stream->in_flight && ((long_work && !is_large(stream->lane)) || !has_room(scheduler, stream->lane))) {
     stream_park(stream, &stream->waiters);
@@ -64,73 +64,108 @@ void scheduler_offer(struct stream *stream) {
   }
 }
 
-static bool add_operation(struct launch *launch, struct request *request) {
-  if (launch->count == launch->capacity) {
-    const size_t capacity = 2 * launch->capacity + 1;
-    struct operation **operations = reallocarray(launch->operations, capacity, sizeof(void *));
-    if (!operations)
-      return request_fail_for_memory(request);
-    launch->operations = operations;
-    launch->capacity = capacity;
-  }
-  launch->operations[launch->count++] = &request->operation;
-  return true;
+static void open_batch(struct server *server, unsigned index) {
+  struct lane *lane = &server->scheduler.lanes[index];
+  batch_open(&server->scheduler.batch, &server->backend->device,
+             lane->flights[lane->submitted % LANE_DEPTH].operations);
 }
 
-static bool submit(struct server *server, unsigned index, struct request *request) {
-  struct lane *lane = &server->scheduler.lanes[index];
-  struct launch *launch = &lane->launches[lane->submitted % LANE_DEPTH];
-  struct error error;
-  launch->count = 0;
-  if (!add_operation(launch, request))
-    return false;
-  if (server->backend->table->submit(server->backend, index, launch->operations, launch->count, &error))
-    return request_fail(request, &error);
-  launch->cost_is_guess = request->plan.cost_ns > MOST_COST_NS;
-  launch->cost_ns = launch->cost_is_guess ? GUESS_NS : request->plan.cost_ns;
-  launch->submitted_ns = launch->cost_is_guess ? now_ns() : 0;
-  lane->cost_ns += launch->cost_ns;
-  lane->submitted++;
-  server->scheduler.in_flight++;
-  server->scheduler.launches++;
-  return true;
-}
-
-/* Puts the next request of the share's first stream on a lane. */
-static void run(struct server *server, struct share *share, unsigned index) {
-  struct stream *stream = share->queue;
-  struct request *request = stream->unstarted;
-  struct lane *lane = &server->scheduler.lanes[index];
-  const uint64_t before_ns = lane->cost_ns;
-  if (!stream_skips(request) && submit(server, index, request)) {
-    request->launched = true;
-    stream->lane = index;
-    stream->in_flight++;
-    stream_started(stream);
-    share->served_ns += lane->cost_ns - before_ns;
-    if (is_large(index) && !lane->holder) {
-      lane->holder = share;
-      share->lanes++;
+/* Moves a stream's requests into the batch while they are ready and fit, and cost less than `budget_ns`. Returns their
+ * cost. */
+static uint64_t take_stream(struct batch *batch, struct stream *stream, unsigned index, uint64_t budget_ns) {
+  struct stream **queue = stream->list;
+  const uint64_t before_ns = batch->cost_ns;
+  while (stream->list == queue && batch->cost_ns - before_ns < budget_ns) {
+    struct request *request = stream->unstarted;
+    if (!stream_skips(request)) {
+      if (!batch_add(batch, request))
+        break;
+      request->launched = true;
+      stream->lane = index;
+      stream->in_flight++;
+      stream_started(stream);
     }
+    stream_advance(stream);
   }
-  stream_advance(stream);
+  return batch->cost_ns - before_ns;
+}
+
+/* Returns what the batch is charged. */
+static uint64_t submit(struct server *server, unsigned index) {
+  struct scheduler *scheduler = &server->scheduler;
+  const struct batch *batch = &scheduler->batch;
+  struct lane *lane = &scheduler->lanes[index];
+  struct flight *flight = &lane->flights[lane->submitted % LANE_DEPTH];
+  if (!batch->count || server->fatal.status)
+    return 0;
+  const struct launch launch = {flight->operations, batch->count, batch->chain_count};
+  server->backend->table->submit(server->backend, index, launch, &server->fatal);
+  flight->count = batch->count;
+  flight->cost_is_guess = batch->cost_ns > MOST_COST_NS;
+  flight->cost_ns = flight->cost_is_guess ? GUESS_NS : batch->cost_ns;
+  flight->submitted_ns = flight->cost_is_guess ? now_ns() : 0;
+  lane->cost_ns += flight->cost_ns;
+  lane->submitted++;
+  scheduler->in_flight++;
+  scheduler->launches++;
+  return flight->cost_ns;
+}
+
+/* Gives the batch what it can take of a client's streams, for the rest of that client's turn. */
+static void take_share(struct batch *batch, struct share *share, unsigned index, unsigned *misses) {
+  struct stream *last = share->queue->prev, *stream = NULL;
+  for (struct stream *following = share->queue; stream != last && *misses < MOST_MISSES;) {
+    stream = following;
+    following = stream->next;
+    const uint32_t before = batch->count;
+    if (!stream->in_flight || stream->lane == index)
+      share->served_ns += take_stream(batch, stream, index, TURN_NS - share->served_ns);
+    *misses += batch->count == before;
+    if (share->served_ns >= TURN_NS || !batch_is_open_to_all(batch))
+      return;
+  }
+}
+
+/* A client that has used up its turn goes to the back, and one with nothing left leaves. True if it has a new turn. */
+static bool end_turn_if_over(struct scheduler *scheduler, struct share *share) {
+  if (share->queue && share->served_ns < TURN_NS)
+    return false;
+  share->served_ns = share->queue ? share->served_ns % TURN_NS : 0;
+  DL_DELETE(scheduler->small, share);
+  if ((share->listed = share->queue))
+    DL_APPEND(scheduler->small, share);
+  return share->listed;
+}
+
+/* The first client's first stream leads the launch, and the others join it in their order. */
+static void launch_small(struct server *server, unsigned index) {
+  struct scheduler *scheduler = &server->scheduler;
+  unsigned misses = 0;
+  open_batch(server, index);
+  for (struct share *share = scheduler->small, *following; share && misses < MOST_MISSES; share = following) {
+    if (share->queue)
+      take_share(&scheduler->batch, share, index, &misses);
+    following = share->next;
+    if (end_turn_if_over(scheduler, share) && !following)
+      following = share;
+    if (!batch_is_open_to_all(&scheduler->batch))
+      break;
+  }
+  submit(server, index);
 }
 
 static bool dispatch_small(struct server *server) {
   struct scheduler *scheduler = &server->scheduler;
   bool any = false;
-  for (struct share *share; (share = scheduler->small);) {
+  for (struct share *share; (share = scheduler->small) && !server->fatal.status;) {
     struct stream *stream = share->queue;
-    if (!stream || share->served_ns >= TURN_NS) {
-      share->served_ns = 0;
-      DL_DELETE(scheduler->small, share);
-      if ((share->listed = stream))
-        DL_APPEND(scheduler->small, share);
+    if (!stream) {
+      end_turn_if_over(scheduler, share);
       continue;
     }
     const unsigned index = stream->in_flight ? stream->lane : emptiest(scheduler, 0, SMALL_LANES);
     if (has_room(scheduler, index))
-      run(server, share, index);
+      launch_small(server, index);
     else if (stream->in_flight)
       stream_park(stream, &stream->waiters);
     else
@@ -177,13 +212,23 @@ static struct share *next_large(struct scheduler *scheduler) {
 static bool dispatch_large(struct server *server) {
   struct scheduler *scheduler = &server->scheduler;
   bool any = false;
-  for (struct share *share; (share = next_large(scheduler)); any = true) {
-    const struct stream *stream = share->queue;
+  for (struct share *share; (share = next_large(scheduler)) && !server->fatal.status; any = true) {
+    struct stream *stream = share->queue;
     const unsigned index = stream->in_flight ? stream->lane : emptiest(scheduler, SMALL_LANES, LANES);
     /* If it needs a lane and none is free, nobody else goes either, so that one drains. */
     if (!stream->in_flight && depth(&scheduler->lanes[index]))
       break;
-    run(server, share, index);
+    struct lane *lane = &scheduler->lanes[index];
+    open_batch(server, index);
+    take_stream(&scheduler->batch, stream, index, UINT64_MAX);
+    share->served_ns += submit(server, index);
+    if (depth(lane) && !lane->holder) {
+      lane->holder = share;
+      share->lanes++;
+    }
+    /* It was offered again while this launch did not count yet. */
+    if (stream->list == &share->queue)
+      scheduler_offer(stream);
   }
   return any;
 }
@@ -200,25 +245,11 @@ bool scheduler_dispatch(struct server *server) {
   return any;
 }
 
-static void land(struct request *request) {
-  const struct operation *operation = &request->operation;
-  if (operation->kind == OPERATION_LOOP && operation->loop.failure) {
-    struct error error;
-    if (operation->loop.failure == LOOP_NOT_LAUNCHED)
-      error_set(&error, GPUPRIM_OUT_OF_MEMORY, "the device has no memory for the kernel's local variables");
-    else
-      lang_explain(request->kernel->code, operation->loop.failure, operation->loop.time_limit_ms, &error);
-    request_fail(request, &error);
-  }
-  request->stream->in_flight--;
-  stream_finished(request);
-}
-
-static void settle_large(struct lane *lane, const struct launch *launch) {
+static void settle_large(struct lane *lane, const struct flight *flight) {
   const uint64_t now = now_ns();
-  if (launch->cost_is_guess) {
-    const uint64_t began_ns = launch->submitted_ns > lane->finished_ns ? launch->submitted_ns : lane->finished_ns;
-    lane->holder->served_ns += now - began_ns - launch->cost_ns;
+  if (flight->cost_is_guess) {
+    const uint64_t began_ns = flight->submitted_ns > lane->finished_ns ? flight->submitted_ns : lane->finished_ns;
+    lane->holder->served_ns += now - began_ns - flight->cost_ns;
   }
   lane->finished_ns = now;
   if (!depth(lane)) {
@@ -228,15 +259,20 @@ static void settle_large(struct lane *lane, const struct launch *launch) {
 }
 
 static void take_launch(struct scheduler *scheduler, struct lane *lane) {
-  const struct launch *launch = &lane->launches[lane->finished++ % LANE_DEPTH];
+  const struct flight *flight = &lane->flights[lane->finished++ % LANE_DEPTH];
   scheduler->in_flight--;
-  lane->cost_ns -= launch->cost_ns;
+  lane->cost_ns -= flight->cost_ns;
   if (lane->holder)
-    settle_large(lane, launch);
-  struct request *request = request_of(launch->operations[0]);
-  struct stream *stream = request->stream;
-  land(request);
-  stream_retire(stream);
+    settle_large(lane, flight);
+  for (uint32_t i = 0; i < flight->count; i++) {
+    struct request *request = request_of(flight->operations[i]);
+    struct stream *stream = request->stream;
+    request_land(request);
+    stream->in_flight--;
+    stream_finished(request);
+    if (i + 1 == flight->count || request_of(flight->operations[i + 1])->stream != stream)
+      stream_retire(stream);
+  }
 }
 
 bool scheduler_collect(struct server *server) {
@@ -256,10 +292,4 @@ void scheduler_forget(struct scheduler *scheduler, struct share *small, struct s
     DL_DELETE(scheduler->small, small);
   if (large->listed)
     DL_DELETE(scheduler->large, large);
-}
-
-void scheduler_free(struct scheduler *scheduler) {
-  for (unsigned index = 0; index < LANES; index++)
-    for (unsigned slot = 0; slot < LANE_DEPTH; slot++)
-      free(scheduler->lanes[index].launches[slot].operations);
 }

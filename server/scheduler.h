@@ -3,11 +3,14 @@
  * Nothing overtakes what is on a lane, so little is put there and the rest waits here. Short work goes to the small
  * lanes, which the device serves first; the clients take turns. Long work gets a large lane to itself, in the order of
  * how much of the device's time each client has had. A stream with work in flight stays on its lane, which keeps it in
- * order with no wait on the host. */
+ * order with no wait on the host.
+ *
+ * A launch takes what is ready at that moment (batch.h), and never waits for more. While the lanes are busy requests
+ * pile up, so launches grow with the load. */
 #ifndef GPUPRIM_SERVER_SCHEDULER_H
 #define GPUPRIM_SERVER_SCHEDULER_H
 
-#include "kernels/backend.h"
+#include "server/batch.h"
 
 struct server;
 struct stream;
@@ -21,15 +24,15 @@ struct share {
   unsigned lanes;     /* large lanes that it holds */
 };
 
-struct launch {
-  struct operation **operations;
-  size_t count, capacity;
+struct flight {
+  uint32_t count;
   uint64_t cost_ns, submitted_ns;
   bool cost_is_guess;
+  struct operation *operations[LAUNCH_OPERATIONS];
 };
 
 struct lane {
-  struct launch launches[LANE_DEPTH];
+  struct flight flights[LANE_DEPTH];
   uint64_t submitted, finished;
   uint64_t cost_ns;     /* of what is unfinished */
   uint64_t finished_ns; /* when the last launch was found finished */
@@ -40,6 +43,7 @@ struct scheduler {
   struct stream *runnable;
   struct share *small, *large; /* those with something queued, or a large lane */
   struct lane lanes[LANES];
+  struct batch batch;
   unsigned in_flight; /* launches */
   uint64_t launches;
   uint64_t clock_ns, clock_read_ns; /* the time that each client with large work is due, and when that was worked out */
@@ -55,6 +59,5 @@ bool scheduler_dispatch(struct server *server);
 
 /* Forgets a session that has no request left. */
 void scheduler_forget(struct scheduler *scheduler, struct share *small, struct share *large);
-void scheduler_free(struct scheduler *scheduler);
 
 #endif

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static const char *const kind_names[] = {
-    [OBJECT_BUFFER] = "buffer", [OBJECT_POOL] = "pool", [OBJECT_KERNEL] = "kernel"};
+    [OBJECT_BUFFER] = "buffer", [OBJECT_POOL] = "pool", [OBJECT_KERNEL] = "kernel", [OBJECT_FUNCTION] = "function"};
 
 struct session *session_new(struct server *server, struct connection *connection) {
   struct session *session = malloc(sizeof *session);
@@ -28,7 +28,7 @@ static void drop(struct session *session, struct object *object) {
   if (object->any && object->kind == OBJECT_BUFFER) {
     session->host_buffers -= object->buffer->on_host;
     buffer_release(session->server, object->buffer);
-  } else if (object->any && object->kind == OBJECT_KERNEL) {
+  } else if (object->any && (object->kind == OBJECT_KERNEL || object->kind == OBJECT_FUNCTION)) {
     session->kernels--;
     kernel_release(object->kernel);
   } else if (object->kind == OBJECT_POOL) {

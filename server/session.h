@@ -8,7 +8,7 @@
 #include "server/shared_memory.h"
 #include "server/stream.h"
 
-enum object_kind { OBJECT_NONE, OBJECT_BUFFER, OBJECT_POOL, OBJECT_KERNEL };
+enum object_kind { OBJECT_NONE, OBJECT_BUFFER, OBJECT_POOL, OBJECT_KERNEL, OBJECT_FUNCTION };
 
 /* What an id stands for. A request to create always takes its id, even if it is refused, so that the client can destroy
  * it without knowing; the pointer is then NULL. */
@@ -18,7 +18,7 @@ struct object {
     void *any;
     struct buffer *buffer;
     struct pool *pool;
-    struct kernel *kernel;
+    struct kernel *kernel; /* a function too */
   };
 };
 

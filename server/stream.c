@@ -65,27 +65,31 @@ static void conclude(struct stream *stream, struct request *request) {
     const struct error_body body = {.status = failure->status, .message = {failure->message, strlen(failure->message)}};
     session_reply(request, MESSAGE_ERROR, &body, -1);
     stream->failure_told = true;
+    failures_begin(&stream->failures, request->sequence, failure->status);
   } else if (!failure && request->type->ends_failure) {
     stream->skip_from = 0;
     stream->failure_told = false;
+    failures_end(&stream->failures, request->sequence);
   }
   if (!stream->failure_told && request->type->finish && stream->session->connection)
     request->type->finish(request);
 }
 
 void stream_retire(struct stream *stream) {
-  uint64_t done = 0;
+  const uint64_t done = stream->done;
+  if (!stream->oldest || !stream->oldest->finished)
+    return;
   for (struct request *request; (request = stream->oldest) && request->finished;) {
     conclude(stream, request);
-    done = request->implied ? done : request->sequence;
+    stream->done = request->implied ? stream->done : request->sequence;
     stream->oldest = request->next;
     if (stream->last_started == request)
       stream->last_started = NULL;
     request_free(request);
-    streams_wake(&stream->waiters);
   }
-  if (done)
-    session_publish(stream->session, stream->id, done);
+  streams_wake(&stream->waiters);
+  if (stream->done > done)
+    session_publish(stream->session, stream->id, stream->done);
 }
 
 void stream_advance(struct stream *stream) {

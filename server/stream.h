@@ -7,12 +7,13 @@
 #ifndef GPUPRIM_SERVER_STREAM_H
 #define GPUPRIM_SERVER_STREAM_H
 
+#include "proto/failures.h"
 #include "server/request.h"
 
 struct stream {
   struct session *session;
   uint32_t id;
-  uint64_t accepted; /* the last ticket */
+  uint64_t accepted, done; /* the last ticket, and the last that is done */
   struct request *oldest, *last_started, *unstarted, *newest;
 
   uint64_t skip_from; /* 0, or the first ticket that failed since the last "wait" */
@@ -21,7 +22,8 @@ struct stream {
   unsigned in_flight, lane; /* requests on the device; they are all on one lane */
 
   struct stream **list, *prev, *next;
-  struct stream *waiters; /* woken when one of this stream's requests is done */
+  struct stream *waiters;   /* woken when one of this stream's requests is done */
+  struct failures failures; /* among the tickets that are done, for the streams that wait for those */
 };
 
 /* Gives the request the next ticket. */

@@ -18,19 +18,15 @@ enum {
   OPERATION_COST_NS = 100,
   BYTES_PER_NS = 8, /* read plus written */
   AT_ONCE_COST_NS = 5000,
+  MERGED_COST_NS = 10000,
   MOST_CPUS = 8192, /* Linux's own limit */
-};
-
-struct launch {
-  struct operation *const *operations; /* NULL ends the lane's thread */
-  size_t count;
 };
 
 struct lane {
   struct cpu *cpu;
   pthread_t thread;
   sem_t queued;
-  struct launch queue[LANE_DEPTH];
+  struct launch queue[LANE_DEPTH];       /* one with no operations ends the thread */
   uint64_t queue_end, submitted, polled; /* the loop thread's */
   _Atomic uint64_t finished;
 };
@@ -122,6 +118,7 @@ static gpuprim_status describe(struct device *device, struct error *error) {
   *device = (struct device){.name = "CPU",
                             .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2,
                             .multiprocessors = (uint32_t)CPU_COUNT_S(sizeof allowed, allowed),
+                            .side_by_side = 1,
                             .warp_sizes = {1},
                             .warp_size_count = 1,
                             .preferred_warp_size = 1};
@@ -184,6 +181,8 @@ static gpuprim_status cpu_plan(struct backend *backend, const struct operation *
     cpu_loop_plan(operation, plan);
   else
     plan->cost_ns = cost_ns(operation);
+  /* A merged launch is a loop here, which saves a thread's wake-up for each operation. */
+  plan->merged_ns = plan->cost_ns <= MERGED_COST_NS ? plan->cost_ns + !plan->cost_ns : 0;
   return GPUPRIM_OK;
 }
 
@@ -213,11 +212,10 @@ static bool is_brief(struct launch launch) {
   return true;
 }
 
-static gpuprim_status cpu_submit(struct backend *backend, unsigned lane_index, struct operation *const *operations,
-                                 size_t count, struct error *error) {
+static gpuprim_status cpu_submit(struct backend *backend, unsigned lane_index, struct launch launch,
+                                 struct error *error) {
   (void)error;
   struct lane *lane = &cpu_of(backend)->lanes[lane_index];
-  const struct launch launch = {operations, count};
   if (atomic_load(&lane->finished) == lane->submitted++ && is_brief(launch))
     run_launch(lane, launch);
   else
@@ -254,6 +252,7 @@ const struct backend_table cpu_backend = {
     .emit = cpu_emit,
     .load = cpu_load,
     .unload = cpu_unload,
+    .describe = cpu_loop_describe,
     .submit = cpu_submit,
     .poll = cpu_poll,
     .arm = cpu_arm,

@@ -44,7 +44,7 @@ void cpu_loop_plan(const struct operation *operation, struct plan *plan) {
   *plan = (struct plan){.cost_ns = bounded && cost_ns < 0x1p63 ? (uint64_t)cost_ns : COST_UNKNOWN,
                         .scratch_bytes = launch->state_bytes,
                         .needs_program = true,
-                        .recipe = {launch->kernel, launch->variant}};
+                        .recipe = {launch->kernel, .variant = launch->variant}};
 }
 
 gpuprim_status cpu_loop_emit(const struct recipe *recipe, const char *c_compiler, FILE *source, struct command *command,
@@ -136,5 +136,10 @@ void cpu_loop_run(struct workers *workers, struct operation *operation) {
     if (phase->iterations != 0)
       workers_run(workers, run.block_count, run_block, &run);
   }
-  operation->loop.failure = run.failure;
+  operation->failure = run.failure;
+}
+
+struct program_needs cpu_loop_describe(const void *program) {
+  (void)program;
+  return (struct program_needs){0};
 }

@@ -11,8 +11,9 @@ gpuprim_status cpu_loop_emit(const struct recipe *recipe, const char *c_compiler
 gpuprim_status cpu_loop_load(const struct recipe *recipe, const void *image, size_t image_bytes, void **program,
                              struct error *error);
 void cpu_loop_unload(void *program);
+struct program_needs cpu_loop_describe(const void *program);
 
-/* Runs on a lane's thread, and sets operation->loop.failure. */
+/* Runs on a lane's thread, and sets operation->failure. */
 void cpu_loop_run(struct workers *workers, struct operation *operation);
 
 #endif

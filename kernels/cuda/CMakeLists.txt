@@ -1,5 +1,5 @@
-add_library(gpuprim_cuda STATIC backend.c builtin.cu cub_scan.cu lanes.c loop.c memory.c move.c program.c scan.c
-                                scan_source.c)
+add_library(gpuprim_cuda STATIC backend.c builtin.cu cub_scan.cu lanes.c loop.c memory.c merged.c merged_kernel.cu
+                                move.c program.c scan.c scan_source.c)
 target_link_libraries(gpuprim_cuda PUBLIC gpuprim_lang CUDA::cudart_static Threads::Threads)
 # Contraction would change the bits of float results.
 target_compile_options(gpuprim_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)

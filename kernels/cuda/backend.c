@@ -1,6 +1,7 @@
 #include "kernels/cuda/lanes.h"
 #include "kernels/cuda/loop.h"
 #include "kernels/cuda/memory.h"
+#include "kernels/cuda/move.h"
 #include "kernels/cuda/scan.h"
 #include "kernels/lang/lang.h"
 #include "kernels/toolchain.h"
@@ -45,6 +46,7 @@ static cudaError_t start(struct cuda *cuda) {
   if (!properties.canUseHostPointerForRegisteredMem)
     return cudaErrorNotSupported;
   *device = (struct device){.multiprocessors = (uint32_t)properties.multiProcessorCount,
+                            .side_by_side = (uint32_t)properties.multiProcessorCount,
                             .warp_sizes = {(uint32_t)properties.warpSize},
                             .warp_size_count = 1,
                             .preferred_warp_size = (uint32_t)properties.warpSize};
@@ -89,10 +91,9 @@ static gpuprim_status cuda_plan(struct backend *backend, const struct operation 
     return GPUPRIM_OK;
   }
   plan->cost_ns = LAUNCH_NS + span_cost_ns(&operation->in) + span_cost_ns(&operation->out);
-  if (operation->kind == OPERATION_WRITE || operation->kind == OPERATION_READ)
-    plan->cost_ns += (span_bytes(&operation->in) + span_bytes(&operation->out)) / HOST_BYTES_PER_NS;
   if (operation->kind == OPERATION_SCAN)
     return cuda_check(cuda_scan_plan(cuda_of(backend), operation, plan), "plan a scan", error);
+  cuda_move_plan(operation, plan);
   return GPUPRIM_OK;
 }
 
@@ -143,6 +144,7 @@ const struct backend_table cuda_backend = {
     .emit = cuda_emit,
     .load = cuda_load,
     .unload = cuda_unload,
+    .describe = cuda_loop_describe,
     .submit = cuda_submit,
     .poll = cuda_poll,
     .arm = cuda_arm,

@@ -1,9 +1,9 @@
 #include "kernels/cuda/lanes.h"
 
 #include "kernels/cuda/loop.h"
+#include "kernels/cuda/merged.h"
 #include "kernels/cuda/move.h"
 #include "kernels/cuda/scan.h"
-#include "proto/limits.h"
 
 #include <cudaTypedefs.h>
 #include <errno.h>
@@ -15,22 +15,14 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A lane's mapped host memory, and its device memory. */
+/* A lane's mapped host memory. */
 struct host_part {
   alignas(MEMORY_ALIGNMENT) _Atomic uint64_t finished;
-  alignas(MEMORY_ALIGNMENT) uint64_t failures[LANE_DEPTH];
-  alignas(MEMORY_ALIGNMENT) char staging[LANE_DEPTH][LIMIT_INLINE_BYTES];
-};
-
-struct device_part {
-  alignas(MEMORY_ALIGNMENT) char totals[BOARD_TOTALS_BYTES];
-  alignas(MEMORY_ALIGNMENT) char loop_control[LOOP_CONTROL_BYTES];
-  alignas(MEMORY_ALIGNMENT) unsigned next_tile;
+  struct host_place places[LANE_DEPTH];
 };
 
 struct flight {
-  struct operation *const *operations;
-  size_t count;
+  struct launch launch;
   cudaEvent_t end;
   bool recorded;
 };
@@ -39,8 +31,7 @@ struct lane {
   struct cuda *cuda;
   cudaStream_t stream;
   struct host_part *host;
-  struct device_part *device;
-  struct scan_place scan;
+  struct place place;
   struct flight flights[LANE_DEPTH];
   uint64_t submitted, finished, allocations_seen;
 
@@ -53,7 +44,7 @@ struct lane {
 struct lanes {
   struct lane all[LANES];
   struct host_part *host;
-  struct device_part *device;
+  struct device_place *device;
   cudaEvent_t allocated;
   PFN_cuStreamWriteValue64_v11070 write_value;
   _Atomic cudaError_t failure; /* what a waker found */
@@ -76,11 +67,10 @@ static void *wake_on_events(void *argument) {
 static cudaError_t open_lane(struct cuda *cuda, unsigned index, int priority) {
   struct lanes *lanes = cuda->lanes;
   struct lane *lane = &lanes->all[index];
-  *lane = (struct lane){.cuda = cuda, .host = &lanes->host[index], .device = &lanes->device[index]};
-  lane->scan = (struct scan_place){lane->device->totals, &lane->device->next_tile, 0};
-  lane->host->finished = 0;
+  *lane = (struct lane){.cuda = cuda, .host = memset(&lanes->host[index], 0, sizeof *lanes->host)};
   CUDA_TRY(cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, priority));
-  CUDA_TRY(cudaMemsetAsync(lane->device, 0, sizeof *lane->device, lane->stream));
+  lane->place = (struct place){cuda, lane->stream, &lanes->device[index], .finished = (void *)&lane->host->finished};
+  CUDA_TRY(cudaMemsetAsync(lane->place.device, 0, sizeof *lane->place.device, lane->stream));
   for (struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++)
     CUDA_TRY(cudaEventCreateWithFlags(&flight->end, cudaEventDisableTiming | cudaEventBlockingSync));
   sem_init(&lane->armed, 0, 0);
@@ -121,28 +111,37 @@ void cuda_lanes_close(struct cuda *cuda) {
   free(lanes);
 }
 
-static cudaError_t launch_loop(struct lane *lane, const struct operation *operation, uint64_t *failure) {
-  const struct loop_place place = {lane->stream, lane->cuda->backend.device.multiprocessors, lane->submitted + 1,
-                                   lane->device->loop_control, failure};
-  *failure = 0;
-  const cudaError_t result = cuda_loop_launch(operation, &place);
-  /* Only a client's kernel can need memory to start, and that must not end the daemon. */
-  if (result != cudaErrorMemoryAllocation)
+static cudaError_t launch_one(const struct operation *operation, uint32_t index, struct place *place) {
+  if (operation->kind == OPERATION_SCAN)
+    return cuda_scan_launch(operation, index, place);
+  return operation->kind == OPERATION_LOOP ? cuda_loop_launch(operation, index, place)
+                                           : cuda_move_launch(operation, place);
+}
+
+/* Only a client's kernel can need memory to start, and that must not end the daemon. */
+static cudaError_t excuse(cudaError_t result, struct launch launch, uint32_t first, uint32_t end, struct place *place) {
+  if (result != cudaErrorMemoryAllocation || launch.operations[first]->kind != OPERATION_LOOP)
     return result;
-  *failure = LOOP_NOT_LAUNCHED;
+  for (uint32_t i = first; i < end; i++)
+    place->host->failures[i] = LOOP_NOT_LAUNCHED;
   return cudaSuccess;
 }
 
-static cudaError_t launch(struct lane *lane, const struct operation *operation) {
-  const size_t slot = lane->submitted % LANE_DEPTH;
-  if (operation->kind == OPERATION_SCAN)
-    return cuda_scan_launch(lane->cuda, operation, &lane->scan, lane->stream);
-  if (operation->kind == OPERATION_LOOP)
-    return launch_loop(lane, operation, &lane->host->failures[slot]);
-  return cuda_move_launch(operation, lane->host->staging[slot], lane->stream);
+static cudaError_t start(const struct lanes *lanes, struct launch launch, struct place *place) {
+  if (launch.chains) {
+    const cudaError_t result = cuda_merged_launch(launch, place);
+    if (result == cudaSuccess)
+      return result;
+    CUDA_TRY(excuse(result, launch, 0, launch.count, place));
+  } else {
+    for (uint32_t i = 0; i < launch.count; i++)
+      CUDA_TRY(excuse(launch_one(launch.operations[i], i, place), launch, i, i + 1, place));
+  }
+  /* The runtime numbers its errors as the driver does. */
+  return (cudaError_t)lanes->write_value(place->stream, (CUdeviceptr)place->finished, place->launches, 0);
 }
 
-static cudaError_t submit(struct cuda *cuda, unsigned index, struct operation *const *operations, size_t count) {
+static cudaError_t submit(struct cuda *cuda, unsigned index, struct launch launch) {
   struct lanes *lanes = cuda->lanes;
   struct lane *lane = &lanes->all[index];
   struct flight *flight = &lane->flights[lane->submitted % LANE_DEPTH];
@@ -151,11 +150,11 @@ static cudaError_t submit(struct cuda *cuda, unsigned index, struct operation *c
     CUDA_TRY(cudaEventRecord(lanes->allocated, cuda->memory_stream));
     CUDA_TRY(cudaStreamWaitEvent(lane->stream, lanes->allocated, 0));
   }
-  CUDA_TRY(launch(lane, operations[0]));
-  flight->operations = operations;
-  flight->count = count;
-  /* The runtime numbers its errors as the driver does. */
-  CUDA_TRY((cudaError_t)lanes->write_value(lane->stream, (CUdeviceptr)&lane->host->finished, ++lane->submitted, 0));
+  flight->launch = launch;
+  lane->place.host = &lane->host->places[lane->submitted % LANE_DEPTH];
+  lane->place.launches = ++lane->submitted;
+  lane->place.staged_bytes = 0;
+  CUDA_TRY(start(lanes, launch, &lane->place));
   /* On a small lane, an event behind the last launch is soon enough, and is recorded only if the daemon sleeps. */
   flight->recorded = index >= SMALL_LANES;
   return flight->recorded ? cudaEventRecord(flight->end, lane->stream) : cudaSuccess;
@@ -168,18 +167,25 @@ static gpuprim_status check_fatal(cudaError_t result, struct error *error) {
               cudaGetErrorString(result));
 }
 
-gpuprim_status cuda_submit(struct backend *backend, unsigned index, struct operation *const *operations, size_t count,
-                           struct error *error) {
-  return check_fatal(submit(cuda_of(backend), index, operations, count), error);
+gpuprim_status cuda_submit(struct backend *backend, unsigned index, struct launch launch, struct error *error) {
+  return check_fatal(submit(cuda_of(backend), index, launch), error);
 }
 
 static void land(struct lane *lane) {
   const size_t slot = lane->finished++ % LANE_DEPTH;
-  struct operation *operation = lane->flights[slot].operations[0];
-  if (operation->kind == OPERATION_READ)
-    memcpy(operation->data, lane->host->staging[slot], span_bytes(&operation->in));
-  else if (operation->kind == OPERATION_LOOP)
-    operation->loop.failure = lane->host->failures[slot];
+  const struct launch launch = lane->flights[slot].launch;
+  struct host_place *host = &lane->host->places[slot];
+  const char *staged = host->staging;
+  for (uint32_t i = 0; i < launch.count; i++) {
+    struct operation *operation = launch.operations[i];
+    if (operation->kind == OPERATION_READ)
+      memcpy(operation->data, staged, span_bytes(&operation->in));
+    staged += inline_bytes(operation);
+    if (host->failures[i]) {
+      operation->failure = host->failures[i];
+      host->failures[i] = 0;
+    }
+  }
 }
 
 gpuprim_status cuda_poll(struct backend *backend, uint64_t finished[LANES], struct error *error) {

@@ -11,8 +11,7 @@
 cudaError_t cuda_lanes_open(struct cuda *cuda);
 void cuda_lanes_close(struct cuda *cuda);
 
-gpuprim_status cuda_submit(struct backend *backend, unsigned index, struct operation *const *operations, size_t count,
-                           struct error *error);
+gpuprim_status cuda_submit(struct backend *backend, unsigned index, struct launch launch, struct error *error);
 gpuprim_status cuda_poll(struct backend *backend, uint64_t finished[LANES], struct error *error);
 void cuda_arm(struct backend *backend);
 

@@ -1,19 +1,21 @@
 #include "kernels/cuda/loop.h"
 
-#include "kernels/lang/launch.h"
-
 enum {
   /* Once the time is up, the blocks that are left must still start and leave. */
   MOST_BLOCKS = 1 << 22,
   UNSIZED_BLOCKS_PER_MULTIPROCESSOR = 32,
   /* A launch does not watch the clock if it would end in time even at this many times its estimate. */
   ESTIMATE_MARGIN = 1024,
+  /* What is small enough to be merged. */
+  MERGED_BLOCKS = 4,
+  MERGED_MOST_NS = 8000,
 };
 
 /* Rough figures for a GPU of the Hopper class. */
 enum {
   OPERATIONS_PER_NS = 10000,
   THREAD_OPERATION_NS = 3, /* when each waits for the last */
+  TILE_NS = 500,
   THREAD_ACCESS_NS = 100,
   HOST_THREAD_ACCESS_NS = 1000,
 };
@@ -34,44 +36,81 @@ static uint64_t estimate_ns(const struct loop *loop) {
   return cost_ns < 0x1p63 ? (uint64_t)cost_ns : COST_UNKNOWN;
 }
 
+static bool needs_clock(const struct loop *loop, uint64_t cost_ns) {
+  return cost_ns >= loop->time_limit_ms * UINT64_C(1000000) / ESTIMATE_MARGIN;
+}
+
+static double count_tiles(const struct lang_phase *phase) {
+  return (phase->iterations + phase->tile_iterations - 1) / phase->tile_iterations;
+}
+
+static uint32_t merged_blocks(const struct lang_launch *launch) {
+  const double tiles = launch->phase_count == 1 ? count_tiles(launch->phases) : 1;
+  return tiles < 1 ? 1 : tiles < MERGED_BLOCKS ? (uint32_t)tiles : MERGED_BLOCKS;
+}
+
+/* A launch that can be merged always is, if only with itself: a compiler might contract other products and sums in the
+ * merged entry point than in the phases' own. */
+static uint64_t estimate_merged_ns(const struct loop *loop, uint64_t cost_ns) {
+  const struct lang_launch *launch = loop->launch;
+  const double access_ns = loop->on_host ? HOST_THREAD_ACCESS_NS : THREAD_ACCESS_NS;
+  double merged_ns = 1;
+  for (const struct lang_phase *phase = launch->phases; phase < launch->phases + launch->phase_count; phase++)
+    merged_ns += count_tiles(phase) / merged_blocks(launch) *
+                 (TILE_NS + phase->work.operations * THREAD_OPERATION_NS + phase->work.accesses * access_ns);
+  return needs_clock(loop, cost_ns) || !(merged_ns <= MERGED_MOST_NS) ? 0 : (uint64_t)merged_ns;
+}
+
 void cuda_loop_plan(const struct operation *operation, struct plan *plan) {
   const struct lang_launch *launch = operation->loop.launch;
-  *plan = (struct plan){.cost_ns = estimate_ns(&operation->loop),
+  const uint64_t cost_ns = estimate_ns(&operation->loop);
+  *plan = (struct plan){.cost_ns = cost_ns,
+                        .merged_ns = estimate_merged_ns(&operation->loop, cost_ns),
                         .scratch_bytes = launch->state_bytes,
                         .needs_program = true,
-                        .recipe = {launch->kernel, launch->variant}};
+                        .recipe = {launch->kernel, .variant = launch->variant}};
 }
 
 cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program) {
   const uint32_t count = 2 * lang_phase_count(recipe->kernel);
-  CUDA_TRY(cuda_program_open(cubin, count, program));
+  CUDA_TRY(cuda_program_open(cubin, count + 1, program));
   for (uint32_t i = 0; i < count; i++)
     CUDA_TRY(cuda_program_add(*program, lang_entry_name(i / 2, i % 2).text));
-  return cudaSuccess;
+  return cuda_program_add(*program, LANG_MERGED_ENTRY);
+}
+
+struct program_needs cuda_loop_describe(const void *program) {
+  return ((const struct cuda_program *)program)->needs;
 }
 
 static unsigned count_blocks(const struct lang_phase *phase, uint32_t multiprocessors) {
   if (!phase->sized)
     return multiprocessors * UNSIZED_BLOCKS_PER_MULTIPROCESSOR;
-  const double tiles = (phase->iterations + phase->tile_iterations - 1) / phase->tile_iterations;
-  return tiles < MOST_BLOCKS ? (unsigned)tiles : MOST_BLOCKS;
+  return count_tiles(phase) < MOST_BLOCKS ? (unsigned)count_tiles(phase) : MOST_BLOCKS;
 }
 
-cudaError_t cuda_loop_launch(const struct operation *operation, const struct loop_place *place) {
+static void set_arguments(const struct operation *operation, uint32_t index, struct place *place,
+                          struct lang_arguments *arguments) {
+  *arguments = operation->loop.launch->arguments;
+  arguments->state = operation->scratch;
+  arguments->control = place->device->loop_controls[index];
+  arguments->failure = &place->host->failures[index];
+  arguments->serial = ++place->serial;
+  arguments->time_limit_ns = 0;
+}
+
+cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, struct place *place) {
   const struct lang_launch *launch = operation->loop.launch;
   const struct cuda_program *program = operation->program;
-  const uint64_t limit_ns = operation->loop.time_limit_ms * UINT64_C(1000000);
-  struct lang_arguments arguments = launch->arguments;
-  arguments.state = operation->scratch;
-  arguments.control = place->control;
-  arguments.failure = place->failure;
-  arguments.serial = place->serial;
-  arguments.time_limit_ns = estimate_ns(&operation->loop) < limit_ns / ESTIMATE_MARGIN ? 0 : limit_ns;
+  struct lang_arguments arguments;
+  set_arguments(operation, index, place, &arguments);
+  if (needs_clock(&operation->loop, estimate_ns(&operation->loop)))
+    arguments.time_limit_ns = operation->loop.time_limit_ms * UINT64_C(1000000);
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];
     if (phase->iterations == 0)
       continue;
-    const dim3 grid = {count_blocks(phase, place->multiprocessors), 1, 1};
+    const dim3 grid = {count_blocks(phase, place->cuda->backend.device.multiprocessors), 1, 1};
     const dim3 block = {phase->nest ? LANG_BLOCK_THREADS : 1, 1, 1};
     const cudaError_t result = cudaLaunchKernel(program->kernels[2 * i + phase->proved], grid, block,
                                                 (void *[]){&arguments}, 0, place->stream);
@@ -79,4 +118,27 @@ cudaError_t cuda_loop_launch(const struct operation *operation, const struct loo
       return result;
   }
   return cudaSuccess;
+}
+
+size_t cuda_loop_job_bytes(const struct operation *operation) {
+  const uint32_t parameters = lang_signature(operation->loop.launch->kernel)->parameter_count;
+  return offsetof(struct lang_job, arguments.values) + parameters * sizeof(uint64_t);
+}
+
+void cuda_loop_job(const struct operation *operation, uint32_t index, struct place *place, struct lang_job *job) {
+  const struct lang_launch *launch = operation->loop.launch;
+  job->blocks = merged_blocks(launch);
+  job->running_phases = job->proved_phases = 0;
+  for (uint32_t i = 0; i < launch->phase_count; i++) {
+    job->running_phases |= (uint64_t)(launch->phases[i].iterations > 0) << i;
+    job->proved_phases |= (uint64_t)launch->phases[i].proved << i;
+  }
+  set_arguments(operation, index, place, &job->arguments);
+}
+
+cudaError_t cuda_loop_launch_merged(const struct operation *first, dim3 grid, struct lang_merged *merged,
+                                    const struct place *place) {
+  const struct cuda_program *program = first->program;
+  return cudaLaunchKernel(program->kernels[program->count - 1], grid, (dim3){LANG_BLOCK_THREADS, 1, 1},
+                          (void *[]){merged}, 0, place->stream);
 }

@@ -2,22 +2,20 @@
 #ifndef GPUPRIM_KERNELS_CUDA_LOOP_H
 #define GPUPRIM_KERNELS_CUDA_LOOP_H
 
+#include "kernels/cuda/place.h"
 #include "kernels/cuda/program.h"
-#include "kernels/cuda/state.h"
-
-enum { LOOP_CONTROL_BYTES = 64 };
-
-/* What a lane lends to one launch of a loop kernel. */
-struct loop_place {
-  cudaStream_t stream;
-  uint32_t multiprocessors;
-  uint64_t serial;   /* above that of every earlier launch that had `control` */
-  void *control;     /* LOOP_CONTROL_BYTES of device memory: zeros at first, and then as the last launch left them */
-  uint64_t *failure; /* a zeroed word of mapped host memory, which the kernel sets if it fails */
-};
 
 void cuda_loop_plan(const struct operation *operation, struct plan *plan);
 cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program);
-cudaError_t cuda_loop_launch(const struct operation *operation, const struct loop_place *place);
+struct program_needs cuda_loop_describe(const void *program);
+
+/* `index` is the operation's place in its launch. */
+cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, struct place *place);
+
+/* For a merged launch. Only the first bytes of a job count, as many for every operation of one program. */
+size_t cuda_loop_job_bytes(const struct operation *operation);
+void cuda_loop_job(const struct operation *operation, uint32_t index, struct place *place, struct lang_job *job);
+cudaError_t cuda_loop_launch_merged(const struct operation *first, dim3 grid, struct lang_merged *merged,
+                                    const struct place *place);
 
 #endif

@@ -10,6 +10,7 @@ enum {
   ENGINE_LEAST_BYTES = 1 << 20,
   BLOCK_BYTES = 4 * MOVE_THREADS * VECTOR_BYTES,
   HOST_MOVE_BLOCKS = 4 * HOST_BLOCKS,
+  MERGED_MOST_BYTES = 32 << 10,
 };
 
 /* `source` points to the kernel's first argument. */
@@ -38,18 +39,35 @@ static uint64_t fill_pattern(const struct operation *operation) {
   return pattern;
 }
 
-cudaError_t cuda_move_launch(const struct operation *operation, void *staging, cudaStream_t stream) {
-  const struct span *in = &operation->in, *out = &operation->out, staged = {staging, .on_host = true};
+void cuda_move_plan(const struct operation *operation, struct plan *plan) {
+  const uint64_t bytes = span_bytes(operation->kind == OPERATION_READ ? &operation->in : &operation->out);
+  const bool on_host = operation->in.on_host || operation->out.on_host || inline_bytes(operation);
+  plan->cost_ns += inline_bytes(operation) / HOST_BYTES_PER_NS;
+  if (bytes <= MERGED_MOST_BYTES)
+    plan->merged_ns =
+        (1 + bytes / ((uint64_t)MERGED_THREADS * VECTOR_BYTES)) * (on_host ? HOST_TRIP_NS : DEVICE_TRIP_NS);
+}
+
+struct move cuda_move_prepare(const struct operation *operation, struct place *place) {
+  const struct span staged = {place->host->staging + place->staged_bytes, .on_host = true};
+  const uint64_t bytes = span_bytes(&operation->out);
+  place->staged_bytes += inline_bytes(operation);
   switch (operation->kind) {
   case OPERATION_FILL:
-    return launch(builtin_fill, &(uint64_t){fill_pattern(operation)}, out->address, span_bytes(out), out->on_host,
-                  stream);
+    return (struct move){.out = operation->out, .bytes = bytes, .pattern = fill_pattern(operation)};
   case OPERATION_WRITE:
-    memcpy(staging, operation->data, span_bytes(out));
-    return copy(staged, *out, span_bytes(out), stream);
+    memcpy(staged.address, operation->data, bytes);
+    return (struct move){staged, operation->out, .bytes = bytes};
   case OPERATION_READ:
-    return copy(*in, staged, span_bytes(in), stream);
+    return (struct move){operation->in, staged, .bytes = span_bytes(&operation->in)};
   default:
-    return copy(*in, *out, span_bytes(out), stream);
+    return (struct move){operation->in, operation->out, .bytes = bytes};
   }
+}
+
+cudaError_t cuda_move_launch(const struct operation *operation, struct place *place) {
+  struct move move = cuda_move_prepare(operation, place);
+  if (operation->kind == OPERATION_FILL)
+    return launch(builtin_fill, &move.pattern, move.out.address, move.bytes, move.out.on_host, place->stream);
+  return copy(move.in, move.out, move.bytes, place->stream);
 }

@@ -1,10 +1,20 @@
-/* Fills, copies, and inline writes and reads on the GPU. */
+/* Fills, copies, writes and reads on the GPU. */
 #ifndef GPUPRIM_KERNELS_CUDA_MOVE_H
 #define GPUPRIM_KERNELS_CUDA_MOVE_H
 
-#include "kernels/cuda/state.h"
+#include "kernels/cuda/place.h"
 
-/* `staging` is mapped host memory, through which inline data passes. A read's is there when it has finished. */
-cudaError_t cuda_move_launch(const struct operation *operation, void *staging, cudaStream_t stream);
+/* Any of them as a copy or a fill of bytes. */
+struct move {
+  struct span in, out;
+  uint64_t bytes;
+  uint64_t pattern; /* of a fill: what any aligned eight bytes should hold */
+};
+
+void cuda_move_plan(const struct operation *operation, struct plan *plan);
+
+/* A write or a read gets the next part of the launch's staging memory. */
+struct move cuda_move_prepare(const struct operation *operation, struct place *place);
+cudaError_t cuda_move_launch(const struct operation *operation, struct place *place);
 
 #endif

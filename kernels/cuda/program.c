@@ -1,7 +1,5 @@
 #include "kernels/cuda/program.h"
 
-#include "kernels/cuda/state.h"
-
 #include <stdlib.h>
 
 cudaError_t cuda_program_open(const void *cubin, size_t capacity, struct cuda_program **program) {
@@ -10,10 +8,17 @@ cudaError_t cuda_program_open(const void *cubin, size_t capacity, struct cuda_pr
   return cudaLibraryLoadData(&(*program)->library, cubin, NULL, NULL, 0, NULL, NULL, 0);
 }
 
+static void raise_to(uint32_t *most, size_t value) { *most = value > *most ? (uint32_t)value : *most; }
+
 cudaError_t cuda_program_add(struct cuda_program *program, const char *name) {
   cudaKernel_t *kernel = &program->kernels[program->count++];
   CUDA_TRY(cudaLibraryGetKernel(kernel, program->library, name));
-  return cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, *kernel);
+  struct cudaFuncAttributes attributes;
+  CUDA_TRY(cudaFuncGetAttributes(&attributes, *kernel));
+  raise_to(&program->needs.registers, (size_t)attributes.numRegs);
+  raise_to(&program->needs.shared_bytes, attributes.sharedSizeBytes);
+  raise_to(&program->needs.local_bytes, attributes.localSizeBytes);
+  return cudaSuccess;
 }
 
 void cuda_program_free(struct cuda_program *program) {

@@ -2,10 +2,11 @@
 #ifndef GPUPRIM_KERNELS_CUDA_PROGRAM_H
 #define GPUPRIM_KERNELS_CUDA_PROGRAM_H
 
-#include <cuda_runtime_api.h>
+#include "kernels/cuda/state.h"
 
 struct cuda_program {
   cudaLibrary_t library;
+  struct program_needs needs; /* the most of any of its kernels */
   size_t count;
   cudaKernel_t kernels[];
 };

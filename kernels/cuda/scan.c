@@ -2,10 +2,10 @@
 
 #include "kernels/cuda/builtin.h"
 #include "kernels/cuda/cub_scan.h"
-#include "kernels/cuda/scan_job.h"
 #include "kernels/cuda/tuning.h"
 
 enum { RING_BYTES = RING_STAGES * RING_STAGE_BYTES, RING_STATIC_BYTES = 4 << 10 };
+enum { MERGED_MOST_ELEMENTS = 16384, MERGED_TILE_ELEMENTS = 4096 };
 
 /* The text of the headers that scan.cuh needs, and then its own. */
 extern const char scan_source[];
@@ -26,11 +26,27 @@ static struct scan_kind kind_of(const struct operation *operation) {
   return kind;
 }
 
-static const struct scan_kernels *find_builtin(struct scan_kind kind) {
-  for (const struct scan_kernels *row = builtin_scans; row < builtin_scans + builtin_scan_count; row++)
-    if (row->kind.in == kind.in && row->kind.op == kind.op && row->kind.out == kind.out)
-      return row;
-  return NULL;
+/* The indices of the built-in scans, plus one, by the types and the operator that a request names. */
+static uint8_t builtin_places[GPUPRIM_F64 + 1][GPUPRIM_F64 + 1][GPUPRIM_XOR + 1];
+
+static void index_builtins(void) {
+  for (gpuprim_type in = GPUPRIM_BOOL; in <= GPUPRIM_F64; in++)
+    for (gpuprim_type out = GPUPRIM_BOOL; out <= GPUPRIM_F64; out++)
+      for (size_t i = 0; i < builtin_scan_count; i++) {
+        const struct scan_kind row = builtin_scans[i].kind;
+        const struct scan_kind kind = kind_of(&(struct operation){.in.type = in, .out.type = out, .scan.op = row.op});
+        if (row.in == kind.in && row.out == kind.out)
+          builtin_places[in][out][row.op] = (uint8_t)(i + 1);
+      }
+}
+
+static const struct scan_kernels *find_builtin(const struct operation *operation) {
+  const unsigned place = builtin_places[operation->in.type][operation->out.type][operation->scan.op];
+  return place ? &builtin_scans[place - 1] : NULL;
+}
+
+uint16_t cuda_scan_builtin_index(const struct operation *operation) {
+  return (uint16_t)(find_builtin(operation) - builtin_scans);
 }
 
 static bool uses_cub(const struct cuda *cuda, const struct operation *operation) {
@@ -55,6 +71,7 @@ static cudaError_t allow_ring(const struct cuda *cuda, const void *ring) {
 cudaError_t cuda_scan_open(struct cuda *cuda) {
   struct cudaFuncAttributes ring;
   int shared_bytes;
+  index_builtins();
   CUDA_TRY(cudaFuncGetAttributes(&ring, builtin_scans->ring));
   CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, cuda->options.device));
   cuda->has_ring = ring.ptxVersion >= 90 && shared_bytes >= RING_BYTES + RING_STATIC_BYTES;
@@ -66,9 +83,14 @@ cudaError_t cuda_scan_open(struct cuda *cuda) {
 cudaError_t cuda_scan_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan) {
   if (uses_cub(cuda, operation))
     return cub_scan_scratch_bytes(operation, &plan->scratch_bytes);
+  if (find_builtin(operation) && operation->in.count <= MERGED_MOST_ELEMENTS) {
+    const uint64_t trip_ns = operation->in.on_host || operation->out.on_host ? HOST_TRIP_NS : DEVICE_TRIP_NS;
+    plan->merged_ns = 2 * trip_ns * ((operation->in.count - 1) / MERGED_TILE_ELEMENTS + 1);
+    return cudaSuccess;
+  }
   const struct scan_kind kind = kind_of(operation);
   plan->scratch_bytes = totals_bytes(operation) > BOARD_TOTALS_BYTES ? totals_bytes(operation) : 0;
-  plan->needs_program = !find_builtin(kind);
+  plan->needs_program = !find_builtin(operation);
   plan->recipe.variant = kind.in | kind.out << 8 | kind.op << 16;
   return cudaSuccess;
 }
@@ -91,30 +113,34 @@ cudaError_t cuda_scan_load(const struct cuda *cuda, const void *cubin, struct cu
   return allow_ring(cuda, kernels_of(*program).ring);
 }
 
-static cudaError_t set_board(const struct operation *operation, struct scan_place *place, cudaStream_t stream,
-                             struct scan_board *board) {
-  *board = (struct scan_board){operation->scratch, place->next_tile, (unsigned)count_tiles(operation), 1};
+static cudaError_t set_board(const struct operation *operation, struct place *place, struct scan_board *board) {
+  *board = (struct scan_board){operation->scratch, &place->device->next_tile, (unsigned)count_tiles(operation), 1};
   if (operation->scratch)
-    return cudaMemsetAsync(operation->scratch, 0, operation->scratch_bytes, stream);
+    return cudaMemsetAsync(operation->scratch, 0, operation->scratch_bytes, place->stream);
   if (!++place->epoch) {
     place->epoch = 1;
-    CUDA_TRY(cudaMemsetAsync(place->totals, 0, BOARD_TOTALS_BYTES, stream));
+    CUDA_TRY(cudaMemsetAsync(place->device->totals, 0, BOARD_TOTALS_BYTES, place->stream));
   }
-  board->totals = place->totals;
+  board->totals = (void *)place->device->totals;
   board->epoch = place->epoch;
   return cudaSuccess;
 }
 
-cudaError_t cuda_scan_launch(const struct cuda *cuda, const struct operation *operation, struct scan_place *place,
-                             cudaStream_t stream) {
+struct scan_job cuda_scan_job(const struct operation *operation) {
+  return (struct scan_job){operation->in.address, operation->out.address,    operation->in.count,
+                           operation->scan.init,  operation->scan.exclusive, operation->scan.has_init};
+}
+
+cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, struct place *place) {
+  (void)index;
+  const struct cuda *cuda = place->cuda;
+  cudaStream_t stream = place->stream;
   if (uses_cub(cuda, operation))
     return cub_scan_launch(operation, stream);
-  const struct scan_kernels kernels =
-      operation->program ? kernels_of(operation->program) : *find_builtin(kind_of(operation));
-  struct scan_job job = {operation->in.address, operation->out.address,    operation->in.count,
-                         operation->scan.init,  operation->scan.exclusive, operation->scan.has_init};
+  const struct scan_kernels kernels = operation->program ? kernels_of(operation->program) : *find_builtin(operation);
+  struct scan_job job = cuda_scan_job(operation);
   struct scan_board board;
-  CUDA_TRY(set_board(operation, place, stream, &board));
+  CUDA_TRY(set_board(operation, place, &board));
 
   const unsigned all = cuda->backend.device.multiprocessors;
   const unsigned ours = all > 4 * FREE_MULTIPROCESSORS ? all - FREE_MULTIPROCESSORS : all;

@@ -2,23 +2,20 @@
 #ifndef GPUPRIM_KERNELS_CUDA_SCAN_H
 #define GPUPRIM_KERNELS_CUDA_SCAN_H
 
+#include "kernels/cuda/place.h"
 #include "kernels/cuda/program.h"
-#include "kernels/cuda/state.h"
-
-enum { BOARD_TOTALS_BYTES = 1 << 20 }; /* enough for 2^28 elements of eight bytes */
-
-/* What a lane keeps for its scans, so that all but the largest need no scratch and no clearing. */
-struct scan_place {
-  void *totals;        /* BOARD_TOTALS_BYTES of device memory, zeros at first */
-  unsigned *next_tile; /* a word of device memory, 0 at first */
-  unsigned epoch;
-};
+#include "kernels/cuda/scan_job.h"
 
 cudaError_t cuda_scan_open(struct cuda *cuda);
 cudaError_t cuda_scan_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan);
 void cuda_scan_emit(const struct recipe *recipe, FILE *source);
 cudaError_t cuda_scan_load(const struct cuda *cuda, const void *cubin, struct cuda_program **program);
-cudaError_t cuda_scan_launch(const struct cuda *cuda, const struct operation *operation, struct scan_place *place,
-                             cudaStream_t stream);
+
+/* `index` is the operation's place in its launch. */
+cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, struct place *place);
+
+/* For a merged launch. */
+struct scan_job cuda_scan_job(const struct operation *operation);
+uint16_t cuda_scan_builtin_index(const struct operation *operation);
 
 #endif

@@ -8,6 +8,7 @@
 
 /* For estimates: rough figures for a GPU of the Hopper class. */
 enum { LAUNCH_NS = 2000, DEVICE_BYTES_PER_NS = 3000, HOST_BYTES_PER_NS = 40 };
+enum { DEVICE_TRIP_NS = 500, HOST_TRIP_NS = 1500 }; /* of one load */
 
 struct cuda {
   struct backend backend;

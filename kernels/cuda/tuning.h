@@ -28,6 +28,7 @@ enum {
   HOST_BLOCKS = 32, /* a megabyte in flight fills PCIe, and leaves the rest of the GPU free */
   WINDOW_TILES = 128,
   MOVE_THREADS = 256,
+  MERGED_THREADS = 256,
 };
 
 #endif

@@ -243,6 +243,8 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
     fputc('\n', out);
     (target == LANG_C ? emit_c_phase : emit_cuda_phase)(&emitter);
   }
+  if (target == LANG_CUDA)
+    emit_cuda_merged(&(struct emitter){.out = out, .kernel = kernel, .target = target});
   if (ferror(out))
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the kernel's program");
   return GPUPRIM_OK;

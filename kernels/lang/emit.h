@@ -11,6 +11,9 @@
 
 #include "kernels/lang/tree.h"
 
+#define QUOTE(...) #__VA_ARGS__
+#define EXPAND_AND_QUOTE(...) QUOTE(__VA_ARGS__)
+
 /* A name or a constant. */
 struct value {
   char text[48];
@@ -63,5 +66,6 @@ extern const char shared_prelude[], c_opening[], c_prelude[], cuda_opening[], cu
 
 void emit_c_phase(struct emitter *emitter);
 void emit_cuda_phase(struct emitter *emitter);
+void emit_cuda_merged(struct emitter *emitter);
 
 #endif

@@ -148,3 +148,24 @@ void emit_cuda_phase(struct emitter *emitter) {
   line(emitter, "report(&a, run_%s(&a, blockIdx.x, gridDim.x));", name.text);
   line(emitter, "}");
 }
+
+void emit_cuda_merged(struct emitter *emitter) {
+  line(emitter, "\n%s;", EXPAND_AND_QUOTE(LANG_MERGED));
+  line(emitter, "extern \"C\" __global__ void __launch_bounds__(THREADS) %s(const __grid_constant__ lang_merged m) {",
+       LANG_MERGED_ENTRY);
+  line(emitter, "__shared__ lang_job job;");
+  line(emitter, "const u64 *mine = (m.outside ? m.outside : m.inside) + blockIdx.x * m.job_words;");
+  line(emitter, "if (threadIdx.x < m.job_words) ((u64 *)&job)[threadIdx.x] = mine[threadIdx.x];");
+  line(emitter, "__syncthreads();");
+  line(emitter, "const lang_arguments *a = &job.arguments;");
+  for (uint32_t i = 0; i < emitter->kernel->phase_count; i++) {
+    line(emitter, "if (blockIdx.y < job.blocks && job.running_phases >> %u & 1) {", i);
+    line(emitter, "if (job.proved_phases >> %u & 1) report(a, run_%s(a, blockIdx.y, job.blocks));", i,
+         lang_entry_name(i, true).text);
+    line(emitter, "else report(a, run_%s(a, blockIdx.y, job.blocks));", lang_entry_name(i, false).text);
+    line(emitter, "__syncthreads();");
+    line(emitter, "}");
+  }
+  line(emitter, "%s", EXPAND_AND_QUOTE(LANG_END_MERGED(m)));
+  line(emitter, "}");
+}

@@ -30,6 +30,37 @@ enum {
   }
 LANG_ARGUMENTS;
 
+/* CUDA programs have one more entry point, LANG_MERGED_ENTRY, which runs many small launches. Block (x, y) is block y
+ * of job x, and runs all its phases, so a job with several phases has one block. Jobs lie `job_words` apart. */
+#define LANG_MERGED_ENTRY "merged_loops"
+#define LANG_MERGED                                                                                                    \
+  struct lang_job {                                                                                                    \
+    uint64_t blocks, running_phases, proved_phases; /* the last two have a bit for each phase */                       \
+    struct lang_arguments arguments;                                                                                   \
+  };                                                                                                                   \
+  struct lang_merged {                                                                                                 \
+    uint64_t *outside;      /* the jobs, in mapped host memory; NULL if they are inside */                             \
+    unsigned *ended_blocks; /* 0 before and after the launch */                                                        \
+    uint64_t *finished;     /* gets `number` when all blocks have ended */                                             \
+    uint64_t number;                                                                                                   \
+    unsigned job_words, writes_to_host;                                                                                \
+    uint64_t inside[160];                                                                                              \
+  }
+LANG_MERGED;
+
+/* The last step of every block of a merged launch, after a barrier. Only results that the host itself will read need
+ * the slow fence that reaches it. */
+#define LANG_END_MERGED(merged)                                                                                        \
+  if (threadIdx.x == 0) {                                                                                              \
+    const unsigned others = gridDim.x * gridDim.y - 1;                                                                 \
+    (merged).writes_to_host ? __threadfence_system() : __threadfence();                                                \
+    if (!others || atomicInc((merged).ended_blocks, others) == others) {                                               \
+      if (others && (merged).writes_to_host)                                                                           \
+        __threadfence_system();                                                                                        \
+      *(volatile uint64_t *)(merged).finished = (merged).number;                                                       \
+    }                                                                                                                  \
+  }
+
 /* An entry point for the CPU, which returns 0 or a failure word. It stops soon after expired(control) is true.
  * One for CUDA takes the arguments by value, and a grid along x. */
 typedef uint64_t lang_c_entry(const struct lang_arguments *arguments, uint64_t block, uint64_t block_count,

@@ -1,9 +1,6 @@
 /* The arithmetic that every program starts with. Each result is defined, and the same as in integer.c. */
 #include "kernels/lang/emit.h"
 
-#define QUOTE(...) #__VA_ARGS__
-#define EXPAND_AND_QUOTE(...) QUOTE(__VA_ARGS__)
-
 /* clang-format off */
 const char shared_prelude[] =
     "typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;\n"

@@ -10,8 +10,7 @@
 enum { MOST_DELAY_NS = 100000 };
 
 struct held {
-  struct operation *const *operations;
-  size_t count;
+  struct launch launch;
   uint64_t due_ns;
 };
 
@@ -58,24 +57,23 @@ static gpuprim_status plan_faulty(struct backend *backend, const struct operatio
   return GPUPRIM_OK;
 }
 
-static gpuprim_status submit_late(struct backend *backend, unsigned lane, struct operation *const *operations,
-                                  size_t count, struct error *error) {
+static gpuprim_status submit_late(struct backend *backend, unsigned lane, struct launch launch, struct error *error) {
   (void)backend;
   if (lanes[lane].submitted - lanes[lane].told >= LANE_DEPTH)
     return FAIL(error, GPUPRIM_DEVICE_ERROR, "lane %u is over its depth", lane);
   const uint64_t delay_ns = random() % 2 ? (uint64_t)random() % MOST_DELAY_NS : 0;
-  lanes[lane].held[lanes[lane].submitted++ % LANE_DEPTH] = (struct held){operations, count, now_ns() + delay_ns};
+  lanes[lane].held[lanes[lane].submitted++ % LANE_DEPTH] = (struct held){launch, now_ns() + delay_ns};
   return GPUPRIM_OK;
 }
 
 static gpuprim_status pass_on(struct backend *backend, unsigned lane, struct error *error) {
   for (; lanes[lane].passed_on < lanes[lane].submitted; lanes[lane].passed_on++) {
     const struct held *held = &lanes[lane].held[lanes[lane].passed_on % LANE_DEPTH];
-    if (now_ns() < held->due_ns || (fills_with(held->operations[0], FILL_THAT_HOLDS) && !released))
+    if (now_ns() < held->due_ns || (fills_with(held->launch.operations[0], FILL_THAT_HOLDS) && !released))
       break;
-    for (size_t i = 0; i < held->count; i++)
-      broken |= fills_with(held->operations[i], FILL_THAT_BREAKS);
-    TRY(real->submit(backend, lane, held->operations, held->count, error));
+    for (size_t i = 0; i < held->launch.count; i++)
+      broken |= fills_with(held->launch.operations[i], FILL_THAT_BREAKS);
+    TRY(real->submit(backend, lane, held->launch, error));
   }
   return GPUPRIM_OK;
 }

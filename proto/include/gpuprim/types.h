@@ -31,6 +31,17 @@ extern "C" {
 /* X(enumerator, name) */
 #define GPUPRIM_OPS(X) X(SUM, "sum") X(PROD, "prod") X(MIN, "min") X(MAX, "max") X(AND, "and") X(OR, "or") X(XOR, "xor")
 
+/* X(enumerator, name): what a scan does to each input. */
+#define GPUPRIM_TRANSFORMS(X)                                                                                          \
+  X(NO_TRANSFORM, "none")                                                                                              \
+  X(ABS, "abs") X(SQUARE, "square") X(NEGATE, "negate") X(NONZERO, "nonzero") X(NAN_TO_ZERO, "nan-to-zero")
+
+/* X(enumerator, name): how a kernel's `threads` loops are spread over a team. */
+#define GPUPRIM_POLICIES(X) X(AUTO_POLICY, "auto") X(DIRECT, "direct") X(LOOP, "loop") X(CACHED, "cached")
+
+/* X(enumerator, name): the languages in which a kernel's generated code can be shown. */
+#define GPUPRIM_CODES(X) X(NO_CODE, "none") X(C_CODE, "c") X(CUDA_CODE, "cuda")
+
 /* X(enumerator, name), from the weakest promise to the strongest after the default. */
 #define GPUPRIM_DETERMINISMS(X)                                                                                        \
   X(DEFAULT_DETERMINISM, "default")                                                                                    \
@@ -50,7 +61,7 @@ extern "C" {
   X(LIMIT, "limit", "a limit was passed")                                                                              \
   X(UNSUPPORTED, "unsupported", "the other side does not offer this")                                                  \
   X(COMPILE_ERROR, "compile_error", "the kernel does not compile")                                                     \
-  X(BAD_INDEX, "bad_index", "a kernel's index was out of range")                                                       \
+  X(BAD_INDEX, "bad_index", "an index or an offset was out of range")                                                  \
   X(TIME_LIMIT, "time_limit", "a kernel passed its time limit")                                                        \
   X(DEPENDENCY, "dependency", "a request that this one needs failed")                                                  \
   X(PROTOCOL_ERROR, "protocol_error", "a frame broke the protocol")                                                    \
@@ -63,6 +74,9 @@ extern "C" {
 #define GPUPRIM_ENUMERATOR(enumerator, ...) GPUPRIM_##enumerator,
 typedef enum gpuprim_type { GPUPRIM_NO_TYPE, GPUPRIM_TYPES(GPUPRIM_ENUMERATOR) } gpuprim_type;
 typedef enum gpuprim_op { GPUPRIM_OPS(GPUPRIM_ENUMERATOR) } gpuprim_op;
+typedef enum gpuprim_transform { GPUPRIM_TRANSFORMS(GPUPRIM_ENUMERATOR) } gpuprim_transform;
+typedef enum gpuprim_policy { GPUPRIM_POLICIES(GPUPRIM_ENUMERATOR) } gpuprim_policy;
+typedef enum gpuprim_code { GPUPRIM_CODES(GPUPRIM_ENUMERATOR) } gpuprim_code;
 typedef enum gpuprim_determinism { GPUPRIM_DETERMINISMS(GPUPRIM_ENUMERATOR) } gpuprim_determinism;
 typedef enum gpuprim_status { GPUPRIM_STATUSES(GPUPRIM_ENUMERATOR) } gpuprim_status;
 #undef GPUPRIM_ENUMERATOR
@@ -91,6 +105,9 @@ const char *gpuprim_type_name(gpuprim_type type);
 size_t gpuprim_type_size(gpuprim_type type);
 gpuprim_class gpuprim_type_class(gpuprim_type type);
 const char *gpuprim_op_name(gpuprim_op op);
+const char *gpuprim_transform_name(gpuprim_transform transform);
+const char *gpuprim_policy_name(gpuprim_policy policy);
+const char *gpuprim_code_name(gpuprim_code code);
 const char *gpuprim_determinism_name(gpuprim_determinism determinism);
 const char *gpuprim_status_name(gpuprim_status status);
 const char *gpuprim_status_text(gpuprim_status status);

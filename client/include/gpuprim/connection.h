@@ -1,0 +1,153 @@
+/* Connections, streams, tickets and pools. Include <gpuprim/gpuprim.h>. */
+#ifndef GPUPRIM_CONNECTION_H
+#define GPUPRIM_CONNECTION_H
+
+#include <gpuprim/types.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+#define GPUPRIM_CHECKED __attribute__((warn_unused_result))
+#define GPUPRIM_FOREVER INT64_C(-1)
+
+typedef struct gpuprim gpuprim;
+typedef struct gpuprim_stream gpuprim_stream;
+typedef struct gpuprim_pool gpuprim_pool;
+typedef struct gpuprim_buffer gpuprim_buffer;
+typedef struct gpuprim_kernel gpuprim_kernel;
+typedef struct gpuprim_function gpuprim_function;
+
+/* Where and how a request runs: the last argument of every call that makes one. */
+typedef struct gpuprim_env {
+  gpuprim_stream *stream;          /* NULL: the calling thread's default stream */
+  gpuprim_pool *pool;              /* for device buffers and scratch memory; NULL: the connection's own */
+  gpuprim_determinism determinism; /* a requirement: what cannot meet it is refused */
+  bool nosync;                     /* return at once; the stream's last ticket then stands for the request */
+  bool try_again;                  /* return GPUPRIM_TRY_AGAIN, with nothing sent, if the queue is full */
+  uint8_t reserved[2];
+} gpuprim_env;
+
+/* The message of the calling thread's last failed call. It is valid until that thread's next call. */
+const char *gpuprim_last_error(void);
+
+/* The library's version, as "major.minor.patch". */
+const char *gpuprim_version(void);
+
+/* ---- Connections ---- */
+
+typedef struct gpuprim_connect_options {
+  const char *socket_path; /* NULL: $GPUPRIM_SOCKET, or else the user's and then the system's default path */
+} gpuprim_connect_options;
+
+/* What the daemon computes on. The library owns it, and later versions add members at the end. */
+typedef struct gpuprim_device_info {
+  const char *name;
+  const char *backend; /* "cuda" or "cpu" */
+  const char *daemon_version;
+  uint64_t memory_bytes;      /* the most that all clients' device buffers may hold */
+  uint64_t host_memory_bytes; /* the same for host buffers */
+  uint32_t multiprocessors;   /* threads, on the CPU */
+  uint32_t preferred_warp_size;
+  uint32_t warp_size_count;
+  const uint32_t *warp_sizes; /* in decreasing order */
+  uint32_t max_streams, max_objects, max_source_bytes, max_kernel_time_ms;
+} gpuprim_device_info;
+
+/* What the daemon holds and has done, over all clients. */
+typedef struct gpuprim_usage {
+  uint64_t clients, device_bytes, host_bytes;
+  uint64_t requests, launches, compiles;
+} gpuprim_usage;
+
+GPUPRIM_CHECKED gpuprim_status gpuprim_connect_sized(gpuprim **gpu, const gpuprim_connect_options *options,
+                                                     size_t options_size);
+GPUPRIM_CHECKED gpuprim_status gpuprim_get_usage_sized(gpuprim *gpu, gpuprim_usage *usage, size_t usage_size,
+                                                       const gpuprim_env *env, size_t env_size);
+
+/* GPUPRIM_NO_DAEMON means that nothing listens there. On failure *gpu is NULL. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_connect(gpuprim **gpu, const gpuprim_connect_options *options) {
+  return gpuprim_connect_sized(gpu, options, sizeof *options);
+}
+
+/* Destroys the connection and all its objects, and drops the work that has not started. It takes NULL, and in a forked
+ * child it takes the parent's connection, which it does not disturb. */
+void gpuprim_disconnect(gpuprim *gpu);
+
+/* Makes no request. The result lives as long as the connection. */
+const gpuprim_device_info *gpuprim_device(const gpuprim *gpu);
+
+/* Always waits. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_get_usage(gpuprim *gpu, gpuprim_usage *usage,
+                                                               const gpuprim_env *env) {
+  return gpuprim_get_usage_sized(gpu, usage, sizeof *usage, env, sizeof *env);
+}
+
+/* ---- Streams and tickets ---- */
+
+/* A place in a stream. It is done when everything up to it has finished, failed or been skipped. It stays valid as long
+ * as its connection, and all zeros is a ticket that is done. */
+typedef struct gpuprim_ticket {
+  uint64_t stream, sequence;
+} gpuprim_ticket;
+
+GPUPRIM_CHECKED gpuprim_status gpuprim_stream_create(gpuprim *gpu, gpuprim_stream **stream);
+
+/* Does not wait: the stream's work goes on, and its tickets can still be waited for. It takes NULL. */
+void gpuprim_stream_destroy(gpuprim *gpu, gpuprim_stream *stream);
+
+/* The ticket of the last request on `stream`, or with NULL on the calling thread's default stream. */
+gpuprim_ticket gpuprim_last_ticket(gpuprim *gpu, gpuprim_stream *stream);
+
+/* Waits for all that was issued on `stream`, and returns the first failure that no wait has reported yet. Requests that
+ * are issued after that run again. A `timeout_ms` of 0 polls, and GPUPRIM_TIMEOUT means "not done yet". */
+GPUPRIM_CHECKED gpuprim_status gpuprim_wait(gpuprim *gpu, gpuprim_stream *stream, int64_t timeout_ms);
+
+/* The same for one ticket. A ticket that failed or was skipped says so every time. */
+GPUPRIM_CHECKED gpuprim_status gpuprim_wait_ticket(gpuprim *gpu, gpuprim_ticket ticket, int64_t timeout_ms);
+
+/* ---- Pools ---- */
+
+typedef struct gpuprim_pool_options {
+  uint64_t limit_bytes; /* 0: none but the daemon's */
+} gpuprim_pool_options;
+
+typedef struct gpuprim_pool_figures {
+  uint64_t used_bytes, peak_bytes, limit_bytes;
+} gpuprim_pool_figures;
+
+GPUPRIM_CHECKED gpuprim_status gpuprim_pool_create_sized(gpuprim *gpu, gpuprim_pool **pool,
+                                                         const gpuprim_pool_options *options, size_t options_size,
+                                                         const gpuprim_env *env, size_t env_size);
+GPUPRIM_CHECKED gpuprim_status gpuprim_pool_destroy_sized(gpuprim *gpu, gpuprim_pool *pool, const gpuprim_env *env,
+                                                          size_t env_size);
+GPUPRIM_CHECKED gpuprim_status gpuprim_pool_get_figures_sized(gpuprim *gpu, gpuprim_pool *pool,
+                                                              gpuprim_pool_figures *figures, size_t figures_size,
+                                                              const gpuprim_env *env, size_t env_size);
+
+GPUPRIM_CHECKED static inline gpuprim_status
+gpuprim_pool_create(gpuprim *gpu, gpuprim_pool **pool, const gpuprim_pool_options *options, const gpuprim_env *env) {
+  return gpuprim_pool_create_sized(gpu, pool, options, sizeof *options, env, sizeof *env);
+}
+
+/* The pool's buffers live on. See gpuprim_buffer_destroy for what holds for every destroy. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_pool_destroy(gpuprim *gpu, gpuprim_pool *pool,
+                                                                  const gpuprim_env *env) {
+  return gpuprim_pool_destroy_sized(gpu, pool, env, sizeof *env);
+}
+
+/* The figures of `pool`, or with NULL of the connection's own, after the stream's earlier requests. Always waits. */
+GPUPRIM_CHECKED static inline gpuprim_status
+gpuprim_pool_get_figures(gpuprim *gpu, gpuprim_pool *pool, gpuprim_pool_figures *figures, const gpuprim_env *env) {
+  return gpuprim_pool_get_figures_sized(gpu, pool, figures, sizeof *figures, env, sizeof *env);
+}
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,106 @@
+#include "server/batch.h"
+
+#include "proto/limits.h"
+#include "server/buffer.h"
+
+enum {
+  REQUEST_NS = 200,       /* of the daemon's own time, which a merged request is charged beside the device's */
+  CHAIN_NS = 25000,       /* a merged launch lasts as long as its longest chain, and all its clients wait for that */
+  MOST_COST_NS = 120000,  /* of a launch with more than one operation */
+  UNMERGED_OPERATIONS = 8 /* each is a call of the driver, during which nobody else is served */
+};
+
+#define NO_CHAIN UINT32_MAX
+
+void batch_open(struct batch *batch, const struct device *device, struct operation **operations) {
+  batch->serial++;
+  batch->side_by_side = device->side_by_side;
+  batch->operations = operations;
+  batch->count = batch->chain_count = 0;
+  batch->cost_ns = batch->inline_bytes = 0;
+}
+
+bool batch_is_open_to_all(const struct batch *batch) {
+  return batch->chain_count && batch->count < LAUNCH_OPERATIONS && batch->cost_ns < MOST_COST_NS;
+}
+
+static bool within_bounds(const struct batch_marks *marks, const struct use *use, bool written) {
+  return use->begin < marks->end[written] && marks->begin[written] < use->end;
+}
+
+/* False if the request depends on more than one chain. */
+static bool find_chain(const struct batch *batch, const struct request *request, uint32_t *chain) {
+  *chain = NO_CHAIN;
+  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++) {
+    const struct batch_marks *marks = &use->buffer->marks;
+    if (marks->serial != batch->serial ||
+        !(within_bounds(marks, use, true) || (use->writes && within_bounds(marks, use, false))))
+      continue;
+    for (const struct use *earlier = marks->uses; earlier; earlier = earlier->next_in_batch) {
+      if (!(use->writes || earlier->writes) || !uses_overlap(use, earlier))
+        continue;
+      if (*chain != NO_CHAIN && *chain != earlier->chain)
+        return false;
+      *chain = earlier->chain;
+    }
+  }
+  return true;
+}
+
+static void mark(const struct batch *batch, struct use *use, uint32_t chain) {
+  struct batch_marks *marks = &use->buffer->marks;
+  if (marks->serial != batch->serial)
+    *marks = (struct batch_marks){batch->serial, .begin = {UINT64_MAX, UINT64_MAX}};
+  use->chain = chain;
+  use->next_in_batch = marks->uses;
+  marks->uses = use;
+  if (marks->begin[use->writes] > use->begin)
+    marks->begin[use->writes] = use->begin;
+  if (marks->end[use->writes] < use->end)
+    marks->end[use->writes] = use->end;
+}
+
+static bool merge(struct batch *batch, struct request *request) {
+  const uint32_t time_ns = (uint32_t)request->plan.merged_ns;
+  uint32_t chain;
+  if (batch->count && !(batch_is_open_to_all(batch) && request->operation.program == batch->first->operation.program))
+    return false;
+  if (!find_chain(batch, request, &chain))
+    return false;
+  if (chain == NO_CHAIN) {
+    chain = batch->chain_count++;
+    batch->chains[chain].length = batch->chains[chain].time_ns = 0;
+  } else if (request->operation.kind == OPERATION_LOOP || batch->chains[chain].length == CHAIN_OPERATIONS ||
+             batch->chains[chain].time_ns + time_ns > CHAIN_NS) {
+    return false;
+  }
+  batch->chains[chain].length++;
+  batch->chains[chain].time_ns += time_ns;
+  request->operation.chain = chain;
+  for (struct use *use = request->uses; use < request->uses + request->use_count; use++)
+    mark(batch, use, chain);
+  batch->cost_ns += REQUEST_NS + time_ns / batch->side_by_side;
+  return true;
+}
+
+static bool follow(struct batch *batch, const struct request *request) {
+  const uint64_t cost_ns = request->plan.cost_ns;
+  if (batch->count &&
+      (batch->chain_count || request->stream != batch->first->stream || batch->count == UNMERGED_OPERATIONS ||
+       batch->cost_ns > MOST_COST_NS || cost_ns > MOST_COST_NS - batch->cost_ns))
+    return false;
+  batch->cost_ns += cost_ns;
+  return true;
+}
+
+bool batch_add(struct batch *batch, struct request *request) {
+  const uint64_t bytes = inline_bytes(&request->operation);
+  if (batch->inline_bytes + bytes > LIMIT_INLINE_BYTES ||
+      !(request->plan.merged_ns ? merge(batch, request) : follow(batch, request)))
+    return false;
+  if (!batch->count)
+    batch->first = request;
+  batch->inline_bytes += bytes;
+  batch->operations[batch->count++] = &request->operation;
+  return true;
+}
