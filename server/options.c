@@ -18,6 +18,7 @@ enum {
   BACKEND,
   DEVICE,
   SCAN_ENGINE,
+  NO_BULK_COPY,
   MEMORY_LIMIT,
   HOST_MEMORY_LIMIT,
   KERNEL_TIME_LIMIT,
@@ -35,6 +36,7 @@ static const struct argp_option table[] = {
     {"backend", BACKEND, "auto|cuda|cpu", 0, "auto picks the CPU only where there is no NVIDIA GPU", 0},
     {"device", DEVICE, "N", 0, "The CUDA device (default 0)", 0},
     {"scan-engine", SCAN_ENGINE, "auto|cub", 0, "cub uses cub::DeviceScan wherever a request allows it", 0},
+    {"no-bulk-copy", NO_BULK_COPY, NULL, 0, "Use the scan kernels for GPUs before Hopper", 0},
     {"memory-limit", MEMORY_LIMIT, "SIZE", 0, "For all device buffers, as in 512M or 8G (default: what is free)", 0},
     {"host-memory-limit", HOST_MEMORY_LIMIT, "SIZE", 0, "For all host buffers (default: half the memory)", 0},
     {"kernel-time-limit", KERNEL_TIME_LIMIT, "MS", 0, "For one launch" DEFAULT(DEFAULT_KERNEL_TIME_LIMIT_MS), 0},
@@ -94,6 +96,9 @@ static error_t take(int key, char *text, struct argp_state *state) {
     return 0;
   case SCAN_ENGINE:
     options->scan_engine = choice(state, key, text);
+    return 0;
+  case NO_BULK_COPY:
+    options->no_bulk_copy = true;
     return 0;
   case MEMORY_LIMIT:
     options->memory_limit_bytes = size(state, key, text);

@@ -14,7 +14,7 @@ struct options {
   uint64_t memory_limit_bytes, host_memory_limit_bytes; /* 0: the default */
   uint32_t kernel_time_limit_ms, spin_us;
   int ready_descriptor; /* or -1 */
-  bool quiet, exit_with_parent;
+  bool no_bulk_copy, quiet, exit_with_parent;
 };
 
 /* Exits for --help, --version and wrong usage. */

@@ -35,17 +35,15 @@ struct program_job {
   void *loaded;
 };
 
-gpuprim_status kernel_new(const char *source, size_t source_bytes, const char *name, const char *file_name,
-                          struct kernel **result, struct error *error) {
-  struct lang_kernel *code;
-  TRY(lang_compile(source, source_bytes, name, file_name, &code, error));
+gpuprim_status kernel_adopt(struct lang_kernel *code, const char *source, size_t source_bytes, struct kernel **result,
+                            struct error *error) {
   struct kernel *kernel = malloc(sizeof *kernel);
   if (!kernel) {
     lang_free(code);
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a kernel");
   }
   *kernel = (struct kernel){.references = 1, .code = code};
-  name = lang_signature(code)->name;
+  const char *name = lang_signature(code)->name;
   crypto_generichash_state state;
   crypto_generichash_init(&state, NULL, 0, DIGEST_BYTES);
   crypto_generichash_update(&state, (const unsigned char *)name, strlen(name) + 1);
@@ -53,6 +51,13 @@ gpuprim_status kernel_new(const char *source, size_t source_bytes, const char *n
   crypto_generichash_final(&state, kernel->digest, DIGEST_BYTES);
   *result = kernel;
   return GPUPRIM_OK;
+}
+
+gpuprim_status kernel_new(const char *source, size_t source_bytes, const char *name, const char *file_name,
+                          struct kernel **result, struct error *error) {
+  struct lang_kernel *code;
+  TRY(lang_compile(source, source_bytes, name, file_name, &code, error));
+  return kernel_adopt(code, source, source_bytes, result, error);
 }
 
 struct kernel *kernel_retain(struct kernel *kernel) {

@@ -26,6 +26,9 @@ struct programs {
 
 gpuprim_status kernel_new(const char *source, size_t source_bytes, const char *name, const char *file_name,
                           struct kernel **result, struct error *error);
+/* Takes over `code`, which was compiled from `source`, and frees it on a failure. */
+gpuprim_status kernel_adopt(struct lang_kernel *code, const char *source, size_t source_bytes, struct kernel **result,
+                            struct error *error);
 struct kernel *kernel_retain(struct kernel *kernel);
 void kernel_release(struct kernel *kernel);
 
