@@ -2,9 +2,11 @@
 #ifndef GPUPRIM_KERNELS_CUDA_ARITHMETIC_CUH
 #define GPUPRIM_KERNELS_CUDA_ARITHMETIC_CUH
 
-namespace gpuprim {
+#ifndef __CUDACC_RTC__
+#include "kernels/cuda/ptx.cuh"
+#endif
 
-using u64 = unsigned long long;
+namespace gpuprim {
 
 template <class To, class From> __device__ To low_bits(From from) {
   static_assert(sizeof(To) <= sizeof(From));
@@ -59,16 +61,8 @@ struct BOOL : U8 {
 
 struct F16 : F32 {
   using Stored = unsigned short;
-  static __device__ float load(Stored half) {
-    float x;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
-    return x;
-  }
-  static __device__ Stored store(float x) {
-    Stored half;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
-    return half;
-  }
+  static __device__ float load(Stored half) { return half_to_float(half); }
+  static __device__ Stored store(float x) { return float_to_half(x); }
 };
 
 struct BF16 : F32 {
@@ -120,16 +114,10 @@ template <class Type, bool greatest> struct Extreme : Operator<Type> {
       return greatest ? Type::lowest : Type::highest;
   }
   static __device__ T combine(T a, T b) {
-#if __CUDA_ARCH__ >= 800
-    if constexpr (is_floating<T> && sizeof(T) == 4) {
-      if constexpr (greatest)
-        asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-      else
-        asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-      return a;
-    }
-#endif
-    return a != a ? a : b != b ? b : greatest ? max(a, b) : min(a, b);
+    if constexpr (is_floating<T> && sizeof(T) == 4)
+      return extreme_or_nan<greatest>(a, b);
+    else
+      return a != a ? a : b != b ? b : greatest ? max(a, b) : min(a, b);
   }
 };
 template <class Type> using MIN = Extreme<Type, false>;

@@ -91,6 +91,8 @@ static gpuprim_status cuda_plan(struct backend *backend, const struct operation 
     return GPUPRIM_OK;
   }
   plan->cost_ns = LAUNCH_NS + span_cost_ns(&operation->in) + span_cost_ns(&operation->out);
+  if (operation->kind == OPERATION_SCAN && !scan_is_plain(&operation->scan))
+    return FAIL(error, GPUPRIM_UNSUPPORTED, "the CUDA back end runs only flat scans");
   if (operation->kind == OPERATION_SCAN)
     return cuda_check(cuda_scan_plan(cuda_of(backend), operation, plan), "plan a scan", error);
   cuda_move_plan(operation, plan);

@@ -252,12 +252,8 @@ template <class S> class Board {
       for (int i = 0; i < 2 * PER_LANE; i++) {
         if (!(missing >> i & 1))
           continue;
-        if constexpr (WORDS == 1)
-          asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(words[i][0]) : "l"(slot(window, lane_index(), i)));
-        else
-          asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                       : "=l"(words[i][0]), "=l"(words[i][1])
-                       : "l"(slot(window, lane_index(), i)));
+        for (int k = 0; k < WORDS; k++)
+          words[i][k] = load_relaxed(slot(window, lane_index(), i) + k);
       }
 #pragma unroll
       for (int i = 0; i < 2 * PER_LANE; i++)
@@ -300,7 +296,7 @@ public:
     u64 *at = slot(tile - tile % WINDOW_TILES, tile / PER_LANE % 32, tile % PER_LANE);
 #pragma unroll
     for (int i = 0; i < WORDS; i++)
-      asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(at + i), "l"(u64(board.epoch) << 32 | piece[i]));
+      store_relaxed(at + i, u64(board.epoch) << 32 | piece[i]);
   }
 
   // For one warp of a block, with increasing tiles. Returns in lane l the left sibling for bit l of `tile`.

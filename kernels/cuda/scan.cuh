@@ -42,37 +42,11 @@ template <class S> __device__ void scan_plain(const scan_job &job, const scan_bo
 
 #if __CUDA_ARCH__ >= 900
 
-// An mbarrier in shared memory. Its turns count from 0.
-class Barrier {
-  u64 word;
-  __device__ unsigned address() { return unsigned(__cvta_generic_to_shared(&word)); }
-
-public:
-  __device__ void start(unsigned arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals) : "memory");
-  }
-  __device__ void arrive() { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory"); }
-  __device__ void arrive_as_warp() {
-    __syncwarp();
-    if (lane_index() == 0)
-      arrive();
-  }
-  // The turn ends when the bytes are there too.
-  __device__ void arrive_with_copy(void *to, const void *from, unsigned bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;\n"
-                 "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%2], [%3], %1, [%0];" //
-                 ::"r"(address()),
-                 "r"(bytes), "r"(unsigned(__cvta_generic_to_shared(to))), "l"(from)
-                 : "memory");
-  }
-  __device__ void await(unsigned turn) {
-    for (unsigned over = 0; !over;)
-      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                   : "=r"(over)
-                   : "r"(address()), "r"(turn & 1)
-                   : "memory");
-  }
-};
+inline __device__ void arrive_as_warp(Barrier &barrier) {
+  __syncwarp();
+  if (lane_index() == 0)
+    barrier.arrive();
+}
 
 // The ring kernel: for large arrays on Hopper and later. One block lives on each SM, with a ring of tiles in shared
 // memory and warps that have fixed jobs and meet only at barriers:
@@ -106,7 +80,6 @@ public:
       stages[threadIdx.x].full.start(1);
       stages[threadIdx.x].ready.start(2);
       stages[threadIdx.x].empty.start(SCAN_WARPS);
-      asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     }
     __syncthreads();
     const unsigned warp = threadIdx.x / 32;
@@ -148,8 +121,9 @@ private:
       }
       const u64 first = u64(tile) * TILE_ELEMENTS;
       const unsigned bytes = skew_bytes() + unsigned(min(job.count - first, u64(TILE_ELEMENTS)) * sizeof(In));
-      stage.full.arrive_with_copy(memory, static_cast<const char *>(job.in) + first * sizeof(In) - skew_bytes(),
-                                  (bytes + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES);
+      stage.full.copy(memory, static_cast<const char *>(job.in) + first * sizeof(In) - skew_bytes(),
+                      (bytes + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES);
+      stage.full.arrive();
       return true;
     });
   }
@@ -191,7 +165,7 @@ private:
         if (lane == 0)
           board.publish(tile, sum);
       }
-      stage.ready.arrive_as_warp();
+      arrive_as_warp(stage.ready);
       return tile < meeting.tiles;
     });
   }
@@ -203,7 +177,7 @@ private:
       const unsigned tile = stage.tile;
       if (tile < meeting.tiles)
         stage.tile_siblings[lane_index()] = board.gather(tile);
-      stage.ready.arrive_as_warp();
+      arrive_as_warp(stage.ready);
       return tile < meeting.tiles;
     });
   }
@@ -218,7 +192,7 @@ private:
       part.load(input(memory) + warp * part.ELEMENTS, part.ELEMENTS);
       const T part_siblings = stage.ending_at[warp >> lane_index() << lane_index()];
       const T tile_siblings = stage.tile_siblings[lane_index()];
-      stage.empty.arrive_as_warp();
+      arrive_as_warp(stage.empty);
       part.scan(job.exclusive);
       part.prepend_siblings(warp, part_siblings);
       part.prepend_siblings(tile, tile_siblings);

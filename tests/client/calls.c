@@ -12,12 +12,12 @@ TestSuite(calls, .timeout = 120);
 
 Test(calls, a_missing_daemon_is_an_error_that_names_the_path) {
   gpuprim *gpu;
-  assert_fails(gpuprim_connect(&gpu, &(gpuprim_connect_options){"/nonexistent/socket"}), GPUPRIM_NO_DAEMON,
-               "/nonexistent/socket");
+  assert_fails(gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = "/nonexistent/socket"}),
+               GPUPRIM_NO_DAEMON, "/nonexistent/socket");
   cr_assert_null(gpu);
   char path[200] = {0};
   memset(path, 'x', sizeof path - 1);
-  assert_fails(gpuprim_connect(&gpu, &(gpuprim_connect_options){path}), GPUPRIM_INVALID, "107 bytes");
+  assert_fails(gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = path}), GPUPRIM_INVALID, "107 bytes");
 }
 
 Test(calls, the_users_default_path_is_found) {
@@ -204,7 +204,7 @@ Test(calls, a_child_does_not_keep_its_parents_connection_alive) {
   if (!parent) {
     gpuprim *gpu;
     close(lifeline[1]);
-    const bool connected = !gpuprim_connect(&gpu, &(gpuprim_connect_options){daemon.socket_path});
+    const bool connected = !gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = daemon.socket_path});
     _exit(fork() ? !connected : (int)read(lifeline[0], &status, 1));
   }
   cr_assert(waitpid(parent, &status, 0) == parent && status == 0);

@@ -208,7 +208,7 @@ Test(memory, it_all_comes_back_however_a_client_goes) {
     const pid_t child = fork();
     if (!child) {
       gpuprim_buffer *buffer;
-      if (!gpuprim_connect(&gpu, &(gpuprim_connect_options){daemon.socket_path}) &&
+      if (!gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = daemon.socket_path}) &&
           !gpuprim_buffer_create(gpu, &buffer, 1 << 22, &(gpuprim_buffer_options){GPUPRIM_HOST_MEMORY}, NULL))
         for (int i = 0; !gpuprim_scan(gpu, gpuprim_buffer_view(buffer, GPUPRIM_I32),
                                       gpuprim_buffer_view(buffer, GPUPRIM_I32), NULL, &later);)

@@ -41,6 +41,8 @@ const char *gpuprim_version(void);
 
 typedef struct gpuprim_connect_options {
   const char *socket_path; /* NULL: $GPUPRIM_SOCKET, or else the user's and then the system's default path */
+  bool socket_only;        /* send requests over the socket, and not through the ring in shared memory */
+  uint8_t reserved[7];
 } gpuprim_connect_options;
 
 /* What the daemon computes on. The library owns it, and later versions add members at the end. */

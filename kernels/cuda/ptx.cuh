@@ -1,0 +1,87 @@
+// The instructions that CUDA C++ has no name for without its libraries' headers, which NVRTC would take seconds to
+// read. No other file of the back end holds assembly.
+#ifndef GPUPRIM_KERNELS_CUDA_PTX_CUH
+#define GPUPRIM_KERNELS_CUDA_PTX_CUH
+
+namespace gpuprim {
+
+using u64 = unsigned long long;
+
+inline __device__ float half_to_float(unsigned short half) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
+  return x;
+}
+
+inline __device__ unsigned short float_to_half(float x) {
+  unsigned short half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
+  return half;
+}
+
+// The greater or the lesser, or NaN if either is one.
+template <bool greatest> __device__ float extreme_or_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (greatest)
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  else
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a != a ? a : b != b ? b : greatest ? max(a, b) : min(a, b);
+#endif
+}
+
+// A word that other blocks read or write meanwhile. These order nothing else.
+inline __device__ u64 load_relaxed(const u64 *at) {
+  u64 word;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(at));
+  return word;
+}
+
+inline __device__ void store_relaxed(u64 *at, u64 word) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(at), "l"(word));
+}
+
+#if __CUDA_ARCH__ >= 900
+
+// An mbarrier in shared memory. Its turns count from 0. One ends when all arrivals and all announced bytes have come.
+class Barrier {
+  u64 word;
+  __device__ unsigned address() { return unsigned(__cvta_generic_to_shared(&word)); }
+
+public:
+  // A __syncthreads must follow.
+  __device__ void start(unsigned arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;\n"
+                 "fence.proxy.async.shared::cta;" ::"r"(address()),
+                 "r"(arrivals)
+                 : "memory");
+  }
+
+  __device__ void arrive() { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory"); }
+
+  // Announces and starts a bulk copy from global to shared memory, before this thread arrives. The addresses and the
+  // size are multiples of 16, and the size is not 0.
+  __device__ void copy(void *to, const void *from, unsigned bytes) {
+    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;\n"
+                 "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%2], [%3], %1, [%0];" //
+                 ::"r"(address()),
+                 "r"(bytes), "r"(unsigned(__cvta_generic_to_shared(to))), "l"(from)
+                 : "memory");
+  }
+
+  __device__ void await(unsigned turn) {
+    for (unsigned over = 0; !over;)
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2, %3; selp.u32 %0, 1, 0, p; }"
+                   : "=r"(over)
+                   : "r"(address()), "r"(turn & 1), "r"(1000000) // sleeping up to this many ns saves power
+                   : "memory");
+  }
+};
+
+#endif
+
+} // namespace gpuprim
+
+#endif
