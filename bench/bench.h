@@ -6,27 +6,30 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
 struct row {
   const char *name;
   void (*run)(const struct row *row);
-  gpuprim_type type;
+  const void *details; /* for `run` */
 };
+
+/* Each list ends with a NULL name. */
+extern const struct row start_rows[], scan_rows[], loop_rows[];
 
 /* The time of one piece of work. */
 struct timing {
   double us;
 };
 
-void bench_scan(const struct row *row);
-void bench_triad(const struct row *row);
-void bench_first_result(const struct row *row);
-
 /* A process that a row starts, as `gpuprim-bench --role NAME`. */
 void role_first_result(void);
 void role_first_result_in_context(void);
 
 /* report.c */
-void report_begin(bool json, const char *device);
+void report_begin(bool json);
+void report_device(const char *name);
+void report_figure(const char *name, double value); /* goes out with the next report; the name has its unit */
 void report(const struct row *row, const char *peer, struct timing ours, struct timing theirs);
 void report_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -55,10 +58,14 @@ void scan_in_pairwise_order(gpuprim_type type, gpuprim_op op, void *data, size_t
 void check_equal(const char *who, gpuprim_type type, const void *got, const void *expected, size_t count,
                  double tolerance);
 
-/* processes.c */
-void daemon_start(void);
+/* daemons.c: each daemon starts at its first use. */
 gpuprim *daemon_connect(void);
+gpuprim *cpu_daemon_connect(void);
+void daemon_stop(void);
 gpuprim_view new_view(gpuprim *gpu, gpuprim_type type, size_t count, gpuprim_memory memory);
+
+/* processes.c */
+FILE *process_start(char *const *arguments, pid_t *pid);
 
 /* Starts this program in a role. Its standard output is returned. */
 FILE *role_start(const char *role, pid_t *pid);

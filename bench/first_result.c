@@ -19,11 +19,12 @@ static void scan_and_tell(void (*scan)(const int32_t *in, int32_t *out)) {
 }
 
 static void through_daemon(const int32_t *in, int32_t *out) {
-  MUST(gpuprim_scan_array(daemon_connect(), GPUPRIM_I32, in, out, COUNT, NULL, NULL));
+  gpuprim *gpu;
+  MUST(gpuprim_connect(&gpu, NULL));
+  MUST(gpuprim_scan_array(gpu, GPUPRIM_I32, in, out, COUNT, NULL, NULL));
 }
 
 static void in_context(const int32_t *in, int32_t *out) {
-  peer_open();
   void *data = peer_allocate(COUNT * sizeof *in);
   peer_copy(in, data, COUNT * sizeof *in);
   peer_scan(GPUPRIM_I32, GPUPRIM_SUM, data, data, COUNT);
@@ -46,7 +47,13 @@ static struct timing time_role(const char *role) {
   return (struct timing){.us = quantile(samples, PROCESSES, 0.5)};
 }
 
-void bench_first_result(const struct row *row) {
+static void bench_first_result(const struct row *row) {
+  daemon_stop();
+  const size_t free_bytes = peer_free_bytes();
+  gpuprim_disconnect(daemon_connect());
+  report_figure("idle_daemon_mib", (double)(free_bytes - peer_free_bytes()) / (1 << 20));
   const struct timing ours = time_role("first-result");
   report(row, "context", ours, time_role("first-result-in-context"));
 }
+
+const struct row start_rows[] = {{"first-result", bench_first_result, NULL}, {0}};

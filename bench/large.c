@@ -77,43 +77,19 @@ static void their_scan(void *context) {
   peer_scan(arrays->host.type, GPUPRIM_SUM, arrays->in[0].theirs, arrays->out.theirs, COUNT);
 }
 
-void bench_scan(const struct row *row) {
-  struct arrays arrays = open_arrays(row->type, 1);
+static void bench_scan(const struct row *row) {
+  const gpuprim_type type = *(const gpuprim_type *)row->details;
+  struct arrays arrays = open_arrays(type, 1);
   struct contender sides[] = {{our_scan, our_wait, {0}}, {their_copy, peer_wait, {0}}, {their_scan, peer_wait, {0}}};
   race(sides, 3, &arrays);
-  scan_in_pairwise_order(row->type, GPUPRIM_SUM, arrays.expected, COUNT);
-  check_and_close(&arrays, 0, row->type == GPUPRIM_F32 ? 1e-3 : 1e-11);
+  scan_in_pairwise_order(type, GPUPRIM_SUM, arrays.expected, COUNT);
+  check_and_close(&arrays, 0, type == GPUPRIM_F32 ? 1e-3 : 1e-11);
   report(row, "copy", sides[0].timing, sides[1].timing);
   report(row, "cub", sides[0].timing, sides[2].timing);
 }
 
-#define TRIAD_SCALE 0.7F
-
-static void our_triad(void *context) {
-  const struct arrays *arrays = context;
-  const gpuprim_arg args[] = {{.scalar = gpuprim_int(COUNT)},
-                              {.scalar = gpuprim_float(TRIAD_SCALE)},
-                              {.array = arrays->out.ours},
-                              {.array = arrays->in[0].ours},
-                              {.array = arrays->in[1].ours}};
-  MUST(gpuprim_launch(arrays->gpu, arrays->triad, args, 5, NULL, &later));
-}
-
-static void their_triad(void *context) {
-  const struct arrays *arrays = context;
-  peer_triad(COUNT, TRIAD_SCALE, arrays->out.theirs, arrays->in[0].theirs, arrays->in[1].theirs);
-}
-
-void bench_triad(const struct row *row) {
-  static const char source[] = "kernel void triad(long n, float s, float a[n], const float b[n], const float c[n]) {\n"
-                               "  forall (long i = 0; i < n; i++) a[i] = b[i] + s * c[i];\n"
-                               "}\n";
-  struct arrays arrays = open_arrays(row->type, 2);
-  for (size_t i = 0; i < COUNT; i++)
-    ((float *)arrays.expected)[i] += TRIAD_SCALE * ((float *)arrays.data)[i];
-  MUST(gpuprim_kernel_create(arrays.gpu, &arrays.triad, source, NULL, NULL));
-  struct contender sides[] = {{our_triad, our_wait, {0}}, {their_triad, peer_wait, {0}}};
-  race(sides, 2, &arrays);
-  check_and_close(&arrays, 1e-6, 1e-6); /* both may use a fused multiply-add */
-  report(row, "cuda", sides[0].timing, sides[1].timing);
-}
+const struct row scan_rows[] = {{"scan/f32/2^28", bench_scan, &(gpuprim_type){GPUPRIM_F32}},
+                                {"scan/i32/2^28", bench_scan, &(gpuprim_type){GPUPRIM_I32}},
+                                {"scan/f64/2^28", bench_scan, &(gpuprim_type){GPUPRIM_F64}},
+                                {"scan/i64/2^28", bench_scan, &(gpuprim_type){GPUPRIM_I64}},
+                                {0}};

@@ -1,18 +1,23 @@
 /* gpuprim-bench: measures gpuprim and its peers in one run, and checks every result. docs/performance.md has the
  * method. */
 #include "bench/bench.h"
-#include "bench/peer.h"
 
 #include <argp.h>
 #include <string.h>
 
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
+enum { MOST_ROWS = 256 };
+static const struct row *rows[MOST_ROWS];
+static size_t row_count;
 
-static const struct row rows[] = {
-    {"first-result", bench_first_result, GPUPRIM_I32}, {"scan/f32/2^28", bench_scan, GPUPRIM_F32},
-    {"scan/i32/2^28", bench_scan, GPUPRIM_I32},        {"scan/f64/2^28", bench_scan, GPUPRIM_F64},
-    {"scan/i64/2^28", bench_scan, GPUPRIM_I64},        {"loop/triad/2^28", bench_triad, GPUPRIM_F32},
-};
+static void gather_rows(void) {
+  static const struct row *const lists[] = {start_rows, scan_rows, loop_rows};
+  for (size_t i = 0; i < LENGTH(lists); i++)
+    for (const struct row *row = lists[i]; row->name; row++) {
+      if (row_count == MOST_ROWS)
+        die("there are more than %d rows", MOST_ROWS);
+      rows[row_count++] = row;
+    }
+}
 
 static const struct {
   const char *name;
@@ -23,14 +28,14 @@ static const struct {
 };
 
 struct choices {
-  bool json, list, chosen[LENGTH(rows)];
+  bool json, list, chosen[MOST_ROWS];
   const char *role;
 };
 
 static void choose(struct choices *choices, const char *prefix, const struct argp_state *state) {
   bool found = false;
-  for (size_t i = 0; i < LENGTH(rows); i++)
-    if (!strncmp(rows[i].name, prefix, strlen(prefix)))
+  for (size_t i = 0; i < row_count; i++)
+    if (!strncmp(rows[i]->name, prefix, strlen(prefix)))
       found = choices->chosen[i] = true;
   if (!found)
     argp_error(state, "no row starts with \"%s\"; --list shows them", prefix);
@@ -55,24 +60,16 @@ static error_t take(int key, char *text, struct argp_state *state) {
   return 0;
 }
 
-static void start(bool json) {
-  peer_open();
-  const size_t free_bytes = peer_free_bytes();
-  daemon_start();
-  gpuprim *gpu = daemon_connect();
-  report_note("the idle daemon holds %zu MiB of GPU memory", (free_bytes - peer_free_bytes()) >> 20);
-  report_begin(json, gpuprim_device(gpu)->name);
-  gpuprim_disconnect(gpu);
-}
-
 int main(int argc, char **argv) {
   static const struct argp_option options[] = {{"json", JSON, NULL, 0, "Print one JSON object a line", 0},
                                                {"list", LIST, NULL, 0, "Only name the rows", 0},
                                                {"role", ROLE, "NAME", OPTION_HIDDEN, NULL, 0},
                                                {0}};
-  const struct argp parser = {options, take, "[ROW-PREFIX...]",
-                              .doc = "Measures gpuprim beside its peers, on a daemon of its own. It needs a GPU."};
+  const struct argp parser = {
+      options, take, "[ROW-PREFIX...]",
+      .doc = "Measures gpuprim beside its peers, on a daemon of its own. All rows but cpu/ need a GPU."};
   struct choices choices = {0};
+  gather_rows();
   argp_err_exit_status = 2;
   argp_parse(&parser, argc, argv, 0, NULL, &choices);
   if (choices.role) {
@@ -84,9 +81,9 @@ int main(int argc, char **argv) {
     die("there is no role \"%s\"", choices.role);
   }
   if (!choices.list)
-    start(choices.json);
-  for (size_t i = 0; i < LENGTH(rows); i++)
+    report_begin(choices.json);
+  for (size_t i = 0; i < row_count; i++)
     if (choices.chosen[i])
-      choices.list ? (void)puts(rows[i].name) : rows[i].run(&rows[i]);
+      choices.list ? (void)puts(rows[i]->name) : rows[i]->run(rows[i]);
   return 0;
 }

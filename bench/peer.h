@@ -9,7 +9,11 @@
 extern "C" {
 #endif
 
-void peer_open(void);
+/* The context starts at the first call of any of these. */
+struct CUstream_st *peer_stream(void); /* a cudaStream_t */
+void peer_check(int cuda_error, const char *call);
+#define PEER_CHECK(call) peer_check(call, #call)
+
 size_t peer_free_bytes(void);
 void *peer_allocate(size_t size_bytes);
 void peer_free(void *memory);
@@ -18,9 +22,6 @@ void peer_wait(void *unused);
 
 void peer_copy(const void *from, void *to, size_t size_bytes);
 void peer_scan(gpuprim_type type, gpuprim_op op, const void *in, void *out, size_t count);
-
-/* a = b + s * c, for a count that is a multiple of 1,024. */
-void peer_triad(size_t count, float s, float *a, const float *b, const float *c);
 
 #ifdef __cplusplus
 }

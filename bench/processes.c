@@ -1,4 +1,4 @@
-/* The benchmark's own daemon, and the processes that it starts in other roles. */
+/* The processes that the benchmark starts. */
 #include "bench/bench.h"
 
 #include <errno.h>
@@ -12,10 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/gpuprim-bench-XXXXXX";
-static pid_t daemon_pid;
-
-static FILE *start(char *const *arguments, pid_t *pid) {
+FILE *process_start(char *const *arguments, pid_t *pid) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC))
     die("cannot make a pipe: %s", strerror(errno));
@@ -30,41 +27,8 @@ static FILE *start(char *const *arguments, pid_t *pid) {
   return fdopen(ends[0], "r");
 }
 
-static void daemon_stop(void) {
-  kill(daemon_pid, SIGTERM);
-  waitpid(daemon_pid, NULL, 0);
-  rmdir(folder);
-}
-
-void daemon_start(void) {
-  char self[PATH_MAX] = "", program[PATH_MAX + 16], socket_path[sizeof folder + 8];
-  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0 || !mkdtemp(folder))
-    die("cannot set up a daemon: %s", strerror(errno));
-  snprintf(program, sizeof program, "%s/gpuprimd", dirname(self));
-  snprintf(socket_path, sizeof socket_path, "%s/socket", folder);
-  setenv("GPUPRIM_SOCKET", socket_path, true);
-  FILE *ready =
-      start((char *[]){program, "--backend=cuda", "--ready-fd=1", "--exit-with-parent", "--quiet", NULL}, &daemon_pid);
-  atexit(daemon_stop);
-  if (fgetc(ready) == EOF)
-    die("the daemon did not start");
-  fclose(ready);
-}
-
-gpuprim *daemon_connect(void) {
-  gpuprim *gpu;
-  MUST(gpuprim_connect(&gpu, NULL));
-  return gpu;
-}
-
-gpuprim_view new_view(gpuprim *gpu, gpuprim_type type, size_t count, gpuprim_memory memory) {
-  gpuprim_buffer *buffer;
-  MUST(gpuprim_buffer_create(gpu, &buffer, count * gpuprim_type_size(type), &(gpuprim_buffer_options){memory}, NULL));
-  return gpuprim_buffer_view(buffer, type);
-}
-
 FILE *role_start(const char *role, pid_t *pid) {
-  return start((char *[]){"/proc/self/exe", "--role", (char *)role, NULL}, pid);
+  return process_start((char *[]){"/proc/self/exe", "--role", (char *)role, NULL}, pid);
 }
 
 void role_end(FILE *output, pid_t pid) {

@@ -3,27 +3,43 @@
 #include <jansson.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool as_json;
 static char device_name[256];
+static json_t *figures;
 
-void report_begin(bool json, const char *device) {
+void report_begin(bool json) {
   as_json = json;
-  snprintf(device_name, sizeof device_name, "%s", device);
+  figures = json_object();
   if (!json)
-    printf("%s\n%-26s %-9s %12s %12s %8s\n", device, "row", "peer", "ours, us", "peer, us", "ratio");
+    printf("%-28s %-9s %12s %12s %8s\n", "row", "peer", "ours, us", "peer, us", "ratio");
+  fflush(stdout);
 }
+
+void report_device(const char *name) {
+  if (!as_json && strcmp(name, device_name) != 0)
+    printf("On %s:\n", name);
+  snprintf(device_name, sizeof device_name, "%s", name);
+}
+
+void report_figure(const char *name, double value) { json_object_set_new(figures, name, json_real(value)); }
 
 void report(const struct row *row, const char *peer, struct timing ours, struct timing theirs) {
   const double ratio = theirs.us / ours.us;
   if (as_json) {
     json_t *line = json_pack("{ss ss sf sf sf ss}", "row", row->name, "peer", peer, "ratio", ratio, "ours_us", ours.us,
                              "peer_us", theirs.us, "device", device_name);
+    json_object_update(line, figures);
     json_dumpf(line, stdout, JSON_REAL_PRECISION(5));
     json_decref(line);
   } else {
-    printf("%-26s %-9s %12.2f %12.2f %8.3f", row->name, peer, ours.us, theirs.us, ratio);
+    printf("%-28s %-9s %12.3f %12.3f %8.3f", row->name, peer, ours.us, theirs.us, ratio);
+    const char *name;
+    json_t *value;
+    json_object_foreach(figures, name, value) printf("  %s=%.4g", name, json_real_value(value));
   }
+  json_object_clear(figures);
   putchar('\n');
   fflush(stdout);
 }

@@ -1,0 +1,1 @@
+target_sources(gpuprim-bench PRIVATE rows.c triad.cu)
