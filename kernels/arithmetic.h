@@ -17,6 +17,12 @@ static inline uint32_t f32_bits(float value) {
   return bits;
 }
 
+static inline uint64_t f64_bits(double value) {
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
 static inline float bf16_to_f32(uint16_t half) { return f32_from_bits((uint32_t)half << 16); }
 
 /* To nearest, ties to even. */

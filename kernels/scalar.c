@@ -31,8 +31,12 @@ static bool fit_floating(long double value, gpuprim_type type, uint64_t *bits) {
   return isfinite(rounded) || !isfinite(wide);
 }
 
+static uint64_t all_ones(gpuprim_type type) {
+  return type == GPUPRIM_BOOL ? 1 : UINT64_MAX >> (64 - 8 * gpuprim_type_size(type));
+}
+
 static bool fit_integer(long double value, gpuprim_type type, uint64_t *bits) {
-  const uint64_t mask = type == GPUPRIM_BOOL ? 1 : UINT64_MAX >> (64 - 8 * gpuprim_type_size(type));
+  const uint64_t mask = all_ones(type);
   const bool is_signed = gpuprim_type_class(type) == GPUPRIM_SIGNED;
   const long double most = is_signed ? mask >> 1 : mask, least = is_signed ? -most - 1 : 0;
   if (!(value >= least && value <= most))
@@ -50,4 +54,16 @@ gpuprim_status scalar_fit(gpuprim_scalar scalar, gpuprim_type type, const char *
     return GPUPRIM_OK;
   return FAIL(error, GPUPRIM_INVALID, "%s is %.*Lg, which does not fit in %s", what,
               scalar.kind == GPUPRIM_FLOATING ? 15 : 20, value, gpuprim_type_name(type));
+}
+
+uint64_t op_identity(gpuprim_op op, gpuprim_type accumulator) {
+  if (op == GPUPRIM_SUM || op == GPUPRIM_OR || op == GPUPRIM_XOR)
+    return 0;
+  const gpuprim_class class = gpuprim_type_class(accumulator);
+  if (class == GPUPRIM_FLOATING) {
+    const float value = op == GPUPRIM_PROD ? 1 : op == GPUPRIM_MIN ? INFINITY : -INFINITY;
+    return accumulator == GPUPRIM_F32 ? f32_bits(value) : f64_bits(value);
+  }
+  const uint64_t ones = all_ones(accumulator), greatest = class == GPUPRIM_SIGNED ? ones >> 1 : ones;
+  return op == GPUPRIM_PROD ? 1 : op == GPUPRIM_AND ? ones : op == GPUPRIM_MIN ? greatest : ones ^ greatest;
 }

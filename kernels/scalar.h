@@ -9,6 +9,9 @@
 gpuprim_status scalar_fit(gpuprim_scalar scalar, gpuprim_type type, const char *what, uint64_t *bits,
                           struct error *error);
 
+/* What `op` gives for the fold of nothing, in the low bytes. `accumulator` is not f16 or bf16. */
+uint64_t op_identity(gpuprim_op op, gpuprim_type accumulator);
+
 /* The type in which a scan into `out` computes. */
 static inline gpuprim_type accumulator_type(gpuprim_type out) {
   return out == GPUPRIM_F16 || out == GPUPRIM_BF16 ? GPUPRIM_F32 : out;

@@ -1,30 +1,214 @@
-/* Scans and reductions. */
+/* Scans and reductions: every front end becomes one `struct scan`. */
+#include "kernels/lang/lang.h"
 #include "kernels/scalar.h"
 #include "server/check.h"
+#include "server/programs.h"
 
-gpuprim_status check_scan(struct request *request, const struct message *message, struct error *error) {
-  const struct scan_body *body = &message->body.scan;
-  struct operation *operation = &request->operation;
-  TRY(check_in_and_out(request, &body->in, &body->out, error));
+#include <inttypes.h>
+
+_Static_assert(sizeof(struct scan_body) == sizeof(struct reduce_body), "a reduction is read as a scan");
+
+static gpuprim_status check_either(bool one, bool other, const char *both, struct error *error) {
+  return one && other ? FAIL(error, GPUPRIM_INVALID, "%s exclude each other", both) : GPUPRIM_OK;
+}
+
+static gpuprim_status check_shape(struct scan *scan, const struct scan_body *body, struct error *error) {
+  const uint64_t rank = body->shape.count ? body->shape.count : 1;
+  if (body->axis >= rank)
+    return FAIL(error, GPUPRIM_INVALID, "there is no axis %u in an array of rank %" PRIu64, body->axis, rank);
+  scan->outer = scan->inner = 1;
+  scan->length = body->in.count;
+  if (!body->shape.count)
+    return GPUPRIM_OK;
+  bool overflows = false;
+  for (uint32_t i = 0; i < rank; i++) {
+    uint64_t *side = i < body->axis ? &scan->outer : &scan->inner;
+    overflows |= i != body->axis && __builtin_mul_overflow(*side, body->shape.items[i], side);
+  }
+  scan->length = body->shape.items[body->axis];
+  uint64_t count;
+  if (overflows || __builtin_mul_overflow(scan->outer, scan->inner, &count) ||
+      __builtin_mul_overflow(count, scan->length, &count))
+    return FAIL(error, GPUPRIM_OUT_OF_RANGE, "the shape's product overflows");
+  if (count != body->in.count)
+    return FAIL(error, GPUPRIM_INVALID, "the shape has %" PRIu64 " elements, but the input has %" PRIu64, count,
+                body->in.count);
+  return GPUPRIM_OK;
+}
+
+/* A view that is read beside the input, if it is present. The output is the request's second use. */
+static gpuprim_status check_side_view(struct request *request, const wire_view *view, const char *what,
+                                      struct span *span, struct error *error) {
+  if (!view->type)
+    return GPUPRIM_OK;
+  TRY(check_view(request, view, false, what, span, error));
+  if (uses_overlap(&request->uses[1], &request->uses[request->use_count - 1]))
+    return FAIL(error, GPUPRIM_INVALID, "the output overlaps %s", what);
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status check_segments(struct request *request, const struct scan_body *body, struct error *error) {
+  struct scan *scan = &request->operation.scan;
+  const wire_view *keys = &body->keys, *offsets = &body->offsets;
+  TRY(check_either(keys->type, offsets->type, "keys and offsets", error));
+  TRY(check_side_view(request, keys, "the view of keys", &scan->keys, error));
+  TRY(check_side_view(request, offsets, "the view of offsets", &scan->offsets, error));
+  if (keys->type && keys->count != body->in.count && keys->count != scan->length)
+    return scan->length == body->in.count
+               ? FAIL(error, GPUPRIM_INVALID, "there are %" PRIu64 " keys for %" PRIu64 " elements", keys->count,
+                      body->in.count)
+               : FAIL(error, GPUPRIM_INVALID,
+                      "there are %" PRIu64 " keys for %" PRIu64 " elements in lines of %" PRIu64
+                      ": give one for each element, or for each place in a line",
+                      keys->count, body->in.count, scan->length);
+  if (!offsets->type)
+    return GPUPRIM_OK;
+  const gpuprim_class class = gpuprim_type_class(offsets->type);
+  if (class != GPUPRIM_SIGNED && class != GPUPRIM_UNSIGNED)
+    return FAIL(error, GPUPRIM_INVALID, "the offsets are %s, but must be integers", gpuprim_type_name(offsets->type));
+  if (offsets->count < (scan->length ? 2 : 1))
+    return FAIL(error, GPUPRIM_INVALID, "the offsets need an entry for each segment's start, and one for the end");
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status check_inits(struct request *request, const struct scan_body *body, struct error *error) {
+  struct scan *scan = &request->operation.scan;
+  const gpuprim_type accumulator = accumulator_type(body->out.type);
+  const wire_view *inits = &body->inits;
+  scan->has_init = body->init.kind != GPUPRIM_NO_CLASS;
+  TRY(check_either(scan->has_init, inits->type, "init and inits", error));
+  if (!inits->type)
+    return scan->has_init ? scalar_fit(body->init, accumulator, "the initial value", &scan->init, error) : GPUPRIM_OK;
+  if (inits->type != body->out.type && inits->type != accumulator)
+    return FAIL(error, GPUPRIM_INVALID, "the initial values are %s, but the output is %s",
+                gpuprim_type_name(inits->type), gpuprim_type_name(body->out.type));
+  if (inits->count != 1 && inits->count != scan->outer * scan->inner)
+    return FAIL(error, GPUPRIM_INVALID, "there are %" PRIu64 " initial values: give 1, or one for each line, %" PRIu64,
+                inits->count, scan->outer * scan->inner);
+  return check_side_view(request, inits, "the view of initial values", &scan->inits, error);
+}
+
+static gpuprim_status check_recurrence(struct request *request, const struct scan_body *body, struct error *error) {
+  struct scan *scan = &request->operation.scan;
+  scan->has_decay = body->decay.kind != GPUPRIM_NO_CLASS;
+  if (!scan->has_decay && !body->decays.type)
+    return GPUPRIM_OK;
+  TRY(check_either(scan->has_decay, body->decays.type, "decay and decays", error));
+  TRY(check_either(true, body->op || body->op_function, "a decay and an operator", error));
+  if (scan->has_decay)
+    return scalar_fit(body->decay, accumulator_type(body->out.type), "the decay", &scan->decay, error);
+  if (body->decays.count != body->in.count)
+    return FAIL(error, GPUPRIM_INVALID, "there are %" PRIu64 " decays for %" PRIu64 " elements", body->decays.count,
+                body->in.count);
+  return check_side_view(request, &body->decays, "the view of decays", &scan->decays, error);
+}
+
+/* Keeps the function as the request's `slot`th. It must take `parameter_count` values of `type`. */
+static gpuprim_status check_function(struct request *request, uint32_t id, unsigned slot, uint32_t parameter_count,
+                                     gpuprim_type type, const struct lang_kernel **code, struct error *error) {
+  struct object object;
+  TRY(session_find(request->stream->session, id, OBJECT_FUNCTION, &object, error));
+  request->functions[slot] = kernel_retain(object.kernel);
+  *code = object.kernel->code;
+  (void)parameter_count, (void)type;
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status check_transform(struct request *request, const struct scan_body *body, struct error *error) {
+  struct scan *scan = &request->operation.scan;
+  scan->transform = body->transform;
+  TRY(check_either(body->transform, body->transform_function, "transform and transform_function", error));
+  if (body->transform_function)
+    return check_function(request, body->transform_function, 0, 1, accumulator_type(body->in.type),
+                          &scan->transform_function, error);
+  if (body->out.type == GPUPRIM_BOOL &&
+      (body->transform == GPUPRIM_ABS || body->transform == GPUPRIM_SQUARE || body->transform == GPUPRIM_NEGATE))
+    return FAIL(error, GPUPRIM_INVALID, "there is no %s into bool: give the output an integer type",
+                gpuprim_transform_name(body->transform));
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status check_op_function(struct request *request, const struct scan_body *body, struct error *error) {
+  struct scan *scan = &request->operation.scan;
+  const gpuprim_type accumulator = accumulator_type(body->out.type);
+  TRY(check_either(body->op, true, "op and op_function", error));
+  TRY(check_function(request, body->op_function, 1, 2, accumulator, &scan->op_function, error));
+  if (body->identity.kind != GPUPRIM_NO_CLASS)
+    return scalar_fit(body->identity, accumulator, "the identity", &scan->identity, error);
+  const bool folds_nothing = scan->exclusive || (scan->reduces && (body->offsets.type || !scan->length));
+  if (folds_nothing && !scan->has_init && !body->inits.type)
+    return FAIL(error, GPUPRIM_INVALID, "%s needs an initial value, or the identity of %s",
+                scan->exclusive ? "an exclusive scan"
+                : scan->length  ? "a reduction by offsets"
+                                : "a reduction of nothing",
+                lang_signature(scan->op_function)->name);
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status check_op(struct request *request, const struct scan_body *body, struct error *error) {
+  struct scan *scan = &request->operation.scan;
+  if (body->op_function)
+    return check_op_function(request, body, error);
+  if (body->identity.kind != GPUPRIM_NO_CLASS)
+    return FAIL(error, GPUPRIM_INVALID, "only an operator that is a function takes an identity");
   const gpuprim_class class = gpuprim_type_class(body->out.type);
   const bool arithmetic = body->op == GPUPRIM_SUM || body->op == GPUPRIM_PROD;
   const bool bitwise = body->op == GPUPRIM_AND || body->op == GPUPRIM_OR || body->op == GPUPRIM_XOR;
   if ((arithmetic && class == GPUPRIM_LOGICAL) || (bitwise && class == GPUPRIM_FLOATING))
     return FAIL(error, GPUPRIM_INVALID, "there is no %s into %s: give the output an integer type",
-                gpuprim_op_name(body->op), gpuprim_type_name(body->out.type));
-  operation->kind = OPERATION_SCAN;
-  operation->scan = (struct scan){.op = body->op,
-                                  .exclusive = body->exclusive,
-                                  .has_init = body->init.kind != GPUPRIM_NO_CLASS,
-                                  .outer = 1,
-                                  .length = body->in.count,
-                                  .inner = 1};
-  if (operation->scan.has_init)
-    TRY(scalar_fit(body->init, accumulator_type(body->out.type), "the initial value", &operation->scan.init, error));
+                body->decay.kind || body->decays.type ? "recurrence" : gpuprim_op_name(body->op),
+                gpuprim_type_name(body->out.type));
+  scan->op = body->op;
+  scan->identity = op_identity(body->op, accumulator_type(body->out.type));
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status reserve_views(struct request *request, const struct scan_body *body, struct error *error) {
+  const bool more = body->inits.type || body->decays.type || body->keys.type || body->offsets.type;
+  return more ? request_reserve_uses(request, 5, error) : GPUPRIM_OK;
+}
+
+/* All but the input and the output. The request's operation starts as zeros. */
+static gpuprim_status check_description(struct request *request, const struct scan_body *body, struct error *error) {
+  struct scan *scan = &request->operation.scan;
+  request->operation.kind = OPERATION_SCAN;
+  scan->exclusive = body->exclusive;
+  scan->reverse = body->reverse;
+  TRY(check_shape(scan, body, error));
+  TRY(check_segments(request, body, error));
+  TRY(check_inits(request, body, error));
+  TRY(check_op(request, body, error));
+  TRY(check_recurrence(request, body, error));
+  return check_transform(request, body, error);
+}
+
+gpuprim_status check_scan(struct request *request, const struct message *message, struct error *error) {
+  const struct scan_body *body = &message->body.scan;
+  TRY(reserve_views(request, body, error));
+  TRY(check_in_and_out(request, &body->in, &body->out, error));
+  TRY(check_description(request, body, error));
   return check_plan(request, error);
 }
 
 gpuprim_status check_reduce(struct request *request, const struct message *message, struct error *error) {
-  (void)request, (void)message;
-  return FAIL(error, GPUPRIM_UNSUPPORTED, "this daemon has no reductions");
+  const struct scan_body *body = &message->body.scan;
+  struct operation *operation = &request->operation;
+  if (body->exclusive)
+    return FAIL(error, GPUPRIM_INVALID, "a reduction cannot be exclusive");
+  if (body->keys.type)
+    return FAIL(error, GPUPRIM_INVALID, "a reduction takes its segments from offsets, not from keys");
+  TRY(reserve_views(request, body, error));
+  TRY(check_view(request, &body->in, false, "the input", &operation->in, error));
+  TRY(check_view(request, &body->out, true, "the output", &operation->out, error));
+  if (uses_overlap(&request->uses[0], &request->uses[1]))
+    return FAIL(error, GPUPRIM_INVALID, "the output of a reduction overlaps its input");
+  operation->scan.reduces = true;
+  TRY(check_description(request, body, error));
+  uint64_t count = body->offsets.type ? body->offsets.count - 1 : 1;
+  if (__builtin_mul_overflow(count, operation->scan.outer * operation->scan.inner, &count))
+    return FAIL(error, GPUPRIM_OUT_OF_RANGE, "the number of the reduction's results overflows");
+  if (count != body->out.count)
+    return FAIL(error, GPUPRIM_INVALID, "the output has %" PRIu64 " elements, but the reduction gives %" PRIu64,
+                body->out.count, count);
+  return check_plan(request, error);
 }

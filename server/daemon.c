@@ -38,6 +38,7 @@ static gpuprim_status open_backend(struct daemon *daemon,
   snprintf(daemon->nvrtc_helper, sizeof daemon->nvrtc_helper, "%s/gpuprim-nvrtc", dirname(self));
   const struct backend_options options = {.device = server->options.device,
                                           .scan_engine = server->options.scan_engine,
+                                          .no_bulk_copy = server->options.no_bulk_copy,
                                           .c_compiler = "cc",
                                           .nvrtc_helper = daemon->nvrtc_helper,
                                           .wake = wake,

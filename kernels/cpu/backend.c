@@ -176,7 +176,9 @@ static void cpu_unpin(struct backend *backend, void *mapping, uint64_t size_byte
 
 static gpuprim_status cpu_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
                                struct error *error) {
-  (void)backend, (void)error;
+  (void)backend;
+  if (operation->kind == OPERATION_SCAN && !scan_is_plain(&operation->scan))
+    return FAIL(error, GPUPRIM_UNSUPPORTED, "the CPU back end has only plain scans");
   if (operation->kind == OPERATION_LOOP)
     cpu_loop_plan(operation, plan);
   else
