@@ -1,5 +1,7 @@
 #include "client/call.h"
 
+#include "client/ticket.h"
+
 #include <string.h>
 
 /* A member that a later version adds must not land in what is padding now, which callers need not have zeroed. */
@@ -51,7 +53,7 @@ gpuprim_status call_send(struct call *call, enum message_kind kind, const void *
 }
 
 gpuprim_status call_end(const struct call *call) {
-  return call->env.nosync ? GPUPRIM_OK : stream_wait(call->env.stream, call->sequence, GPUPRIM_FOREVER);
+  return call->env.nosync ? GPUPRIM_OK : ticket_wait(call->env.stream, call->sequence, GPUPRIM_FOREVER);
 }
 
 gpuprim_status call_make(struct call *call, enum message_kind kind, const void *body) {
@@ -61,5 +63,5 @@ gpuprim_status call_make(struct call *call, enum message_kind kind, const void *
 
 gpuprim_status call_ask(struct call *call, enum message_kind kind, const void *body, const struct reply *reply) {
   TRY(call_send(call, kind, body, reply));
-  return stream_wait(call->env.stream, call->sequence, GPUPRIM_FOREVER);
+  return ticket_wait(call->env.stream, call->sequence, GPUPRIM_FOREVER);
 }

@@ -47,7 +47,10 @@ static gpuprim_status take_welcome(gpuprim *gpu, const struct welcome_body *welc
   };
   if (!gpu->device.name || !gpu->device.backend || !gpu->device.daemon_version)
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no memory for the device's information");
-  return transport_map(gpu, sizeof *gpu->page, (void **)&gpu->page, error);
+  TRY(transport_map(gpu, sizeof *gpu->page, (void **)&gpu->page, error));
+  if (has_feature(&welcome->features, FEATURE_RING))
+    gpu->transport.ring = &gpu->page->ring;
+  return GPUPRIM_OK;
 }
 
 gpuprim_status connection_take_event(gpuprim *gpu, const struct message *event, struct error *error) {
@@ -57,6 +60,7 @@ gpuprim_status connection_take_event(gpuprim *gpu, const struct message *event, 
                 failure->message.data);
   if (event->header.kind == MESSAGE_WELCOME && !gpu->page)
     return take_welcome(gpu, &event->body.welcome, error);
+  watches_notice(&gpu->watches);
   return event->header.kind == MESSAGE_WAKE ? GPUPRIM_OK : streams_take_event(gpu, event, error);
 }
 
@@ -84,8 +88,9 @@ static gpuprim_status find_daemon(gpuprim *gpu, const char *named) {
   return status;
 }
 
-static gpuprim_status greet(gpuprim *gpu) {
-  const struct hello_body hello = {.version = PROTOCOL_VERSION, .features = {1, {text_of(FEATURE_PAGE)}}};
+static gpuprim_status greet(gpuprim *gpu, bool socket_only) {
+  const struct hello_body hello = {.version = PROTOCOL_VERSION,
+                                   .features = {socket_only ? 1 : 2, {text_of(FEATURE_PAGE), text_of(FEATURE_RING)}}};
   TRY(frame_encode(&gpu->transport.out, &(struct header){.kind = MESSAGE_HELLO}, &hello, &last_error));
   TRY(transport_send(gpu, false));
   const uint64_t deadline_ns = now_ns() + WELCOME_TIMEOUT_SECONDS * NS_PER_SECOND;
@@ -104,7 +109,7 @@ static gpuprim_status start(gpuprim *gpu, const gpuprim_connect_options *options
     return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for a connection");
   TRY(find_daemon(gpu, options->socket_path ? options->socket_path : named_socket_path()));
   pthread_mutex_lock(&gpu->lock);
-  const gpuprim_status status = greet(gpu);
+  const gpuprim_status status = greet(gpu, options->socket_only);
   pthread_mutex_unlock(&gpu->lock);
   return status;
 }
@@ -114,10 +119,13 @@ gpuprim_status gpuprim_connect_sized(gpuprim **result, const gpuprim_connect_opt
   *result = NULL;
   gpuprim_connect_options options;
   TRY(take_options(&options, sizeof options, given, given_size, "gpuprim_connect_options"));
+  TRY(check_reserved(options.reserved, sizeof options.reserved, "gpuprim_connect_options"));
   gpuprim *gpu = malloc(sizeof *gpu);
   if (!gpu)
     return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for a connection");
-  *gpu = (gpuprim){.lock = PTHREAD_MUTEX_INITIALIZER, .transport = {.socket = -1, .changed = PTHREAD_COND_INITIALIZER}};
+  *gpu = (gpuprim){.lock = PTHREAD_MUTEX_INITIALIZER,
+                   .transport = {.socket = -1, .changed = PTHREAD_COND_INITIALIZER},
+                   .watches = {.descriptor = -1, .bell = -1}};
   const gpuprim_status status = start(gpu, &options);
   if (status)
     gpuprim_disconnect(gpu);
@@ -131,6 +139,7 @@ void gpuprim_disconnect(gpuprim *gpu) {
     return;
   process_remove(gpu);
   objects_free(&gpu->objects);
+  watches_free(&gpu->watches);
   streams_free(&gpu->streams);
   bytes_free(&gpu->transport.in);
   bytes_free(&gpu->transport.out);

@@ -4,8 +4,10 @@
 #define GPUPRIM_CLIENT_CONNECTION_H
 
 #include "client/objects.h"
+#include "client/staging.h"
 #include "client/stream.h"
 #include "client/transport.h"
+#include "client/watch.h"
 #include "proto/page.h"
 
 #include <gpuprim/gpuprim.h>
@@ -16,6 +18,8 @@ struct gpuprim {
   struct transport transport;
   struct streams streams;
   struct objects objects;
+  struct staging staging;
+  struct watches watches;
 
   /* These are set while connecting. */
   struct page *page;

@@ -39,6 +39,7 @@ static void disown_all(void) {
   for (gpuprim *gpu = connections; gpu; gpu = gpu->next) {
     gpu->forked = true;
     transport_close(&gpu->transport);
+    watches_close(&gpu->watches);
   }
   unlock_all();
 }
@@ -76,6 +77,7 @@ gpuprim_status process_add(gpuprim *gpu) {
 void process_remove(gpuprim *gpu) {
   pthread_mutex_lock(&lock);
   transport_close(&gpu->transport);
+  watches_close(&gpu->watches);
   *(gpu->previous ? &gpu->previous->next : &connections) = gpu->next;
   if (gpu->next)
     gpu->next->previous = gpu->previous;

@@ -8,7 +8,7 @@
 /* Gives the connection a socket and lists it, in one step, so that no child inherits a socket that it cannot find. */
 gpuprim_status process_add(gpuprim *gpu);
 
-/* Closes the socket. */
+/* Closes its descriptors. */
 void process_remove(gpuprim *gpu);
 
 /* A small number that no other living thread has. */

@@ -1,8 +1,6 @@
 #include "client/call.h"
 #include "client/connection.h"
 #include "client/process.h"
-#include "proto/failures.h"
-#include "proto/spin.h"
 #include "proto/table.h"
 
 #include <inttypes.h>
@@ -11,11 +9,6 @@ struct awaited {
   uint64_t sequence;
   struct reply reply;
   struct awaited *next;
-};
-
-struct history {
-  struct failures failures;
-  struct error latest;
 };
 
 static gpuprim_status no_memory(struct error *error) {
@@ -183,98 +176,6 @@ gpuprim_status streams_take_event(gpuprim *gpu, const struct message *event, str
   }
   return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "the daemon sent a \"%s\" that nothing asked for",
               message_name(header->kind));
-}
-
-static void spin_until(const struct page *page, const struct page_stream *slot, uint64_t sequence, uint64_t end_ns) {
-  if (slot->done >= sequence)
-    return;
-  const uint64_t spin_end_ns = now_ns() + page->spin_ns;
-  for (end_ns = spin_end_ns < end_ns ? spin_end_ns : end_ns; slot->done < sequence && now_ns() < end_ns;)
-    spin_pause();
-}
-
-static gpuprim_status await_ticket(gpuprim_stream *stream, uint64_t sequence, uint64_t deadline_ns) {
-  gpuprim *gpu = stream->gpu;
-  struct page_stream *slot = &gpu->page->streams[stream->id];
-  for (bool late = false;;) {
-    const bool done = slot->done >= sequence;
-    if (done && slot->events <= gpu->transport.events)
-      return GPUPRIM_OK;
-    TRY(transport_status(gpu));
-    if (late)
-      return FAIL(&last_error, GPUPRIM_TIMEOUT, "ticket %" PRIu32 ":%" PRIu64 " is not done yet", stream->id, sequence);
-    late = now_ns() >= deadline_ns;
-    if (!done && !late) {
-      const uint64_t wanted = slot->wanted;
-      if (!wanted || wanted > sequence)
-        slot->wanted = sequence;
-      if (slot->done >= sequence)
-        continue;
-    }
-    transport_receive(gpu, deadline_ns);
-  }
-}
-
-static gpuprim_status report(gpuprim_stream *stream, uint64_t sequence) {
-  const struct history *history = stream->history;
-  const struct failure_run *run = history ? failures_find(&history->failures, sequence) : NULL;
-  if (!run)
-    return GPUPRIM_OK;
-  /* Only the first report of a run sends the "wait" that ends it. */
-  stream->must_resume |= run->last == UINT64_MAX && stream->reported < run->first;
-  stream->reported = sequence > stream->reported ? sequence : stream->reported;
-  const bool latest = run == &history->failures.runs[history->failures.count - 1];
-  return FAIL(&last_error, run->status, "%s%s(ticket %" PRIu32 ":%" PRIu64 ")",
-              latest ? history->latest.message : gpuprim_status_text(run->status),
-              latest && strchr(history->latest.message, '\n') ? "\n" : " ", stream->id, run->first);
-}
-
-static gpuprim_status wait_for(gpuprim_stream *stream, uint64_t sequence, int64_t timeout_ms, bool only_news) {
-  gpuprim *gpu = stream->gpu;
-  uint64_t deadline_ns = NO_DEADLINE;
-  if (timeout_ms >= 0 && (uint64_t)timeout_ms < INT64_MAX / NS_PER_MS)
-    deadline_ns = now_ns() + (uint64_t)timeout_ms * NS_PER_MS;
-  spin_until(gpu->page, &gpu->page->streams[stream->id], sequence, deadline_ns);
-  pthread_mutex_lock(&gpu->lock);
-  gpuprim_status status = await_ticket(stream, sequence, deadline_ns);
-  if (!status && !(only_news && sequence <= stream->reported))
-    status = report(stream, sequence);
-  pthread_mutex_unlock(&gpu->lock);
-  return status;
-}
-
-gpuprim_status stream_wait(gpuprim_stream *stream, uint64_t sequence, int64_t timeout_ms) {
-  return wait_for(stream, sequence, timeout_ms, false);
-}
-
-static gpuprim_ticket last_ticket(gpuprim_stream *stream) {
-  pthread_mutex_lock(&stream->gpu->lock);
-  const gpuprim_ticket ticket = {stream->id, stream->issued};
-  pthread_mutex_unlock(&stream->gpu->lock);
-  return ticket;
-}
-
-gpuprim_ticket gpuprim_last_ticket(gpuprim *gpu, gpuprim_stream *stream) {
-  return stream_choose(gpu, stream, &stream) ? (gpuprim_ticket){0} : last_ticket(stream);
-}
-
-gpuprim_status gpuprim_wait(gpuprim *gpu, gpuprim_stream *stream, int64_t timeout_ms) {
-  TRY(stream_choose(gpu, stream, &stream));
-  return wait_for(stream, last_ticket(stream).sequence, timeout_ms, true);
-}
-
-gpuprim_status gpuprim_wait_ticket(gpuprim *gpu, gpuprim_ticket ticket, int64_t timeout_ms) {
-  TRY(connection_check(gpu));
-  if (!ticket.sequence)
-    return GPUPRIM_OK;
-  pthread_mutex_lock(&gpu->lock);
-  gpuprim_stream *stream = ticket.stream < gpu->streams.count ? gpu->streams.all[ticket.stream] : NULL;
-  const bool issued = stream && ticket.sequence <= stream->issued;
-  pthread_mutex_unlock(&gpu->lock);
-  if (!issued)
-    return FAIL(&last_error, GPUPRIM_INVALID, "ticket %" PRIu64 ":%" PRIu64 " has not been issued", ticket.stream,
-                ticket.sequence);
-  return stream_wait(stream, ticket.sequence, timeout_ms);
 }
 
 void streams_free(struct streams *streams) {

@@ -4,6 +4,7 @@
 #define GPUPRIM_CLIENT_STREAM_H
 
 #include "proto/error.h"
+#include "proto/failures.h"
 #include "proto/messages.h"
 
 #include <gpuprim/gpuprim.h>
@@ -16,6 +17,11 @@ struct reply {
   size_t size_bytes;
 };
 
+struct history {
+  struct failures failures;
+  struct error latest;
+};
+
 struct gpuprim_stream {
   gpuprim *gpu;
   uint32_t id;
@@ -24,7 +30,8 @@ struct gpuprim_stream {
   bool must_resume;  /* the daemon may be skipping requests for a failure that nobody needs to hear of any more */
   struct awaited *first_awaited, *last_awaited;
   struct history *history; /* NULL until a request fails */
-  gpuprim_stream *next_free;
+  struct watch *first_watch, *last_watch;
+  gpuprim_stream *next_free, *next_watched;
 };
 
 struct streams {
@@ -39,9 +46,6 @@ gpuprim_status stream_choose(gpuprim *gpu, gpuprim_stream *given, gpuprim_stream
 /* Sends a request on the stream that `header` names, and gives its ticket. `reply` may be NULL. */
 gpuprim_status stream_send(gpuprim_stream *stream, const struct header *header, const void *body,
                            const struct reply *reply, bool try_again, uint64_t *sequence);
-
-/* Waits for a ticket that was issued, and says how it ended. */
-gpuprim_status stream_wait(gpuprim_stream *stream, uint64_t sequence, int64_t timeout_ms);
 
 /* With the lock held. */
 gpuprim_status streams_take_event(gpuprim *gpu, const struct message *event, struct error *error);

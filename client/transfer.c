@@ -1,4 +1,4 @@
-/* Plain memory travels inside the frames, a piece at a time. */
+/* Plain memory travels a piece at a time: through the staging area if there is much, and otherwise inside frames. */
 #include "client/buffer.h"
 
 /* A view that leaves its buffer goes out whole, and without data. So the daemon refuses it in its own words, before any
@@ -8,9 +8,13 @@ static bool fits(const gpuprim_view *view) {
   return view->offset <= capacity && view->count <= capacity - view->offset;
 }
 
+static bool is_staged(gpuprim *gpu, const gpuprim_view *view) {
+  return view->count * gpuprim_type_size(view->type) > LIMIT_INLINE_BYTES && staging_is_open(gpu);
+}
+
 /* Cuts the next piece off the front of `rest`, and returns its size. */
-static size_t cut(wire_view *rest, wire_view *piece) {
-  const size_t size = gpuprim_type_size(rest->type), most = LIMIT_INLINE_BYTES / size;
+static size_t cut(wire_view *rest, bool staged, wire_view *piece) {
+  const size_t size = gpuprim_type_size(rest->type), most = (staged ? STAGING_SLOT_BYTES : LIMIT_INLINE_BYTES) / size;
   *piece = *rest;
   piece->count = rest->count < most ? rest->count : most;
   rest->offset += piece->count;
@@ -24,9 +28,10 @@ gpuprim_status transfer_write(struct call *call, const void *from, gpuprim_view 
   if (!to.count || !fits(&to))
     return call_send(call, MESSAGE_WRITE, &body, NULL);
   TRY(need(from, "the input"));
+  const bool staged = is_staged(call->gpu, &to);
   for (wire_view rest = body.out; rest.count; body.data.data += body.data.size) {
-    body.data.size = cut(&rest, &body.out);
-    TRY(call_send(call, MESSAGE_WRITE, &body, NULL));
+    body.data.size = cut(&rest, staged, &body.out);
+    TRY(staged ? staging_write(call, body.data.data, body.out) : call_send(call, MESSAGE_WRITE, &body, NULL));
   }
   return GPUPRIM_OK;
 }
@@ -44,9 +49,11 @@ gpuprim_status transfer_read(struct call *call, gpuprim_view from, void *to) {
   if (!from.count || !fits(&from))
     return call_send(call, MESSAGE_READ, &body, &reply);
   TRY(need(to, "the output"));
+  const bool staged =
+      is_staged(call->gpu, &from) || staging_will_touch(call->gpu, to, from.count * gpuprim_type_size(from.type));
   for (wire_view rest = body.in; rest.count; reply.to = (char *)reply.to + reply.size_bytes) {
-    reply.size_bytes = cut(&rest, &body.in);
-    TRY(call_send(call, MESSAGE_READ, &body, &reply));
+    reply.size_bytes = cut(&rest, staged, &body.in);
+    TRY(staged ? staging_read(call, body.in, reply.to) : call_send(call, MESSAGE_READ, &body, &reply));
   }
   return GPUPRIM_OK;
 }

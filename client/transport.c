@@ -96,7 +96,7 @@ static void read_for_all(gpuprim *gpu, short events, uint64_t deadline_ns) {
 void transport_receive(gpuprim *gpu, uint64_t deadline_ns) {
   if (!gpu->transport.reading) {
     read_for_all(gpu, POLLIN, deadline_ns);
-  } else {
+  } else if (deadline_ns) {
     const struct timespec deadline = timespec_of(deadline_ns);
     pthread_cond_clockwait(&gpu->transport.changed, &gpu->lock, CLOCK_MONOTONIC, &deadline);
   }
@@ -121,35 +121,93 @@ gpuprim_status transport_begin(gpuprim *gpu, bool try_again) {
   return transport_status(gpu);
 }
 
-static void await_room(gpuprim *gpu) {
+/* Sleeps until the socket has `events` or an event comes, while no other thread may send. */
+static void await_room(gpuprim *gpu, short events) {
   struct transport *transport = &gpu->transport;
-  transport->sending = true;
-  if (transport->reading) /* that thread may leave at any time, and then this one must read */
-    sleep_on_socket(gpu, POLLOUT, now_ns() + 10 * NS_PER_MS);
+  if (transport->reading && events) /* that thread may leave at any time, and then this one must read */
+    sleep_on_socket(gpu, events, now_ns() + 10 * NS_PER_MS);
+  else if (transport->reading)
+    transport_receive(gpu, NO_DEADLINE);
   else
-    read_for_all(gpu, POLLIN | POLLOUT, NO_DEADLINE);
-  transport->sending = false;
-  pthread_cond_broadcast(&transport->changed);
+    read_for_all(gpu, (short)(POLLIN | events), NO_DEADLINE);
 }
 
-gpuprim_status transport_send(gpuprim *gpu, bool try_again) {
-  struct bytes *out = &gpu->transport.out;
-  gpuprim_status status = GPUPRIM_OK;
-  while (bytes_size(out) && !status) {
-    const ssize_t sent =
-        send(gpu->transport.socket, out->data + out->start, bytes_size(out), MSG_DONTWAIT | MSG_NOSIGNAL);
+static gpuprim_status send_by_socket(gpuprim *gpu, bool try_again) {
+  struct transport *transport = &gpu->transport;
+  for (struct bytes *out = &transport->out; bytes_size(out);) {
+    const ssize_t sent = send(transport->socket, out->data + out->start, bytes_size(out), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent > 0) {
       bytes_consume(out, (size_t)sent);
       try_again = false;
     } else if (errno == EAGAIN && try_again) {
-      status = queue_is_full();
+      return queue_is_full();
     } else { /* if the daemon has gone, reading finds out why */
-      await_room(gpu);
-      status = transport_status(gpu);
+      transport->sending = true;
+      await_room(gpu, POLLOUT);
+      TRY(transport_status(gpu));
     }
   }
+  return GPUPRIM_OK;
+}
+
+/* It looks at the daemon's position, which costs a cache miss, only if it must. */
+static size_t ring_room(struct transport *transport, size_t wanted) {
+  if (RING_BYTES - (transport->written - transport->taken) < wanted)
+    transport->taken = transport->ring->taken;
+  const uint64_t held = transport->written - transport->taken;
+  return held < RING_BYTES ? RING_BYTES - held : 0;
+}
+
+/* Waits until half the ring is free, so that a wake-up is worth its cost. */
+static gpuprim_status await_ring(gpuprim *gpu) {
+  struct transport *transport = &gpu->transport;
+  struct ring *ring = transport->ring;
+  const uint64_t position = transport->written - RING_BYTES / 2;
+  transport->sending = true;
+  pthread_mutex_unlock(&gpu->lock);
+  spin_until(&ring->taken, position, gpu->page->spin_ns);
+  pthread_mutex_lock(&gpu->lock);
+  while (ring->taken < position) {
+    ring->wanted = position;
+    if (ring->taken < position)
+      await_room(gpu, 0);
+    TRY(transport_status(gpu));
+  }
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status send_by_ring(gpuprim *gpu, bool try_again) {
+  struct transport *transport = &gpu->transport;
+  struct ring *ring = transport->ring;
+  for (struct bytes *out = &transport->out; bytes_size(out); try_again = false) {
+    const size_t left = bytes_size(out), room = ring_room(transport, left), size = left < room ? left : room;
+    if (try_again && size < left && room < RING_BYTES) {
+      transport_receive(gpu, 0); /* the daemon may be waiting for its replies to be taken, or be gone */
+      TRY(transport_status(gpu));
+      return queue_is_full();
+    }
+    if (!size) {
+      TRY(await_ring(gpu));
+      continue;
+    }
+    ring_put(ring, transport->written, out->data + out->start, size);
+    bytes_consume(out, size);
+    ring->written = transport->written += size;
+    /* If the socket is full the daemon has its wake-up, and if it is broken the next wait finds out. */
+    if (ring->daemon_sleeps && atomic_exchange(&ring->daemon_sleeps, false))
+      send(transport->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+  return GPUPRIM_OK;
+}
+
+gpuprim_status transport_send(gpuprim *gpu, bool try_again) {
+  struct transport *transport = &gpu->transport;
+  const gpuprim_status status = (transport->ring ? send_by_ring : send_by_socket)(gpu, try_again);
   if (status)
-    bytes_consume(out, bytes_size(out));
+    bytes_consume(&transport->out, bytes_size(&transport->out));
+  if (transport->sending)
+    pthread_cond_broadcast(&transport->changed);
+  transport->sending = false;
   return status;
 }
 

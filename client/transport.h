@@ -7,6 +7,7 @@
 #define GPUPRIM_CLIENT_TRANSPORT_H
 
 #include "proto/frame.h"
+#include "proto/ring.h"
 
 #include <gpuprim/gpuprim.h>
 #include <pthread.h>
@@ -18,8 +19,10 @@ struct transport {
   pthread_cond_t changed;
   bool reading, sending; /* some thread is asleep in that role */
   struct bytes in, out;
-  uint64_t events;    /* taken so far */
-  int descriptors[4]; /* that came with events not yet taken; -1 for one that this process had no room for */
+  struct ring *ring;       /* or NULL, if requests go over the socket */
+  uint64_t written, taken; /* its positions; the second may be out of date */
+  uint64_t events;         /* taken so far */
+  int descriptors[4];      /* that came with events not yet taken; -1 for one that this process had no room for */
   unsigned descriptor_count;
   struct error broken; /* why the connection is of no more use, once it has a status */
   struct tokens *tokens;
@@ -28,10 +31,11 @@ struct transport {
 /* Waits until no other thread is in the middle of sending, after which `out` is the caller's to fill. */
 gpuprim_status transport_begin(gpuprim *gpu, bool try_again);
 
-/* Sends `out`, and empties it in any case. With `try_again` it gives up if the queue takes none of it. */
+/* Sends `out`, and empties it in any case. With `try_again` it gives up, with nothing sent, if the queue is full. */
 gpuprim_status transport_send(gpuprim *gpu, bool try_again);
 
-/* Takes the events that have come, after sleeping until some do or the deadline passes. It may return early. */
+/* Takes the events that have come, after sleeping until some do or the deadline passes. It may return early. With a
+ * deadline of 0 it keeps the lock. */
 void transport_receive(gpuprim *gpu, uint64_t deadline_ns);
 
 /* GPUPRIM_OK, or the reason why the connection broke, as the last error. */

@@ -197,6 +197,13 @@ struct message {
 
 static inline wire_text text_of(const char *string) { return (wire_text){string, string ? strlen(string) : 0}; }
 
+static inline bool has_feature(const wire_features *features, const char *name) {
+  for (const wire_text *feature = features->items; feature < features->items + features->count; feature++)
+    if (feature->size == strlen(name) && !memcmp(feature->data, name, feature->size))
+      return true;
+  return false;
+}
+
 const char *message_name(enum message_kind kind);
 
 #endif

@@ -8,10 +8,7 @@
 #define GPUPRIM_PROTO_PAGE_H
 
 #include "proto/limits.h"
-
-#include <stdalign.h>
-#include <stdatomic.h>
-#include <stdint.h>
+#include "proto/ring.h"
 
 struct page_stream {
   alignas(32) _Atomic uint64_t done; /* the last ticket that is done */
@@ -22,6 +19,7 @@ struct page_stream {
 struct page {
   alignas(4096) _Atomic uint32_t spin_ns; /* how long a client should spin before it sleeps */
   alignas(4096) struct page_stream streams[LIMIT_STREAMS];
+  struct ring ring; /* with the feature "ring" */
 };
 
 #endif

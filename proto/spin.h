@@ -2,6 +2,7 @@
 #ifndef GPUPRIM_PROTO_SPIN_H
 #define GPUPRIM_PROTO_SPIN_H
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -20,6 +21,14 @@ static inline void spin_pause(void) {
 #elif defined(__aarch64__)
   __asm__ volatile("yield");
 #endif
+}
+
+/* Spins until the counter has reached `value`, but no longer than `most_ns`. */
+static inline void spin_until(const _Atomic uint64_t *counter, uint64_t value, uint64_t most_ns) {
+  if (*counter >= value || !most_ns)
+    return;
+  for (const uint64_t start_ns = now_ns(); *counter < value && now_ns() - start_ns < most_ns;)
+    spin_pause();
 }
 
 #endif

@@ -1,31 +1,38 @@
 #include "server/connection.h"
 
+#include "proto/page.h"
 #include "server/check.h"
+#include "server/inlet.h"
 #include "server/outbox.h"
 #include "server/server.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <utlist.h>
 #include <uv.h>
 
-enum { SLICE_BYTES = 16 << 10 }; /* what a connection may bring in one turn, or one frame if that is more */
+enum { LATELY_NS = 1000000 };
 
 struct connection {
   uv_poll_t poll;
   struct connections *all;
   struct session *session;
-  int socket, watched;
-  bool readable, hung_up, paused, busy;
-  struct bytes in;
+  int watched;
+  bool paused;
+  uint64_t heard_ns;
+  uint32_t spin_ns; /* as its page has it */
+  struct inlet inlet;
   struct outbox outbox;
-  struct connection *prev, *next, *prev_busy, *next_busy;
+  struct connection *prev, *next;
+  struct connection **list, *prev_listed, *next_listed;
 };
 
 struct connections {
   uv_loop_t *loop;
-  struct connection *list, *busy;
+  struct connection *every;
+  /* A connection is on one of these lists, or on none if libuv will say when it has news. */
+  struct connection *ready, *backlog, *polled;
+  uint64_t now_ns, socket_heard_ns;
   struct tokens tokens;
 };
 
@@ -37,19 +44,25 @@ gpuprim_status connections_start(struct server *server, uv_loop_t *loop, struct 
 
 void connections_free(struct server *server) { free(server->connections); }
 
-static void set_busy(struct connection *connection, bool busy) {
-  if (busy && !connection->busy)
-    DL_APPEND2(connection->all->busy, connection, prev_busy, next_busy);
-  else if (!busy && connection->busy)
-    DL_DELETE2(connection->all->busy, connection, prev_busy, next_busy);
-  connection->busy = busy;
+static void move_to(struct connection *connection, struct connection **list) {
+  if (connection->list) // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the connection is on that list
+    DL_DELETE2(*connection->list, connection, prev_listed, next_listed);
+  if ((connection->list = list))
+    DL_APPEND2(*list, connection, prev_listed, next_listed);
+}
+
+static void make_ready(struct connection *connection) {
+  struct connections *all = connection->all;
+  if (connection->list != &all->ready && connection->list != &all->backlog)
+    move_to(connection, &all->ready);
 }
 
 static void on_socket(uv_poll_t *poll, int status, int events) {
   struct connection *connection = (struct connection *)poll;
-  connection->hung_up |= status < 0 || events & UV_DISCONNECT;
-  connection->readable |= connection->hung_up || events & UV_READABLE;
-  set_busy(connection, true);
+  struct inlet *inlet = &connection->inlet;
+  inlet->hung_up |= status < 0 || events & UV_DISCONNECT;
+  inlet->readable |= inlet->hung_up || events & UV_READABLE;
+  make_ready(connection);
 }
 
 static void watch(struct connection *connection, int events) {
@@ -59,29 +72,33 @@ static void watch(struct connection *connection, int events) {
 
 static void on_closed(uv_handle_t *handle) {
   struct connection *connection = (struct connection *)handle;
-  close(connection->socket);
-  bytes_free(&connection->in);
+  close(connection->inlet.socket);
+  bytes_free(&connection->inlet.bytes);
   outbox_free(&connection->outbox);
   free(connection);
 }
 
-void connections_add(struct server *server, int socket) {
+void connections_add(struct server *server, int socket, int spare) {
   struct connection *connection = calloc(1, sizeof *connection);
   if (!connection || uv_poll_init(server->connections->loop, &connection->poll, socket)) {
     free(connection);
     close(socket);
+    close(spare);
     return;
   }
-  connection->socket = socket;
+  connection->inlet = (struct inlet){.socket = socket, .readable = true};
   connection->all = server->connections;
   if (!(connection->session = session_new(server, connection))) {
     uv_close((uv_handle_t *)&connection->poll, on_closed);
+    close(spare);
     return;
   }
-  DL_APPEND(connection->all->list, connection);
-  connection->readable = true;
-  set_busy(connection, true);
+  connection->session->page.descriptor = spare;
+  DL_APPEND(connection->all->every, connection);
+  make_ready(connection);
 }
+
+void connection_use_ring(struct connection *connection, struct ring *ring) { connection->inlet.ring = ring; }
 
 static void end(struct connection *connection, const struct error *why) {
   struct error ignored;
@@ -89,17 +106,17 @@ static void end(struct connection *connection, const struct error *why) {
     const struct error_body body = {.status = why->status, .message = text_of(why->message)};
     outbox_add(&connection->outbox, &(struct header){.kind = MESSAGE_ERROR}, &body, -1, &ignored);
   }
-  outbox_flush(&connection->outbox, connection->socket);
-  shutdown(connection->socket, SHUT_RDWR);
+  outbox_flush(&connection->outbox, connection->inlet.socket);
+  shutdown(connection->inlet.socket, SHUT_RDWR);
   session_close(connection->session);
-  set_busy(connection, false);
-  DL_DELETE(connection->all->list, connection);
+  move_to(connection, NULL);
+  DL_DELETE(connection->all->every, connection);
   uv_close((uv_handle_t *)&connection->poll, on_closed);
 }
 
 void connections_end(struct server *server, const struct error *why) {
-  while (server->connections->list)
-    end(server->connections->list, why);
+  while (server->connections->every)
+    end(server->connections->every, why);
 }
 
 static gpuprim_status client_left(struct error *error) { return FAIL(error, GPUPRIM_DISCONNECTED, "%s", ""); }
@@ -108,8 +125,8 @@ void connection_send(struct connection *connection, const struct header *header,
   struct error error;
   /* A client that misses an event would wait for ever. */
   if (outbox_add(&connection->outbox, header, body, descriptor, &error))
-    shutdown(connection->socket, SHUT_RDWR);
-  set_busy(connection, true);
+    shutdown(connection->inlet.socket, SHUT_RDWR);
+  make_ready(connection);
 }
 
 uint64_t connection_events(const struct connection *connection) { return connection->outbox.events; }
@@ -123,34 +140,11 @@ static bool has_room(const struct connection *connection) {
 
 void connection_notice_room(struct connection *connection) {
   if (connection->paused && has_room(connection))
-    set_busy(connection, true);
-}
-
-/* Reads once, if the next frame is not all there. */
-static gpuprim_status read_socket(struct connection *connection, struct error *error) {
-  struct bytes *in = &connection->in;
-  size_t size;
-  TRY(frame_size(in, &size, error));
-  if (!connection->readable || size <= bytes_size(in))
-    return GPUPRIM_OK;
-  const size_t missing = size - bytes_size(in), wanted = missing > SLICE_BYTES ? missing : SLICE_BYTES;
-  if (!bytes_reserve(in, wanted))
-    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a frame");
-  /* With no room for control data, any descriptors that a client sends are closed unseen. */
-  const ssize_t got = recv(connection->socket, in->data + in->end, wanted, MSG_DONTWAIT);
-  connection->readable = got > 0 && (connection->hung_up || (size_t)got == wanted);
-  if (got > 0)
-    in->end += (size_t)got;
-  else if (got == 0 && bytes_size(in))
-    return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "a frame is truncated: the input ends after %zu of its %zu bytes",
-                bytes_size(in), size);
-  else if (got == 0 || errno != EAGAIN)
-    return client_left(error);
-  return GPUPRIM_OK;
+    make_ready(connection);
 }
 
 static gpuprim_status take_frames(struct connection *connection, struct error *error) {
-  struct bytes *in = &connection->in;
+  struct bytes *in = &connection->inlet.bytes;
   struct message message;
   struct error wrong;
   for (size_t size; !(connection->paused = !has_room(connection)); bytes_consume(in, size)) {
@@ -166,31 +160,82 @@ static gpuprim_status take_frames(struct connection *connection, struct error *e
   return GPUPRIM_OK;
 }
 
+static void note_heard(struct connection *connection) {
+  struct connections *all = connection->all;
+  struct server *server = connection->session->server;
+  crowd_count(&server->crowd, connection->heard_ns, all->now_ns);
+  connection->heard_ns = all->now_ns;
+  if (!connection->inlet.ring)
+    all->socket_heard_ns = all->now_ns;
+  struct page *page = connection->session->page.address;
+  const uint32_t spin_ns = is_crowded(&server->crowd) ? 0 : server->options.spin_us * 1000;
+  if (page && spin_ns != connection->spin_ns)
+    page->spin_ns = connection->spin_ns = spin_ns;
+}
+
 static gpuprim_status serve(struct connection *connection, struct error *error) {
-  if (!outbox_flush(&connection->outbox, connection->socket))
+  struct connections *all = connection->all;
+  struct inlet *inlet = &connection->inlet;
+  if (!outbox_flush(&connection->outbox, inlet->socket))
     return client_left(error);
-  if (has_room(connection))
-    TRY(read_socket(connection, error));
   const uint64_t events = connection->outbox.events;
+  if (has_room(connection))
+    TRY(inlet_read(inlet, error));
+  if (inlet->owes_wake)
+    connection_send(connection, &(struct header){.kind = MESSAGE_WAKE}, NULL, -1);
+  inlet->owes_wake = false;
+  const bool spoke = bytes_size(&inlet->bytes);
   TRY(take_frames(connection, error));
-  if (connection->paused && connection->hung_up)
+  if (spoke)
+    note_heard(connection);
+  if (connection->paused && inlet->hung_up)
     return client_left(error);
   const bool new_events = connection->outbox.events > events;
   const bool socket_is_full = bytes_size(&connection->outbox.bytes) && !new_events;
   watch(connection, UV_DISCONNECT | (connection->paused ? 0 : UV_READABLE) | (socket_is_full ? UV_WRITABLE : 0));
-  set_busy(connection, new_events || (connection->readable && !connection->paused));
+  if (!connection->paused && (inlet->more || inlet->readable))
+    move_to(connection, &all->backlog);
+  else
+    move_to(connection, new_events ? &all->ready : inlet->ring && !connection->paused ? &all->polled : NULL);
   return GPUPRIM_OK;
 }
 
-bool connections_serve(struct server *server) {
+/* With `all_doze` false, only the rings that have been quiet for a while do. */
+static void poll_rings(struct connections *all, bool all_doze) {
   struct connection *connection, *following;
-  const bool any = server->connections->busy;
-  DL_FOREACH_SAFE2 (server->connections->busy, connection, following, next_busy) {
+  DL_FOREACH_SAFE2 (all->polled, connection, following, next_listed) {
+    if (inlet_ring_has_news(&connection->inlet))
+      move_to(connection, &all->ready);
+    else if (all_doze || all->now_ns - connection->heard_ns > LATELY_NS)
+      move_to(connection, inlet_doze(&connection->inlet) ? NULL : &all->ready);
+  }
+}
+
+bool connections_serve(struct server *server, uint64_t now_ns) {
+  struct connections *all = server->connections;
+  all->now_ns = now_ns;
+  poll_rings(all, false);
+  if (all->backlog)
+    move_to(all->backlog, &all->ready);
+  if (!all->ready)
+    return false;
+  for (const struct connection *last = all->ready->prev_listed;;) {
+    struct connection *connection = all->ready;
     struct error error;
     if (serve(connection, &error))
       end(connection, &error);
+    if (connection == last)
+      return true;
   }
-  return any;
 }
 
-bool connections_busy(const struct server *server) { return server->connections->busy; }
+bool connections_expect_socket(const struct server *server) {
+  return server->connections->now_ns - server->connections->socket_heard_ns < LATELY_NS;
+}
+
+bool connections_doze(struct server *server) {
+  struct connections *all = server->connections;
+  if (!all->ready && !all->backlog)
+    poll_rings(all, true);
+  return !all->ready && !all->backlog;
+}

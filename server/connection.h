@@ -1,7 +1,10 @@
-/* Clients' sockets: bytes in, messages out, and the other way round.
+/* Clients' connections: bytes in, messages out, and the other way round.
  *
- * Each connection gets a bounded slice of every turn. One whose queue is full, or whose client does not read its
- * replies, is not read until that changes, so it slows only itself and the daemon does not grow. */
+ * A turn of the loop takes a slice from each connection that has just spoken, and from one of those with a backlog. So
+ * a client that floods delays the others by a slice. One whose queue is full, or that does not read its replies, is not
+ * read until that changes, so it slows only itself and the daemon does not grow.
+ *
+ * Only the rings of clients that spoke lately are polled. The others announce themselves on their sockets. */
 #ifndef GPUPRIM_SERVER_CONNECTION_H
 #define GPUPRIM_SERVER_CONNECTION_H
 
@@ -9,6 +12,7 @@
 #include "proto/messages.h"
 
 struct connection;
+struct ring;
 struct server;
 struct uv_loop_s;
 
@@ -17,14 +21,17 @@ enum { DESCRIPTOR_QUEUE_BYTES = LIMIT_QUEUED_BYTES / 16 };
 
 gpuprim_status connections_start(struct server *server, struct uv_loop_s *loop, struct error *error);
 
-/* Takes over the socket. */
-void connections_add(struct server *server, int socket);
+/* Takes over the socket, and any spare descriptor, which it closes when it needs one for the client's page. */
+void connections_add(struct server *server, int socket, int spare);
 
 /* Sends and takes what can be. Returns whether any connection had something to do. */
-bool connections_serve(struct server *server);
+bool connections_serve(struct server *server, uint64_t now_ns);
 
-/* Whether one has something to do that no event of libuv will announce. */
-bool connections_busy(const struct server *server);
+/* Whether a client with no ring spoke lately, so that the sockets are worth a look on every turn. */
+bool connections_expect_socket(const struct server *server);
+
+/* Prepares for the loop's sleep. False if there is something to do that no event of libuv will announce. */
+bool connections_doze(struct server *server);
 
 /* Closes them all, and tells each client why. */
 void connections_end(struct server *server, const struct error *why);
@@ -32,6 +39,9 @@ void connections_free(struct server *server);
 
 /* Queues an event. It takes over `descriptor`, unless that is -1. */
 void connection_send(struct connection *connection, const struct header *header, const void *body, int descriptor);
+
+/* From now on its frames come through the ring, which must outlive it. */
+void connection_use_ring(struct connection *connection, struct ring *ring);
 
 /* How many events it has queued so far. */
 uint64_t connection_events(const struct connection *connection);

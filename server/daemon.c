@@ -8,11 +8,14 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <sched.h>
 #include <sodium.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
+
+enum { SOCKET_PERIOD_NS = 10000 }; /* a look at the sockets is a system call, during which the rings wait */
 
 struct daemon {
   struct server server;
@@ -119,6 +122,7 @@ static gpuprim_status start(struct daemon *daemon, const struct backend_table *(
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot start the event loop: %s", strerror(errno));
   open_loop(daemon);
   server->jobs.loop = &daemon->loop;
+  server->crowd.cores = uv_available_parallelism();
   TRY(open_backend(daemon, wrap, error));
   const uint64_t device_bytes = server->backend->device.memory_bytes, asked_bytes = options->memory_limit_bytes;
   server->accounts.device_limit_bytes = asked_bytes ? asked_bytes : device_bytes;
@@ -144,20 +148,25 @@ static void sleep_loop(struct daemon *daemon, uint64_t now) {
 
 static void serve(struct daemon *daemon) {
   struct server *server = &daemon->server;
-  for (uint64_t active_ns = 0; !server->fatal.status;) {
+  for (uint64_t active_ns = 0, looked_ns = 0, now = now_ns();;) {
     bool active = scheduler_collect(server);
-    active |= connections_serve(server);
+    active |= connections_serve(server, now);
     active |= scheduler_dispatch(server);
     sessions_free_ended(server);
     if (server->fatal.status || (daemon->stopping && !server->sessions && !server->jobs.running))
       return;
-    const uint64_t now = now_ns();
+    now = now_ns();
     account_trim(server, now);
     active_ns = active ? now : active_ns;
-    if (connections_busy(server) || now - active_ns < server->options.spin_us * UINT64_C(1000))
-      uv_run(&daemon->loop, UV_RUN_NOWAIT);
-    else
+    if (now - active_ns >= server->options.spin_us * UINT64_C(1000) && connections_doze(server)) {
       sleep_loop(daemon, now);
+      looked_ns = now = now_ns();
+    } else if (now - looked_ns >= SOCKET_PERIOD_NS || connections_expect_socket(server)) {
+      if (!active && is_crowded(&server->crowd))
+        sched_yield();
+      uv_run(&daemon->loop, UV_RUN_NOWAIT);
+      looked_ns = now;
+    }
   }
 }
 

@@ -8,13 +8,10 @@
 
 /* Adds the feature to the welcome if the client asked for it. */
 static bool grant(const struct hello_body *hello, const char *feature, struct welcome_body *welcome) {
-  const wire_text name = text_of(feature);
-  for (const wire_text *asked = hello->features.items; asked < hello->features.items + hello->features.count; asked++)
-    if (asked->size == name.size && !memcmp(asked->data, name.data, name.size)) {
-      welcome->features.items[welcome->features.count++] = name;
-      return true;
-    }
-  return false;
+  const bool asked = has_feature(&hello->features, feature);
+  if (asked)
+    welcome->features.items[welcome->features.count++] = text_of(feature);
+  return asked;
 }
 
 gpuprim_status greet(struct session *session, const struct message *message, struct error *error) {
@@ -44,9 +41,11 @@ gpuprim_status greet(struct session *session, const struct message *message, str
       .max_kernel_time_ms = server->options.kernel_time_limit_ms,
   };
   memcpy(welcome.warp_sizes.items, device->warp_sizes, sizeof device->warp_sizes);
+  shared_memory_close(&session->page); /* the spare descriptor */
   if (grant(hello, FEATURE_PAGE, &welcome)) {
     TRY(shared_memory_create("gpuprim-page", sizeof(struct page), false, &session->page, error));
-    ((struct page *)session->page.address)->spin_ns = server->options.spin_us * 1000;
+    if (grant(hello, FEATURE_RING, &welcome))
+      connection_use_ring(session->connection, &((struct page *)session->page.address)->ring);
   }
   connection_send(session->connection, &(struct header){.kind = MESSAGE_WELCOME}, &welcome, session->page.descriptor);
   session->page.descriptor = -1;

@@ -69,9 +69,11 @@ static void on_clients(uv_poll_t *poll, int status, int events) {
   (void)status, (void)events;
   struct listener *listener = (struct listener *)poll;
   for (unsigned i = 0; i < ACCEPTS_PER_TURN; i++) {
-    const int client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    /* Without a descriptor for its page, a client would get in only to be turned away. */
+    const int spare = fcntl(listener->socket, F_DUPFD_CLOEXEC, 0);
+    const int client = spare < 0 ? -1 : accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (client >= 0) {
-      connections_add(listener->server, client);
+      connections_add(listener->server, client, spare);
       continue;
     }
     /* Out of descriptors or memory: the client stays in the backlog, which would wake the loop again at once. */
@@ -79,6 +81,8 @@ static void on_clients(uv_poll_t *poll, int status, int events) {
       uv_poll_stop(poll);
       uv_timer_start(&listener->pause, resume, PAUSE_MS, 0);
     }
+    if (spare >= 0)
+      close(spare);
     return;
   }
 }

@@ -3,6 +3,7 @@
 #define GPUPRIM_SERVER_SERVER_H
 
 #include "server/account.h"
+#include "server/crowd.h"
 #include "server/jobs.h"
 #include "server/options.h"
 #include "server/programs.h"
@@ -15,6 +16,7 @@ struct server {
   struct accounts accounts;
   struct programs programs;
   struct jobs jobs;
+  struct crowd crowd;
   struct connections *connections;
   struct session *ended_sessions; /* to be freed at the end of the turn */
   uint64_t sessions, requests;

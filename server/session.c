@@ -118,16 +118,23 @@ gpuprim_status session_remove(struct session *session, uint32_t id, struct error
   return GPUPRIM_OK;
 }
 
-void session_reply(const struct request *request, enum message_kind kind, const void *body, int descriptor) {
+void session_order_events(struct request *request) {
+  const struct session *session = request->stream->session;
+  struct page *page = session->page.address;
+  if (page)
+    atomic_store_explicit(&page->streams[request->stream->id].events, connection_events(session->connection),
+                          memory_order_relaxed);
+}
+
+void session_reply(struct request *request, enum message_kind kind, const void *body, int descriptor) {
   struct connection *connection = request->stream->session->connection;
   const struct header header = {.kind = kind, .stream = request->stream->id, .sequence = request->sequence};
-  if (connection)
+  if (connection) {
     connection_send(connection, &header, body, descriptor);
-  else if (descriptor >= 0)
+    session_order_events(request);
+  } else if (descriptor >= 0) {
     close(descriptor);
-  struct page *page = request->stream->session->page.address;
-  if (connection && page)
-    atomic_store_explicit(&page->streams[header.stream].events, connection_events(connection), memory_order_relaxed);
+  }
 }
 
 void session_publish(struct session *session, uint32_t stream, uint64_t sequence) {

@@ -57,7 +57,10 @@ gpuprim_status session_find(const struct session *session, uint32_t id, enum obj
 gpuprim_status session_remove(struct session *session, uint32_t id, struct error *error);
 
 /* Sends an event with the request's ticket. It takes over `descriptor`, unless that is -1. */
-void session_reply(const struct request *request, enum message_kind kind, const void *body, int descriptor);
+void session_reply(struct request *request, enum message_kind kind, const void *body, int descriptor);
+
+/* Has the client read all events so far before it counts this request as done. */
+void session_order_events(struct request *request);
 
 /* Tells the client that a stream's tickets up to `sequence` are done. */
 void session_publish(struct session *session, uint32_t stream, uint64_t sequence);

@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-/* The driver holds up every launch while it pins. */
-enum { PIECE_BYTES = 16 << 20 };
+/* The driver holds up every launch while it pins or unpins, and its lock is not fair: it needs a gap between pieces. */
+enum { PIECE_BYTES = 16 << 20, GAP_US = 200 };
 
 cudaError_t cuda_memory_open(struct cuda *cuda) {
   const struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
@@ -53,8 +54,11 @@ uint64_t cuda_pinned_piece(const void *address, uint64_t size_bytes) {
 
 void cuda_unpin(struct backend *backend, void *mapping, uint64_t size_bytes) {
   cuda_enter(cuda_of(backend));
-  for (char *at = mapping, *end = at + size_bytes; at < end; at += cuda_pinned_piece(at, (uint64_t)(end - at)))
+  for (char *at = mapping, *end = at + size_bytes; at < end; at += cuda_pinned_piece(at, (uint64_t)(end - at))) {
+    if (at != mapping)
+      usleep(GAP_US);
     cudaHostUnregister(at);
+  }
 }
 
 gpuprim_status cuda_pin(struct backend *backend, void *mapping, uint64_t size_bytes, struct error *error) {

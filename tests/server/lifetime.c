@@ -117,12 +117,8 @@ Test(lifetime, with_no_spinning_at_all_no_wake_up_is_lost) {
 
 static bool connect_and_scan(unsigned index, void *path) {
   gpuprim *gpu;
-  /* A client that finds a descriptor for its socket, but none for its page, is refused and may try again. */
-  for (gpuprim_status status; (status = gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = path}));
-       usleep(20000))
-    if (status != GPUPRIM_SYSTEM_ERROR || !strstr(gpuprim_last_error(), "open files"))
-      return false;
-  return scans_right(gpu, (int32_t)index, 100);
+  return !gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = path}) &&
+         scans_right(gpu, (int32_t)index, 100);
 }
 
 Test(lifetime, running_out_of_descriptors_only_delays_new_clients) {

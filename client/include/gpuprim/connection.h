@@ -111,6 +111,36 @@ GPUPRIM_CHECKED gpuprim_status gpuprim_wait(gpuprim *gpu, gpuprim_stream *stream
 /* The same for one ticket. A ticket that failed or was skipped says so every time. */
 GPUPRIM_CHECKED gpuprim_status gpuprim_wait_ticket(gpuprim *gpu, gpuprim_ticket ticket, int64_t timeout_ms);
 
+GPUPRIM_CHECKED gpuprim_status gpuprim_after_sized(gpuprim *gpu, gpuprim_ticket ticket, const gpuprim_env *env,
+                                                   size_t env_size);
+
+/* A request that holds back the environment's stream until a ticket of the same connection is done. It fails with
+ * GPUPRIM_DEPENDENCY if that ticket failed or was skipped. With nosync the caller does not wait. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_after(gpuprim *gpu, gpuprim_ticket ticket,
+                                                           const gpuprim_env *env) {
+  return gpuprim_after_sized(gpu, ticket, env, sizeof *env);
+}
+
+/* ---- Event loops ---- */
+
+typedef struct gpuprim_completion {
+  void *tag;
+  gpuprim_ticket ticket; /* gpuprim_wait_ticket has the message of a failure */
+  gpuprim_status status;
+} gpuprim_completion;
+
+/* A descriptor for poll, level-triggered epoll or uv_poll, which is readable when gpuprim_reap may have something. The
+ * connection owns it. */
+GPUPRIM_CHECKED gpuprim_status gpuprim_descriptor(gpuprim *gpu, int *descriptor);
+
+/* Has gpuprim_reap hand out the ticket once, with `tag`, when it is done or the connection is lost. */
+GPUPRIM_CHECKED gpuprim_status gpuprim_watch(gpuprim *gpu, gpuprim_ticket ticket, void *tag);
+
+/* Hands out up to `capacity` watched tickets that are done, each stream's in order, and does not wait for others. It
+ * counts as a wait for those. It fails only when the connection is lost and no watched ticket is left. */
+GPUPRIM_CHECKED gpuprim_status gpuprim_reap(gpuprim *gpu, gpuprim_completion *completions, size_t capacity,
+                                            size_t *count);
+
 /* ---- Pools ---- */
 
 typedef struct gpuprim_pool_options {

@@ -1,0 +1,31 @@
+/* Tells when more clients are busy than there are cores for. Whoever spins then takes a core from the process that it
+ * waits for. */
+#ifndef GPUPRIM_SERVER_CROWD_H
+#define GPUPRIM_SERVER_CROWD_H
+
+#include "proto/spin.h"
+
+#include <stdbool.h>
+
+#define CROWD_PERIOD_NS (20 * NS_PER_MS)
+
+struct crowd {
+  unsigned cores;
+  uint64_t period;
+  unsigned clients, clients_before; /* that were heard in this period, and in the one before */
+};
+
+/* Counts a client that is heard now, and was last heard at `before_ns`. */
+static inline void crowd_count(struct crowd *crowd, uint64_t before_ns, uint64_t now) {
+  const uint64_t period = now / CROWD_PERIOD_NS;
+  if (period != crowd->period)
+    *crowd = (struct crowd){crowd->cores, period, 0, period == crowd->period + 1 ? crowd->clients : 0};
+  crowd->clients += before_ns / CROWD_PERIOD_NS != period;
+}
+
+/* The daemon needs a core too. */
+static inline bool is_crowded(const struct crowd *crowd) {
+  return crowd->clients >= crowd->cores || crowd->clients_before >= crowd->cores;
+}
+
+#endif

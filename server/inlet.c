@@ -1,0 +1,80 @@
+#include "server/inlet.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/socket.h>
+
+enum { SLICE_BYTES = 8 << 10 }; /* about 150 small requests, or one frame if that is more */
+
+/* With no room for control data, any descriptors that a client sends are closed unseen. */
+static gpuprim_status receive(struct inlet *inlet, char *to, size_t wanted, size_t *got, struct error *error) {
+  const ssize_t result = recv(inlet->socket, to, wanted, MSG_DONTWAIT);
+  *got = result > 0 ? (size_t)result : 0;
+  inlet->readable = *got && (inlet->hung_up || *got == wanted);
+  return *got || (result < 0 && errno == EAGAIN) ? GPUPRIM_OK : FAIL(error, GPUPRIM_DISCONNECTED, "%s", "");
+}
+
+static gpuprim_status reserve(struct inlet *inlet, size_t size, struct error *error) {
+  return bytes_reserve(&inlet->bytes, size)
+             ? GPUPRIM_OK
+             : FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a frame");
+}
+
+static gpuprim_status read_socket(struct inlet *inlet, size_t wanted, size_t frame_bytes, struct error *error) {
+  struct bytes *in = &inlet->bytes;
+  size_t got;
+  TRY(reserve(inlet, wanted, error));
+  const gpuprim_status status = receive(inlet, in->data + in->end, wanted, &got, error);
+  in->end += got;
+  inlet->more = inlet->readable;
+  if (status && bytes_size(in))
+    return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "a frame is truncated: the input ends after %zu of its %zu bytes",
+                bytes_size(in), frame_bytes);
+  return status;
+}
+
+static gpuprim_status read_ring(struct inlet *inlet, size_t wanted, struct error *error) {
+  struct ring *ring = inlet->ring;
+  struct bytes *in = &inlet->bytes;
+  const uint64_t there = ring->written - inlet->taken;
+  if (there > RING_BYTES)
+    return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "the ring claims to hold %" PRIu64 " bytes, and has room for %d", there,
+                RING_BYTES);
+  inlet->more = there > wanted;
+  const size_t size = inlet->more ? wanted : there;
+  if (!size)
+    return GPUPRIM_OK;
+  TRY(reserve(inlet, size, error));
+  ring_get(ring, inlet->taken, in->data + in->end, size);
+  in->end += size;
+  ring->taken = inlet->taken += size;
+  const uint64_t awaited = ring->wanted;
+  if (awaited && awaited <= inlet->taken) {
+    ring->wanted = 0;
+    inlet->owes_wake = true;
+  }
+  return GPUPRIM_OK;
+}
+
+gpuprim_status inlet_read(struct inlet *inlet, struct error *error) {
+  size_t size;
+  if (inlet->ring && inlet->readable) {
+    char wake_ups[64];
+    TRY(receive(inlet, wake_ups, sizeof wake_ups, &size, error));
+  }
+  TRY(frame_size(&inlet->bytes, &size, error));
+  const size_t held = bytes_size(&inlet->bytes);
+  inlet->more = size <= held;
+  if (inlet->more)
+    return GPUPRIM_OK;
+  const size_t wanted = size - held > SLICE_BYTES ? size - held : SLICE_BYTES;
+  if (inlet->ring)
+    return read_ring(inlet, wanted, error);
+  return inlet->readable ? read_socket(inlet, wanted, size, error) : GPUPRIM_OK;
+}
+
+bool inlet_doze(struct inlet *inlet) {
+  if (inlet->ring)
+    inlet->ring->daemon_sleeps = true;
+  return !inlet_ring_has_news(inlet);
+}
