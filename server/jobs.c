@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <uv.h>
 
-enum { SESSION_JOBS = 2, COMPILES = 4 };
+enum { SESSION_JOBS = 2, LEAST_COMPILES = 2, MOST_COMPILES = 16 };
 
 struct work {
   uv_work_t request;
@@ -19,8 +19,13 @@ void *job_new(struct server *server, size_t size_bytes, void (*run)(struct job *
   return &work->job;
 }
 
+/* One for each core that the daemon may run on. */
+static bool may_compile(unsigned compiling) {
+  return compiling < LEAST_COMPILES || (compiling < MOST_COMPILES && compiling < uv_available_parallelism());
+}
+
 bool jobs_admit(const struct session *session, bool compiles) {
-  return session->jobs < SESSION_JOBS && !(compiles && session->server->jobs.compiling >= COMPILES);
+  return session->jobs < SESSION_JOBS && (!compiles || may_compile(session->server->jobs.compiling));
 }
 
 static void on_worker(uv_work_t *request) {

@@ -10,7 +10,7 @@ struct server;
 struct session;
 struct stream;
 
-#define JOB_THREADS "8"
+#define JOB_THREADS "20" /* four more than the most compiles */
 
 /* The head of a job's own struct. */
 struct job {

@@ -1,4 +1,5 @@
-add_library(gpuprim_cpu STATIC backend.c blocks.c convert.c loop.c memory.c scan.c workers.c)
+add_library(gpuprim_cpu STATIC backend.c blocks.c convert.c library.c loop.c memory.c operators.c plain_scan.c scan.c
+  segments.c tile.c workers.c)
 target_link_libraries(gpuprim_cpu PUBLIC gpuprim_kernels_common gpuprim_lang Threads::Threads ${CMAKE_DL_LIBS})
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
@@ -10,5 +11,6 @@ endif()
 
 # Line tables alone: tracking the variables of unrolled vector code is slow.
 set_source_files_properties(blocks.c PROPERTIES COMPILE_OPTIONS -g1)
-# Its loops are meant to be vectorised, and single values reach it in 64-bit words.
-set_source_files_properties(convert.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-fno-strict-aliasing")
+# Their loops are meant to be vectorised, and single values reach them in 64-bit words.
+set_source_files_properties(convert.c operators.c tile.c
+  PROPERTIES COMPILE_OPTIONS "-O3;-g1;-fno-trapping-math;-fno-strict-aliasing")

@@ -1,8 +1,10 @@
 /* The CPU back end. Each lane is a thread that sleeps until it has a launch, and the lanes share one set of workers. A
  * launch that is over sooner than a thread wakes runs at once in `submit`, if its lane is idle. */
 #include "kernels/backend.h"
+#include "kernels/cpu/library.h"
 #include "kernels/cpu/loop.h"
 #include "kernels/cpu/memory.h"
+#include "kernels/cpu/operators.h"
 #include "kernels/cpu/scan.h"
 
 #include <errno.h>
@@ -17,6 +19,8 @@
 enum {
   OPERATION_COST_NS = 100,
   BYTES_PER_NS = 8, /* read plus written */
+  ELEMENT_NS = 2,   /* read or written by a scan that is not plain */
+  FUNCTION_ELEMENT_NS = 20,
   AT_ONCE_COST_NS = 5000,
   MERGED_COST_NS = 10000,
   MOST_CPUS = 8192, /* Linux's own limit */
@@ -42,7 +46,13 @@ struct cpu {
 
 static struct cpu *cpu_of(struct backend *backend) { return (struct cpu *)backend; }
 
+static bool has_functions(const struct scan *scan) { return scan->transform_function || scan->op_function; }
+
 static uint64_t cost_ns(const struct operation *operation) {
+  const struct scan *scan = &operation->scan;
+  if (operation->kind == OPERATION_SCAN && !scan_is_plain(scan))
+    return OPERATION_COST_NS + (operation->in.count + operation->out.count + scan->offsets.count) *
+                                   (has_functions(scan) ? FUNCTION_ELEMENT_NS : ELEMENT_NS);
   return OPERATION_COST_NS + (span_bytes(&operation->in) + span_bytes(&operation->out)) / BYTES_PER_NS;
 }
 
@@ -176,13 +186,15 @@ static void cpu_unpin(struct backend *backend, void *mapping, uint64_t size_byte
 
 static gpuprim_status cpu_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
                                struct error *error) {
-  (void)backend;
-  if (operation->kind == OPERATION_SCAN && !scan_is_plain(&operation->scan))
-    return FAIL(error, GPUPRIM_UNSUPPORTED, "the CPU back end has only plain scans");
+  (void)backend, (void)error;
   if (operation->kind == OPERATION_LOOP)
     cpu_loop_plan(operation, plan);
   else
     plan->cost_ns = cost_ns(operation);
+  if (operation->kind == OPERATION_SCAN && has_functions(&operation->scan)) {
+    plan->needs_program = true;
+    plan->recipe = (struct recipe){.functions = {operation->scan.transform_function, operation->scan.op_function}};
+  }
   /* A merged launch is a loop here, which saves a thread's wake-up for each operation. */
   plan->merged_ns = plan->cost_ns <= MERGED_COST_NS ? plan->cost_ns + !plan->cost_ns : 0;
   return GPUPRIM_OK;
@@ -190,25 +202,29 @@ static gpuprim_status cpu_plan(struct backend *backend, const struct operation *
 
 static gpuprim_status cpu_emit(struct backend *backend, const struct recipe *recipe, FILE *source,
                                struct command *command, struct error *error) {
-  return cpu_loop_emit(recipe, cpu_of(backend)->options.c_compiler, source, command, error);
+  const char *c_compiler = cpu_of(backend)->options.c_compiler;
+  if (recipe->kernel)
+    return cpu_loop_emit(recipe, c_compiler, source, command, error);
+  *command = library_command(c_compiler);
+  return cpu_functions_emit(recipe, source, error);
 }
 
 static gpuprim_status cpu_load(struct backend *backend, const struct recipe *recipe, const void *image,
                                size_t image_bytes, void **program, struct error *error) {
   (void)backend;
-  return cpu_loop_load(recipe, image, image_bytes, program, error);
+  return (recipe->kernel ? cpu_loop_load : cpu_functions_load)(recipe, image, image_bytes, program, error);
 }
 
 static void cpu_unload(struct backend *backend, void *program) {
   (void)backend;
-  cpu_loop_unload(program);
+  library_unload(program);
 }
 
 static bool is_brief(struct launch launch) {
   uint64_t total_ns = 0;
   for (size_t i = 0; i < launch.count; i++) {
     const struct operation *operation = launch.operations[i];
-    if (operation->kind == OPERATION_LOOP || (total_ns += cost_ns(operation)) > AT_ONCE_COST_NS)
+    if (operation->program || (total_ns += cost_ns(operation)) > AT_ONCE_COST_NS)
       return false;
   }
   return true;

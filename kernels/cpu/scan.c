@@ -1,157 +1,286 @@
-/* One pass over memory. A thread takes a chunk and
- *   1. converts it into a tile that stays in its cache, and scans the tile's blocks;
- *   2. in its turn, copies the carry of the chunks before, and adds its own total to it;
- *   3. combines that carry on the left of the blocks, and stores them.
- * A chunk holds a power of two of elements, so it is a subtree of the pairwise order, and the carry is one partial
- * result for each level above. Chunks start in order, so the one whose turn it is has always started. No address
- * depends on the data, and a chunk is read before any of it is written, which makes a scan in place right. */
+/* Every scan and reduction that is not plain, in one pass over memory. A thread takes a tile (tile.h) and
+ *   1. loads and transforms it, and scans each piece of each line (segments.h) by itself;
+ *   2. if the lines are longer than a tile: in its turn, copies the carry of the tiles before, and adds its totals to
+ * it;
+ *   3. combines that carry on the left of the pieces that continue a segment, and stores the tile.
+ * A part of a line holds a power of two of places, so it is a subtree of the pairwise order, and the carry is one
+ * partial result for each level above. A tile is read before any of it is written, which makes a scan in place right.
+ */
 #include "kernels/cpu/scan.h"
 
-#include "kernels/arithmetic.h"
-#include "kernels/cpu/blocks.h"
 #include "kernels/cpu/convert.h"
+#include "kernels/cpu/operators.h"
+#include "kernels/cpu/segments.h"
+#include "kernels/cpu/turn.h"
 #include "kernels/scalar.h"
 
-#include <math.h>
-#include <pthread.h>
-#include <stdatomic.h>
+#include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a partial's low bytes must be its first");
+enum { MOST_LEVELS = 64 };
 
-enum {
-  TILE_BYTES = 128 << 10,
-  MOST_LEVELS = 64,
-  TURN_SPINS = 1 << 15, /* about one chunk's time; a longer wait means that a thread has lost its core */
+struct item {
+  uint64_t words[2];
+};
+
+/* The fold of a run of places, from its last segment's start if it holds one. */
+struct partial {
+  struct item fold;
+  bool holds_start;
+};
+
+/* What a part of a line owes to the parts before it, the nearest first. */
+struct carry {
+  size_t first_end; /* of the piece that needs it, or 0 */
+  struct partial total;
+  size_t count;
+  struct item lefts[MOST_LEVELS];
 };
 
 struct run {
   const struct operation *operation;
-  const struct block_functions *functions;
+  const struct scan *scan;
+  struct operator_functions op;
+  struct transform transform;
   gpuprim_type accumulator;
-  size_t element_bytes; /* of the accumulator */
-  size_t chunk_length;
+  size_t value_bytes, item_bytes;
+  struct tile whole;     /* one that no edge of the array cuts short */
+  uint64_t parts, slabs; /* how many tiles make the length, and the inner extent */
 
-  _Alignas(64) _Atomic uint64_t turn; /* the chunk that owns `levels` */
-  _Atomic unsigned sleepers;
-  pthread_mutex_t lock;
-  pthread_cond_t turn_passed;
-  _Alignas(64) partial levels[MOST_LEVELS]; /* where `turn` has bit k set, the fold of that run of 2^k chunks */
+  struct turn turn; /* of the tile that owns `levels` */
+  /* Where the number of that tile's part has bit k set, each column's fold of that run of 2^k parts. */
+  struct partial levels[MOST_LEVELS][TILE_COLUMNS];
 };
 
-/* What is combined on the left of a chunk, the nearest first. */
-struct carry {
-  partial lefts[MOST_LEVELS + 1];
-  size_t count;
+struct line {
+  const struct run *run;
+  char *items;
+  uint64_t outer, column;
+  bool has_init;
+  struct item nothing; /* the initial value, or the identity */
 };
 
-static partial identity(gpuprim_type type, gpuprim_op op) {
-  /* Conversion saturates, so the infinities become an integer's extremes. */
-  const double number = op == GPUPRIM_PROD ? 1 : op == GPUPRIM_MIN ? INFINITY : op == GPUPRIM_MAX ? -INFINITY : 0;
-  if (type == GPUPRIM_BOOL)
-    return op == GPUPRIM_MIN || op == GPUPRIM_AND;
-  if (op == GPUPRIM_AND)
-    return UINT64_MAX;
-  partial value = 0;
-  convert(GPUPRIM_F64, &number, type, &value, 1);
-  return value;
-}
+static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
+static uint64_t segment_count(const struct scan *scan) { return scan->offsets.type ? scan->offsets.count - 1 : 1; }
 
-static void await_turn(struct run *run, uint64_t chunk) {
-  for (int spin = 0; spin < TURN_SPINS; spin++)
-    if (atomic_load_explicit(&run->turn, memory_order_acquire) == chunk)
-      return;
-  pthread_mutex_lock(&run->lock);
-  atomic_fetch_add(&run->sleepers, 1);
-  while (atomic_load(&run->turn) != chunk)
-    pthread_cond_wait(&run->turn_passed, &run->lock);
-  atomic_fetch_sub(&run->sleepers, 1);
-  pthread_mutex_unlock(&run->lock);
-}
-
-static void pass_turn(struct run *run, uint64_t chunk) {
-  atomic_store(&run->turn, chunk + 1);
-  if (atomic_load(&run->sleepers)) {
-    pthread_mutex_lock(&run->lock);
-    pthread_cond_broadcast(&run->turn_passed);
-    pthread_mutex_unlock(&run->lock);
+static void start_line(const struct run *run, uint64_t outer, uint64_t column, struct line *line) {
+  const struct scan *scan = run->scan;
+  const struct span *inits = &scan->inits;
+  *line = (struct line){run,
+                        NULL,
+                        outer,
+                        column,
+                        scan->has_init || inits->type,
+                        .nothing = {{scan->has_init ? scan->init : scan->identity}}};
+  if (inits->type) {
+    const uint64_t index = inits->count == 1 ? 0 : outer * scan->inner + column;
+    convert(inits->type, (const char *)inits->address + index * gpuprim_type_size(inits->type), run->accumulator,
+            &line->nothing, 1);
   }
 }
 
-/* The levels count in binary. The last chunk's total may be of a part of it, but nothing reads that. */
-static void exchange(struct run *run, uint64_t chunk, partial total, struct carry *carry) {
-  await_turn(run, chunk);
+static void start_tile_line(const struct run *run, const struct tile *tile, size_t index, char *items,
+                            struct line *line) {
+  start_line(run, tile->outer + index / tile->columns, tile->column + index % tile->columns, line);
+  line->items = items + index * tile->places * run->item_bytes;
+}
+
+static void store_result(const struct line *line, uint64_t segment, const void *item) {
+  const struct run *run = line->run;
+  const struct span *out = &run->operation->out;
+  const uint64_t index = (line->outer * segment_count(run->scan) + segment) * run->scan->inner + line->column;
+  convert(run->accumulator, item, out->type, (char *)out->address + index * gpuprim_type_size(out->type), 1);
+}
+
+/* Turns a scanned piece into outputs. `lefts` are what its segment holds before the tile. */
+static void finish_piece(const struct line *line, size_t first, size_t end, const struct item *lefts, size_t count) {
+  const struct run *run = line->run;
+  const size_t size = run->item_bytes;
+  if (run->scan->reduces)
+    first = end - 1;
+  char *items = line->items + first * size;
+  struct item before = count ? lefts[0] : line->nothing;
+  for (size_t i = 0; i < count + line->has_init; i++) {
+    const struct item *left = i < count ? &lefts[i] : &line->nothing;
+    run->op.prepend(left, items, end - first);
+    if (i && run->scan->exclusive)
+      run->op.prepend(left, &before, 1);
+  }
+  if (run->scan->exclusive) {
+    memmove(items + size, items, (end - first - 1) * size);
+    memcpy(items, &before, size);
+  }
+}
+
+static void close_piece(const struct line *line, const struct pieces *pieces, size_t piece) {
+  if (line->run->scan->reduces && !(pieces->goes_on && piece == pieces->count - 1))
+    store_result(line, pieces->segments[piece], line->items + (pieces->ends[piece] - 1) * line->run->item_bytes);
+}
+
+/* Finishes every piece but one that continues a segment. `carry` is NULL if the tile holds the whole line. */
+static void scan_line(const struct line *line, const struct pieces *pieces, struct carry *carry) {
+  const struct run *run = line->run;
+  for (size_t piece = 0, first = 0; piece < pieces->count; first = pieces->ends[piece++]) {
+    const size_t end = pieces->ends[piece];
+    run->op.scan(line->items, first, end, run->scan->reduces);
+    if (carry && piece == pieces->count - 1) {
+      memcpy(&carry->total.fold, line->items + (end - 1) * run->item_bytes, run->item_bytes);
+      carry->total.holds_start = piece || !pieces->continues;
+      carry->first_end = pieces->continues ? pieces->ends[0] : 0;
+    }
+    if (piece || !pieces->continues) {
+      finish_piece(line, first, end, NULL, 0);
+      close_piece(line, pieces, piece);
+    }
+  }
+}
+
+/* The levels count in binary. The last part's total may be of less than a tile, but nothing reads that. */
+static void exchange(struct run *run, uint64_t part, size_t column, struct carry *carry) {
   carry->count = 0;
-  for (uint64_t rest = chunk; rest; rest &= rest - 1)
-    carry->lefts[carry->count++] = run->levels[__builtin_ctzll(rest)];
+  for (uint64_t rest = carry->first_end ? part : 0; rest;) {
+    const struct partial *left = &run->levels[__builtin_ctzll(rest)][column];
+    carry->lefts[carry->count++] = left->fold;
+    rest = left->holds_start ? 0 : rest & (rest - 1);
+  }
   unsigned level = 0;
-  for (; chunk >> level & 1; level++)
-    total = run->functions->combine(run->levels[level], total);
-  run->levels[level] = total;
-  pass_turn(run, chunk);
-  if (run->operation->scan.has_init)
-    carry->lefts[carry->count++] = run->operation->scan.init;
+  for (; part >> level & 1; level++)
+    if (!carry->total.holds_start) {
+      run->op.prepend(&run->levels[level][column].fold, &carry->total.fold, 1);
+      carry->total.holds_start = run->levels[level][column].holds_start;
+    }
+  run->levels[level][column] = carry->total;
 }
 
-/* The inclusive output just before the chunk. */
-static partial fold(const struct run *run, const struct carry *carry) {
-  if (!carry->count)
-    return identity(run->accumulator, run->operation->scan.op);
-  partial value = carry->lefts[0];
-  for (size_t i = 1; i < carry->count; i++)
-    value = run->functions->combine(carry->lefts[i], value);
-  return value;
+static void load_values(const struct run *run, const struct tile *tile, void *values) {
+  const struct transform *transform = &run->transform;
+  struct tile_room given, transformed;
+  const bool converts = transform->to != run->accumulator;
+  void *result = converts ? &transformed : values;
+  tile_load(tile, &run->operation->in, transform->from, transform->apply ? &given : result);
+  if (transform->apply)
+    transform->apply(&given, result, tile_count(tile));
+  if (converts)
+    convert(transform->to, result, run->accumulator, values, tile_count(tile));
 }
 
-static void scan_chunk(void *context, uint64_t chunk) {
+static void load_pairs(const struct run *run, const struct tile *tile, char *items) {
+  const struct scan *scan = run->scan;
+  struct tile_room values;
+  load_values(run, tile, &values);
+  copy_stepping(run->value_bytes, &values, 1, items, 2, tile_count(tile));
+  if (!scan->has_decay)
+    tile_load(tile, &scan->decays, run->accumulator, &values);
+  copy_stepping(run->value_bytes, scan->has_decay ? (const void *)&scan->decay : &values, !scan->has_decay,
+                items + run->value_bytes, 2, tile_count(tile));
+}
+
+static struct tile tile_at(const struct run *run, uint64_t task) {
+  struct tile tile = run->whole;
+  tile.place = task % run->parts * tile.places;
+  tile.column = task / run->parts % run->slabs * tile.columns;
+  tile.outer = task / run->parts / run->slabs * tile.outers;
+  tile.places = least(tile.places, tile.length - tile.place);
+  tile.columns = least(tile.columns, tile.inner - tile.column);
+  tile.outers = least(tile.outers, run->scan->outer - tile.outer);
+  return tile;
+}
+
+static void scan_tile(void *context, uint64_t task) {
   struct run *run = context;
-  const struct span *in = &run->operation->in, *out = &run->operation->out;
-  const uint64_t start = chunk * run->chunk_length;
-  const size_t count = in->count - start < run->chunk_length ? in->count - start : run->chunk_length;
-  const size_t block_bytes = run->functions->block_bytes;
-  const size_t size_bytes = count * run->element_bytes, blocks = (size_bytes + block_bytes - 1) / block_bytes;
-  _Alignas(64) char tile[TILE_BYTES];
-  partial tree[TILE_BYTES / LEAST_BLOCK_BYTES];
-
-  const char *from = (const char *)in->address + start * gpuprim_type_size(in->type);
-  if (in->type != run->accumulator || in->type == GPUPRIM_BOOL || size_bytes % block_bytes) {
-    convert(in->type, from, run->accumulator, tile, count);
-    memset(tile + size_bytes, 0, blocks * block_bytes - size_bytes); /* no output depends on what follows it */
-    from = tile;
-  }
-  run->functions->scan(from, tile, blocks, tree);
-
-  struct carry carry;
-  exchange(run, chunk, tree[blocks - 1], &carry);
-  const partial before = fold(run, &carry);
-  if (!run->functions->rounds && carry.count) {
-    carry.lefts[0] = before;
-    carry.count = 1;
+  const struct tile tile = tile_at(run, task);
+  const bool has_pairs = run->item_bytes > run->value_bytes, carries_over = run->parts > 1;
+  struct tile_room room[2];
+  char *items = (char *)room;
+  struct pieces pieces;
+  struct carry carries[TILE_COLUMNS];
+  struct line line;
+  if (has_pairs)
+    load_pairs(run, &tile, items);
+  else
+    load_values(run, &tile, items);
+  for (size_t i = 0; i < tile_lines(&tile); i++) {
+    pieces_find(run->scan, &tile, i, &pieces);
+    start_tile_line(run, &tile, i, items, &line);
+    scan_line(&line, &pieces, carries_over ? &carries[i] : NULL);
   }
 
-  const size_t out_bytes = gpuprim_type_size(out->type);
-  char *to = (char *)out->address + start * out_bytes;
-  size_t kept = count;
-  if (run->operation->scan.exclusive) {
-    convert(run->accumulator, &before, out->type, to, 1);
-    to += out_bytes;
-    kept--;
+  if (carries_over) {
+    turn_await(&run->turn, task);
+    for (size_t i = 0; i < tile_lines(&tile); i++)
+      exchange(run, task % run->parts, i, &carries[i]);
+    turn_pass(&run->turn, task);
   }
-  /* Whole blocks go straight to the output if they need no rounding, and the rest by way of the tile. */
-  const size_t direct = out->type == run->accumulator ? kept * out_bytes / block_bytes : 0;
-  char *rest = tile + direct * block_bytes;
-  run->functions->finish(tile, to, 0, direct, tree, carry.lefts, carry.count);
-  run->functions->finish(rest, rest, direct, blocks, tree, carry.lefts, carry.count);
-  convert(run->accumulator, rest, out->type, to + direct * block_bytes, kept - direct * block_bytes / out_bytes);
+  for (size_t i = 0; carries_over && i < tile_lines(&tile); i++)
+    if (carries[i].first_end) {
+      start_tile_line(run, &tile, i, items, &line);
+      finish_piece(&line, 0, carries[i].first_end, carries[i].lefts, carries[i].count);
+      close_piece(&line, &pieces, 0); /* a reduction has no keys, so its lines have the same pieces */
+    }
+
+  if (run->scan->reduces)
+    return;
+  if (has_pairs)
+    copy_stepping(run->value_bytes, items, 2, items, 1, tile_count(&tile));
+  tile_store(&tile, run->accumulator, items, &run->operation->out);
 }
 
-void cpu_scan_run(struct workers *workers, const struct operation *operation) {
-  const gpuprim_type accumulator = accumulator_type(operation->out.type);
-  struct run run = {.operation = operation,
-                    .functions = block_functions(accumulator, operation->scan.op),
-                    .accumulator = accumulator,
-                    .element_bytes = gpuprim_type_size(accumulator),
-                    .chunk_length = TILE_BYTES / gpuprim_type_size(accumulator),
-                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                    .turn_passed = PTHREAD_COND_INITIALIZER};
-  workers_run(workers, (operation->in.count + run.chunk_length - 1) / run.chunk_length, scan_chunk, &run);
+/* Of a reduction's results, writes those of empty segments, which no tile meets. */
+static void fill_empty_segments(void *context, uint64_t task) {
+  const struct run *run = context;
+  const struct scan *scan = run->scan;
+  const uint64_t first = task * TILE_ITEMS, end = least(first + TILE_ITEMS, run->operation->out.count);
+  for (uint64_t index = first; index < end; index++) {
+    const uint64_t row = index / scan->inner, segment = row % segment_count(scan);
+    if (scan->length && offset_at(&scan->offsets, segment) != offset_at(&scan->offsets, segment + 1))
+      continue;
+    struct line line;
+    start_line(run, row / segment_count(scan), index % scan->inner, &line);
+    store_result(&line, segment, &line.nothing);
+  }
+}
+
+/* As many whole lines as fit, or else a power of two of places of a few columns. */
+static struct tile whole_tile(const struct scan *scan) {
+  struct tile tile = {scan->length, scan->inner, scan->reverse, .outers = 1, .places = TILE_ITEMS};
+  tile.columns = least(scan->inner, TILE_COLUMNS);
+  while (tile.places * tile.columns > TILE_ITEMS)
+    tile.places /= 2;
+  if (scan->length <= tile.places) {
+    tile.places = scan->length;
+    tile.columns = least(scan->inner, TILE_ITEMS / tile.places);
+    tile.outers = TILE_ITEMS / (tile.places * tile.columns);
+  }
+  return tile;
+}
+
+static void run_tiles(struct workers *workers, const struct operation *operation) {
+  const struct scan *scan = &operation->scan;
+  struct run run; /* `levels` is large, and is written before it is read */
+  run.operation = operation;
+  run.scan = scan;
+  run.op = operator_of(operation);
+  run.transform = transform_of(operation);
+  run.accumulator = accumulator_type(operation->out.type);
+  run.value_bytes = gpuprim_type_size(run.accumulator);
+  run.item_bytes = run.value_bytes * (scan->has_decay || scan->decays.type ? 2 : 1);
+  run.turn = (struct turn)TURN_INITIALIZER;
+  if (scan->reduces && (scan->offsets.type || !scan->length))
+    workers_run(workers, divide_up(operation->out.count, TILE_ITEMS), fill_empty_segments, &run);
+  if (!scan->length)
+    return;
+  run.whole = whole_tile(scan);
+  run.parts = divide_up(scan->length, run.whole.places);
+  run.slabs = divide_up(scan->inner, run.whole.columns);
+  workers_run(workers, divide_up(scan->outer, run.whole.outers) * run.slabs * run.parts, scan_tile, &run);
+}
+
+void cpu_scan_run(struct workers *workers, struct operation *operation) {
+  const struct scan *scan = &operation->scan;
+  if (scan_is_plain(scan))
+    cpu_plain_scan_run(workers, operation);
+  else if (scan->offsets.type && !offsets_are_valid(&scan->offsets, scan->length))
+    operation->failure = SCAN_BAD_OFFSETS;
+  else
+    run_tiles(workers, operation);
 }

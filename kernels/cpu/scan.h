@@ -1,11 +1,14 @@
-/* Scans on the CPU, in the order of docs/scans.md. */
+/* Scans and reductions on the CPU, in the order of docs/scans.md. */
 #ifndef GPUPRIM_KERNELS_CPU_SCAN_H
 #define GPUPRIM_KERNELS_CPU_SCAN_H
 
 #include "kernels/cpu/workers.h"
 #include "kernels/operation.h"
 
-/* Runs on the caller's thread and the workers. It allocates nothing and cannot fail. */
-void cpu_scan_run(struct workers *workers, const struct operation *operation);
+/* Runs on the caller's thread and the workers, and allocates nothing. It sets operation->failure. */
+void cpu_scan_run(struct workers *workers, struct operation *operation);
+
+/* The faster way that it takes if scan_is_plain. */
+void cpu_plain_scan_run(struct workers *workers, const struct operation *operation);
 
 #endif

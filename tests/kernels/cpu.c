@@ -50,7 +50,7 @@ Test(cpu, the_bits_of_a_scan_depend_on_no_thread_count) {
     struct workers *workers;
     cr_assert_eq(workers_create(threads, &workers, &error), GPUPRIM_OK);
     memcpy(actual, in, sizeof in);
-    cpu_scan_run(workers, &(struct operation){.kind = OPERATION_SCAN, .in = span, .out = span, .scan.exclusive = true});
+    cpu_plain_scan_run(workers, &(struct operation){.in = span, .out = span, .scan.exclusive = true});
     workers_destroy(workers);
     cr_assert_eq(reference_first_difference(GPUPRIM_F32, actual, expected, COUNT), COUNT, "%u threads", threads);
   }

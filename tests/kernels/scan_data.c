@@ -13,10 +13,7 @@ uint64_t random_next(uint64_t *state) {
   return bits ^ bits >> 31;
 }
 
-static size_t below(uint64_t *state, size_t bound) { return random_next(state) % bound; }
-static bool one_in(uint64_t *state, size_t chances) { return below(state, chances) == 0; }
 static double within_one(uint64_t *state) { return (double)(int64_t)random_next(state) * 0x1p-63; }
-static bool is_float(gpuprim_type type) { return gpuprim_type_class(type) == GPUPRIM_FLOATING; }
 static bool has_sign(gpuprim_type type) { return is_float(type) || gpuprim_type_class(type) == GPUPRIM_SIGNED; }
 
 static double special_float(uint64_t *state) {
@@ -31,7 +28,7 @@ static bool order_is_open(const struct description *description) {
          (description->scan.op == GPUPRIM_SUM || description->scan.op == GPUPRIM_PROD);
 }
 
-static gpuprim_scalar random_init(const struct description *description, uint64_t *state) {
+gpuprim_scalar random_init(const struct description *description, uint64_t *state) {
   const gpuprim_type type = description->scan.out_type;
   if (order_is_open(description))
     return gpuprim_int(-3);
@@ -69,6 +66,7 @@ struct description random_description(uint64_t seed, gpuprim_type in_type, gpupr
   description.out = random_placement(&state);
   if (one_in(&state, 2))
     description.scan.init = random_init(&description, &state);
+  description.sides = random_placement(&state);
   return description;
 }
 

@@ -18,8 +18,22 @@ void *new_array(gpuprim_type type, size_t count) {
   return array;
 }
 
+size_t output_count(const struct description *description) {
+  return reference_output_count(&description->scan, description->count);
+}
+
+struct shape {
+  uint64_t extents[3];
+};
+
+static struct shape shape_of(const struct description *description) {
+  const size_t outer = description->scan.outer ? description->scan.outer : 1;
+  const size_t inner = description->scan.inner ? description->scan.inner : 1;
+  return (struct shape){{outer, description->count / outer / inner, inner}};
+}
+
 struct text {
-  char letters[400];
+  char letters[700];
 };
 
 static struct text number_text(gpuprim_scalar number) {
@@ -33,17 +47,46 @@ static struct text number_text(gpuprim_scalar number) {
   return text;
 }
 
+static void print_array(FILE *out, const char *name, const struct reference_array *array) {
+  if (array->type)
+    fprintf(out, ", %zu %s %s", array->count, gpuprim_type_name(array->type), name);
+}
+
+static void print_number(FILE *out, const char *name, gpuprim_scalar number) {
+  if (number.kind)
+    fprintf(out, ", %s %s", name, number_text(number).letters);
+}
+
 static struct text description_text(const struct description *description) {
   const struct reference_scan *scan = &description->scan;
-  const struct placement in = description->in_place ? description->out : description->in, out = description->out;
-  struct text text;
-  snprintf(text.letters, sizeof text.letters,
-           "seed %" PRIu64 ": %s %s of %zu %s (%s + %zu) into %s (%s + %zu)%s, init %.60s, determinism %s",
-           description->seed, scan->exclusive ? "exclusive" : "inclusive", gpuprim_op_name(scan->op),
-           description->count, gpuprim_type_name(scan->in_type), in.memory ? "host" : "device", in.offset,
-           gpuprim_type_name(scan->out_type), out.memory ? "host" : "device", out.offset,
-           description->in_place ? " in place" : "", number_text(scan->init).letters,
-           gpuprim_determinism_name(description->determinism));
+  const struct placement from = description->in_place ? description->out : description->in, to = description->out;
+  const struct shape shape = shape_of(description);
+  struct text text = {""};
+  FILE *out = fmemopen(text.letters, sizeof text.letters - 1, "w");
+  fprintf(out, "seed %" PRIu64 ": %s%s %s of [%" PRIu64 "][%" PRIu64 "][%" PRIu64 "]", description->seed,
+          scan->reverse ? "reverse " : "",
+          scan->reduces     ? "reducing"
+          : scan->exclusive ? "exclusive"
+                            : "inclusive",
+          scan->op_function ? scan->op_function->source : gpuprim_op_name(scan->op), shape.extents[0], shape.extents[1],
+          shape.extents[2]);
+  fprintf(out, " %s (%s + %zu) into %s (%s + %zu)%s", gpuprim_type_name(scan->in_type), from.memory ? "host" : "device",
+          from.offset, gpuprim_type_name(scan->out_type), to.memory ? "host" : "device", to.offset,
+          description->in_place ? " in place" : "");
+  if (scan->transform || scan->transform_function)
+    fprintf(out, ", transform %s",
+            scan->transform ? gpuprim_transform_name(scan->transform) : scan->transform_function->source);
+  print_number(out, "init", scan->init);
+  print_number(out, "decay", scan->decay);
+  print_number(out, "identity", scan->identity);
+  print_array(out, "inits", &scan->inits);
+  print_array(out, "decays", &scan->decays);
+  print_array(out, "keys", &scan->keys);
+  print_array(out, "offsets", &scan->offsets);
+  if (scan->inits.type || scan->decays.type || scan->keys.type || scan->offsets.type)
+    fprintf(out, " (%s + %zu)", description->sides.memory ? "host" : "device", description->sides.offset);
+  fprintf(out, ", determinism %s", gpuprim_determinism_name(description->determinism));
+  fclose(out);
   return text;
 }
 
@@ -55,15 +98,15 @@ static void assert_success(const struct description *description, gpuprim_status
 
 /* A view with sentinels before it, and `after` of them behind. */
 static gpuprim_view place(const struct description *description, struct placement placement, gpuprim_type type,
-                          size_t after) {
+                          size_t view_count, size_t after) {
   const gpuprim_env later = {.nosync = true};
-  const size_t count = placement.offset + description->count + after;
+  const size_t count = placement.offset + view_count + after;
   gpuprim_buffer *buffer;
   assert_success(description, gpuprim_buffer_create(gpu, &buffer, (count ? count : 1) * gpuprim_type_size(type),
                                                     &(gpuprim_buffer_options){placement.memory}, &later));
   assert_success(description,
                  gpuprim_fill(gpu, gpuprim_uint(SENTINEL), gpuprim_buffer_view(buffer, GPUPRIM_U8), &later));
-  return (gpuprim_view){buffer, type, placement.offset, description->count};
+  return (gpuprim_view){buffer, type, placement.offset, view_count};
 }
 
 /* Reads the view, checks the sentinels, and destroys the buffer. */
@@ -80,22 +123,59 @@ static void *collect(const struct description *description, gpuprim_view view, c
   return memmove(bytes, bytes + start, end - start);
 }
 
+static gpuprim_view send(const struct description *description, struct placement placement,
+                         const struct reference_array *array) {
+  if (!array->type)
+    return (gpuprim_view){0};
+  const gpuprim_view view = place(description, placement, array->type, array->count, 0);
+  assert_success(description, gpuprim_write(gpu, array->data, view, &(gpuprim_env){.nosync = true}));
+  return view;
+}
+
+static void assert_unchanged(const struct description *description, gpuprim_view view, const void *sent,
+                             const char *what) {
+  if (!view.buffer)
+    return;
+  void *left = collect(description, view, what);
+  if (memcmp(left, sent, view.count * gpuprim_type_size(view.type)) != 0)
+    cr_assert_fail("%s: the %s changed, first at index %zu", description_text(description).letters, what,
+                   reference_first_difference(view.type, left, sent, view.count));
+  free(left);
+}
+
 void *run_scan(const struct description *description, const void *input) {
   const struct reference_scan *scan = &description->scan;
-  const gpuprim_view out = place(description, description->out, scan->out_type, SENTINELS_AFTER);
-  gpuprim_view in = description->in_place ? out : place(description, description->in, scan->in_type, 0);
-  in.type = scan->in_type;
-  assert_success(description, gpuprim_write(gpu, input, in, &(gpuprim_env){.nosync = true}));
-  const gpuprim_scan_options options = {.op = scan->op, .exclusive = scan->exclusive, .init = scan->init};
-  assert_success(description,
-                 gpuprim_scan(gpu, in, out, &options, &(gpuprim_env){.determinism = description->determinism}));
-  if (!description->in_place) {
-    void *left = collect(description, in, "input");
-    if (memcmp(left, input, in.count * gpuprim_type_size(in.type)) != 0)
-      cr_assert_fail("%s: the input changed, first at index %zu", description_text(description).letters,
-                     reference_first_difference(in.type, left, input, in.count));
-    free(left);
-  }
+  const gpuprim_view out =
+      place(description, description->out, scan->out_type, output_count(description), SENTINELS_AFTER);
+  gpuprim_view in = {out.buffer, scan->in_type, out.offset, out.count};
+  if (description->in_place)
+    assert_success(description, gpuprim_write(gpu, input, in, &(gpuprim_env){.nosync = true}));
+  else
+    in = send(description, description->in, &(struct reference_array){scan->in_type, description->count, input});
+  const struct shape shape = shape_of(description);
+  const bool flat = !scan->outer && !scan->inner;
+  const gpuprim_scan_options options = {.op = scan->op,
+                                        .exclusive = scan->exclusive,
+                                        .reverse = scan->reverse,
+                                        .init = scan->init,
+                                        .inits = send(description, description->sides, &scan->inits),
+                                        .shape = shape.extents,
+                                        .rank = flat ? 0 : 3,
+                                        .axis = !flat,
+                                        .keys = send(description, description->sides, &scan->keys),
+                                        .offsets = send(description, description->sides, &scan->offsets),
+                                        .decay = scan->decay,
+                                        .decays = send(description, description->sides, &scan->decays),
+                                        .identity = scan->identity,
+                                        .transform = scan->transform};
+  const gpuprim_env env = {.determinism = description->determinism};
+  assert_success(description, (scan->reduces ? gpuprim_reduce : gpuprim_scan)(gpu, in, out, &options, &env));
+  if (!description->in_place)
+    assert_unchanged(description, in, input, "input");
+  assert_unchanged(description, options.inits, scan->inits.data, "initial values");
+  assert_unchanged(description, options.keys, scan->keys.data, "keys");
+  assert_unchanged(description, options.offsets, scan->offsets.data, "offsets");
+  assert_unchanged(description, options.decays, scan->decays.data, "decays");
   return collect(description, out, "output");
 }
 
@@ -106,7 +186,7 @@ static struct text element_text(gpuprim_type type, const void *array, size_t ind
 
 void assert_same(const struct description *description, const void *actual, const void *expected) {
   const gpuprim_type type = description->scan.out_type;
-  const size_t count = description->count, size = gpuprim_type_size(type);
+  const size_t count = output_count(description), size = gpuprim_type_size(type);
   const size_t first = reference_first_difference(type, actual, expected, count);
   size_t wrong = 0, last = first;
   for (size_t i = first; i < count; i++)
@@ -124,7 +204,7 @@ void assert_scan_gives(const struct description *description, const void *input,
 }
 
 void assert_scan_follows_definition(const struct description *description, const void *input) {
-  void *expected = new_array(description->scan.out_type, description->count);
+  void *expected = new_array(description->scan.out_type, output_count(description));
   reference_scan(&description->scan, input, expected, description->count);
   assert_scan_gives(description, input, expected);
   free(expected);

@@ -16,9 +16,9 @@ struct description {
   struct reference_scan scan;
   size_t count;
   gpuprim_determinism determinism;
-  bool in_place; /* then `in` is not used */
-  struct placement in, out;
-  uint64_t seed; /* for messages */
+  bool in_place;                   /* then `in` is not used */
+  struct placement in, out, sides; /* the last is of every other array */
+  uint64_t seed;                   /* for messages */
 };
 
 /* The test's connection, and the `.init` and `.fini` of a suite that uses it. */
@@ -29,7 +29,9 @@ void scan_disconnect(void);
 /* Zeros, for free(). */
 void *new_array(gpuprim_type type, size_t count);
 
-/* Returns the output, for free(). Asserts that the input, and the sentinels round the output, are as they were. */
+size_t output_count(const struct description *description);
+
+/* Returns the output, for free(). Asserts that the inputs, and the sentinels round the output, are as they were. */
 void *run_scan(const struct description *description, const void *input);
 
 /* Bit for bit. A failure gives the description and the first wrong index. */
@@ -39,6 +41,12 @@ void assert_scan_follows_definition(const struct description *description, const
 
 bool op_fits(gpuprim_op op, gpuprim_type out_type);
 uint64_t random_next(uint64_t *state);
+static inline size_t below(uint64_t *state, size_t bound) { return random_next(state) % bound; }
+static inline bool one_in(uint64_t *state, size_t chances) { return below(state, chances) == 0; }
+static inline bool is_float(gpuprim_type type) { return gpuprim_type_class(type) == GPUPRIM_FLOATING; }
+
+/* One that fits the description's accumulator. */
+gpuprim_scalar random_init(const struct description *description, uint64_t *state);
 
 /* The seed picks all that is not given here. */
 struct description random_description(uint64_t seed, gpuprim_type in_type, gpuprim_type out_type, gpuprim_op op,

@@ -127,49 +127,197 @@ static wide identity(const struct format *format, gpuprim_op op) {
                                           : op == GPUPRIM_PROD);
 }
 
+/* One line, in the direction of the scan. */
+struct line {
+  const struct reference_scan *scan;
+  struct format from, to;
+  size_t length, inner, number;
+  wide *values;
+  wide *decays; /* NULL, unless it is a recurrence */
+};
+
+struct pair {
+  wide value, decay;
+};
+
+static gpuprim_scalar as_scalar(const struct format *format, wide value) {
+  return (gpuprim_scalar){format->kind == GPUPRIM_LOGICAL ? GPUPRIM_UNSIGNED : format->kind, value};
+}
+
+static struct pair pair_at(const struct line *line, size_t place) {
+  return (struct pair){line->values[place], line->decays ? line->decays[place] : (wide){0}};
+}
+
+static inline void combine_into(const struct line *line, struct pair left, size_t place) {
+  const struct format *to = &line->to;
+  wide *value = &line->values[place];
+  if (line->decays) {
+    *value = combine(to, GPUPRIM_SUM, combine(to, GPUPRIM_PROD, line->decays[place], left.value), *value);
+    line->decays[place] = combine(to, GPUPRIM_PROD, left.decay, line->decays[place]);
+  } else if (line->scan->op_function) {
+    *value = convert(to, line->scan->op_function->call(as_scalar(to, left.value), as_scalar(to, *value)));
+  } else {
+    *value = combine(to, line->scan->op, left.value, *value);
+  }
+}
+
+static bool is_float_sum(const struct line *line) {
+  return line->scan->op == GPUPRIM_SUM && line->to.kind == GPUPRIM_FLOATING && !line->decays &&
+         !line->scan->op_function;
+}
+
 /* For sums, a loop that the compiler can vectorise. */
-static void combine_each(struct format format, gpuprim_op op, wide left, wide *values, size_t count) {
-  if (op == GPUPRIM_SUM && format.kind == GPUPRIM_FLOATING)
-    for (size_t i = 0; i < count; i++)
-      values[i].f = combine_floats(format.type != GPUPRIM_F64, GPUPRIM_SUM, left.f, values[i].f);
+static void combine_each(const struct line *line, struct pair left, size_t first, size_t end) {
+  const bool single = line->to.type != GPUPRIM_F64;
+  wide *values = line->values;
+  if (is_float_sum(line))
+    for (size_t i = first; i < end; i++)
+      values[i].f = combine_floats(single, GPUPRIM_SUM, left.value.f, values[i].f);
   else
-    for (size_t i = 0; i < count; i++)
-      values[i] = combine(&format, op, left, values[i]);
+    for (size_t i = first; i < end; i++)
+      combine_into(line, left, i);
 }
 
-/* The order. */
-static void pairwise(const struct format *format, gpuprim_op op, wide *values, size_t count) {
-  if (count < 2)
+/* The order: scans the `count` places from `base`, but leaves out what lies outside the segment from `first` to `end`.
+ */
+static void pairwise(const struct line *line, size_t base, size_t count, size_t first, size_t end) {
+  if (count < 2 || base >= end || base + count <= first)
     return;
-  size_t split = 1;
-  while (2 * split < count)
-    split *= 2;
-  pairwise(format, op, values, split);
-  pairwise(format, op, values + split, count - split);
-  combine_each(*format, op, values[split - 1], values + split, count - split);
+  const size_t split = (size_t)1 << (63 - __builtin_clzll(count - 1)), middle = base + split;
+  pairwise(line, base, split, first, end);
+  pairwise(line, middle, count - split, first, end);
+  if (first < middle && middle < end)
+    combine_each(line, pair_at(line, middle - 1), middle, base + count < end ? base + count : end);
 }
 
-/* Only float sums and products can tell one order from another, and this one takes less time. */
-static void serial(const struct format *format, gpuprim_op op, wide *values, size_t count) {
-  for (size_t i = 1; i < count; i++)
-    values[i] = combine(format, op, values[i - 1], values[i]);
+/* Only rounding and functions can tell one order from another, and the serial one takes less time. */
+static void scan_segment(const struct line *line, size_t first, size_t end) {
+  const gpuprim_op op = line->scan->op;
+  if (line->scan->op_function || (line->to.kind == GPUPRIM_FLOATING && (op == GPUPRIM_SUM || op == GPUPRIM_PROD)))
+    pairwise(line, 0, line->length, first, end);
+  else
+    for (size_t i = first + 1; i < end; i++)
+      combine_into(line, pair_at(line, i - 1), i);
+}
+
+static gpuprim_scalar element(const struct reference_array *array, size_t index) {
+  return reference_load(array->type, array->data, index);
+}
+
+static size_t along_axis(const struct line *line, size_t place) {
+  return line->scan->reverse ? line->length - 1 - place : place;
+}
+
+/* Of the line's first element, in an array that has `length` along the axis. */
+static size_t line_start(const struct line *line, size_t length) {
+  return line->number / line->inner * length * line->inner + line->number % line->inner;
+}
+
+static wide transformed(const struct line *line, gpuprim_scalar input) {
+  const struct format *to = &line->to;
+  const gpuprim_transform transform = line->scan->transform;
+  const bool floating = input.kind == GPUPRIM_FLOATING;
+  if (line->scan->transform_function)
+    input = line->scan->transform_function->call(input, input);
+  else if (transform == GPUPRIM_NONZERO)
+    input = (gpuprim_scalar){GPUPRIM_UNSIGNED, {.u = floating ? input.as.f != 0 : input.as.u != 0}};
+  else if (transform == GPUPRIM_NAN_TO_ZERO && floating && isnan(input.as.f))
+    input.as.f = 0;
+  const wide value = convert(to, input);
+  if (transform == GPUPRIM_SQUARE)
+    return combine(to, GPUPRIM_PROD, value, value);
+  if (transform != GPUPRIM_NEGATE && transform != GPUPRIM_ABS)
+    return value;
+  if (to->kind == GPUPRIM_FLOATING)
+    return (wide){.f = transform == GPUPRIM_ABS ? fabs(value.f) : -value.f};
+  return transform == GPUPRIM_NEGATE || (to->kind == GPUPRIM_SIGNED && value.i < 0) ? wrap(to, -value.u) : value;
+}
+
+static void load_line(const struct line *line, const void *in) {
+  const struct reference_scan *scan = line->scan;
+  const size_t start = line_start(line, line->length);
+  for (size_t place = 0; place < line->length; place++) {
+    const size_t index = start + along_axis(line, place) * line->inner;
+    line->values[place] = transformed(line, load(&line->from, in, index));
+    if (line->decays)
+      line->decays[place] = convert(&line->to, scan->decays.type ? element(&scan->decays, index) : scan->decay);
+  }
+}
+
+static void finish_segment(const struct line *line, size_t segment, size_t first, size_t end, void *out) {
+  const struct reference_scan *scan = line->scan;
+  const gpuprim_scalar init =
+      scan->inits.type ? element(&scan->inits, scan->inits.count == 1 ? 0 : line->number) : scan->init;
+  const wide nothing = init.kind             ? convert(&line->to, init)
+                       : scan->identity.kind ? convert(&line->to, scan->identity)
+                                             : identity(&line->to, scan->op);
+  scan_segment(line, first, end);
+  if (init.kind)
+    combine_each(line, (struct pair){.value = nothing}, first, end);
+  if (scan->reduces) {
+    const size_t start = line_start(line, scan->offsets.type ? scan->offsets.count - 1 : 1);
+    store(&line->to, out, start + segment * line->inner, first < end ? line->values[end - 1] : nothing);
+    return;
+  }
+  const size_t start = line_start(line, line->length);
+  for (size_t place = first; place < end; place++)
+    store(&line->to, out, start + along_axis(line, place) * line->inner,
+          scan->exclusive && place == first ? nothing : line->values[place - scan->exclusive]);
+}
+
+static gpuprim_scalar key_at(const struct line *line, size_t place) {
+  const struct reference_array *keys = &line->scan->keys;
+  const size_t along = along_axis(line, place);
+  return element(keys, keys->count == line->length ? along : line_start(line, line->length) + along * line->inner);
+}
+
+static bool keys_are_equal(gpuprim_scalar a, gpuprim_scalar b) {
+  return a.kind == GPUPRIM_FLOATING ? a.as.f == b.as.f || (isnan(a.as.f) && isnan(b.as.f)) : a.as.u == b.as.u;
+}
+
+static void finish_line(const struct line *line, void *out) {
+  const struct reference_scan *scan = line->scan;
+  const size_t length = line->length;
+  if (scan->offsets.type) {
+    for (size_t segment = 0; segment + 1 < scan->offsets.count; segment++) {
+      const size_t first = element(&scan->offsets, segment).as.u, end = element(&scan->offsets, segment + 1).as.u;
+      finish_segment(line, segment, scan->reverse ? length - end : first, scan->reverse ? length - first : end, out);
+    }
+    return;
+  }
+  size_t first = 0;
+  for (size_t place = 1; scan->keys.type && place < length; place++)
+    if (!keys_are_equal(key_at(line, place - 1), key_at(line, place))) {
+      finish_segment(line, 0, first, place, out);
+      first = place;
+    }
+  finish_segment(line, 0, first, length, out);
+}
+
+static size_t line_count(const struct reference_scan *scan) {
+  return (scan->outer ? scan->outer : 1) * (scan->inner ? scan->inner : 1);
+}
+
+size_t reference_output_count(const struct reference_scan *scan, size_t count) {
+  return scan->reduces ? line_count(scan) * (scan->offsets.type ? scan->offsets.count - 1 : 1) : count;
 }
 
 void reference_scan(const struct reference_scan *scan, const void *in, void *out, size_t count) {
-  const struct format from = format_of(scan->in_type), to = format_of(scan->out_type);
-  wide *values = malloc((count + 1) * sizeof *values); /* the exclusive scan, and from 1 the inclusive one */
-  if (!values)
+  const bool recurs = scan->decay.kind || scan->decays.type;
+  struct line line = {.scan = scan,
+                      .from = format_of(scan->in_type),
+                      .to = format_of(scan->out_type),
+                      .length = count / line_count(scan),
+                      .inner = scan->inner ? scan->inner : 1};
+  line.values = calloc((1 + recurs) * line.length + 1, sizeof(wide));
+  if (!line.values)
     abort();
-  for (size_t i = 0; i < count; i++)
-    values[i + 1] = convert(&to, load(&from, in, i));
-  const bool rounds = to.kind == GPUPRIM_FLOATING && (scan->op == GPUPRIM_SUM || scan->op == GPUPRIM_PROD);
-  (rounds ? pairwise : serial)(&to, scan->op, values + 1, count);
-  values[0] = scan->init.kind ? convert(&to, scan->init) : identity(&to, scan->op);
-  for (size_t i = 1; scan->init.kind && i <= count; i++)
-    values[i] = combine(&to, scan->op, values[0], values[i]);
-  for (size_t i = 0; i < count; i++)
-    store(&to, out, i, values[i + !scan->exclusive]);
-  free(values);
+  line.decays = recurs ? line.values + line.length : NULL;
+  for (; line.number < line_count(scan); line.number++) {
+    load_line(&line, in);
+    finish_line(&line, out);
+  }
+  free(line.values);
 }
 
 gpuprim_scalar reference_load(gpuprim_type type, const void *array, size_t index) {

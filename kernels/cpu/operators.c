@@ -1,0 +1,186 @@
+#include "kernels/cpu/operators.h"
+
+#include "kernels/cpu/library.h"
+#include "kernels/lang/lang.h"
+#include "kernels/scalar.h"
+
+#include <math.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+#define APPLY(name, from_type, to_type, result)                                                                        \
+  void name(const void *restrict from, void *restrict to, size_t count) {                                              \
+    for (size_t i = 0; i < count; i++) {                                                                               \
+      const from_type x = ((const from_type *)from)[i];                                                                \
+      ((to_type *)to)[i] = (to_type)(result);                                                                          \
+    }                                                                                                                  \
+  }
+
+#define PREPEND(name, item, combine)                                                                                   \
+  void name(const void *left, void *items, size_t count) {                                                             \
+    const item first = *(const item *)left;                                                                            \
+    for (item *v = items; count--; v++)                                                                                \
+      *v = combine(first, *v);                                                                                         \
+  }
+
+/* At the level of `half`, each odd multiple of it is the middle of a subtree, whose right part takes the last output of
+ * its left part. Whole runs of eight have their three levels written out, since their loops are too short. */
+#define PAIRWISE_SCAN(name, item, combine)                                                                             \
+  void name(void *items, size_t first, size_t end, bool last_only) {                                                   \
+    item *v = items;                                                                                                   \
+    for (size_t at = first, stop; at < end; at = stop) {                                                               \
+      stop = (at | 7) < end ? (at | 7) + 1 : end;                                                                      \
+      if (stop - at == 8) {                                                                                            \
+        item *e = v + at;                                                                                              \
+        e[1] = combine(e[0], e[1]), e[3] = combine(e[2], e[3]), e[5] = combine(e[4], e[5]);                            \
+        e[7] = combine(e[6], e[7]), e[2] = combine(e[1], e[2]), e[3] = combine(e[1], e[3]);                            \
+        e[6] = combine(e[5], e[6]), e[7] = combine(e[5], e[7]), e[4] = combine(e[3], e[4]);                            \
+        e[5] = combine(e[3], e[5]), e[6] = combine(e[3], e[6]), e[7] = combine(e[3], e[7]);                            \
+        continue;                                                                                                      \
+      }                                                                                                                \
+      for (size_t half = 1; half < 8; half *= 2)                                                                       \
+        for (size_t i = at + 1; i < stop; i++)                                                                         \
+          if (i & half && (i & -half) > at)                                                                            \
+            v[i] = combine(v[(i & -half) - 1], v[i]);                                                                  \
+    }                                                                                                                  \
+    for (size_t half = 8; half <= (first ^ (end - 1)); half *= 2)                                                      \
+      for (size_t middle = ((first + half) & -(2 * half)) + half; middle < end; middle += 2 * half) {                  \
+        const item left = v[middle - 1];                                                                               \
+        const size_t stop = middle + half < end ? middle + half : end;                                                 \
+        for (size_t i = last_only ? stop - 1 : middle; i < stop; i++)                                                  \
+          v[i] = combine(left, v[i]);                                                                                  \
+      }                                                                                                                \
+  }
+
+/* For an operator that gives the same in any order. */
+#define SERIAL_SCAN(name, item, combine)                                                                               \
+  void name(void *items, size_t first, size_t end, bool last_only) {                                                   \
+    item *v = items, fold = v[first];                                                                                  \
+    for (size_t i = first + 1; last_only && i < end; i++)                                                              \
+      fold = combine(fold, v[i]);                                                                                      \
+    for (size_t i = first + 1; !last_only && i < end; i++)                                                             \
+      v[i] = fold = combine(fold, v[i]);                                                                               \
+    v[end - 1] = fold;                                                                                                 \
+  }
+
+#define OPERATOR(name, item, ORDER, ...)                                                                               \
+  static inline item name(item a, item b) { return (item)__VA_ARGS__; }                                                \
+  static ORDER##_SCAN(scan_##name, item, name) static PREPEND(prepend_##name, item, name)
+
+/* `1U *` keeps narrow products from overflowing an int, and changes no float. */
+#define ARITHMETIC(T, type, ORDER)                                                                                     \
+  typedef struct {                                                                                                     \
+    type value, decay;                                                                                                 \
+  } pair_##T;                                                                                                          \
+  OPERATOR(SUM_##T, type, ORDER, (a + b))                                                                              \
+  OPERATOR(PROD_##T, type, ORDER, (1U * a * b))                                                                        \
+  OPERATOR(RECURRENCE_##T, pair_##T, ORDER,                                                                            \
+           {(type)(1U * b.decay * a.value + b.value), (type)(1U * a.decay * b.decay)})                                 \
+  static APPLY(SQUARE_##T, type, type, 1U * x * x) static APPLY(NEGATE_##T, type, type, -x)
+
+#define EXTREMES(T, type)                                                                                              \
+  OPERATOR(MIN_##T, type, SERIAL, (a < b ? a : b))                                                                     \
+  OPERATOR(MAX_##T, type, SERIAL, (a > b ? a : b))
+
+#define INTEGERS(bits)                                                                                                 \
+  ARITHMETIC(U##bits, uint##bits##_t, SERIAL)                                                                          \
+  EXTREMES(U##bits, uint##bits##_t)                                                                                    \
+  EXTREMES(I##bits, int##bits##_t)                                                                                     \
+  OPERATOR(AND_U##bits, uint##bits##_t, SERIAL, (a & b))                                                               \
+  OPERATOR(OR_U##bits, uint##bits##_t, SERIAL, (a | b))                                                                \
+  OPERATOR(XOR_U##bits, uint##bits##_t, SERIAL, (a ^ b))                                                               \
+  static APPLY(ABS_I##bits, uint##bits##_t, uint##bits##_t, x >> (bits - 1) ? -x : x)
+
+#define FLOATS(T, type, absolute)                                                                                      \
+  ARITHMETIC(T, type, PAIRWISE)                                                                                        \
+  OPERATOR(MIN_##T, type, SERIAL, (a < b || isnan(a) || (a == b && signbit(a)) ? a : b))                               \
+  OPERATOR(MAX_##T, type, SERIAL, (a > b || isnan(a) || (a == b && signbit(b)) ? a : b))                               \
+  static APPLY(ABS_##T, type, type, absolute(x)) static APPLY(NAN_TO_ZERO_##T, type, type, isnan(x) ? 0 : x)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+INTEGERS(8)
+INTEGERS(16)
+INTEGERS(32)
+INTEGERS(64)
+FLOATS(F32, float, fabsf)
+FLOATS(F64, double, fabs)
+
+enum { GPUPRIM_RECURRENCE = GPUPRIM_XOR + 1 };
+
+/* Where the sign makes no difference, a signed type uses the unsigned one's. */
+#define ENTRY(op, T) [GPUPRIM_##op] = {scan_##op##_##T, prepend_##op##_##T}
+#define COMMON_OPERATORS(T, U) ENTRY(SUM, U), ENTRY(PROD, U), ENTRY(RECURRENCE, U), ENTRY(MIN, T), ENTRY(MAX, T)
+#define COMMON_TRANSFORMS(U) [GPUPRIM_SQUARE] = SQUARE_##U, [GPUPRIM_NEGATE] = NEGATE_##U
+#define INTEGER_ROW(T, U, absolute)                                                                                    \
+  {                                                                                                                    \
+    {COMMON_OPERATORS(T, U), ENTRY(AND, U), ENTRY(OR, U), ENTRY(XOR, U)},                                              \
+        {COMMON_TRANSFORMS(U), [GPUPRIM_ABS] = (absolute)},                                                            \
+  }
+#define INTEGER_ROWS(bits)                                                                                             \
+  [GPUPRIM_U##bits] = INTEGER_ROW(U##bits, U##bits, NULL),                                                             \
+  [GPUPRIM_I##bits] = INTEGER_ROW(I##bits, U##bits, ABS_I##bits)
+#define FLOAT_ROW(T)                                                                                                   \
+  [GPUPRIM_##T] = {{COMMON_OPERATORS(T, T)},                                                                           \
+                   {COMMON_TRANSFORMS(T), [GPUPRIM_ABS] = ABS_##T, [GPUPRIM_NAN_TO_ZERO] = NAN_TO_ZERO_##T}}
+
+static const struct {
+  struct operator_functions operators[GPUPRIM_RECURRENCE + 1];
+  void (*transforms[GPUPRIM_NAN_TO_ZERO + 1])(const void *from, void *to, size_t count);
+} built_in[] = {[GPUPRIM_BOOL] = INTEGER_ROW(U8, U8, NULL),
+                INTEGER_ROWS(8),
+                INTEGER_ROWS(16),
+                INTEGER_ROWS(32),
+                INTEGER_ROWS(64),
+                FLOAT_ROW(F32),
+                FLOAT_ROW(F64)};
+
+struct program {
+  struct library library;
+  void (*transform)(const void *from, void *to, size_t count);
+  struct operator_functions op;
+};
+
+struct operator_functions operator_of(const struct operation *operation) {
+  const struct scan *scan = &operation->scan;
+  if (scan->op_function)
+    return ((const struct program *)operation->program)->op;
+  const int op = scan->has_decay || scan->decays.type ? GPUPRIM_RECURRENCE : (int)scan->op;
+  return built_in[accumulator_type(operation->out.type)].operators[op];
+}
+
+struct transform transform_of(const struct operation *operation) {
+  const struct scan *scan = &operation->scan;
+  const gpuprim_type input = accumulator_type(operation->in.type);
+  if (scan->transform_function)
+    return (struct transform){input, input, ((const struct program *)operation->program)->transform};
+  const gpuprim_type type = scan->transform == GPUPRIM_NONZERO       ? GPUPRIM_BOOL
+                            : scan->transform == GPUPRIM_NAN_TO_ZERO ? input
+                                                                     : accumulator_type(operation->out.type);
+  return (struct transform){type, type, built_in[type].transforms[scan->transform]};
+}
+
+#define SPELL(...) #__VA_ARGS__
+#define TEXT(...) SPELL(__VA_ARGS__) "\n"
+
+gpuprim_status cpu_functions_emit(const struct recipe *recipe, FILE *source, struct error *error) {
+  static const char *const names[] = {"gp_transform", "gp_op"};
+  static const char *const loops[] = {
+      TEXT(APPLY(transform_apply, gp_transform_parameter, gp_transform_result, gp_transform(x))),
+      TEXT(PAIRWISE_SCAN(op_scan, gp_op_result, gp_op) PREPEND(op_prepend, gp_op_result, gp_op))};
+  (void)names, (void)loops, (void)recipe, (void)source;
+  return FAIL(error, GPUPRIM_UNSUPPORTED, "the CPU back end has no functions");
+}
+
+static gpuprim_status find_functions(struct program *program, const struct recipe *recipe, struct error *error) {
+  if (recipe->functions[0])
+    TRY(library_find(&program->library, "transform_apply", &program->transform, error));
+  if (!recipe->functions[1])
+    return GPUPRIM_OK;
+  TRY(library_find(&program->library, "op_scan", &program->op.scan, error));
+  return library_find(&program->library, "op_prepend", &program->op.prepend, error);
+}
+
+gpuprim_status cpu_functions_load(const struct recipe *recipe, const void *image, size_t image_bytes, void **program,
+                                  struct error *error) {
+  TRY(library_load(image, image_bytes, sizeof(struct program), program, error));
+  return library_keep_if(find_functions(*program, recipe, error), program);
+}

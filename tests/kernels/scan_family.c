@@ -1,0 +1,262 @@
+/* Seeded random descriptions of every kind of scan, against the definition.
+ *
+ * A *kind* is what a back end may compile a program for: types, operator, transform, direction, layout and the sort of
+ * segments. Each test takes one kind, so that compiles run side by side, and draws many shapes and lengths for it.
+ * $GPUPRIM_TEST_SCALE, 1 by default, multiplies the number of kinds, and if it is below 1 the sizes too. */
+#include "tests/kernels/scan_support.h"
+
+#include <criterion/parameterized.h>
+#include <math.h>
+#include <stdlib.h>
+
+TestSuite(family, .init = scan_connect, .fini = scan_disconnect, .timeout = 240);
+
+enum feature {
+  CONVERSIONS = 1 << 0,
+  REVERSE = 1 << 1,
+  ROWS = 1 << 2,
+  COLUMNS = 1 << 3,
+  KEYS = 1 << 4,
+  OFFSETS = 1 << 5,
+  TRANSFORM = 1 << 6,
+  FUNCTIONS = 1 << 7,
+  RECURRENCE = 1 << 8,
+  INITS = 1 << 9,
+  REDUCTION = 1 << 10,
+};
+
+struct kind {
+  unsigned features;
+  struct reference_scan scan; /* with the types of its arrays, and whether it has a decay */
+};
+
+static double scale(void) {
+  const char *text = getenv("GPUPRIM_TEST_SCALE");
+  return text && strtod(text, NULL) > 0 ? strtod(text, NULL) : 1;
+}
+
+static gpuprim_type any_type(uint64_t *state) { return (gpuprim_type)(GPUPRIM_BOOL + below(state, GPUPRIM_F64)); }
+
+static gpuprim_type likely_type(uint64_t *state) {
+  static const gpuprim_type common[] = {GPUPRIM_F32, GPUPRIM_F32, GPUPRIM_F64, GPUPRIM_I32};
+  return one_in(state, 2) ? common[below(state, LENGTH(common))] : any_type(state);
+}
+
+static bool is_half(gpuprim_type type) { return type == GPUPRIM_F16 || type == GPUPRIM_BF16; }
+
+/* Of features that exclude each other, those that are `needed` win. */
+static unsigned draw_features(uint64_t *state, unsigned needed, unsigned possible) {
+  static const unsigned rivals[][2] = {{ROWS, COLUMNS}, {KEYS, OFFSETS}, {KEYS, REDUCTION}};
+  unsigned features = needed | (possible & (unsigned)random_next(state));
+  for (size_t i = 0; i < LENGTH(rivals); i++)
+    if (features & rivals[i][0] && features & rivals[i][1])
+      features &= ~rivals[i][needed & rivals[i][0] || (!(needed & rivals[i][1]) && one_in(state, 2))];
+  return features;
+}
+
+/* The first kind of each family is an f32 sum, which is the likeliest to be built in, and shows the order. */
+static struct kind draw_kind(uint64_t *state, unsigned features, bool first) {
+  struct reference_scan scan = {.reverse = features & REVERSE, .reduces = features & REDUCTION};
+  do {
+    scan.out_type = first ? GPUPRIM_F32 : features == CONVERSIONS ? any_type(state) : likely_type(state);
+    scan.in_type = features & CONVERSIONS ? any_type(state) : scan.out_type;
+    scan.op = first || features & RECURRENCE || one_in(state, 2) ? GPUPRIM_SUM : (gpuprim_op)below(state, 7);
+    scan.transform = features & TRANSFORM ? (gpuprim_transform)(1 + below(state, GPUPRIM_NAN_TO_ZERO)) : 0;
+  } while (!op_fits(scan.op, scan.out_type) ||
+           (scan.out_type == GPUPRIM_BOOL && scan.transform && scan.transform < GPUPRIM_NONZERO));
+  if (features & KEYS)
+    scan.keys.type = first ? GPUPRIM_I32 : any_type(state);
+  if (features & OFFSETS)
+    scan.offsets.type = first || one_in(state, 3) ? GPUPRIM_I64 : (gpuprim_type)(GPUPRIM_I8 + below(state, 8));
+  if (features & INITS)
+    scan.inits.type = is_half(scan.out_type) && one_in(state, 2) ? GPUPRIM_F32 : scan.out_type;
+  if (features & RECURRENCE && !first && one_in(state, 2))
+    scan.decay = gpuprim_int(1);
+  else if (features & RECURRENCE)
+    scan.decays.type = !first && one_in(state, 3) ? any_type(state) : scan.out_type;
+  return (struct kind){features, scan};
+}
+
+/* From 1 to `most`: on, just below or just above a small multiple of a power of two, or anywhere. */
+static size_t draw_extent(uint64_t *state, size_t most) {
+  static const size_t multiples[] = {1, 1, 1, 1, 3, 5, 31, 33};
+  const size_t power = (size_t)1 << below(state, (size_t)log2((double)most) + 1);
+  size_t extent = power * multiples[below(state, LENGTH(multiples))];
+  extent = one_in(state, 4) ? power + below(state, power) : extent + below(state, 3) - 1;
+  return extent > most ? power : extent ? extent : 1;
+}
+
+static size_t greatest(gpuprim_type type) {
+  return SIZE_MAX >> (64 - 8 * gpuprim_type_size(type) + (gpuprim_type_class(type) == GPUPRIM_SIGNED));
+}
+
+/* Three extents whose product is at most `count`, and is near it if `fills`. Returns the length. */
+static size_t draw_shape(uint64_t *state, const struct kind *kind, size_t count, bool fills,
+                         struct reference_scan *scan) {
+  const size_t longest =
+      scan->offsets.type && greatest(scan->offsets.type) < count ? greatest(scan->offsets.type) : count;
+  if (!(kind->features & (ROWS | COLUMNS)))
+    return fills ? longest - below(state, longest / 2 + 1) : draw_extent(state, longest);
+  const bool has_columns = kind->features & COLUMNS;
+  size_t length = draw_extent(state, longest / 2 + 1);
+  scan->inner = has_columns ? 1 + draw_extent(state, count / length + 1) : 1;
+  scan->outer =
+      has_columns && one_in(state, 2) ? 1 : draw_extent(state, count / length / scan->inner + 1) + !has_columns;
+  const size_t spare = fills ? count / (scan->outer * length * scan->inner) : 0;
+  if (spare > 1 && one_in(state, 2) && length * spare <= longest)
+    length = length * spare - below(state, 2);
+  else if (spare > 1)
+    *(has_columns && one_in(state, 2) ? &scan->inner : &scan->outer) *= spare;
+  return length;
+}
+
+/* The length of the next segment. `usual` and `style` stay for an array. */
+static size_t draw_run(uint64_t *state, size_t usual, size_t style, size_t length) {
+  if (style == 0) /* all alike, so that often they start where tiles do */
+    return usual;
+  if (style == 1) /* a few giants among dwarfs */
+    return one_in(state, length / 16 + 2) ? below(state, length / 2 + 1) : below(state, 9);
+  return style == 2 ? draw_extent(state, length + 1) : below(state, 2 * usual + 1);
+}
+
+/* Neighbours may differ in one bit only, or in bits that do not count. */
+static void store_key(uint64_t *state, gpuprim_type type, void *keys, size_t index, uint64_t key) {
+  if (type == GPUPRIM_BOOL)
+    ((uint8_t *)keys)[index] = (uint8_t)(key % 2 * (1 + below(state, 255)));
+  else if (!is_float(type))
+    reference_store(type, keys, index, gpuprim_uint(key % 3 << (key / 3 % 2 ? 8 * gpuprim_type_size(type) - 2 : 0)));
+  else
+    reference_store(
+        type, keys, index,
+        gpuprim_float(key % 4 > 1 ? (double)(key % 5) : copysign(key % 4 ? NAN : 0, one_in(state, 2) - 0.5)));
+}
+
+static void draw_keys(uint64_t *state, struct description *description, size_t length) {
+  struct reference_array *keys = &description->scan.keys;
+  const bool shared = one_in(state, 3);
+  const size_t inner = !shared && description->scan.inner ? description->scan.inner : 1;
+  const size_t usual = draw_extent(state, length), style = below(state, 5);
+  keys->count = shared ? length : description->count;
+  void *data = new_array(keys->type, keys->count);
+  /* Runs go on from one line into the next, which must not join them. */
+  for (size_t i = 0, left = 0, key = 0; i < keys->count; i++, left--) {
+    for (; !left; key++)
+      left = draw_run(state, usual, style, length + 1);
+    const size_t line = i / length;
+    store_key(state, keys->type, data, (line / inner * length + i % length) * inner + line % inner, key);
+  }
+  keys->data = data;
+}
+
+static void draw_offsets(uint64_t *state, struct description *description, size_t length) {
+  struct reference_array *offsets = &description->scan.offsets;
+  const size_t usual = draw_extent(state, length), style = below(state, 5), most = 2 * length + 4;
+  const size_t burst = one_in(state, 4) ? below(state, length) : SIZE_MAX; /* of empty segments */
+  void *data = new_array(offsets->type, most + length);
+  size_t count = 1;
+  for (size_t end = 0; end < length || (count < most && one_in(state, 3));) {
+    const size_t start = end;
+    end += count + 1 < most ? draw_run(state, usual, style, length + 1) : length;
+    end = end < length ? end : length;
+    for (size_t i = start <= burst && burst < end ? burst + 1 : 1; i--;)
+      reference_store(offsets->type, data, count++, gpuprim_uint(end));
+  }
+  *offsets = (struct reference_array){offsets->type, count, data};
+}
+
+/* Decays are like the factors of a product, so that early inputs still count at the end. */
+static void draw_decays(uint64_t *state, struct description *description, size_t length) {
+  struct reference_scan *scan = &description->scan;
+  const struct description product = {.scan = {.in_type = scan->decays.type, scan->out_type, GPUPRIM_PROD},
+                                      .count = description->count,
+                                      .seed = random_next(state)};
+  if (scan->decays.type)
+    scan->decays = (struct reference_array){scan->decays.type, product.count, random_input(&product)};
+  else if (!is_float(scan->out_type))
+    scan->decay = random_init(&product, state);
+  else
+    scan->decay = gpuprim_float((one_in(state, 4) ? -1 : 1) * (1 - 1.0 / (double)(1 + draw_extent(state, length))));
+}
+
+static void draw_inits(uint64_t *state, struct description *description, size_t length) {
+  struct reference_scan *scan = &description->scan;
+  const size_t count = one_in(state, 3) ? 1 : description->count / length;
+  void *data = new_array(scan->inits.type, count);
+  for (size_t i = 0; i < count; i++)
+    reference_store(scan->inits.type, data, i, random_init(description, state));
+  scan->inits = (struct reference_array){scan->inits.type, count, data};
+  scan->init = (gpuprim_scalar){0};
+}
+
+static void check(uint64_t seed, const struct kind *kind, size_t most, bool fills) {
+  uint64_t state = seed;
+  struct description description = random_description(seed, kind->scan.in_type, kind->scan.out_type, kind->scan.op, 0);
+  const struct reference_scan drawn = description.scan;
+  struct reference_scan *scan = &description.scan;
+  *scan = kind->scan;
+  scan->init = drawn.init;
+  scan->exclusive = drawn.exclusive && !scan->reduces;
+  description.in_place &= !scan->reduces;
+  if (is_float(scan->out_type) || scan->op_function)
+    description.determinism = GPUPRIM_DEFAULT_DETERMINISM;
+  const size_t length = draw_shape(&state, kind, most, fills, scan);
+  description.count = scan->outer ? scan->outer * length * scan->inner : length;
+  if (scan->keys.type)
+    draw_keys(&state, &description, length);
+  if (scan->offsets.type)
+    draw_offsets(&state, &description, length);
+  if (kind->features & RECURRENCE)
+    draw_decays(&state, &description, length);
+  if (scan->inits.type)
+    draw_inits(&state, &description, length);
+  void *input = random_input(&description);
+  assert_scan_follows_definition(&description, input);
+  free(input);
+  free((void *)scan->keys.data), free((void *)scan->offsets.data);
+  free((void *)scan->decays.data), free((void *)scan->inits.data);
+}
+
+/* From small to large, so that the first failure is an easy one. */
+static void check_kind(uint64_t *state, const struct kind *kind, double largest) {
+  enum { DRAWS = 24 };
+  for (int draw = 1; draw <= DRAWS; draw++)
+    check(random_next(state), kind, (size_t)pow(largest / 4, 0.3 + 0.7 * draw / DRAWS) + 2, draw % 2);
+  check(random_next(state), kind, (size_t)largest + 2, true);
+}
+
+/* The CPU compiles nothing but functions and has small tiles, so it takes more kinds and smaller arrays. */
+static void check_family(unsigned number, unsigned needed, unsigned possible) {
+  uint64_t state = (uint64_t)(needed | possible << 12) << 32 | number;
+  const double largest = fmin(scale(), 1) * (testing_on_gpu() ? 5 << 20 : 1 << 17);
+  for (int i = 0; i < (testing_on_gpu() || needed & FUNCTIONS ? 1 : 3); i++) {
+    const bool first = !number && !i;
+    const struct kind kind =
+        draw_kind(&state, first && needed ? needed : draw_features(&state, needed, possible), first);
+    check_kind(&state, &kind, largest);
+  }
+}
+
+static struct criterion_test_params numbers(double usual_count) {
+  static unsigned all[4096];
+  for (unsigned i = 0; i < LENGTH(all); i++)
+    all[i] = i;
+  return cr_make_param_array(unsigned, all, (size_t)fmin(ceil(usual_count * scale()), sizeof all / sizeof *all));
+}
+
+#define FAMILY(name, kinds, needed, possible)                                                                          \
+  ParameterizedTestParameters(family, name##_follow_the_definition) { return numbers(kinds); }                         \
+  ParameterizedTest(const unsigned *number, family, name##_follow_the_definition) {                                    \
+    check_family(*number, needed, possible);                                                                           \
+  }
+
+FAMILY(conversions, 10, CONVERSIONS, 0)
+FAMILY(reverse_scans, 8, REVERSE, CONVERSIONS)
+FAMILY(rows, 12, ROWS, REVERSE)
+FAMILY(columns, 12, COLUMNS, REVERSE)
+FAMILY(keys, 12, KEYS, REVERSE)
+FAMILY(offsets, 12, OFFSETS, REVERSE)
+FAMILY(transforms, 10, TRANSFORM, CONVERSIONS)
+FAMILY(recurrences, 10, RECURRENCE, REVERSE)
+FAMILY(inits, 6, INITS, ROWS | COLUMNS)
+FAMILY(reductions, 16, REDUCTION, ROWS | COLUMNS | OFFSETS | REVERSE)
+FAMILY(combinations, 32, 0, 2 * REDUCTION - 1)
