@@ -13,6 +13,11 @@ struct gpuprim_kernel {
   bool out_of_memory;
 };
 
+struct gpuprim_function {
+  struct object object;
+  gpuprim_type result, parameters[2];
+};
+
 static void clear_signature(struct object *object) {
   const gpuprim_kernel *kernel = (gpuprim_kernel *)object;
   free((char *)kernel->name);
@@ -47,17 +52,23 @@ static void take_signature(gpuprim *gpu, const union body *event, const struct r
   }
 }
 
-static gpuprim_status compile(struct call *call, gpuprim_kernel *kernel, const char *source,
-                              const gpuprim_kernel_options *options) {
-  const struct create_kernel_body body = {.id = kernel->object.id,
-                                          .source = text_of(source),
-                                          .name = text_of(options->name),
-                                          .file_name = text_of(options->file_name)};
-  if (body.source.size > call->gpu->device.max_source_bytes)
-    return FAIL(&last_error, GPUPRIM_LIMIT, "the source has %zu bytes, and the limit is %" PRIu32, body.source.size,
+/* The reply goes to the new object. */
+static gpuprim_status create(struct call *call, enum message_kind kind, const char *source,
+                             const gpuprim_kernel_options *given, size_t given_size, struct reply reply) {
+  gpuprim_kernel_options options;
+  TRY(take_options(&options, sizeof options, given, given_size, "gpuprim_kernel_options"));
+  TRY(need(source, "the source"));
+  const wire_text text = text_of(source), name = text_of(options.name), file_name = text_of(options.file_name);
+  if (text.size > call->gpu->device.max_source_bytes)
+    return FAIL(&last_error, GPUPRIM_LIMIT, "the source has %zu bytes, and the limit is %" PRIu32, text.size,
                 call->gpu->device.max_source_bytes);
-  TRY(call_ask(call, MESSAGE_CREATE_KERNEL, &body, &(struct reply){MESSAGE_SIGNATURE, take_signature, kernel, 0}));
-  return kernel->out_of_memory ? FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for the signature") : GPUPRIM_OK;
+  const uint32_t id = ((struct object *)reply.to)->id;
+  if (kind == MESSAGE_CREATE_FUNCTION)
+    return call_ask(call, kind, &(struct create_function_body){id, text, name, file_name, 0}, &reply);
+  TRY(call_ask(call, kind, &(struct create_kernel_body){id, text, name, file_name, 0}, &reply));
+  if (((gpuprim_kernel *)reply.to)->out_of_memory)
+    return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for the signature");
+  return GPUPRIM_OK;
 }
 
 gpuprim_status gpuprim_kernel_create_sized(gpuprim *gpu, gpuprim_kernel **function, const char *source,
@@ -66,13 +77,11 @@ gpuprim_status gpuprim_kernel_create_sized(gpuprim *gpu, gpuprim_kernel **functi
   TRY(need(function, "the place for the kernel"));
   *function = NULL;
   struct call call;
-  gpuprim_kernel_options options;
   struct object *object;
   TRY(call_begin(&call, gpu, env, env_size));
-  TRY(take_options(&options, sizeof options, given, given_size, "gpuprim_kernel_options"));
-  TRY(need(source, "the source"));
   TRY(object_new(gpu, sizeof **function, clear_signature, &object));
-  TRY(object_settle(&call, object, compile(&call, (gpuprim_kernel *)object, source, &options)));
+  const struct reply reply = {MESSAGE_SIGNATURE, take_signature, object, 0};
+  TRY(object_settle(&call, object, create(&call, MESSAGE_CREATE_KERNEL, source, given, given_size, reply)));
   *function = (gpuprim_kernel *)object;
   return GPUPRIM_OK;
 }
@@ -80,6 +89,42 @@ gpuprim_status gpuprim_kernel_create_sized(gpuprim *gpu, gpuprim_kernel **functi
 gpuprim_status gpuprim_kernel_destroy_sized(gpuprim *gpu, gpuprim_kernel *function, const gpuprim_env *env,
                                             size_t env_size) {
   return object_destroy(gpu, (struct object *)function, env, env_size);
+}
+
+static void take_types(gpuprim *gpu, const union body *event, const struct reply *reply) {
+  (void)gpu;
+  gpuprim_function *function = reply->to;
+  function->result = event->signature.result;
+  for (size_t i = 0; i < event->signature.parameters.count && i < 2; i++)
+    function->parameters[i] = event->signature.parameters.items[i].type;
+}
+
+gpuprim_status gpuprim_function_create_sized(gpuprim *gpu, gpuprim_function **function, const char *source,
+                                             const gpuprim_kernel_options *given, size_t given_size,
+                                             const gpuprim_env *env, size_t env_size) {
+  TRY(need(function, "the place for the function"));
+  *function = NULL;
+  struct call call;
+  struct object *object;
+  TRY(call_begin(&call, gpu, env, env_size));
+  TRY(object_new(gpu, sizeof **function, NULL, &object));
+  const struct reply reply = {MESSAGE_SIGNATURE, take_types, object, 0};
+  TRY(object_settle(&call, object, create(&call, MESSAGE_CREATE_FUNCTION, source, given, given_size, reply)));
+  *function = (gpuprim_function *)object;
+  return GPUPRIM_OK;
+}
+
+gpuprim_status gpuprim_function_destroy_sized(gpuprim *gpu, gpuprim_function *function, const gpuprim_env *env,
+                                              size_t env_size) {
+  return object_destroy(gpu, (struct object *)function, env, env_size);
+}
+
+gpuprim_type gpuprim_function_result(const gpuprim_function *function) {
+  return function ? function->result : GPUPRIM_NO_TYPE;
+}
+
+gpuprim_type gpuprim_function_parameter(const gpuprim_function *function, size_t index) {
+  return function && index < 2 ? function->parameters[index] : GPUPRIM_NO_TYPE;
 }
 
 const char *gpuprim_kernel_name(const gpuprim_kernel *function) { return function ? function->name : NULL; }
@@ -132,6 +177,74 @@ gpuprim_status gpuprim_kernel_shape_sized(gpuprim *gpu, gpuprim_kernel *function
       &(struct reply){MESSAGE_SHAPE, take_shape, shape, function->parameters[parameter].rank * sizeof *shape});
 }
 
+/* The protocol's keys have the names of the options. */
+#define SET_POLICY(body, options)                                                                                      \
+  ((body).team_size = team_size_of(&(options)), (body).policy = (options).policy,                                      \
+   (body).cache_thread_idx = (options).cache_thread_idx, (body).cache_block_dim = (options).cache_block_dim,           \
+   (body).cache_block_idx = (options).cache_block_idx, (body).cache_grid_dim = (options).cache_grid_dim)
+
+static wire_sizes team_size_of(const gpuprim_launch_options *options) {
+  const uint32_t *size = options->team_size;
+  if (!size[0] && !size[1] && !size[2])
+    return (wire_sizes){0};
+  return (wire_sizes){3, {size[0] ? size[0] : 1, size[1] ? size[1] : 1, size[2] ? size[2] : 1}};
+}
+
+static gpuprim_status take_launch_options(gpuprim_launch_options *options, const gpuprim_launch_options *given,
+                                          size_t given_size) {
+  TRY(take_options(options, sizeof *options, given, given_size, "gpuprim_launch_options"));
+  if (!gpuprim_policy_name(options->policy))
+    return FAIL(&last_error, GPUPRIM_INVALID, "%d is not a policy", (int)options->policy);
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status describe(struct call *call, gpuprim_kernel *function, gpuprim_code language,
+                               const gpuprim_launch_options *given, size_t given_size, const struct reply *reply) {
+  gpuprim_launch_options options;
+  TRY(take_launch_options(&options, given, given_size));
+  TRY(object_check(call->gpu, (const struct object *)function, "the kernel"));
+  struct describe_body body = {.kernel = function->object.id, .code = language};
+  SET_POLICY(body, options);
+  return call_ask(call, MESSAGE_DESCRIBE, &body, reply);
+}
+
+static void take_description(gpuprim *gpu, const union body *event, const struct reply *reply) {
+  (void)gpu;
+  const struct description_body *body = &event->description;
+  const gpuprim_description description = {body->registers, body->shared_bytes, body->local_bytes};
+  give_struct(reply->to, reply->size_bytes, &description, sizeof description);
+}
+
+gpuprim_status gpuprim_kernel_describe_sized(gpuprim *gpu, gpuprim_kernel *function, gpuprim_description *description,
+                                             size_t description_size, const gpuprim_launch_options *options,
+                                             size_t options_size, const gpuprim_env *env, size_t env_size) {
+  struct call call;
+  TRY(call_begin(&call, gpu, env, env_size));
+  TRY(need(description, "the place for the description"));
+  return describe(&call, function, GPUPRIM_NO_CODE, options, options_size,
+                  &(struct reply){MESSAGE_DESCRIPTION, take_description, description, description_size});
+}
+
+static void take_code(gpuprim *gpu, const union body *event, const struct reply *reply) {
+  (void)gpu;
+  const wire_text code = event->description.code;
+  *(char **)reply->to = strndup(code.data ? code.data : "", code.size);
+}
+
+gpuprim_status gpuprim_kernel_code_sized(gpuprim *gpu, gpuprim_kernel *function, gpuprim_code language, char **code,
+                                         const gpuprim_launch_options *options, size_t options_size,
+                                         const gpuprim_env *env, size_t env_size) {
+  TRY(need(code, "the place for the code"));
+  *code = NULL;
+  struct call call;
+  TRY(call_begin(&call, gpu, env, env_size));
+  if (!language || !gpuprim_code_name(language))
+    return FAIL(&last_error, GPUPRIM_INVALID, "the language must be GPUPRIM_C_CODE or GPUPRIM_CUDA_CODE");
+  TRY(describe(&call, function, language, options, options_size,
+               &(struct reply){MESSAGE_DESCRIPTION, take_code, code, 0}));
+  return *code ? GPUPRIM_OK : FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for the code");
+}
+
 gpuprim_status gpuprim_launch_sized(gpuprim *gpu, gpuprim_kernel *function, const gpuprim_arg *args, size_t arg_count,
                                     size_t arg_size, const gpuprim_launch_options *given, size_t given_size,
                                     const gpuprim_env *env, size_t env_size) {
@@ -139,9 +252,10 @@ gpuprim_status gpuprim_launch_sized(gpuprim *gpu, gpuprim_kernel *function, cons
   struct launch_body body = {0};
   gpuprim_launch_options options;
   TRY(call_begin(&call, gpu, env, env_size));
-  TRY(take_options(&options, sizeof options, given, given_size, "gpuprim_launch_options"));
+  TRY(take_launch_options(&options, given, given_size));
   TRY(take_arguments(gpu, function, args, arg_count, arg_size, &body.args));
   body.kernel = function->object.id;
   body.time_limit_ms = options.time_limit_ms;
+  SET_POLICY(body, options);
   return call_make(&call, MESSAGE_LAUNCH, &body);
 }

@@ -19,7 +19,8 @@ static gpuprim_status take_name(wire_text text, const char *what, char name[LIMI
 
 static void send_signature(struct request *request) {
   const struct lang_signature *signature = lang_signature(request->kernel->code);
-  struct signature_body body = {.name = text_of(signature->name), .parameters.count = signature->parameter_count};
+  struct signature_body body = {
+      .name = text_of(signature->name), .parameters.count = signature->parameter_count, .result = signature->result};
   for (uint32_t i = 0; i < signature->parameter_count; i++) {
     const struct lang_parameter *parameter = &signature->parameters[i];
     wire_parameter *sent = &body.parameters.items[i];
@@ -33,23 +34,48 @@ static void send_signature(struct request *request) {
   session_reply(request, MESSAGE_SIGNATURE, &body, -1);
 }
 
-gpuprim_status check_create_kernel(struct request *request, const struct message *message, struct error *error) {
-  static const struct request_type compiles = {.start = programs_provide, .finish = send_signature};
-  const struct create_kernel_body *body = &message->body.create_kernel;
+static gpuprim_status create(struct request *request, const struct create_kernel_body *body, bool function,
+                             struct error *error) {
   struct session *session = request->stream->session;
-  char name[LIMIT_NAME_BYTES + 1] = "", file_name[LIMIT_NAME_BYTES + 1] = "kernel";
+  char name[LIMIT_NAME_BYTES + 1] = "", file_name[LIMIT_NAME_BYTES + 1];
+  strcpy(file_name, function ? "function" : "kernel");
   if (session->kernels >= LIMIT_KERNELS)
-    return FAIL(error, GPUPRIM_LIMIT, "a connection may have %d kernels", LIMIT_KERNELS);
-  TRY(take_name(body->name, "the kernel's name", name, error));
+    return FAIL(error, GPUPRIM_LIMIT, "a connection may have %d kernels and functions", LIMIT_KERNELS);
+  TRY(take_name(body->name, "the name", name, error));
   TRY(take_name(body->file_name, "the file's name", file_name, error));
-  TRY(kernel_new(body->source.data, body->source.size, body->name.data ? name : NULL, file_name, &request->kernel,
-                 error));
-  request->plan.recipe.kernel = request->kernel->code;
-  TRY(lang_variant(request->kernel->code, message->header.determinism, &request->plan.recipe.variant, error));
+  struct lang_kernel *code;
+  TRY((function ? lang_compile_function : lang_compile)(body->source.data, body->source.size,
+                                                        body->name.data ? name : NULL, file_name, &code, error));
+  return kernel_adopt(code, body->source.data, body->source.size, &request->kernel, error);
+}
+
+static void keep(struct request *request, const struct create_kernel_body *body, const struct request_type *type) {
+  struct session *session = request->stream->session;
   session->objects[body->id].kernel = kernel_retain(request->kernel);
   session->kernels++;
   session->queued_bytes += request->queued_bytes = body->source.size;
-  request->type = &compiles;
+  request->type = type;
+}
+
+gpuprim_status check_create_kernel(struct request *request, const struct message *message, struct error *error) {
+  static const struct request_type compiles = {.start = programs_provide, .finish = send_signature};
+  TRY(create(request, &message->body.create_kernel, false, error));
+  request->plan.recipe.kernel = request->kernel->code;
+  TRY(lang_variant(request->kernel->code, message->header.determinism, &request->plan.recipe.variant, error));
+  keep(request, &message->body.create_kernel, &compiles);
+  return GPUPRIM_OK;
+}
+
+/* A function becomes a program only as part of a scan. */
+gpuprim_status check_create_function(struct request *request, const struct message *message, struct error *error) {
+  static const struct request_type parses = {.finish = send_signature};
+  const struct create_function_body *given = &message->body.create_function;
+  const struct create_kernel_body body = {
+      .id = given->id, .source = given->source, .name = given->name, .file_name = given->file_name};
+  TRY(create(request, &body, true, error));
+  if (message->header.determinism == GPUPRIM_GPU_TO_GPU)
+    TRY(lang_check_portable(request->kernel->code, error));
+  keep(request, &body, &parses);
   return GPUPRIM_OK;
 }
 
@@ -122,11 +148,6 @@ gpuprim_status check_launch(struct request *request, const struct message *messa
   request->block = operation->loop.launch;
   TRY(check_arrays(request, &body->args, error));
   return check_plan(request, error);
-}
-
-gpuprim_status check_create_function(struct request *request, const struct message *message, struct error *error) {
-  (void)request, (void)message;
-  return FAIL(error, GPUPRIM_UNSUPPORTED, "this daemon has no functions");
 }
 
 gpuprim_status check_describe(struct request *request, const struct message *message, struct error *error) {

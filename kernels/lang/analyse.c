@@ -95,7 +95,7 @@ static unsigned analyse_counter(struct analysis *analysis, const struct node *lo
            "the start, bound and step of a forall are computed once, so they can neither assign nor use its index");
   if (loop->kind == NODE_FORALL && counter->step->kind == NODE_CONSTANT && constant_value(counter->step) < 1)
     refuse(analysis->compiler, counter->step->offset, "the step of a forall must be positive");
-  counter->variable->uses = USES_LOCAL | (uses & USES_UNTRACKED);
+  counter->variable->uses = (uint8_t)(USES_LOCAL | (uses & USES_UNTRACKED));
   return uses;
 }
 
@@ -140,6 +140,18 @@ static void analyse_loop(struct analysis *analysis, struct node *loop) {
   analysis->conditional = outer.conditional;
 }
 
+/* A body that only names tracked values is tracked itself, and depends on what its arguments do. */
+static void analyse_inline(struct analysis *analysis, struct node *node) {
+  const bool jumped = analysis->jumped;
+  analyse(analysis, node->operands[0]);
+  analyse(analysis, node->operands[1]);
+  analysis->jumped = jumped;
+  node->uses |= USES_LOCAL | (node->operands[1] ? node->operands[1]->uses : USES_UNTRACKED);
+  for (const struct node *statement = node->operands[0]->operands[0]; statement; statement = statement->next)
+    node->uses |= statement->kind == NODE_DECLARE ? statement->variable->initial->uses | statement->variable->uses
+                                                  : USES_MEMORY | USES_UNTRACKED;
+}
+
 /* Visits nodes in the order in which they run. */
 static void analyse(struct analysis *analysis, struct node *node) {
   if (!node)
@@ -150,7 +162,7 @@ static void analyse(struct analysis *analysis, struct node *node) {
   node->uses = is_floating(node->type) ? USES_UNTRACKED : 0;
   switch (node->kind) {
   case NODE_VARIABLE:
-    node->uses |= (uint8_t)node->variable->uses;
+    node->uses |= node->variable->uses;
     break;
   case NODE_ELEMENT:
     analyse_element(analysis, node, true);
@@ -178,8 +190,13 @@ static void analyse(struct analysis *analysis, struct node *node) {
   case NODE_FORALL:
     analyse_loop(analysis, node);
     break;
+  case NODE_INLINE:
+    analyse_inline(analysis, node);
+    break;
+  case NODE_LEAVE:
   case NODE_RETURN:
   case NODE_CONTINUE:
+    analyse(analysis, node->operands[0]);
     kernel->returns |= node->kind == NODE_RETURN;
     analysis->jumped = true;
     break;
@@ -194,6 +211,8 @@ static uint64_t analyse_apart(struct compiler *compiler, struct node *node) {
   analyse(&analysis, node);
   return analysis.size;
 }
+
+void analyse_function(struct compiler *compiler) { analyse_apart(compiler, compiler->kernel->result); }
 
 /* Whether `node` is scale * parameter + offset. A constant has no parameter and no scale. */
 static bool find_line(const struct node *node, struct lang_extent *line) {

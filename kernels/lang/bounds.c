@@ -197,6 +197,17 @@ static void prove_element(struct prover *prover, const struct node *node, int ac
   prover->phase->work.bytes += accesses * (int)size_bytes;
 }
 
+static bool walk(struct prover *prover, const struct node *node);
+
+static struct range bound_inline(struct prover *prover, const struct node *node) {
+  const uint32_t assumption_count = prover->assumption_count;
+  struct range result = type_ranges[node->type];
+  if (walk(prover, node->operands[0]) && node->operands[1])
+    result = bound_value(prover, node->operands[1]);
+  forget(prover, assumption_count);
+  return is_tracked(node) ? result : type_ranges[node->type];
+}
+
 struct range bound_value(struct prover *prover, const struct node *node) {
   if (!prover->phase)
     prover->effort--;
@@ -213,6 +224,8 @@ struct range bound_value(struct prover *prover, const struct node *node) {
     return bound_binary(prover, node);
   case NODE_CHOICE:
     return bound_choice(prover, node);
+  case NODE_INLINE:
+    return bound_inline(prover, node);
   case NODE_COMMA:
     bound_value(prover, node->operands[0]);
     return bound_value(prover, node->operands[1]);
@@ -283,8 +296,6 @@ static double enter_loop(struct prover *prover, const struct node *loop) {
   return (double)(uint64_t)lesser(span.trips, UINT64_MAX);
 }
 
-static bool walk(struct prover *prover, const struct node *node);
-
 static void walk_loop(struct prover *prover, const struct node *loop) {
   struct lang_work *work = &prover->phase->work;
   const struct lang_work before = *work;
@@ -340,6 +351,8 @@ static bool walk(struct prover *prover, const struct node *node) {
   case NODE_BREAK:
   case NODE_CONTINUE:
   case NODE_RETURN:
+  case NODE_LEAVE:
+    walk(prover, node->operands[0]);
     return false;
   default:
     bound_value(prover, node);

@@ -7,6 +7,12 @@ struct node *make_node(struct compiler *compiler, enum node_kind kind, gpuprim_t
   for (size_t i = 0; type && i < 3; i++)
     if (node->operands[i] && node->operands[i]->height >= node->height)
       node->height = (uint16_t)(node->operands[i]->height + 1);
+  if (kind == NODE_INLINE) /* its statements hold expressions */
+    node->height = (uint16_t)(compiler->tallest + 1);
+  if (node->height > compiler->tallest)
+    compiler->tallest = node->height;
+  if (!compiler->bulky && (kind == NODE_ELEMENT || kind == NODE_LOOP || kind == NODE_FORALL))
+    compiler->bulky = node;
   if (node->height > MAX_HEIGHT)
     refuse_size(compiler, offset, "operations in a chain", MAX_HEIGHT, "split the expression with a local");
   if (++compiler->kernel->node_count > MAX_OPERATIONS)
@@ -32,6 +38,23 @@ struct variable *make_variable(struct compiler *compiler, gpuprim_type type, uin
   struct variable *variable = allocate(compiler, &compiler->kept, sizeof *variable);
   *variable = (struct variable){.number = compiler->kernel->variable_count++, .type = type, .level = compiler->level};
   return variable;
+}
+
+struct node *make_statement(struct compiler *compiler, enum node_kind kind, uint32_t offset, struct node *first) {
+  return make_node(compiler, kind, GPUPRIM_NO_TYPE, offset, first, NULL, NULL);
+}
+
+struct node *make_use(struct compiler *compiler, struct variable *variable, uint32_t offset) {
+  struct node *node = make_node(compiler, NODE_VARIABLE, variable->type, offset, NULL, NULL, NULL);
+  node->variable = variable;
+  return node;
+}
+
+struct node *make_declaration(struct compiler *compiler, struct node *initial) {
+  struct node *node = make_statement(compiler, NODE_DECLARE, initial->offset, NULL);
+  node->variable = make_variable(compiler, initial->type, initial->offset);
+  node->variable->initial = initial;
+  return node;
 }
 
 static bool is_integer_constant(const struct node *node) {
@@ -111,7 +134,7 @@ struct node *make_assignment(struct compiler *compiler, struct node *target, str
   if (target->kind != NODE_VARIABLE && target->kind != NODE_ELEMENT)
     refuse(compiler, offset, "only a local or an array's element can be assigned");
   struct variable *variable = target->variable;
-  if (variable->constant)
+  if (target->read_only)
     refuse(compiler, target->offset, "this is declared const, so it cannot be assigned");
   if (variable->rank)
     compiler->kernel->written |= 1U << variable->number;

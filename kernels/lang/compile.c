@@ -97,7 +97,7 @@ void refuse_memory(struct compiler *compiler) {
 }
 
 static struct lang_kernel *try_compile(struct compiler *compiler, const char *source, const char *name,
-                                       const char *file_name) {
+                                       const char *file_name, bool function) {
   if (setjmp(compiler->failed))
     return NULL;
   compiler->file.file_name = keep_text(compiler, file_name, strnlen(file_name, LIMIT_NAME_BYTES));
@@ -107,11 +107,11 @@ static struct lang_kernel *try_compile(struct compiler *compiler, const char *so
     compiler->file.source_bytes -= 3;
   }
   lex_start(compiler);
-  return parse_file(compiler, name);
+  return parse_file(compiler, name, function);
 }
 
-gpuprim_status lang_compile(const char *source, size_t source_bytes, const char *name, const char *file_name,
-                            struct lang_kernel **kernel, struct error *error) {
+static gpuprim_status compile(const char *source, size_t source_bytes, const char *name, const char *file_name,
+                              bool function, struct lang_kernel **kernel, struct error *error) {
   *kernel = NULL;
   if (!file_name || !*file_name)
     file_name = "<source>";
@@ -119,7 +119,7 @@ gpuprim_status lang_compile(const char *source, size_t source_bytes, const char 
     return FAIL(error, GPUPRIM_LIMIT, "%.255s: the source has %zu bytes, and the limit is %d", file_name, source_bytes,
                 LIMIT_SOURCE_BYTES);
   struct compiler compiler = {.error = error, .file.source_bytes = (uint32_t)source_bytes};
-  *kernel = try_compile(&compiler, source, name, file_name);
+  *kernel = try_compile(&compiler, source, name, file_name, function);
   lex_finish(&compiler);
   free_arena(compiler.temporary);
   if (!*kernel) {
@@ -128,6 +128,16 @@ gpuprim_status lang_compile(const char *source, size_t source_bytes, const char 
   }
   (*kernel)->arena = compiler.kept;
   return GPUPRIM_OK;
+}
+
+gpuprim_status lang_compile(const char *source, size_t source_bytes, const char *name, const char *file_name,
+                            struct lang_kernel **kernel, struct error *error) {
+  return compile(source, source_bytes, name, file_name, false, kernel, error);
+}
+
+gpuprim_status lang_compile_function(const char *source, size_t source_bytes, const char *name, const char *file_name,
+                                     struct lang_kernel **function, struct error *error) {
+  return compile(source, source_bytes, name, file_name, true, function, error);
 }
 
 void lang_free(struct lang_kernel *kernel) {
@@ -142,7 +152,11 @@ uint32_t lang_phase_count(const struct lang_kernel *kernel) { return kernel->pha
 gpuprim_status lang_variant(const struct lang_kernel *kernel, gpuprim_determinism determinism, uint64_t *variant,
                             struct error *error) {
   *variant = determinism == GPUPRIM_GPU_TO_GPU ? VARIANT_PORTABLE : VARIANT_FASTEST;
-  if (*variant == VARIANT_FASTEST || !kernel->unportable)
+  return *variant == VARIANT_PORTABLE ? lang_check_portable(kernel, error) : GPUPRIM_OK;
+}
+
+gpuprim_status lang_check_portable(const struct lang_kernel *kernel, struct error *error) {
+  if (!kernel->unportable)
     return GPUPRIM_OK;
   char cause[128];
   snprintf(cause, sizeof cause, "the bits of %s depend on the device, so it cannot meet gpu_to_gpu; ask for run_to_run",

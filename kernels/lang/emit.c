@@ -72,7 +72,7 @@ static struct level emit_level(struct emitter *emitter, const struct node *loop,
   const struct value runs = define(emitter, GPUPRIM_BOOL, "%s && (%s)%s %s %s", reached, compared, level.start.text,
                                    counter->inclusive ? "<=" : "<", bound.text);
   const bool tracked = !(counter->variable->uses & USES_UNTRACKED);
-  const char *pin = tracked ? "" : "pin";
+  const char *pin = tracked ? "" : "own_pin";
   level.count =
       define(emitter, GPUPRIM_U64, "%s ? trips((u64)%s - (u64)(%s)%s - %d, %s((u64)%s), %s - (u64)%s, %s) : 0",
              runs.text, bound.text, compared, level.start.text, !counter->inclusive, pin, level.step.text, most.text,
@@ -124,6 +124,27 @@ static void emit_declaration(struct emitter *emitter, const struct variable *var
     line(emitter, "%s v%u = %s;", gpuprim_type_name(variable->type), variable->number, initial.text);
 }
 
+static void emit_result(struct emitter *emitter, const struct node *value) {
+  if (value) {
+    const struct value result = emit_expression(emitter, value);
+    line(emitter, "t%u = %s;", emitter->leave_label, result.text);
+  }
+}
+
+struct value emit_inline(struct emitter *emitter, const struct node *node) {
+  const unsigned outer = emitter->leave_label;
+  struct value result;
+  snprintf(result.text, sizeof result.text, "t%u", emitter->leave_label = emitter->name_count++);
+  if (node->type)
+    line(emitter, "%s %s = 0;", gpuprim_type_name(node->type), result.text);
+  line(emitter, "{");
+  emit_statement(emitter, node->operands[0]);
+  emit_result(emitter, node->operands[1]);
+  line(emitter, node->left_early ? "} leave%u:;" : "}", emitter->leave_label);
+  emitter->leave_label = outer;
+  return result;
+}
+
 static void emit_statement(struct emitter *emitter, const struct node *node) {
   if (!node)
     return;
@@ -155,6 +176,10 @@ static void emit_statement(struct emitter *emitter, const struct node *node) {
   case NODE_CONTINUE:
     line(emitter, "goto next%u;", emitter->next_label);
     break;
+  case NODE_LEAVE:
+    emit_result(emitter, node->operands[0]);
+    line(emitter, "goto leave%u;", emitter->leave_label);
+    break;
   case NODE_RETURN:
     line(emitter, "returned = 1;");
     line(emitter, "goto stop%u;", emitter->stop_label);
@@ -171,7 +196,7 @@ static void emit_parameter(struct emitter *emitter, const struct variable *param
     line(emitter, "const u64 e%u_%u = (u64)%s;", number, i, emit_expression(emitter, parameter->extents[i]).text);
   if (!parameter->rank)
     line(emitter,
-         is_floating(parameter->type) ? "const %s v%u = %s_from_bits(a->values[%u].bits);"
+         is_floating(parameter->type) ? "const %s v%u = own_%s(a->values[%u].bits);"
                                       : "const %s v%u = (%s)a->values[%u].bits;",
          type, number, type, number);
 }
@@ -225,13 +250,33 @@ struct lang_entry_name lang_entry_name(uint32_t phase, bool proved) {
   return name;
 }
 
+void lang_emit_function_prelude(enum lang_target target, FILE *out) {
+  fputs(target == LANG_CUDA ? "namespace lang {\n" : "", out);
+  emit_arithmetic(target, out);
+  fputs(target == LANG_CUDA ? "}\n" : "", out);
+}
+
+void lang_emit_function(const struct lang_kernel *function, enum lang_target target, const char *symbol, FILE *out) {
+  struct emitter emitter = {.out = out, .kernel = function, .target = target};
+  fprintf(out, "%sOWN_FUNCTION %s %s(", target == LANG_CUDA ? "namespace lang {\n" : "",
+          gpuprim_type_name(function->signature.result), symbol);
+  for (uint32_t i = 0; i < function->signature.parameter_count; i++)
+    fprintf(out, "%s%s v%u", i ? ", " : "", gpuprim_type_name(function->parameters[i]->type),
+            function->parameters[i]->number);
+  line(&emitter, ") {");
+  line(&emitter, "return %s;", emit_expression(&emitter, function->result).text);
+  line(&emitter, "}");
+  if (target == LANG_CUDA)
+    fprintf(out, "}\nusing lang::%s;\n", symbol);
+}
+
 gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enum lang_target target, FILE *out,
                          struct error *error) {
   (void)variant; /* the variants differ only in the compiler's options */
   fprintf(out, "enum { LIMIT_PARAMETERS = %d, POLL_WEIGHT = %d, THREADS = %d };\n", LIMIT_PARAMETERS, POLL_WEIGHT,
           LANG_BLOCK_THREADS);
-  fputs(target == LANG_C ? c_opening : cuda_opening, out);
-  fputs(shared_prelude, out);
+  emit_arithmetic(target, out);
+  fputs(kernel_prelude, out);
   fputs(target == LANG_C ? c_prelude : cuda_prelude, out);
   for (uint32_t i = 0; i < 2 * kernel->phase_count; i++) {
     struct emitter emitter = {.out = out,

@@ -30,6 +30,7 @@ struct emitter {
   bool inside_polled; /* a loop round this place looks at the clock, and counts on inner loops to use up fuel */
   unsigned indent, name_count;
   unsigned next_label, stop_label; /* where `continue` goes, and a thread whose time is up */
+  unsigned leave_label;            /* of the innermost helper, whose result has the same number */
   struct value previous;
 };
 
@@ -44,6 +45,7 @@ void line(struct emitter *emitter, const char *format, ...) __attribute__((forma
 struct value define(struct emitter *emitter, gpuprim_type type, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 struct value emit_expression(struct emitter *emitter, const struct node *node);
+struct value emit_inline(struct emitter *emitter, const struct node *node);
 struct value integer_text(gpuprim_type type, wide value);
 const char *element_type_name(gpuprim_type type);
 
@@ -61,8 +63,9 @@ void emit_iteration(struct emitter *emitter, const struct node *body);
 /* Uses up `weight`, which is text, and stops if the time is up. */
 void emit_poll(struct emitter *emitter, const char *weight, uint32_t offset);
 
-/* A program starts with its target's opening, the shared prelude, and its target's prelude. */
-extern const char shared_prelude[], c_opening[], c_prelude[], cuda_opening[], cuda_prelude[];
+/* What a kernel's program needs besides the functions' prelude. */
+extern const char kernel_prelude[], c_prelude[], cuda_prelude[];
+void emit_arithmetic(enum lang_target target, FILE *out);
 
 void emit_c_phase(struct emitter *emitter);
 void emit_cuda_phase(struct emitter *emitter);

@@ -3,20 +3,10 @@
 #include "kernels/lang/emit.h"
 
 /* clang-format off */
-const char c_opening[] =
-    "#define bool _Bool\n"
-    "#define FUNCTION static inline\n";
-
 const char c_prelude[] =
     "#define EXPIRED() expired(a->control)\n"
     "#define LOAD_CONSTANT(address) *(address)\n"
-    "FUNCTION u64 pin(u64 x) { __asm__(\"\" : \"+r\"(x)); return x; }\n"
-    "FUNCTION u64 lesser(u64 x, u64 y) { return x < y ? x : y; }\n"
-    /* As on the GPU, -0 is below +0. C leaves that open. */
-    "#define EXTREMES(F, f) \\\n"
-    "  FUNCTION F own_fmin##f(F x, F y) { return (y != y) | (x < y) | ((x == y) & own_signbit##f(x)) ? x : y; } \\\n"
-    "  FUNCTION F own_fmax##f(F x, F y) { return (y != y) | (x > y) | ((x == y) & own_signbit##f(y)) ? x : y; }\n"
-    "EXTREMES(f32, f) EXTREMES(f64, )\n";
+    "FUNCTION u64 lesser(u64 x, u64 y) { return x < y ? x : y; }\n";
 /* clang-format on */
 
 #define ENTRY_PARAMETERS "const struct lang_arguments *restrict a, u64 block, u64 blocks, bool (*expired)(void *)"

@@ -10,15 +10,9 @@
 #include "kernels/lang/emit.h"
 
 /* clang-format off */
-const char cuda_opening[] =
-    "#pragma nv_diag_suppress 111, 128, 177, 186, 550\n" /* of code that is unreachable, unused or pointless */
-    "#define FUNCTION static __device__ __forceinline__\n";
-
 const char cuda_prelude[] =
     "#define EXPIRED() expired(a)\n"
     "#define LOAD_CONSTANT(address) __ldg(address)\n"
-    "#define own_fmin fmin\n#define own_fminf fminf\n#define own_fmax fmax\n#define own_fmaxf fmaxf\n"
-    "FUNCTION u64 pin(u64 x) { asm(\"\" : \"+l\"(x)); return x; }\n"
     /* The serials of the last launches that set a deadline and that failed. */
     "struct control { u64 timed, deadline_ns, failed; };\n"
     /* The first threads to ask set the deadline, so waiting for the GPU does not count. Nobody waits for them. An

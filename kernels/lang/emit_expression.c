@@ -41,7 +41,7 @@ struct value integer_text(gpuprim_type type, wide value) {
 static struct value real_text(gpuprim_type type, double value) {
   if (isfinite(value))
     return text(type == GPUPRIM_F32 ? "(%af)" : "(%a)", value);
-  return text("(%s)f32_from_bits(%s)", gpuprim_type_name(type), isnan(value) ? "0x7fc00000" : "0x7f800000");
+  return text("(%s)own_f32(%s)", gpuprim_type_name(type), isnan(value) ? "0x7fc00000" : "0x7f800000");
 }
 
 static struct value emit_cast(struct emitter *emitter, const struct node *node) {
@@ -49,7 +49,7 @@ static struct value emit_cast(struct emitter *emitter, const struct node *node) 
   const struct value operand = emit_expression(emitter, node->operands[0]);
   if (!is_floating(from) || is_floating(to) || to == GPUPRIM_BOOL)
     return define(emitter, to, "(%s)%s", gpuprim_type_name(to), operand.text);
-  return define(emitter, to, "SATURATE(%s, %s, %s, %s, %s)", gpuprim_type_name(from), gpuprim_type_name(to),
+  return define(emitter, to, "OWN_SATURATE(%s, %s, %s, %s, %s)", gpuprim_type_name(from), gpuprim_type_name(to),
                 operand.text, integer_text(to, type_ranges[to].least).text,
                 integer_text(to, type_ranges[to].most).text);
 }
@@ -57,7 +57,8 @@ static struct value emit_cast(struct emitter *emitter, const struct node *node) 
 /* Another process may change what this value came from, so a compiler must not load that twice: once for the check and
  * once for the use. */
 static struct value pin(struct emitter *emitter, const struct node *node, gpuprim_type type, struct value value) {
-  return define(emitter, type, is_tracked(node) ? "(%s)%s" : "(%s)pin((u64)%s)", gpuprim_type_name(type), value.text);
+  return define(emitter, type, is_tracked(node) ? "(%s)%s" : "(%s)own_pin((u64)%s)", gpuprim_type_name(type),
+                value.text);
 }
 
 static struct value emit_binary(struct emitter *emitter, const struct node *node) {
@@ -170,6 +171,8 @@ struct value emit_expression(struct emitter *emitter, const struct node *node) {
     return emit_choice(emitter, node);
   case NODE_CALL:
     return emit_call(emitter, node);
+  case NODE_INLINE:
+    return emit_inline(emitter, node);
   case NODE_COMMA:
     emit_expression(emitter, node->operands[0]);
     return emit_expression(emitter, node->operands[1]);

@@ -56,13 +56,40 @@ struct token {
   };
 };
 
-/* What a name means in a scope: a variable, an enumerator, or with neither a kernel. */
+/* What a name means in a scope: a variable, a constant, a helper, or with none of them a kernel. */
 struct binding {
   struct symbol *symbol;
   struct binding *hidden, *earlier;
-  uint32_t scope;
+  uint32_t scope, number;
   struct variable *variable;
-  const struct node *enumerator;
+  const struct node *constant;
+  const struct helper *helper;
+  /* A helper's array is a part of its argument's, which these leading indices pick. */
+  struct variable *picks[MAX_DIMENSIONS];
+  uint32_t pick_count;
+  bool read_only;
+};
+
+struct replacement {
+  struct token token;
+  struct replacement *next;
+};
+
+/* A function of the file's. Each call reads its tokens again, so the tree holds no calls and the prover sees through.
+ */
+struct helper {
+  struct token name;
+  gpuprim_type result;
+  uint32_t parameter_count, ranks[LIMIT_PARAMETERS];
+  uint32_t binding_count;     /* those of the file that it can see */
+  struct replacement *tokens; /* from its opening parenthesis */
+  bool complete;
+};
+
+/* A helper that is being read. */
+struct frame {
+  const struct helper *helper;
+  uint32_t first_binding, level, return_count;
 };
 
 /* One for each distinct name. */
@@ -86,7 +113,9 @@ struct compiler {
   struct token token; /* the next one */
   uint32_t position, token_count, expansion_count;
   uint32_t taken_end; /* the offset after the token before it */
-  bool line_started;
+  bool line_started, replaying;
+  const struct replacement *replayed; /* what follows `token`, while a helper is read again */
+  struct replacement **recorded;      /* where the next token of a helper's definition goes, or NULL */
   struct expansion {
     struct symbol *macro;
     const struct replacement *next;
@@ -94,9 +123,12 @@ struct compiler {
   } expansions[MAX_NESTING];
 
   struct binding *bindings; /* the newest first */
-  uint32_t scope, nesting;
-  uint32_t level;          /* how many forall bodies hold this place */
-  const struct node *loop; /* the innermost loop that does */
+  uint32_t scope, nesting, binding_count;
+  struct frame frame;
+  uint16_t tallest;         /* of the expressions in the frame */
+  const struct node *bulky; /* the first loop or element in the current kernel or function */
+  uint32_t level;           /* how many forall bodies hold this place */
+  const struct node *loop;  /* the innermost loop that does */
   bool in_extent;
 };
 
@@ -137,6 +169,10 @@ struct node *make_choice(struct compiler *compiler, struct node *condition, stru
 struct node *make_assignment(struct compiler *compiler, struct node *target, struct node *value, uint32_t offset);
 struct node *make_update(struct compiler *compiler, enum operation_code operation, struct node *target,
                          struct node *operand, uint32_t offset);
+struct node *make_statement(struct compiler *compiler, enum node_kind kind, uint32_t offset, struct node *first);
+struct node *make_use(struct compiler *compiler, struct variable *variable, uint32_t offset);
+/* Of a new local, which starts as `initial`. */
+struct node *make_declaration(struct compiler *compiler, struct node *initial);
 struct variable *make_variable(struct compiler *compiler, gpuprim_type type, uint32_t offset);
 
 /* The counter of a loop that has just ended and that declared `variable`, or NULL. */
@@ -153,20 +189,33 @@ gpuprim_type parse_type(struct compiler *compiler, bool *constant);
 struct node *parse_expression(struct compiler *compiler);
 struct node *parse_assignment(struct compiler *compiler);
 
+/* Takes the name of an array, and then indices until only `open_count` dimensions are left. */
+struct node *parse_element(struct compiler *compiler, const struct binding *binding, uint32_t open_count);
+
 void open_scope(struct compiler *compiler);
 void close_scope(struct compiler *compiler);
+/* What the next token means here, or NULL. */
+const struct binding *find_binding(const struct compiler *compiler);
+struct token take_name(struct compiler *compiler);
+struct binding *declare(struct compiler *compiler, const struct token *name);
 /* Takes a name, and declares it in the current scope. */
 struct binding *parse_new_name(struct compiler *compiler);
 void parse_enum(struct compiler *compiler);
 /* Parses statements up to the closing brace, in the current scope. */
 struct node *parse_block(struct compiler *compiler, bool outermost);
 
-/* Returns the kernel `name`, or with NULL the only one. */
-struct lang_kernel *parse_file(struct compiler *compiler, const char *name);
+/* Reads a helper's definition from its opening parenthesis on, as the function that the current kernel stands for. */
+void parse_helper(struct compiler *compiler, gpuprim_type result, const struct token *name);
+/* Takes a helper's name and arguments. */
+struct node *parse_helper_call(struct compiler *compiler, const struct helper *helper);
+
+/* Returns the kernel `name`, or with NULL the only one; or the function `name`, or with NULL the last one. */
+struct lang_kernel *parse_file(struct compiler *compiler, const char *name, bool function);
 
 /* ---- analyse.c ---- */
 
 void analyse_extent(struct compiler *compiler, struct node *extent, struct lang_extent *described);
+void analyse_function(struct compiler *compiler);
 /* Splits the current kernel's body into phases. */
 void analyse_body(struct compiler *compiler, struct node *body);
 

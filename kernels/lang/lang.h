@@ -30,6 +30,7 @@ struct lang_parameter {
 
 struct lang_signature {
   const char *name;
+  gpuprim_type result; /* of a function */
   uint32_t parameter_count;
   struct lang_parameter parameters[LIMIT_PARAMETERS];
 };
@@ -47,9 +48,22 @@ enum lang_target { LANG_C, LANG_CUDA };
  * kernel keeps copies of what it needs. A message starts with "file_name:line:column: " and shows the line. */
 gpuprim_status lang_compile(const char *source, size_t source_bytes, const char *name, const char *file_name,
                             struct lang_kernel **kernel, struct error *error);
+/* Likewise for a function of one or two scalars that has no loops or arrays, nor have those that it calls. NULL picks
+ * the file's last function. Besides the functions here that name it, only lang_free and lang_signature take one. */
+gpuprim_status lang_compile_function(const char *source, size_t source_bytes, const char *name, const char *file_name,
+                                     struct lang_kernel **function, struct error *error);
 void lang_free(struct lang_kernel *kernel);
 
 const struct lang_signature *lang_signature(const struct lang_kernel *kernel);
+
+/* Refuses a kernel or a function whose bits depend on the device, and names the call that makes it so. */
+gpuprim_status lang_check_portable(const struct lang_kernel *kernel, struct error *error);
+
+/* Write `static RESULT symbol(PARAMETERS)`, once the prelude has been written. It is defined for all arguments, and the
+ * compiler must be told not to contract. In CUDA all else lies in the namespace `lang`. In C the prelude takes the
+ * names i8 to f64, own_*, divide_* and remainder_*. Both take the macros OWN_*. */
+void lang_emit_function_prelude(enum lang_target target, FILE *out);
+void lang_emit_function(const struct lang_kernel *function, enum lang_target target, const char *symbol, FILE *out);
 
 /* The variant that meets `determinism`, which may be the default, or a refusal. Each variant is one program, which
  * depends only on the source, the kernel's name, the variant and the target. */

@@ -5,11 +5,6 @@
 #include <search.h>
 #include <string.h>
 
-struct replacement {
-  struct token token;
-  struct replacement *next;
-};
-
 static int compare_names(const void *left, const void *right) {
   const struct symbol *a = left, *b = right;
   return a->length == b->length ? memcmp(a->name, b->name, a->length) : (int)a->length - (int)b->length;
@@ -168,21 +163,25 @@ static void read_include(struct compiler *compiler) {
          list);
 }
 
+/* Returns the list's new end. */
+static struct replacement **append(struct compiler *compiler, struct replacement **end, struct token token) {
+  *end = allocate(compiler, &compiler->temporary, sizeof **end);
+  (*end)->token = token;
+  return &(*end)->next;
+}
+
 static void read_define(struct compiler *compiler) {
   const struct token name = scan(compiler);
   if (name.kind != TOKEN_NAME)
     refuse(compiler, name.offset, "expected a name after #define");
   if (name.text[name.length] == '(')
-    refuse(compiler, name.offset, "a macro cannot have parameters; write the expression where it is used");
+    refuse(compiler, name.offset, "a macro cannot have parameters; write a function");
   if (name.symbol->macro)
     refuse(compiler, name.offset, "the macro '%.*s' is already defined", (int)name.length, name.text);
   name.symbol->macro = true;
   struct replacement **end = &name.symbol->replacement;
-  for (struct token token = scan(compiler); token.kind != TOKEN_END; token = scan(compiler)) {
-    *end = allocate(compiler, &compiler->temporary, sizeof **end);
-    (*end)->token = token;
-    end = &(*end)->next;
-  }
+  for (struct token token = scan(compiler); token.kind != TOKEN_END; token = scan(compiler))
+    end = append(compiler, end, token);
 }
 
 static void read_directive(struct compiler *compiler) {
@@ -222,13 +221,25 @@ static struct token unexpanded(struct compiler *compiler) {
   return scan(compiler);
 }
 
+static void count_token(struct compiler *compiler, uint32_t offset) {
+  if (++compiler->token_count > MAX_TOKENS)
+    refuse_size(compiler, offset, "tokens once macros and calls are expanded", MAX_TOKENS, "write a loop");
+}
+
 struct token take(struct compiler *compiler) {
   const struct token taken = compiler->token;
+  if (compiler->replaying) {
+    count_token(compiler, taken.offset);
+    compiler->token = compiler->replayed ? compiler->replayed->token : (struct token){.text = ""};
+    compiler->replayed = compiler->replayed ? compiler->replayed->next : NULL;
+    return taken;
+  }
+  if (compiler->recorded)
+    compiler->recorded = append(compiler, compiler->recorded, taken);
   compiler->taken_end = compiler->position;
   for (;;) {
     const struct token token = unexpanded(compiler);
-    if (++compiler->token_count > MAX_TOKENS)
-      refuse_size(compiler, token.offset, "tokens once macros are expanded", MAX_TOKENS, "write a loop");
+    count_token(compiler, token.offset);
     if (token.kind != TOKEN_NAME || !token.symbol->macro || token.symbol->expanding) {
       compiler->token = token;
       return taken;

@@ -40,14 +40,15 @@ static void parse_parameter(struct compiler *compiler) {
   const gpuprim_type type = parse_type(compiler, &constant);
   const struct token name = compiler->token;
   struct variable *variable = make_variable(compiler, type, name.offset);
-  parse_new_name(compiler)->variable = variable;
+  struct binding *binding = parse_new_name(compiler);
+  binding->variable = variable;
+  binding->read_only = constant;
   struct lang_parameter *parameter = &signature->parameters[signature->parameter_count];
   *parameter = (struct lang_parameter){.name = keep_text(compiler, name.text, name.length), .type = type};
   while (take_if(compiler, "["))
     parse_extent(compiler, variable, parameter);
   parameter->writable = parameter->rank && !constant;
   variable->parameter = true;
-  variable->constant = constant;
   variable->rank = parameter->rank;
   variable->uses = USES_PARAMETER;
   compiler->kernel->parameters[signature->parameter_count++] = variable;
@@ -74,40 +75,71 @@ static void parse_kernel(struct compiler *compiler) {
   close_scope(compiler);
 }
 
-static _Noreturn void refuse_outside_kernel(struct compiler *compiler) {
-  if (next_is_type(compiler) || next_is(compiler, "void"))
-    refuse(compiler, compiler->token.offset,
-           "a file holds only kernels and constants; start a kernel with 'kernel void', write a helper's body where it "
-           "is used and a constant with enum or #define, and keep main in another file");
-  refuse_next(compiler, "'kernel void'");
+/* Returns whether it was a function. */
+static bool parse_definition(struct compiler *compiler) {
+  while (take_if(compiler, "static") || take_if(compiler, "inline")) {
+  }
+  if (!next_is_type(compiler) && !next_is(compiler, "void"))
+    refuse_next(compiler, "'kernel void', a function or a constant");
+  bool constant = false;
+  const gpuprim_type type = take_if(compiler, "void") ? GPUPRIM_NO_TYPE : parse_type(compiler, &constant);
+  if (next_is(compiler, "main"))
+    refuse(compiler, compiler->token.offset, "keep main in another file, which includes this one");
+  const struct token name = take_name(compiler);
+  if (!next_is(compiler, "("))
+    refuse(compiler, name.offset, "a file has no variables; write a constant with enum or #define");
+  parse_helper(compiler, type, &name);
+  return true;
 }
 
-struct lang_kernel *parse_file(struct compiler *compiler, const char *name) {
-  struct lang_kernel *current = allocate(compiler, &compiler->kept, sizeof *current), *chosen = NULL;
+static void check_function(struct compiler *compiler, const struct node *bulky) {
+  const struct lang_signature *signature = &compiler->kernel->signature;
+  const uint32_t count = signature->parameter_count;
+  if (!signature->result || count < 1 || count > 2 || signature->parameters[0].rank ||
+      signature->parameters[count - 1].rank)
+    refuse(compiler, compiler->kernel->result->offset,
+           "a scan's function takes one or two scalars and returns one, as in 'float f(float a, float b)'");
+  if (bulky)
+    refuse(compiler, bulky->offset, "a scan's function has no loops or arrays; write the steps out, or use a kernel");
+  analyse_function(compiler);
+}
+
+struct lang_kernel *parse_file(struct compiler *compiler, const char *name, bool function) {
+  struct lang_kernel *current = allocate(compiler, &compiler->temporary, sizeof *current);
+  struct lang_kernel *chosen = allocate(compiler, &compiler->kept, sizeof *chosen);
+  const struct node *bulky = NULL;
+  const char *what = function ? "function" : "kernel";
   char names[256] = "";
   size_t count = 0;
   while (compiler->token.kind != TOKEN_END) {
-    if (take_if(compiler, ";"))
-      continue;
     *(compiler->kernel = current) = compiler->file;
+    compiler->bulky = NULL;
+    bool wanted = false;
     if (take_if(compiler, "enum")) {
       parse_enum(compiler);
     } else if (take_if(compiler, "kernel")) {
       parse_kernel(compiler);
-      snprintf(names + strlen(names), sizeof names - strlen(names), count++ ? ", %s" : "%s", current->signature.name);
-      if (!chosen && (!name || !strcmp(name, current->signature.name))) {
-        chosen = current;
-        current = allocate(compiler, &compiler->temporary, sizeof *current);
-      }
-    } else {
-      refuse_outside_kernel(compiler);
+      wanted = !function;
+    } else if (!take_if(compiler, ";")) {
+      wanted = parse_definition(compiler) && function;
+    }
+    if (!wanted)
+      continue;
+    snprintf(names + strlen(names), sizeof names - strlen(names), count++ ? ", %s" : "%s", current->signature.name);
+    if (!name || !strcmp(name, current->signature.name)) {
+      *chosen = *current;
+      bulky = compiler->bulky;
     }
   }
   if (!count)
-    refuse(compiler, 0, "the file holds no kernel; start one with 'kernel void'");
-  if (!chosen)
-    refuse(compiler, 0, "no kernel is called '%.255s'; the file holds %s", name, names);
-  if (!name && count > 1)
+    refuse(compiler, 0, "the file holds no %s; start one with '%s'", what,
+           function ? "float f(float x)" : "kernel void");
+  if (!chosen->signature.name)
+    refuse(compiler, 0, "no %s is called '%.255s'; the file holds %s", what, name, names);
+  if (!function && !name && count > 1)
     refuse(compiler, 0, "the file holds several kernels, so name one of them: %s", names);
+  compiler->kernel = chosen;
+  if (function)
+    check_function(compiler, bulky);
   return chosen;
 }

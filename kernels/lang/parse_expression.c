@@ -59,25 +59,34 @@ gpuprim_type parse_type(struct compiler *compiler, bool *constant) {
   return types[is_char ? 0 : shorts ? 1 : longs ? 3 : 2][counts[SPECIFIER_UNSIGNED]];
 }
 
-static struct node *parse_variable(struct compiler *compiler, const struct token *name, struct variable *variable) {
+struct node *parse_element(struct compiler *compiler, const struct binding *binding, uint32_t open_count) {
+  const struct token name = take(compiler);
+  struct variable *variable = binding->variable;
+  const uint32_t rank = variable->rank - binding->pick_count;
   if (!variable->parameter && !variable->initial)
-    refuse(compiler, name->offset, "'%.*s' is used in its own initial value", (int)name->length, name->text);
+    refuse(compiler, name.offset, "'%.*s' is used in its own initial value", (int)name.length, name.text);
   struct node *indices[MAX_DIMENSIONS] = {0};
   uint32_t count = 0;
+  for (; count < binding->pick_count; count++)
+    indices[count] = make_use(compiler, binding->picks[count], name.offset);
   for (; count < variable->rank && take_if(compiler, "["); count++) {
     indices[count] = parse_expression(compiler);
     if (is_floating(indices[count]->type))
       refuse(compiler, indices[count]->offset, "an index must be an integer; add a cast");
     expect(compiler, "]");
   }
-  if (!variable->rank && next_is(compiler, "["))
-    refuse(compiler, name->offset, "'%.*s' is a scalar, so it takes no [index]", (int)name->length, name->text);
-  if (count < variable->rank || next_is(compiler, "["))
-    refuse(compiler, name->offset, "'%.*s' has %u dimension%s, and needs one [index] for each", (int)name->length,
-           name->text, variable->rank, variable->rank == 1 ? "" : "s");
-  struct node *node = make_node(compiler, count ? NODE_ELEMENT : NODE_VARIABLE, variable->type, name->offset,
+  if (!rank && next_is(compiler, "["))
+    refuse(compiler, name.offset, "'%.*s' is a scalar, so it takes no [index]", (int)name.length, name.text);
+  if (open_count && count + open_count != variable->rank)
+    refuse(compiler, name.offset, "this argument must be an array of %u dimension%s", open_count,
+           open_count == 1 ? "" : "s");
+  if (count + open_count < variable->rank || next_is(compiler, "["))
+    refuse(compiler, name.offset, "'%.*s' has %u dimension%s, and needs one [index] for each", (int)name.length,
+           name.text, rank, rank == 1 ? "" : "s");
+  struct node *node = make_node(compiler, variable->rank ? NODE_ELEMENT : NODE_VARIABLE, variable->type, name.offset,
                                 indices[0], indices[1], indices[2]);
   node->variable = variable;
+  node->read_only = binding->read_only;
   return node;
 }
 
@@ -106,12 +115,18 @@ static struct node *parse_name(struct compiler *compiler) {
   const struct word *word = compiler->token.symbol->word;
   if (word && word->kind >= WORD_REFUSED)
     refuse_next(compiler, "an expression");
-  const struct token name = take(compiler);
-  const struct binding *binding = name.symbol->binding;
+  const struct binding *binding = find_binding(compiler);
   if (binding && binding->variable)
-    return parse_variable(compiler, &name, binding->variable);
-  if (binding && binding->enumerator)
-    return make_integer(compiler, GPUPRIM_I32, constant_value(binding->enumerator), name.offset);
+    return parse_element(compiler, binding, 0);
+  if (binding && binding->helper && binding->helper->result && !compiler->in_extent)
+    return parse_helper_call(compiler, binding->helper);
+  const struct token name = take(compiler);
+  if (binding && binding->constant)
+    return make_integer(compiler, GPUPRIM_I32, constant_value(binding->constant), name.offset);
+  if (binding && binding->helper)
+    refuse(compiler, name.offset,
+           compiler->in_extent ? "an extent cannot call a function; write the expression out"
+                               : "this function returns nothing, so its call must be a statement of its own");
   if (binding)
     refuse(compiler, name.offset, "a kernel cannot call a kernel; launch one after the other");
   if (!word && compiler->token.kind == TOKEN_NAME)
@@ -121,7 +136,7 @@ static struct node *parse_name(struct compiler *compiler) {
            (int)name.length, name.text);
   if (!word)
     refuse(compiler, name.offset, "'%.*s' is not %s", (int)name.length, name.text,
-           next_is(compiler, "(") ? "a function that kernels have; write out what it computes" : "declared");
+           next_is(compiler, "(") ? "a function that kernels have; define it above its first use" : "declared");
   if (word->kind == WORD_MISSING)
     refuse(compiler, name.offset, "kernels have no '%s'; %s", word->name, word->advice);
   if (word->kind == WORD_FUNCTION)

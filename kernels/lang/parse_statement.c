@@ -12,7 +12,16 @@ void close_scope(struct compiler *compiler) {
   compiler->scope--;
 }
 
-static struct token take_name(struct compiler *compiler) {
+const struct binding *find_binding(const struct compiler *compiler) {
+  const struct frame *frame = &compiler->frame;
+  const struct binding *binding = compiler->token.kind == TOKEN_NAME ? compiler->token.symbol->binding : NULL;
+  while (binding && frame->helper && binding->number >= frame->helper->binding_count &&
+         binding->number < frame->first_binding)
+    binding = binding->hidden;
+  return binding;
+}
+
+struct token take_name(struct compiler *compiler) {
   const struct token *name = &compiler->token;
   if (name->kind != TOKEN_NAME)
     refuse_next(compiler, "a name");
@@ -24,12 +33,13 @@ static struct token take_name(struct compiler *compiler) {
   return take(compiler);
 }
 
-static struct binding *declare(struct compiler *compiler, const struct token *name) {
+struct binding *declare(struct compiler *compiler, const struct token *name) {
   struct symbol *symbol = name->symbol;
   if (symbol->binding && symbol->binding->scope == compiler->scope)
     refuse(compiler, name->offset, "'%.*s' is already declared", (int)name->length, name->text);
   struct binding *binding = allocate(compiler, &compiler->temporary, sizeof *binding);
-  *binding = (struct binding){symbol, symbol->binding, compiler->bindings, compiler->scope, NULL, NULL};
+  *binding = (struct binding){symbol, symbol->binding, compiler->bindings, compiler->scope,
+                              .number = compiler->binding_count++};
   return compiler->bindings = symbol->binding = binding;
 }
 
@@ -54,15 +64,10 @@ void parse_enum(struct compiler *compiler) {
     }
     if (value < INT32_MIN || value > INT32_MAX)
       refuse(compiler, name.offset, "an enumerator must fit in an int; use #define");
-    declare(compiler, &name)->enumerator = make_integer(compiler, GPUPRIM_I32, value++, name.offset);
+    declare(compiler, &name)->constant = make_integer(compiler, GPUPRIM_I32, value++, name.offset);
   } while (take_if(compiler, ",") && !next_is(compiler, "}"));
   expect(compiler, "}");
   expect(compiler, ";");
-}
-
-static struct node *make_statement(struct compiler *compiler, enum node_kind kind, uint32_t offset,
-                                   struct node *first) {
-  return make_node(compiler, kind, GPUPRIM_NO_TYPE, offset, first, NULL, NULL);
 }
 
 /* Puts a statement for each variable at *end, and returns the list's new end. */
@@ -72,9 +77,10 @@ static struct node **parse_declaration(struct compiler *compiler, struct node **
   do {
     const uint32_t offset = compiler->token.offset;
     struct variable *variable = make_variable(compiler, type, offset);
-    variable->constant = constant;
     variable->outermost = outermost;
-    parse_new_name(compiler)->variable = variable;
+    struct binding *binding = parse_new_name(compiler);
+    binding->variable = variable;
+    binding->read_only = constant;
     if (next_is(compiler, "["))
       refuse(compiler, offset, "kernels have no local arrays; use scalars, or an array parameter");
     variable->initial =
@@ -190,11 +196,24 @@ static struct node *parse_forall(struct compiler *compiler, uint32_t offset, boo
   return parse_for(compiler, NODE_FORALL, offset);
 }
 
+static struct node *parse_leave(struct compiler *compiler, uint32_t offset) {
+  const gpuprim_type result = compiler->frame.helper->result;
+  if (next_is(compiler, ";") != !result)
+    refuse(compiler, offset, result ? "this function must return a value" : "a void function returns no value");
+  struct node *value = result ? make_cast(compiler, result, parse_expression(compiler)) : NULL;
+  expect(compiler, ";");
+  compiler->frame.return_count++;
+  return make_statement(compiler, NODE_LEAVE, offset, value);
+}
+
 static struct node *parse_jump(struct compiler *compiler, enum node_kind kind, uint32_t offset) {
   if (kind != NODE_RETURN && !compiler->loop)
     refuse(compiler, offset, "break and continue must be in a loop");
-  if (kind == NODE_RETURN ? compiler->level : kind == NODE_BREAK && compiler->loop->kind == NODE_FORALL)
+  if (kind == NODE_RETURN ? compiler->level > compiler->frame.level
+                          : kind == NODE_BREAK && compiler->loop->kind == NODE_FORALL)
     refuse(compiler, offset, "nothing can leave a forall, since its iterations run at once; write continue");
+  if (kind == NODE_RETURN && compiler->frame.helper)
+    return parse_leave(compiler, offset);
   if (kind == NODE_RETURN && !next_is(compiler, ";"))
     refuse(compiler, offset, "a kernel returns no value; write it to an array");
   expect(compiler, ";");
@@ -228,7 +247,9 @@ static struct node *parse_statement(struct compiler *compiler, bool outermost) {
   } else if (take_if(compiler, "return")) {
     node = parse_jump(compiler, NODE_RETURN, offset);
   } else {
-    node = parse_expression(compiler);
+    const struct binding *binding = find_binding(compiler);
+    const bool procedure = binding && binding->helper && !binding->helper->result;
+    node = procedure ? parse_helper_call(compiler, binding->helper) : parse_expression(compiler);
     expect(compiler, ";");
   }
   ascend(compiler);

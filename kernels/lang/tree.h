@@ -40,13 +40,13 @@ enum uses {
 struct variable {
   uint32_t number, rank;
   gpuprim_type type;
-  bool parameter, constant;
+  bool parameter;
   bool outermost;       /* declared directly in the kernel's body */
   uint32_t level;       /* how many forall bodies hold its declaration */
   uint32_t assignments; /* not counting its initial value */
   struct node *initial; /* NULL while that is being read */
   struct node *extents[MAX_DIMENSIONS];
-  unsigned uses;         /* A */
+  uint8_t uses;          /* A */
   uint32_t phase;        /* A: the one that declares it */
   struct variable *next; /* A: in the kernel's uniforms or its state */
 };
@@ -64,6 +64,7 @@ enum node_kind {
   NODE_COMMA,    /* 0, 1 */
   NODE_ASSIGN,   /* 0 = 1 */
   NODE_PREVIOUS, /* what the target held, as the first thing that the value of an update evaluates */
+  NODE_INLINE,   /* a helper's body: the block 0, and then the value 1, which may be NULL */
   /* Statements. An expression is one too. */
   NODE_BLOCK,   /* 0 and what follows it by `next` */
   NODE_DECLARE, /* variable = its initial value */
@@ -73,6 +74,7 @@ enum node_kind {
   NODE_BREAK,
   NODE_CONTINUE,
   NODE_RETURN,
+  NODE_LEAVE, /* the innermost NODE_INLINE, with the value 0, which may be NULL */
 };
 
 /* for (variable = start; variable < bound; variable += step), where nothing else assigns the variable. The bound has
@@ -107,6 +109,8 @@ struct node {
   uint8_t early; /* A: for an element that is loaded before its iteration starts, its place in `early_loads`, from 1 */
   bool exact;    /* A: the proved entry point counts on this not to overflow */
   bool updates, postfix; /* of an assignment: it uses, and it gives, the previous value */
+  bool read_only;        /* of a variable or an element: it was reached by a const name */
+  bool left_early;       /* of a helper's body: it holds a NODE_LEAVE */
   bool body_first;       /* of a loop: do ... while */
   enum pace pace;        /* A: of a loop */
   uint32_t weight;       /* A: of one iteration of a loop, without the inner loops that are not short */
@@ -142,6 +146,7 @@ struct lang_kernel {
   bool returns;                  /* then the word after the state's variables says whether it has */
   const struct node *unportable; /* the first call of a function that is not portable */
   struct phase *phases;
+  struct node *result; /* of a function, which has no phases */
   const char *file_name, *source;
   uint32_t source_bytes;
   struct chunk *arena;

@@ -42,6 +42,7 @@ enum { QUICK = 4, SLOW = 40, STEPS = 4 };
 const struct word words[] = {
     KEYWORD("kernel"), KEYWORD("void"), KEYWORD("forall"), KEYWORD("for"), KEYWORD("while"), KEYWORD("do"),
     KEYWORD("if"), KEYWORD("else"), KEYWORD("break"), KEYWORD("continue"), KEYWORD("return"), KEYWORD("enum"),
+    KEYWORD("static"), KEYWORD("inline"),
 
     SPECIFIER("const", CONST), SPECIFIER("signed", SIGNED), SPECIFIER("unsigned", UNSIGNED),
     SPECIFIER("short", SHORT), SPECIFIER("long", LONG),
@@ -60,8 +61,6 @@ const struct word words[] = {
     REFUSED("struct", USE_SCALARS), REFUSED("union", USE_SCALARS), REFUSED("_Complex", USE_SCALARS),
     REFUSED("typedef", "name a type with #define"),
     REFUSED("sizeof", "write the number, or use the array's extent"),
-    REFUSED("static", "write a constant with enum or #define, and a function's body where it is used"),
-    REFUSED("inline", "write the function's body where it is used"),
     REFUSED("extern", "pass the value as a parameter"),
     REFUSED("auto", "write the type"), REFUSED("register", LEAVE_OUT), REFUSED("volatile", LEAVE_OUT),
     REFUSED("restrict", "leave it out, since an array that is written never overlaps another"),

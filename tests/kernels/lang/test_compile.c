@@ -138,7 +138,7 @@ Test(lang_compile, a_file_outside_the_language_is_refused_with_what_to_write) {
       {"#define TWICE(x) (2 * x)\n", "cannot have parameters"},
       {"#define N 1\n#define N 2\n", "already defined"},
       {"#define N N\nkernel void f(int a[N]) {}", "k.c:2:21: 'N' is not declared"},
-      {"float twice(float x) { return 2 * x; }", "start a kernel with 'kernel void'"},
+      {"float twice(float x) { return 2 * x; }", "start one with 'kernel void'"},
       {"static const int n = 4;", "enum or #define"},
       {"kernel int f(void) {}", "returns void"},
       {"kernel void f(float *a) {}", "'float a[n]'"},
@@ -184,7 +184,7 @@ Test(lang_compile, past_a_limit_the_refusal_names_it) {
       {START, "forall (int i = 0; i < n; i++) {}", 17, "}", "more than 16 nests"},
       {START, "x", 256, "", "bytes in a name"},
       {"kernel void f(", "int x%d,", 33, "", "more than 32 parameters"},
-      {"#define M0\n", "#define M%1$d M%2$d M%2$d\n", 60, "M60", "once macros are expanded"},
+      {"#define M0\n", "#define M%1$d M%2$d M%2$d\n", 60, "M60", "once macros and calls are expanded"},
       {"#define M0\n", "#define M%d M%d\n", 200, "M200", "macros in one another"},
   };
   for (size_t i = 0; i < COUNT(cases); i++) {

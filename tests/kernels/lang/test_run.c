@@ -72,8 +72,9 @@ static gpuprim_status run(uint32_t time_limit_ms, const struct argument *argumen
     args[i].array = (gpuprim_view){buffer, argument->type, MARGIN, argument->size_bytes / size};
     assert_ok(gpuprim_write(gpu, argument->data, args[i].array, NULL));
   }
-  const gpuprim_status status = gpuprim_launch(gpu, function, args, count, &(gpuprim_launch_options){time_limit_ms},
-                                               &(gpuprim_env){.determinism = level});
+  const gpuprim_status status =
+      gpuprim_launch(gpu, function, args, count, &(gpuprim_launch_options){.time_limit_ms = time_limit_ms},
+                     &(gpuprim_env){.determinism = level});
   snprintf(message, sizeof message, "%s", status ? gpuprim_last_error() : "");
   for (size_t i = 0; i < count; i++) {
     if (!arguments[i].type)
