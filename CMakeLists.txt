@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(gpuprim VERSION 0.1.0 LANGUAGES C DESCRIPTION "Scans and loop kernels on a shared GPU")
 
-set(GPUPRIM_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set(GPUPRIM_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON, OFF, or EMULATED for tests")
 set(GPUPRIM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 option(GPUPRIM_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(GPUPRIM_WERROR "Treat warnings as errors" OFF)
@@ -12,6 +12,9 @@ include(cmake/Cuda.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(kernels)
+if(GPUPRIM_CUDA STREQUAL "EMULATED")
+  add_subdirectory(tests/emulator)
+endif()
 add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(systemd)

@@ -2,7 +2,9 @@
 set(GPUPRIM_HAVE_CUDA OFF)
 if(NOT GPUPRIM_CUDA STREQUAL "OFF")
   find_package(CUDAToolkit 12.8 QUIET)
-  if(CUDAToolkit_FOUND)
+  if(CUDAToolkit_FOUND AND GPUPRIM_CUDA STREQUAL "EMULATED")
+    enable_language(CXX) # the emulator takes only the toolkit's headers
+  elseif(CUDAToolkit_FOUND)
     set(GPUPRIM_HAVE_CUDA ON)
   elseif(NOT GPUPRIM_CUDA STREQUAL "AUTO")
     message(FATAL_ERROR "GPUPRIM_CUDA is ${GPUPRIM_CUDA}, but no CUDA toolkit of version 12.8 or later was found")

@@ -1,0 +1,70 @@
+// The twin of kernels/cuda/ptx.cuh. It comes first and has the same guard, so that the original is passed over.
+#ifndef GPUPRIM_KERNELS_CUDA_PTX_CUH
+#define GPUPRIM_KERNELS_CUDA_PTX_CUH
+
+#include "tests/emulator/library.cuh"
+
+namespace gpuprim {
+
+using u64 = unsigned long long;
+
+inline float half_to_float(unsigned short half) { return emulated::bits_as<_Float16>(half); }
+inline unsigned short float_to_half(float x) {
+  return x != x ? 0x7fff : emulated::bits_as<unsigned short>(_Float16(x));
+}
+
+template <bool greatest> float extreme_or_nan(float a, float b) {
+  return a != a || b != b ? __uint_as_float(0x7fffffff) : greatest ? max(a, b) : min(a, b);
+}
+
+inline u64 load_relaxed(const u64 *at, EMULATED_SITE) {
+  emulated::poll(site);
+  return *static_cast<const volatile u64 *>(at);
+}
+
+inline void store_relaxed(u64 *at, u64 word) {
+  *static_cast<volatile u64 *>(at) = word;
+  emulated::progress();
+}
+
+// A bulk copy lands as late as it may: when its turn ends.
+class alignas(8) Barrier {
+  unsigned short arrivals, missing;
+  unsigned turns;
+
+  void check_started(emulated::Site site) const {
+    if (arrivals > emulated::MOST_THREADS)
+      emulated::fail(site, "the mbarrier has not been started");
+  }
+
+public:
+  void start(unsigned count) { arrivals = missing = count, turns = 0; }
+
+  void arrive(EMULATED_SITE) {
+    check_started(site);
+    if (--missing)
+      return;
+    missing = arrivals, turns++;
+    emulated::finish_copies(this);
+    emulated::wake(this);
+    emulated::progress();
+  }
+
+  void copy(void *to, const void *from, unsigned bytes, EMULATED_SITE) {
+    const u64 offset = u64(to) - u64(emulated::position.dynamic_shared), room = emulated::position.dynamic_shared_bytes;
+    check_started(site);
+    if ((u64(to) | u64(from) | bytes) % 16 || !bytes || bytes >= 1 << 20 || (offset <= room && offset + bytes > room))
+      emulated::fail(site, "a bulk copy cannot move %u bytes from %p to %p", bytes, from, to);
+    emulated::start_copy(this, to, from, bytes);
+  }
+
+  void await(unsigned turn, EMULATED_SITE) {
+    check_started(site);
+    while ((turns ^ turn) % 2 == 0)
+      emulated::sleep_on(site, this);
+  }
+};
+
+} // namespace gpuprim
+
+#endif

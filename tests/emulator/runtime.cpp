@@ -1,0 +1,343 @@
+// The calls of the CUDA runtime that the back end makes. Device memory is the host's, and a stream is a thread.
+#include "tests/emulator/machine.h"
+
+#include <condition_variable>
+#include <cstring>
+#include <cuda_runtime_api.h>
+#include <deque>
+#include <dlfcn.h>
+#include <elf.h>
+#include <functional>
+#include <future>
+#include <map>
+#include <set>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+using namespace emulated;
+
+struct CUevent_st {
+  std::shared_future<void> recorded;
+};
+
+struct CUstream_st {
+  std::mutex mutex;
+  std::condition_variable filled;
+  std::deque<std::packaged_task<void()>> queue; // an empty task ends the thread
+  std::thread thread{[this] {
+    for (std::packaged_task<void()> task; (task = take()).valid();)
+      task();
+  }};
+
+  std::packaged_task<void()> take() {
+    std::unique_lock lock(mutex);
+    filled.wait(lock, [&] { return !queue.empty(); });
+    auto task = std::move(queue.front());
+    queue.pop_front();
+    return task;
+  }
+
+  void put(std::packaged_task<void()> task) {
+    const std::lock_guard lock(mutex);
+    queue.push_back(std::move(task));
+    filled.notify_one();
+  }
+
+  std::shared_future<void> mark() {
+    std::packaged_task<void()> task([] {});
+    std::shared_future<void> reached = task.get_future();
+    put(std::move(task));
+    return reached;
+  }
+};
+
+namespace {
+
+constexpr size_t MEMORY_BYTES = size_t(8) << 30, MOST_SOILED_BYTES = 64 << 20;
+constexpr int MOST_SHARED_BYTES = 227 << 10;
+
+// Never destroyed, since a daemon that fails exits with its streams running.
+struct State {
+  std::mutex mutex;
+  std::map<const void *, Kernel *> kernels;
+  std::map<const void *, size_t> allocations, registrations;
+  std::set<cudaStream_t> streams;
+  size_t free_bytes = MEMORY_BYTES;
+} &state = *new State;
+
+template <class Work> cudaError_t enqueue(cudaStream_t stream, Work work) {
+  if (!stream)
+    fail({}, "the default stream would stall all lanes");
+  stream->put(std::packaged_task<void()>(std::move(work)));
+  return cudaSuccess;
+}
+
+template <class To, class From> cudaError_t give(To *to, From value) {
+  *to = value;
+  return cudaSuccess;
+}
+
+Kernel &kernel_at(const void *function) {
+  const std::lock_guard lock(state.mutex);
+  if (!state.kernels.count(function))
+    fail({}, "%p is not a kernel, or has been unloaded", function);
+  return *state.kernels[function];
+}
+
+size_t forget(std::map<const void *, size_t> &ranges, const void *start) {
+  const auto range = ranges.extract(start);
+  if (!range)
+    fail({}, "%p was not allocated or registered, or has been given back already", start);
+  return range.mapped();
+}
+
+void refund(const void *address) {
+  const std::lock_guard lock(state.mutex);
+  state.free_bytes += forget(state.allocations, address);
+}
+
+bool is_in_one_range(const void *start, size_t bytes) {
+  const std::lock_guard lock(state.mutex);
+  for (const auto *ranges : {&state.allocations, &state.registrations})
+    if (auto range = ranges->upper_bound(start); range != ranges->begin())
+      if (--range; uintptr_t(start) + bytes <= uintptr_t(range->first) + range->second)
+        return true;
+  return false;
+}
+
+cudaError_t write_value(cudaStream_t stream, uint64_t *address, uint64_t value, unsigned) {
+  return enqueue(stream, [=] { __atomic_store_n(address, value, __ATOMIC_RELEASE); });
+}
+
+} // namespace
+
+Kernel::Kernel(const void *address, unsigned bound, const unsigned *sizes, void (*caller)(const void *, void **),
+               void *(*shared)())
+    : function(address), most_threads(bound), argument_bytes(sizes), call(caller), static_shared(shared) {
+  const std::lock_guard lock(state.mutex);
+  state.kernels[function] = this;
+}
+
+Kernel::~Kernel() {
+  const std::lock_guard lock(state.mutex);
+  state.kernels.erase(function);
+}
+
+// The device
+
+cudaError_t cudaGetDeviceCount(int *count) { return give(count, 1); }
+cudaError_t cudaDriverGetVersion(int *version) { return give(version, CUDART_VERSION); }
+cudaError_t cudaSetDevice(int device) { return device ? cudaErrorInvalidDevice : cudaSuccess; }
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+
+const char *cudaGetErrorString(cudaError_t error) {
+  static thread_local char text[32];
+  snprintf(text, sizeof text, "emulated error %d", error);
+  return error == cudaErrorMemoryAllocation ? "out of memory" : text;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
+  *properties = {};
+  strcpy(properties->name, "Emulated GPU");
+  properties->major = 9;
+  properties->multiProcessorCount = MULTIPROCESSORS;
+  properties->warpSize = 32;
+  properties->totalGlobalMem = MEMORY_BYTES;
+  properties->maxThreadsPerBlock = properties->maxThreadsPerMultiProcessor = MOST_THREADS;
+  properties->sharedMemPerBlock = 48 << 10;
+  properties->sharedMemPerBlockOptin = MOST_SHARED_BYTES;
+  properties->canUseHostPointerForRegisteredMem = true;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
+  if (attribute != cudaDevAttrMaxSharedMemoryPerBlockOptin)
+    fail({}, "device attribute %d is not emulated", attribute);
+  return give(value, MOST_SHARED_BYTES);
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned, unsigned long long,
+                                             cudaDriverEntryPointQueryResult *) {
+  if (strcmp(name, "cuStreamWriteValue64"))
+    fail({}, "%s is not emulated", name);
+  return give(function, reinterpret_cast<void *>(write_value));
+}
+
+// Streams and events
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *last, int *first) { return *last = 0, give(first, -5); }
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
+  const std::lock_guard lock(state.mutex);
+  return give(stream, *state.streams.insert(new CUstream_st).first);
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  stream->put({});
+  stream->thread.join();
+  const std::lock_guard lock(state.mutex);
+  state.streams.erase(stream);
+  delete stream;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return stream->mark().wait(), cudaSuccess; }
+
+cudaError_t cudaDeviceSynchronize() {
+  for (cudaStream_t stream : (std::lock_guard(state.mutex), std::set(state.streams)))
+    cudaStreamSynchronize(stream);
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) { return give(event, new CUevent_st); }
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  const std::lock_guard lock(state.mutex);
+  return give(&event->recorded, stream->mark());
+}
+
+static std::function<void()> wait_for_last_record(cudaEvent_t event) {
+  const std::lock_guard lock(state.mutex);
+  return [recorded = event->recorded] { recorded.valid() ? recorded.wait() : void(); };
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return wait_for_last_record(event)(), cudaSuccess; }
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  return enqueue(stream, wait_for_last_record(event));
+}
+
+// Memory
+
+cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *all_bytes) {
+  const std::lock_guard lock(state.mutex);
+  return *all_bytes = MEMORY_BYTES, give(free_bytes, state.free_bytes);
+}
+
+cudaError_t cudaMalloc(void **address, size_t bytes) {
+  const std::lock_guard lock(state.mutex);
+  if (bytes > state.free_bytes || posix_memalign(address, 256, bytes))
+    return cudaErrorMemoryAllocation;
+  memset(*address, DIRT, std::min(bytes, MOST_SOILED_BYTES));
+  state.free_bytes -= state.allocations[*address] = bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFree(void *address) { return refund(address), free(address), cudaSuccess; }
+
+cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
+  refund(address);
+  return enqueue(stream, [=] { free(address); });
+}
+
+cudaError_t cudaHostAlloc(void **address, size_t bytes, unsigned) { return cudaMalloc(address, bytes); }
+cudaError_t cudaFreeHost(void *address) { return cudaFree(address); }
+cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *) { return give(pool, nullptr); }
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t) { return cudaSuccess; }
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void *) { return cudaSuccess; }
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t, size_t) { return cudaSuccess; }
+
+cudaError_t cudaMallocFromPoolAsync(void **address, size_t bytes, cudaMemPool_t, cudaStream_t) {
+  return cudaMalloc(address, bytes);
+}
+
+cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned) {
+  if (is_in_one_range(address, 1))
+    return cudaErrorHostMemoryAlreadyRegistered;
+  const std::lock_guard lock(state.mutex);
+  return give(&state.registrations[address], bytes);
+}
+
+cudaError_t cudaHostUnregister(void *address) {
+  const std::lock_guard lock(state.mutex);
+  return forget(state.registrations, address), cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream) {
+  return is_in_one_range(to, bytes) ? enqueue(stream, [=] { memset(to, byte, bytes); }) : cudaErrorInvalidValue;
+}
+
+// Pageable memory is refused, since a copy from or to it would block.
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
+  if (!is_in_one_range(to, bytes) || !is_in_one_range(from, bytes))
+    return cudaErrorInvalidValue;
+  return enqueue(stream, [=] { memmove(to, from, bytes); });
+}
+
+// Kernels. A cubin is a shared library, and a kernel's handle is its function.
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *image, cudaJitOption *, void **, unsigned,
+                                cudaLibraryOption *, void **, unsigned) {
+  const auto *header = static_cast<const Elf64_Ehdr *>(image);
+  if (memcmp(image, ELFMAG, SELFMAG))
+    return cudaErrorInvalidKernelImage;
+  const size_t bytes = header->e_shoff + size_t(header->e_shnum) * header->e_shentsize;
+  char path[] = "/tmp/gpuprim-cubin-XXXXXX";
+  const int file = mkstemp(path);
+  if (write(file, image, bytes) != ssize_t(bytes))
+    fail({}, "cannot write %s: %m", path);
+  close(file);
+  *library = static_cast<cudaLibrary_t>(dlopen(path, RTLD_NOW));
+  unlink(path);
+  if (!*library)
+    fail({}, "%s", dlerror());
+  return cudaSuccess;
+}
+
+cudaError_t cudaLibraryUnload(cudaLibrary_t library) { return dlclose(library), cudaSuccess; }
+
+cudaError_t cudaLibraryGetKernel(cudaKernel_t *kernel, cudaLibrary_t library, const char *name) {
+  *kernel = static_cast<cudaKernel_t>(dlsym(library, name));
+  return *kernel ? cudaSuccess : cudaErrorSymbolNotFound;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *function) {
+  *attributes = {};
+  attributes->maxThreadsPerBlock = int(kernel_at(function).most_threads);
+  attributes->numRegs = 32;
+  attributes->ptxVersion = attributes->binaryVersion = 90;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFuncSetAttribute(const void *function, cudaFuncAttribute attribute, int value) {
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
+    return cudaSuccess;
+  return value > MOST_SHARED_BYTES ? cudaErrorInvalidValue
+                                   : give(&kernel_at(function).most_dynamic_shared_bytes, value);
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *, int, size_t) {
+  return give(blocks, 1);
+}
+
+cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,
+                             cudaStream_t stream) {
+  const Kernel &kernel = kernel_at(function);
+  const Word threads = Word(block.x) * block.y * block.z;
+  if (!threads || threads > kernel.most_threads || grid.x - 1 >= INT32_MAX || grid.y - 1 >= UINT16_MAX ||
+      grid.z - 1 >= UINT16_MAX || shared_bytes > size_t(kernel.most_dynamic_shared_bytes))
+    return cudaErrorInvalidConfiguration;
+  std::vector<std::vector<char>> copies;
+  for (size_t i = 0; kernel.argument_bytes[i]; i++)
+    copies.emplace_back(static_cast<char *>(arguments[i]),
+                        static_cast<char *>(arguments[i]) + kernel.argument_bytes[i]);
+  return enqueue(stream, [=]() mutable {
+    std::vector<void *> pointers;
+    for (std::vector<char> &copy : copies)
+      pointers.push_back(copy.data());
+    run_grid(kernel_at(function), grid, block, unsigned(shared_bytes), pointers.data());
+  });
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block, void **arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
+  return Word(grid.x) * grid.y * grid.z > MULTIPROCESSORS
+             ? cudaErrorCooperativeLaunchTooLarge
+             : cudaLaunchKernel(function, grid, block, arguments, shared_bytes, stream);
+}
