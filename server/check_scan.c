@@ -103,15 +103,27 @@ static gpuprim_status check_recurrence(struct request *request, const struct sca
   return check_side_view(request, &body->decays, "the view of decays", &scan->decays, error);
 }
 
-/* Keeps the function as the request's `slot`th. It must take `parameter_count` values of `type`. */
-static gpuprim_status check_function(struct request *request, uint32_t id, unsigned slot, uint32_t parameter_count,
-                                     gpuprim_type type, const struct lang_kernel **code, struct error *error) {
+enum function_slot { TRANSFORM, OPERATOR };
+
+/* A transform takes one value of `type`. An operator takes two, and returns one. */
+static gpuprim_status check_function(struct request *request, uint32_t id, enum function_slot slot, gpuprim_type type,
+                                     const struct lang_kernel **code, struct error *error) {
   struct object object;
   TRY(session_find(request->stream->session, id, OBJECT_FUNCTION, &object, error));
   request->functions[slot] = kernel_retain(object.kernel);
   *code = object.kernel->code;
-  (void)parameter_count, (void)type;
-  return GPUPRIM_OK;
+  const struct lang_signature *signature = lang_signature(*code);
+  const char *name = gpuprim_type_name(type);
+  bool fits =
+      signature->parameter_count == (slot == TRANSFORM ? 1 : 2) && (slot == TRANSFORM || signature->result == type);
+  for (uint32_t i = 0; i < signature->parameter_count; i++)
+    fits &= signature->parameters[i].type == type;
+  if (!fits && slot == TRANSFORM)
+    return FAIL(error, GPUPRIM_INVALID, "%s must take one %s to be the transform of this input", signature->name, name);
+  if (!fits)
+    return FAIL(error, GPUPRIM_INVALID, "%s must take two %s and return %s to be the operator of this output",
+                signature->name, name, name);
+  return request->operation.determinism == GPUPRIM_GPU_TO_GPU ? lang_check_portable(*code, error) : GPUPRIM_OK;
 }
 
 static gpuprim_status check_transform(struct request *request, const struct scan_body *body, struct error *error) {
@@ -119,7 +131,7 @@ static gpuprim_status check_transform(struct request *request, const struct scan
   scan->transform = body->transform;
   TRY(check_either(body->transform, body->transform_function, "transform and transform_function", error));
   if (body->transform_function)
-    return check_function(request, body->transform_function, 0, 1, accumulator_type(body->in.type),
+    return check_function(request, body->transform_function, TRANSFORM, accumulator_type(body->in.type),
                           &scan->transform_function, error);
   if (body->out.type == GPUPRIM_BOOL &&
       (body->transform == GPUPRIM_ABS || body->transform == GPUPRIM_SQUARE || body->transform == GPUPRIM_NEGATE))
@@ -132,7 +144,7 @@ static gpuprim_status check_op_function(struct request *request, const struct sc
   struct scan *scan = &request->operation.scan;
   const gpuprim_type accumulator = accumulator_type(body->out.type);
   TRY(check_either(body->op, true, "op and op_function", error));
-  TRY(check_function(request, body->op_function, 1, 2, accumulator, &scan->op_function, error));
+  TRY(check_function(request, body->op_function, OPERATOR, accumulator, &scan->op_function, error));
   if (body->identity.kind != GPUPRIM_NO_CLASS)
     return scalar_fit(body->identity, accumulator, "the identity", &scan->identity, error);
   const bool folds_nothing = scan->exclusive || (scan->reduces && (body->offsets.type || !scan->length));

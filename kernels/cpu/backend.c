@@ -206,7 +206,8 @@ static gpuprim_status cpu_emit(struct backend *backend, const struct recipe *rec
   if (recipe->kernel)
     return cpu_loop_emit(recipe, c_compiler, source, command, error);
   *command = library_command(c_compiler);
-  return cpu_functions_emit(recipe, source, error);
+  cpu_functions_emit(recipe, source);
+  return GPUPRIM_OK;
 }
 
 static gpuprim_status cpu_load(struct backend *backend, const struct recipe *recipe, const void *image,

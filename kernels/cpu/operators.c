@@ -151,7 +151,8 @@ struct transform transform_of(const struct operation *operation) {
   const struct scan *scan = &operation->scan;
   const gpuprim_type input = accumulator_type(operation->in.type);
   if (scan->transform_function)
-    return (struct transform){input, input, ((const struct program *)operation->program)->transform};
+    return (struct transform){input, lang_signature(scan->transform_function)->result,
+                              ((const struct program *)operation->program)->transform};
   const gpuprim_type type = scan->transform == GPUPRIM_NONZERO       ? GPUPRIM_BOOL
                             : scan->transform == GPUPRIM_NAN_TO_ZERO ? input
                                                                      : accumulator_type(operation->out.type);
@@ -161,13 +162,22 @@ struct transform transform_of(const struct operation *operation) {
 #define SPELL(...) #__VA_ARGS__
 #define TEXT(...) SPELL(__VA_ARGS__) "\n"
 
-gpuprim_status cpu_functions_emit(const struct recipe *recipe, FILE *source, struct error *error) {
-  static const char *const names[] = {"gp_transform", "gp_op"};
-  static const char *const loops[] = {
-      TEXT(APPLY(transform_apply, gp_transform_parameter, gp_transform_result, gp_transform(x))),
-      TEXT(PAIRWISE_SCAN(op_scan, gp_op_result, gp_op) PREPEND(op_prepend, gp_op_result, gp_op))};
-  (void)names, (void)loops, (void)recipe, (void)source;
-  return FAIL(error, GPUPRIM_UNSUPPORTED, "the CPU back end has no functions");
+/* The prelude has a C type for each element type, by its name. */
+void cpu_functions_emit(const struct recipe *recipe, FILE *source) {
+  fputs("typedef __SIZE_TYPE__ size_t;\n", source);
+  lang_emit_function_prelude(LANG_C, source);
+  if (recipe->functions[0]) {
+    const struct lang_signature *signature = lang_signature(recipe->functions[0]);
+    lang_emit_function(recipe->functions[0], LANG_C, "transform", source);
+    fprintf(source, "typedef %s given;\ntypedef %s transformed;\n", gpuprim_type_name(signature->parameters[0].type),
+            gpuprim_type_name(signature->result));
+    fputs(TEXT(APPLY(transform_apply, given, transformed, transform(x))), source);
+  }
+  if (recipe->functions[1]) {
+    lang_emit_function(recipe->functions[1], LANG_C, "combine", source);
+    fprintf(source, "typedef %s operand;\n", gpuprim_type_name(lang_signature(recipe->functions[1])->result));
+    fputs(TEXT(PAIRWISE_SCAN(op_scan, operand, combine) PREPEND(op_prepend, operand, combine)), source);
+  }
 }
 
 static gpuprim_status find_functions(struct program *program, const struct recipe *recipe, struct error *error) {

@@ -24,7 +24,7 @@ struct operator_functions operator_of(const struct operation *operation);
 struct transform transform_of(const struct operation *operation);
 
 /* The part of `emit` and `load` in kernels/backend.h for scans with functions. */
-gpuprim_status cpu_functions_emit(const struct recipe *recipe, FILE *source, struct error *error);
+void cpu_functions_emit(const struct recipe *recipe, FILE *source);
 gpuprim_status cpu_functions_load(const struct recipe *recipe, const void *image, size_t image_bytes, void **program,
                                   struct error *error);
 

@@ -19,16 +19,53 @@ enum feature {
   KEYS = 1 << 4,
   OFFSETS = 1 << 5,
   TRANSFORM = 1 << 6,
-  FUNCTIONS = 1 << 7,
+  OP_FUNCTION = 1 << 7,
   RECURRENCE = 1 << 8,
   INITS = 1 << 9,
-  REDUCTION = 1 << 10,
+  TRANSFORM_FUNCTION = 1 << 10,
+  REDUCTION = 1 << 11,
 };
 
 struct kind {
   unsigned features;
   struct reference_scan scan; /* with the types of its arrays, and whether it has a decay */
 };
+
+/* None of the operators commutes, and most are not even associative, so any other tree or operand shows. */
+#define FUNCTION(name, result, make, type, field, parameters, ...)                                                     \
+  static gpuprim_scalar call_##name(gpuprim_scalar left, gpuprim_scalar right) {                                       \
+    const type a = (type)left.as.field, b = (type)right.as.field;                                                      \
+    (void)b;                                                                                                           \
+    return make((result)(__VA_ARGS__));                                                                                \
+  }                                                                                                                    \
+  static const struct reference_function name = {#result " " #name parameters " { return " #__VA_ARGS__ "; }",         \
+                                                 call_##name};
+#define OPERATOR(name, type, make, field, ...)                                                                         \
+  FUNCTION(name, type, make, type, field, "(" #type " a, " #type " b)", __VA_ARGS__)
+#define MAPPING(name, result, make, type, field, ...)                                                                  \
+  FUNCTION(name, result, make, type, field, "(" #type " a)", __VA_ARGS__)
+OPERATOR(mix_bool, bool, gpuprim_uint, u, a == b)
+OPERATOR(mix_u8, uint8_t, gpuprim_uint, u, a * 3 + b * 5 + 1)
+OPERATOR(mix_i16, int16_t, gpuprim_int, i, a - b + (b < 0))
+OPERATOR(mix_i32, int32_t, gpuprim_int, i, (uint32_t)a * 7U + (uint32_t)(b ^ b / 8))
+OPERATOR(mix_u64, uint64_t, gpuprim_uint, u, (a ^ a >> 7) * 31U + b)
+OPERATOR(mix_f32, float, gpuprim_float, f, a * 0.9F + b)
+OPERATOR(mix_f64, double, gpuprim_float, f, a - b * 1.1)
+MAPPING(map_bool, int, gpuprim_int, bool, u, a ? 3 : -1)
+MAPPING(map_u8, float, gpuprim_float, uint8_t, u, (float)a / 7)
+MAPPING(map_i16, bool, gpuprim_uint, int16_t, i, a % 3 == 1)
+MAPPING(map_i32, int64_t, gpuprim_int, int32_t, i, (int64_t)a * 3 + 1)
+MAPPING(map_u64, uint8_t, gpuprim_uint, uint64_t, u, a % 251U)
+MAPPING(map_f32, float, gpuprim_float, float, f, a *a - 0.3F)
+MAPPING(map_f64, double, gpuprim_float, double, f, a > 0 ? sqrt(a) : a / 3)
+
+static const struct {
+  const struct reference_function *op, *transform;
+} functions[] = {[GPUPRIM_BOOL] = {&mix_bool, &map_bool}, [GPUPRIM_U8] = {&mix_u8, &map_u8},
+                 [GPUPRIM_I16] = {&mix_i16, &map_i16},    [GPUPRIM_I32] = {&mix_i32, &map_i32},
+                 [GPUPRIM_U64] = {&mix_u64, &map_u64},    [GPUPRIM_F16] = {&mix_f32, &map_f32},
+                 [GPUPRIM_BF16] = {&mix_f32, &map_f32},   [GPUPRIM_F32] = {&mix_f32, &map_f32},
+                 [GPUPRIM_F64] = {&mix_f64, &map_f64}};
 
 static double scale(void) {
   const char *text = getenv("GPUPRIM_TEST_SCALE");
@@ -46,12 +83,21 @@ static bool is_half(gpuprim_type type) { return type == GPUPRIM_F16 || type == G
 
 /* Of features that exclude each other, those that are `needed` win. */
 static unsigned draw_features(uint64_t *state, unsigned needed, unsigned possible) {
-  static const unsigned rivals[][2] = {{ROWS, COLUMNS}, {KEYS, OFFSETS}, {KEYS, REDUCTION}};
+  static const unsigned rivals[][2] = {
+      {ROWS, COLUMNS}, {KEYS, OFFSETS}, {KEYS, REDUCTION}, {TRANSFORM, TRANSFORM_FUNCTION}, {OP_FUNCTION, RECURRENCE}};
   unsigned features = needed | (possible & (unsigned)random_next(state));
   for (size_t i = 0; i < LENGTH(rivals); i++)
     if (features & rivals[i][0] && features & rivals[i][1])
       features &= ~rivals[i][needed & rivals[i][0] || (!(needed & rivals[i][1]) && one_in(state, 2))];
   return features;
+}
+
+static bool is_possible(const struct reference_scan *scan, unsigned features) {
+  if (scan->out_type == GPUPRIM_BOOL && scan->transform && scan->transform < GPUPRIM_NONZERO)
+    return false;
+  if (features & TRANSFORM_FUNCTION && !scan->transform_function)
+    return false;
+  return features & OP_FUNCTION ? scan->op_function != NULL : op_fits(scan->op, scan->out_type);
 }
 
 /* The first kind of each family is an f32 sum, which is the likeliest to be built in, and shows the order. */
@@ -62,8 +108,10 @@ static struct kind draw_kind(uint64_t *state, unsigned features, bool first) {
     scan.in_type = features & CONVERSIONS ? any_type(state) : scan.out_type;
     scan.op = first || features & RECURRENCE || one_in(state, 2) ? GPUPRIM_SUM : (gpuprim_op)below(state, 7);
     scan.transform = features & TRANSFORM ? (gpuprim_transform)(1 + below(state, GPUPRIM_NAN_TO_ZERO)) : 0;
-  } while (!op_fits(scan.op, scan.out_type) ||
-           (scan.out_type == GPUPRIM_BOOL && scan.transform && scan.transform < GPUPRIM_NONZERO));
+    scan.op = features & OP_FUNCTION ? GPUPRIM_SUM : scan.op;
+    scan.op_function = features & OP_FUNCTION ? functions[scan.out_type].op : NULL;
+    scan.transform_function = features & TRANSFORM_FUNCTION ? functions[scan.in_type].transform : NULL;
+  } while (!is_possible(&scan, features));
   if (features & KEYS)
     scan.keys.type = first ? GPUPRIM_I32 : any_type(state);
   if (features & OFFSETS)
@@ -199,6 +247,8 @@ static void check(uint64_t seed, const struct kind *kind, size_t most, bool fill
   description.in_place &= !scan->reduces;
   if (is_float(scan->out_type) || scan->op_function)
     description.determinism = GPUPRIM_DEFAULT_DETERMINISM;
+  if (scan->op_function && (scan->exclusive || (scan->reduces && scan->offsets.type)))
+    scan->identity = random_init(&description, &state); /* no true one, so it shows wherever it is combined */
   const size_t length = draw_shape(&state, kind, most, fills, scan);
   description.count = scan->outer ? scan->outer * length * scan->inner : length;
   if (scan->keys.type)
@@ -228,7 +278,7 @@ static void check_kind(uint64_t *state, const struct kind *kind, double largest)
 static void check_family(unsigned number, unsigned needed, unsigned possible) {
   uint64_t state = (uint64_t)(needed | possible << 12) << 32 | number;
   const double largest = fmin(scale(), 1) * (testing_on_gpu() ? 5 << 20 : 1 << 17);
-  for (int i = 0; i < (testing_on_gpu() || needed & FUNCTIONS ? 1 : 3); i++) {
+  for (int i = 0; i < (testing_on_gpu() || needed & (OP_FUNCTION | TRANSFORM_FUNCTION) ? 1 : 3); i++) {
     const bool first = !number && !i;
     const struct kind kind =
         draw_kind(&state, first && needed ? needed : draw_features(&state, needed, possible), first);
@@ -249,13 +299,15 @@ static struct criterion_test_params numbers(double usual_count) {
     check_family(*number, needed, possible);                                                                           \
   }
 
-FAMILY(conversions, 10, CONVERSIONS, 0)
+FAMILY(conversions, 6, CONVERSIONS, 0)
 FAMILY(reverse_scans, 8, REVERSE, CONVERSIONS)
 FAMILY(rows, 12, ROWS, REVERSE)
 FAMILY(columns, 12, COLUMNS, REVERSE)
 FAMILY(keys, 12, KEYS, REVERSE)
 FAMILY(offsets, 12, OFFSETS, REVERSE)
 FAMILY(transforms, 10, TRANSFORM, CONVERSIONS)
+FAMILY(transform_functions, 6, TRANSFORM_FUNCTION, CONVERSIONS | REVERSE)
+FAMILY(operator_functions, 12, OP_FUNCTION, REVERSE | ROWS | COLUMNS | OFFSETS)
 FAMILY(recurrences, 10, RECURRENCE, REVERSE)
 FAMILY(inits, 6, INITS, ROWS | COLUMNS)
 FAMILY(reductions, 16, REDUCTION, ROWS | COLUMNS | OFFSETS | REVERSE)

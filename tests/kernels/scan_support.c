@@ -143,6 +143,17 @@ static void assert_unchanged(const struct description *description, gpuprim_view
   free(left);
 }
 
+gpuprim_function *new_function(const char *source) {
+  gpuprim_function *function;
+  assert_ok(gpuprim_function_create(gpu, &function, source, NULL, NULL));
+  return function;
+}
+
+/* It lasts as long as the test's connection. */
+static gpuprim_function *function_of(const struct reference_function *function) {
+  return function ? new_function(function->source) : NULL;
+}
+
 void *run_scan(const struct description *description, const void *input) {
   const struct reference_scan *scan = &description->scan;
   const gpuprim_view out =
@@ -166,6 +177,8 @@ void *run_scan(const struct description *description, const void *input) {
                                         .offsets = send(description, description->sides, &scan->offsets),
                                         .decay = scan->decay,
                                         .decays = send(description, description->sides, &scan->decays),
+                                        .transform_function = function_of(scan->transform_function),
+                                        .op_function = function_of(scan->op_function),
                                         .identity = scan->identity,
                                         .transform = scan->transform};
   const gpuprim_env env = {.determinism = description->determinism};

@@ -29,6 +29,8 @@ void scan_disconnect(void);
 /* Zeros, for free(). */
 void *new_array(gpuprim_type type, size_t count);
 
+gpuprim_function *new_function(const char *source);
+
 size_t output_count(const struct description *description);
 
 /* Returns the output, for free(). Asserts that the inputs, and the sentinels round the output, are as they were. */
