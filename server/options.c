@@ -10,6 +10,7 @@
 
 #define DEFAULT_KERNEL_TIME_LIMIT_MS 10000
 #define DEFAULT_SPIN_US 200
+#define DEFAULT_CACHE_LIMIT_BYTES (256 << 20)
 #define SPELL(text) #text
 #define DEFAULT(macro) " (default " SPELL(macro) ")"
 
@@ -21,6 +22,8 @@ enum {
   NO_BULK_COPY,
   MEMORY_LIMIT,
   HOST_MEMORY_LIMIT,
+  CACHE_DIR,
+  CACHE_LIMIT,
   KERNEL_TIME_LIMIT,
   SPIN,
   READY_FD,
@@ -39,6 +42,11 @@ static const struct argp_option table[] = {
     {"no-bulk-copy", NO_BULK_COPY, NULL, 0, "Use the scan kernels for GPUs before Hopper", 0},
     {"memory-limit", MEMORY_LIMIT, "SIZE", 0, "For all device buffers, as in 512M or 8G (default: what is free)", 0},
     {"host-memory-limit", HOST_MEMORY_LIMIT, "SIZE", 0, "For all host buffers (default: half the memory)", 0},
+    {"cache-dir", CACHE_DIR, "PATH", 0,
+     "Keep compiled programs here, or nowhere if it is empty (default: $CACHE_DIRECTORY, $XDG_CACHE_HOME/gpuprim or "
+     "~/.cache/gpuprim)",
+     0},
+    {"cache-limit", CACHE_LIMIT, "SIZE", 0, "For the programs on disk, in bytes or as in 1G (default 256M)", 0},
     {"kernel-time-limit", KERNEL_TIME_LIMIT, "MS", 0, "For one launch" DEFAULT(DEFAULT_KERNEL_TIME_LIMIT_MS), 0},
     {"spin", SPIN, "US", 0, "How long the daemon and its clients spin before they sleep" DEFAULT(DEFAULT_SPIN_US), 0},
     {"ready-fd", READY_FD, "N", 0, "Write a line feed to this descriptor once clients are served", 0},
@@ -82,6 +90,27 @@ static uint64_t size(const struct argp_state *state, int key, const char *text) 
   return value << shift;
 }
 
+/* One that was asked for must work. The default one is not made until there is something to keep. */
+static void take_cache(const struct argp_state *state, const char *folder, struct cache *cache) {
+  struct error error;
+  if (snprintf(cache->folder, sizeof cache->folder, "%s", folder) >= (int)sizeof cache->folder)
+    argp_error(state, "--%s is too long", name_of(CACHE_DIR));
+  if (*folder && cache_prepare(cache, &error))
+    argp_failure(state, EXIT_FAILURE, 0, "%s", error.message);
+}
+
+static struct cache default_cache(void) {
+  struct cache cache = {.limit_bytes = DEFAULT_CACHE_LIMIT_BYTES};
+  const char *service = getenv("CACHE_DIRECTORY"), *user = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+  if (service) /* systemd puts colons between several */
+    snprintf(cache.folder, sizeof cache.folder, "%.*s", (int)strcspn(service, ":"), service);
+  else if (user && *user == '/')
+    snprintf(cache.folder, sizeof cache.folder, "%s/gpuprim", user);
+  else if (home && *home == '/')
+    snprintf(cache.folder, sizeof cache.folder, "%s/.cache/gpuprim", home);
+  return cache;
+}
+
 static error_t take(int key, char *text, struct argp_state *state) {
   struct options *options = state->input;
   switch (key) {
@@ -106,6 +135,12 @@ static error_t take(int key, char *text, struct argp_state *state) {
   case HOST_MEMORY_LIMIT:
     options->host_memory_limit_bytes = size(state, key, text);
     return 0;
+  case CACHE_DIR:
+    take_cache(state, text, &options->cache);
+    return 0;
+  case CACHE_LIMIT:
+    options->cache.limit_bytes = size(state, key, text);
+    return 0;
   case KERNEL_TIME_LIMIT:
     options->kernel_time_limit_ms = number(state, key, text, 1, INT32_MAX);
     return 0;
@@ -127,8 +162,10 @@ static error_t take(int key, char *text, struct argp_state *state) {
 }
 
 void options_parse(int argc, char **argv, struct options *options) {
-  *options = (struct options){
-      .kernel_time_limit_ms = DEFAULT_KERNEL_TIME_LIMIT_MS, .spin_us = DEFAULT_SPIN_US, .ready_descriptor = -1};
+  *options = (struct options){.kernel_time_limit_ms = DEFAULT_KERNEL_TIME_LIMIT_MS,
+                              .spin_us = DEFAULT_SPIN_US,
+                              .cache = default_cache(),
+                              .ready_descriptor = -1};
   const struct argp parser = {table, take, .doc = "Owns a GPU, and runs scans and loop kernels for many processes."};
   argp_err_exit_status = 2;
   argp_parse(&parser, argc, argv, 0, NULL, options);

@@ -3,6 +3,7 @@
 #define GPUPRIM_SERVER_OPTIONS_H
 
 #include "kernels/backend.h"
+#include "server/cache.h"
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
 
@@ -13,6 +14,7 @@ struct options {
   enum scan_engine scan_engine;
   uint64_t memory_limit_bytes, host_memory_limit_bytes; /* 0: the default */
   uint32_t kernel_time_limit_ms, spin_us;
+  struct cache cache;
   int ready_descriptor; /* or -1 */
   bool no_bulk_copy, quiet, exit_with_parent;
 };

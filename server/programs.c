@@ -9,11 +9,14 @@
 #include <uthash.h>
 #include <utlist.h>
 
-enum { IDLE_PROGRAMS = 256 };
+enum {
+  IDLE_PROGRAMS = 256,
+  PARTS = 3, /* a recipe's kernel and its two functions */
+};
 static const struct toolchain_limits compiler_limits = {.time_ms = 60000, .memory_bytes = UINT64_C(2) << 30};
 
 struct program_key {
-  unsigned char digest[DIGEST_BYTES]; /* zeros for one of the back end's own */
+  unsigned char digests[PARTS][DIGEST_BYTES]; /* zeros for those that it lacks */
   uint64_t variant;
 };
 
@@ -30,9 +33,11 @@ struct program {
 struct program_job {
   struct job job;
   struct program *program;
-  struct kernel *kernel;
+  struct kernel *kernels[PARTS];
   struct recipe recipe;
   void *loaded;
+  bool compiled;
+  struct error cache_error;
 };
 
 gpuprim_status kernel_adopt(struct lang_kernel *code, const char *source, size_t source_bytes, struct kernel **result,
@@ -82,18 +87,43 @@ static gpuprim_status write_source(struct program_job *build, char **source, siz
   return status;
 }
 
+static gpuprim_status load(struct program_job *build, const void *image, size_t image_bytes, struct error *error) {
+  struct backend *backend = build->job.server->backend;
+  return backend->table->load(backend, &build->recipe, image, image_bytes, &build->loaded, error);
+}
+
+static bool load_from_disk(struct program_job *build, const struct cache_key *key) {
+  size_t image_bytes;
+  void *image = cache_find(&build->job.server->options.cache, key, &image_bytes);
+  const bool loaded = image && !load(build, image, image_bytes, &(struct error){0});
+  free(image);
+  return loaded;
+}
+
+static void load_or_compile(struct program_job *build, const struct command *command, const char *source,
+                            size_t source_bytes) {
+  const struct cache *cache = &build->job.server->options.cache;
+  struct cache_key key;
+  const bool has_key = cache_key(cache, command, &compiler_limits, source, source_bytes, &key);
+  if (has_key && load_from_disk(build, &key))
+    return;
+  build->compiled = true;
+  void *image = NULL;
+  size_t image_bytes;
+  if (!toolchain_run(command, &compiler_limits, source, source_bytes, &image, &image_bytes, &build->job.error) &&
+      !load(build, image, image_bytes, &build->job.error) && has_key)
+    cache_keep(cache, &key, image, image_bytes, &build->cache_error);
+  free(image);
+}
+
 static void build_program(struct job *job) {
   struct program_job *build = (struct program_job *)job;
-  struct backend *backend = job->server->backend;
   struct command command = {0};
   char *source = NULL;
-  void *image = NULL;
-  size_t source_bytes, image_bytes;
-  if (!write_source(build, &source, &source_bytes, &command) &&
-      !toolchain_run(&command, &compiler_limits, source, source_bytes, &image, &image_bytes, &job->error))
-    backend->table->load(backend, &build->recipe, image, image_bytes, &build->loaded, &job->error);
+  size_t source_bytes;
+  if (!write_source(build, &source, &source_bytes, &command))
+    load_or_compile(build, &command, source, source_bytes);
   free(source);
-  free(image);
 }
 
 static void finish_program(struct job *job) {
@@ -105,8 +135,18 @@ static void finish_program(struct job *job) {
   program->error = job->error;
   if (program->error.status)
     HASH_DEL(job->server->programs.table, program);
-  kernel_release(build->kernel);
+  for (size_t i = 0; i < PARTS; i++)
+    kernel_release(build->kernels[i]);
+  job->server->programs.compiles += build->compiled;
+  if (build->cache_error.status && !job->server->programs.cache_has_failed) {
+    job->server->programs.cache_has_failed = true;
+    fprintf(stderr, "gpuprimd: compiled programs are not kept: %s\n", build->cache_error.message);
+  }
   program_release(job->server, program);
+}
+
+static struct kernel *part_of(const struct request *request, size_t i) {
+  return i ? request->functions[i - 1] : request->kernel;
 }
 
 static struct program *start_program(struct request *request, const struct program_key *key) {
@@ -127,10 +167,10 @@ static struct program *start_program(struct request *request, const struct progr
   program->references = 1;
   program->compiling = true;
   build->program = program;
-  build->kernel = kernel_retain(request->kernel);
+  for (size_t i = 0; i < PARTS; i++)
+    build->kernels[i] = kernel_retain(part_of(request, i));
   build->recipe = request->plan.recipe;
   server->jobs.compiling++;
-  server->programs.compiles++;
   job_start(&build->job, session);
   return program;
 }
@@ -141,8 +181,9 @@ bool programs_provide(struct request *request) {
   struct program *program = request->program;
   if (!program) {
     struct program_key key = {.variant = request->plan.recipe.variant};
-    if (request->kernel)
-      memcpy(key.digest, request->kernel->digest, DIGEST_BYTES);
+    for (size_t i = 0; i < PARTS; i++)
+      if (part_of(request, i))
+        memcpy(key.digests[i], part_of(request, i)->digest, DIGEST_BYTES);
     HASH_FIND(hh, server->programs.table, &key, sizeof key, program);
     if (!program && !jobs_admit(session, true))
       return stream_park(request->stream, &server->jobs.waiters);

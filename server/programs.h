@@ -1,5 +1,5 @@
 /* Programs that are compiled at run time, known by their content and shared by all clients. Each takes one way: text,
- * a compiler in a child process, and the back end's `load`. */
+ * the cache on disk or else a compiler in a child process, and the back end's `load`. */
 #ifndef GPUPRIM_SERVER_PROGRAMS_H
 #define GPUPRIM_SERVER_PROGRAMS_H
 
@@ -21,7 +21,8 @@ struct programs {
   struct program *table;
   struct program *idle; /* those that no request holds, the longest unused first */
   unsigned idle_count;
-  uint64_t compiles;
+  uint64_t compiles;     /* not counting the programs that came from the disk */
+  bool cache_has_failed; /* which is logged once */
 };
 
 gpuprim_status kernel_new(const char *source, size_t source_bytes, const char *name, const char *file_name,

@@ -107,6 +107,7 @@ static bool run_tests(int argc, char **argv) {
 __attribute__((visibility("default"))) int main(int argc, char **argv) {
   char folder[] = "/tmp/gpuprim-test-XXXXXX";
   struct test_daemon shared;
+  setenv("CACHE_DIRECTORY", "", true); /* no daemon of a test touches the user's cache */
   if (!mkdtemp(folder) || setenv(FOLDER_VARIABLE, folder, true) || !spawn("gpuprimd", NULL, &shared)) {
     fprintf(stderr, "gpuprimd did not start on the %s back end\n", backend_name());
     rmdir(folder);
