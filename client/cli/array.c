@@ -9,6 +9,8 @@
 
 static bool read_raw(struct array *array, struct wanted wanted) {
   const size_t size = gpuprim_type_size(wanted.type);
+  if (!size && wanted.option)
+    return FAILURE("%s is raw, so it has no type: give %s as .npy or text", array->file.name, wanted.option);
   if (!size)
     return FAILURE("%s is raw, so its type must be given: add --type", array->file.name);
   if (array->file.size_bytes % size)

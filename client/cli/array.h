@@ -27,9 +27,11 @@ struct array {
 
 /* What the command knows of a file's elements. */
 struct wanted {
-  gpuprim_type type;     /* GPUPRIM_NO_TYPE: the file decides */
-  bool floating;         /* text whose type is open is f64, even if it holds only integers */
-  const char *parameter; /* the kernel's parameter that has this type; NULL if it is --type that chooses */
+  gpuprim_type type;      /* GPUPRIM_NO_TYPE: the file decides */
+  gpuprim_type text_type; /* of text whose type is open; GPUPRIM_NO_TYPE: its numbers decide */
+  /* For messages. With neither, it is --type that chooses. */
+  const char *parameter; /* the kernel's parameter that has this type */
+  const char *option;    /* that names the file */
 };
 
 struct format {

@@ -44,7 +44,11 @@ gpuprim_type parse_type(const struct argp_state *state, const char *name) {
 }
 
 gpuprim_op parse_op(const struct argp_state *state, const char *name) {
-  return (gpuprim_op)choose(state, "operator", name, CHOICES_IN(GPUPRIM_OPS));
+  return (gpuprim_op)choose(state, "operator", name, CHOICES_IN(GPUPRIM_OPS) OR_A_FUNCTION);
+}
+
+gpuprim_transform parse_transform(const struct argp_state *state, const char *name) {
+  return (gpuprim_transform)choose(state, "transform", name, CHOICES_IN(GPUPRIM_TRANSFORMS) OR_A_FUNCTION);
 }
 
 gpuprim_determinism parse_determinism(const struct argp_state *state, const char *name) {

@@ -57,3 +57,16 @@ void input_close(struct input *input) {
     free(input->bytes);
   *input = (struct input){.name = input->name};
 }
+
+char *input_read_source(const char *path) {
+  struct input file;
+  char *text = NULL;
+  if (input_open(&file, path)) {
+    if (memchr(file.bytes, '\0', file.size_bytes))
+      say("%s is not text: if it is UTF-16, save it as UTF-8", file.name);
+    else if (!(text = strndup(file.bytes, file.size_bytes)))
+      say("cannot read %s: %s", file.name, strerror(errno));
+  }
+  input_close(&file);
+  return text;
+}

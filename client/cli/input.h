@@ -15,6 +15,9 @@ struct input {
 /* The path "-" is standard input. It must outlive the input. */
 bool input_open(struct input *input, const char *path);
 
+/* The text of a C file, with a NUL at its end, for free(); or NULL. */
+char *input_read_source(const char *path);
+
 /* Takes one that is all zeros, or whose opening failed. */
 void input_close(struct input *input);
 

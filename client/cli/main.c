@@ -9,6 +9,7 @@
 /* X(name, summary) */
 #define COMMANDS(X)                                                                                                    \
   X(scan, "running sums, products, minima and more of an array")                                                       \
+  X(reduce, "the total of an array, or of each of its lines or segments")                                              \
   X(run, "a loop kernel, on arrays in files")                                                                          \
   X(info, "the daemon's device, limits and use")
 

@@ -37,7 +37,7 @@ static double decode_half(uint16_t bits, const struct floating *format) {
   return bits & 0x8000 ? -magnitude : magnitude;
 }
 
-static gpuprim_scalar scalar_of(const void *element, gpuprim_type type) {
+gpuprim_scalar number_value(const void *element, gpuprim_type type) {
   const size_t size = gpuprim_type_size(type);
   union {
     uint64_t bits;
@@ -78,7 +78,7 @@ static enum number_problem parse_floating(const char *text, char **end, gpuprim_
     const uint16_t half = encode_half(strtod(text, end), &floatings[type]);
     memcpy(element, &half, sizeof half);
   }
-  return isinf(scalar_of(element, type).as.f) && !strpbrk(text, "iI") ? NUMBER_MISFIT : NUMBER_OK;
+  return isinf(number_value(element, type).as.f) && !strpbrk(text, "iI") ? NUMBER_MISFIT : NUMBER_OK;
 }
 
 /* A long double holds every 64-bit integer, and lets 3.0 and 1e6 be integers too. */
@@ -110,12 +110,12 @@ bool number_parse_argument(const char *name, const char *text, gpuprim_type type
     return FAILURE("%s is '%s', which is not a decimal number", name, text);
   if (problem != NUMBER_OK)
     return FAILURE("%s is %s, which does not fit in %s", name, text, gpuprim_type_name(type));
-  *scalar = scalar_of(&element, type);
+  *scalar = number_value(&element, type);
   return true;
 }
 
 void number_format(const void *element, gpuprim_type type, char text[NUMBER_TEXT_BYTES]) {
-  const gpuprim_scalar scalar = scalar_of(element, type);
+  const gpuprim_scalar scalar = number_value(element, type);
   if (scalar.kind == GPUPRIM_SIGNED) {
     snprintf(text, NUMBER_TEXT_BYTES, "%" PRId64, scalar.as.i);
   } else if (scalar.kind == GPUPRIM_UNSIGNED) {

@@ -8,6 +8,8 @@ enum { NUMBER_TEXT_BYTES = 32 };
 
 enum number_problem { NUMBER_OK, NUMBER_MALFORMED, NUMBER_MISFIT };
 
+gpuprim_scalar number_value(const void *element, gpuprim_type type);
+
 /* Whether the text is nothing but digits, after an optional sign. */
 bool number_is_integer(const char *text, size_t length);
 

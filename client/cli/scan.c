@@ -1,123 +1,199 @@
+/* `scan` and `reduce`. The files are checked here as well as by the daemon, which could not name them. Each element is
+ * touched once, so the device works on host buffers. */
 #include "client/cli/command.h"
 #include "client/cli/message.h"
 #include "client/cli/number.h"
 #include "client/cli/output.h"
+#include "client/cli/scan_request.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
-enum { KEY_OUT = 'o', KEY_OP = 0x100, KEY_EXCLUSIVE, KEY_INIT, KEY_TYPE, KEY_OUT_TYPE, KEY_DETERMINISM };
-
-static const struct argp_option options[] = {
-    {"output", KEY_OUT, "OUT", 0, "Write to this file, not to standard output", 0},
-    {"op", KEY_OP, "OP", 0, "The operator, sum by default:" NAMES_IN(GPUPRIM_OPS), 0},
-    {"exclusive", KEY_EXCLUSIVE, NULL, 0, "Leave input i out of output i", 0},
-    {"init", KEY_INIT, "VALUE", 0, "Combine this on the left of every output", 0},
-    {"type", KEY_TYPE, "TYPE", 0, "The type of text or raw input:" NAMES_IN(GPUPRIM_TYPES), 0},
-    {"out-type", KEY_OUT_TYPE, "TYPE", 0,
-     "The type to convert to and compute in. The default is the input's, but sums and products of integers have 64 "
-     "bits",
-     0},
-    DETERMINISM_OPTION(KEY_DETERMINISM),
-    {0}};
-
-struct request {
-  struct connection *connection;
-  const char *in, *out, *init;
-  struct wanted wanted;
-  gpuprim_type out_type;
-  gpuprim_scan_options scan;
-  gpuprim_env env;
+struct job {
+  struct scan_request request;
+  struct array in, keys, offsets, decays;
+  struct shape shape; /* the input's, or flat */
+  uint32_t axis;
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state) {
-  struct request *request = state->input;
-  switch (key) {
-  case ARGP_KEY_INIT:
-    state->child_inputs[0] = request->connection;
-    break;
-  case ARGP_KEY_ARG:
-    if (state->arg_num)
-      USAGE_ERROR(state, "scan takes one input; to write to '%s', put -o before it", value);
-    request->in = value;
-    break;
-  case KEY_OUT:
-    request->out = value;
-    break;
-  case KEY_OP:
-    request->scan.op = parse_op(state, value);
-    break;
-  case KEY_EXCLUSIVE:
-    request->scan.exclusive = true;
-    break;
-  case KEY_INIT:
-    if (!number_parse_argument("--init", value, GPUPRIM_F64, &(gpuprim_scalar){0}))
-      exit_with_usage(state);
-    request->init = value;
-    request->wanted.floating = !number_is_integer(value, strlen(value));
-    break;
-  case KEY_TYPE:
-    request->wanted.type = parse_type(state, value);
-    break;
-  case KEY_OUT_TYPE:
-    request->out_type = parse_type(state, value);
-    break;
-  case KEY_DETERMINISM:
-    request->env.determinism = parse_determinism(state, value);
-    break;
-  default:
-    return ARGP_ERR_UNKNOWN;
-  }
-  return 0;
+static bool is_floating(gpuprim_type type) { return gpuprim_type_class(type) == GPUPRIM_FLOATING; }
+static bool is_fraction(const char *number) { return number && !number_is_integer(number, strlen(number)); }
+
+static bool open_once(struct connection *connection) { return connection->gpu || connection_open(connection); }
+
+static bool make_function(const struct scan_request *request, struct function_source source,
+                          gpuprim_function **function) {
+  if (!source.path)
+    return true;
+  char *text = input_read_source(source.path);
+  const gpuprim_kernel_options named = {
+      .name = source.name, .file_name = strlen(source.path) > NAME_MAX ? basename(source.path) : source.path};
+  const bool ok = text && open_once(request->connection) &&
+                  succeeded(gpuprim_function_create(request->connection->gpu, function, text, &named, NULL));
+  free(text);
+  return ok;
 }
 
-/* NumPy's rule. */
-static gpuprim_type default_out_type(gpuprim_type in, gpuprim_op op) {
-  const gpuprim_class class = gpuprim_type_class(in);
-  if ((op != GPUPRIM_SUM && op != GPUPRIM_PROD) || class == GPUPRIM_FLOATING)
-    return in;
-  return class == GPUPRIM_UNSIGNED ? GPUPRIM_U64 : GPUPRIM_I64;
+static bool read_side(struct array *array, const char *path, struct wanted wanted) {
+  return !path || array_read(array, path, wanted);
 }
 
-/* A scan touches each element once, so the device works on the host buffers themselves. */
-static bool scan(struct request *request, struct array *array) {
-  const gpuprim_type type = request->out_type ? request->out_type : default_out_type(array->type, request->scan.op);
-  const gpuprim_type accumulator = type == GPUPRIM_F16 || type == GPUPRIM_BF16 ? GPUPRIM_F32 : type;
-  if (request->init && !number_parse_argument("--init", request->init, accumulator, &request->scan.init))
+static bool read_files(struct job *job) {
+  const struct scan_request *request = &job->request;
+  const gpuprim_scan_options *options = &request->options;
+  if (!read_side(&job->keys, request->keys, (struct wanted){.option = "--keys"}) ||
+      !read_side(&job->offsets, request->offsets, (struct wanted){.option = "--offsets", .text_type = GPUPRIM_I64}) ||
+      !read_side(&job->decays, request->decays, (struct wanted){.option = "--decay"}))
     return false;
+  const gpuprim_function *reader = options->transform_function ? options->transform_function : options->op_function;
+  const bool floating = is_fraction(request->init) || is_fraction(request->decay) || is_floating(job->decays.type);
+  const gpuprim_type text_type = reader ? gpuprim_function_parameter(reader, 0) : floating ? GPUPRIM_F64 : 0;
+  return array_read(&job->in, request->in, (struct wanted){.type = request->type, .text_type = text_type});
+}
 
+static bool find_axis(struct job *job) {
+  const struct scan_request *request = &job->request;
+  const struct array *in = &job->in;
+  job->shape = request->has_axis ? in->shape : (struct shape){1, {in->count}};
+  if (request->has_axis && in->uneven_line)
+    return FAILURE("%s:%" PRIu64 ": this line holds another count of numbers than those before it, but --axis needs a "
+                   "table",
+                   in->file.name, in->uneven_line);
+  const int64_t rank = job->shape.rank, axis = request->options.axis + (request->options.axis < 0 ? rank : 0);
+  job->axis = (uint32_t)axis;
+  char text[SHAPE_TEXT_BYTES];
+  return (axis >= 0 && axis < rank) || FAILURE("%s has the shape %s, so there is no axis %" PRId32, in->file.name,
+                                               shape_format(&in->shape, text), request->options.axis);
+}
+
+/* It has one entry for each element, flat or in the input's shape; or, if that will do, one for each place in a line.
+ */
+static bool check_fit(const struct job *job, const struct array *side, bool may_be_shared) {
+  const struct shape *own = &side->shape, *in = &job->in.shape;
+  const bool same_shape = own->rank == in->rank && !memcmp(own->extents, in->extents, in->rank * sizeof *in->extents);
+  if (!side->type || (side->count == job->in.count && (same_shape || own->rank < 2 || in->rank < 2)) ||
+      (may_be_shared && side->count != job->in.count && side->count == job->shape.extents[job->axis]))
+    return true;
+  char own_text[SHAPE_TEXT_BYTES], in_text[SHAPE_TEXT_BYTES];
+  return FAILURE("%s has the shape %s, and %s has %s: give one entry for each element%s", side->file.name,
+                 shape_format(own, own_text), job->in.file.name, shape_format(in, in_text),
+                 may_be_shared && job->shape.rank > 1 ? ", or for each place along the axis" : "");
+}
+
+static bool check_offsets(const struct array *offsets, uint64_t length) {
+  const char *name = offsets->file.name;
+  if (is_floating(offsets->type) || offsets->type == GPUPRIM_BOOL)
+    return FAILURE("%s holds %s, but offsets are integers", name, gpuprim_type_name(offsets->type));
+  uint64_t last = 0;
+  for (uint64_t i = 0; i < offsets->count; i++) {
+    const char *element = offsets->elements + i * gpuprim_type_size(offsets->type);
+    const uint64_t offset = number_value(element, offsets->type).as.u;
+    if (offset < last || offset > (i ? length : 0)) {
+      char text[NUMBER_TEXT_BYTES];
+      number_format(element, offsets->type, text);
+      return FAILURE("%s: entry %" PRIu64 " is %s, but offsets start at 0, never fall, and end at the length, %" PRIu64,
+                     name, i + 1, text, length);
+    }
+    last = offset;
+  }
+  return (offsets->count && last == length) ||
+         FAILURE("%s does not end with the length: give each segment's start, and then %" PRIu64, name, length);
+}
+
+/* NumPy's rules. */
+static gpuprim_type default_out_type(const struct job *job) {
+  const gpuprim_scan_options *options = &job->request.options;
+  if (options->op_function)
+    return gpuprim_function_result(options->op_function);
+  const gpuprim_type type = options->transform_function ? gpuprim_function_result(options->transform_function)
+                            : options->transform == GPUPRIM_NONZERO ? GPUPRIM_BOOL
+                                                                    : job->in.type;
+  if ((options->op != GPUPRIM_SUM && options->op != GPUPRIM_PROD) || is_floating(type))
+    return type;
+  if (is_fraction(job->request.decay) || is_floating(job->decays.type))
+    return GPUPRIM_F64;
+  return gpuprim_type_class(type) == GPUPRIM_UNSIGNED ? GPUPRIM_U64 : GPUPRIM_I64;
+}
+
+static bool take_number(const char *name, const char *text, gpuprim_type type, gpuprim_scalar *scalar) {
+  return !text || number_parse_argument(name, text, type, scalar);
+}
+
+static bool take_numbers(struct job *job, gpuprim_type out_type) {
+  struct scan_request *request = &job->request;
+  const gpuprim_type accumulator = out_type == GPUPRIM_F16 || out_type == GPUPRIM_BF16 ? GPUPRIM_F32 : out_type;
+  if (is_floating(job->decays.type) && !is_floating(out_type))
+    return FAILURE("%s holds floats, which do not fit in %s", job->decays.file.name, gpuprim_type_name(out_type));
+  return take_number("--init", request->init, accumulator, &request->options.init) &&
+         take_number("--decay", request->decay, accumulator, &request->options.decay) &&
+         take_number("--identity", request->identity, accumulator, &request->options.identity);
+}
+
+/* As in NumPy, a reduction drops its axis, unless it has segments along it. */
+static struct shape result_shape(const struct job *job) {
+  struct shape shape = job->shape;
+  uint64_t *extent = &shape.extents[job->axis];
+  if (job->request.reduces && job->offsets.type)
+    *extent = job->offsets.count - 1;
+  else if (job->request.reduces)
+    memmove(extent, extent + 1, (--shape.rank - job->axis) * sizeof *extent);
+  return shape;
+}
+
+static bool share(const struct job *job, struct array *array, gpuprim_view *view) {
+  return !array->type || connection_share(job->request.connection, array, view);
+}
+
+static bool compute(struct job *job) {
+  struct scan_request *request = &job->request;
+  gpuprim_scan_options *options = &request->options;
   struct connection *connection = request->connection;
-  FILE *file = array_open_output(request->out, type);
-  gpuprim_view in;
-  if (!file || !connection_open(connection) || !connection_share(connection, array, &in))
+  const gpuprim_type type = request->out_type ? request->out_type : default_out_type(job);
+  const struct shape shape = result_shape(job);
+  if (shape_count(&shape) == UINT64_MAX)
+    return FAILURE("the result of %s would have too many elements", job->in.file.name);
+  FILE *file = take_numbers(job, type) ? array_open_output(request->out, type) : NULL;
+  gpuprim_view in = {0};
+  if (!file || !open_once(connection) || !share(job, &job->in, &in) || !share(job, &job->keys, &options->keys) ||
+      !share(job, &job->offsets, &options->offsets) || !share(job, &job->decays, &options->decays))
     return false;
   gpuprim_view out = {in.buffer, type, 0, in.count};
-  if (gpuprim_type_size(type) != gpuprim_type_size(in.type) &&
-      !connection_allocate(connection, GPUPRIM_HOST_MEMORY, type, in.count, &out))
+  if ((request->reduces || gpuprim_type_size(type) != gpuprim_type_size(in.type)) &&
+      !connection_allocate(connection, GPUPRIM_HOST_MEMORY, type, shape_count(&shape), &out))
     return false;
-  if (!succeeded(gpuprim_scan(connection->gpu, in, out, &request->scan, &request->env)))
+  options->shape = job->shape.extents;
+  options->rank = job->shape.rank;
+  if (!succeeded((request->reduces ? gpuprim_reduce : gpuprim_scan)(connection->gpu, in, out, options, &request->env)))
     return false;
-
-  const struct array result = array_of_view(out, &(struct shape){1, {out.count}});
+  const struct array result = array_of_view(out, &shape);
   array_write(&result, request->out, file);
   return true;
 }
 
-int scan_command(int argc, char **argv, struct connection *connection) {
-  static const struct argp parser = {
-      .options = options,
-      .parser = parse_option,
-      .args_doc = "[IN]",
-      .doc = "Scan an array: output i combines the inputs 0 to i.\v"
-             "A file is .npy, .bin (raw, with --type), or else text: numbers between white space, which are i64 if "
-             "all are integers and f64 otherwise. No IN, or -, is text on standard input.\n\n"
-             "Example: seq 5 | gpuprim scan --op prod",
-      .children = connection_options};
-  struct request request = {.connection = connection, .in = "-", .out = "-"};
-  if (argp_parse(&parser, argc, argv, 0, NULL, &request))
-    return EXIT_USAGE;
+static bool run(struct job *job) {
+  struct scan_request *request = &job->request;
+  return make_function(request, request->transform, &request->options.transform_function) &&
+         make_function(request, request->op, &request->options.op_function) && read_files(job) && find_axis(job) &&
+         check_fit(job, &job->keys, true) && check_fit(job, &job->decays, false) &&
+         (!request->offsets || check_offsets(&job->offsets, job->shape.extents[job->axis])) && compute(job);
+}
 
-  struct array array;
-  const bool ok = outputs_finish(array_read(&array, request.in, request.wanted) && scan(&request, &array));
-  array_free(&array);
+static int command(int argc, char **argv, struct connection *connection, bool reduces) {
+  struct job job = {.request = {.connection = connection, .reduces = reduces}};
+  if (!scan_request_parse(argc, argv, &job.request))
+    return EXIT_USAGE;
+  const bool ok = outputs_finish(run(&job));
+  array_free(&job.in);
+  array_free(&job.keys);
+  array_free(&job.offsets);
+  array_free(&job.decays);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int scan_command(int argc, char **argv, struct connection *connection) {
+  return command(argc, argv, connection, false);
+}
+int reduce_command(int argc, char **argv, struct connection *connection) {
+  return command(argc, argv, connection, true);
 }

@@ -44,7 +44,8 @@ static bool next_word(struct words *words) {
 
 /* Several lines of equally many numbers, more than one, are a table. Anything else is flat. */
 static void survey(struct array *array, struct wanted wanted) {
-  bool integers = !wanted.floating;
+  const gpuprim_type given = wanted.type ? wanted.type : wanted.text_type;
+  bool integers = !given;
   uint64_t rows = 0, columns = 0, line = 0;
   for (struct words words = words_of(&array->file); next_word(&words); array->count++) {
     integers = integers && number_is_integer(words.at, words.length);
@@ -60,7 +61,7 @@ static void survey(struct array *array, struct wanted wanted) {
     array->uneven_line = line;
   const bool table = !array->uneven_line && rows > 1 && columns > 1;
   array->shape = table ? (struct shape){2, {rows, columns}} : (struct shape){1, {array->count}};
-  array->type = wanted.type ? wanted.type : integers ? GPUPRIM_I64 : GPUPRIM_F64;
+  array->type = given ? given : integers ? GPUPRIM_I64 : GPUPRIM_F64;
 }
 
 static const char *fix_for_malformed(const struct words *words, const char *word, bool first) {
@@ -92,6 +93,11 @@ static const char *fix_for_misfit(const char *word, gpuprim_type type, struct wa
     return "change the number, or the array's type in the kernel";
   if (type == GPUPRIM_F64)
     return "write inf if that is meant";
+  if (wanted.option)
+    return wanted.text_type ? "write whole numbers that count elements"
+                            : "save the array as .npy, which has wider types";
+  if (wanted.text_type && !wanted.type)
+    return "change the number, or the function's parameter";
   if (type == GPUPRIM_I64 && number_parse(word, GPUPRIM_U64, &(uint64_t){0}) == NUMBER_OK)
     return "use --type u64, or --type f64 to round it";
   return type == GPUPRIM_I64 || type == GPUPRIM_U64 ? "use --type f64 to round it" : "choose a --type that holds it";
