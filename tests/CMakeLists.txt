@@ -14,3 +14,8 @@ add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(examples)
 add_subdirectory(systemd)
+
+if(TARGET gpuprim_emulator)
+  gpuprim_add_emulated_kernels(gpuprim_emulated_samples ${CMAKE_CURRENT_SOURCE_DIR}/emulator/samples.cu)
+  gpuprim_add_test(emulator SOURCES emulator/test_emulator.c LIBRARIES gpuprim_emulated_samples)
+endif()

@@ -21,13 +21,13 @@ list(GET CUDAToolkit_INCLUDE_DIRS 0 toolkit_headers)
 string(JOIN " " compiler ${CMAKE_CXX_COMPILER} -std=gnu++17 -pipe -fPIC -fno-exceptions -fno-gnu-unique -fwrapv
        -fno-semantic-interposition -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fsanitize=alignment,bounds
        -fno-sanitize-recover=all ${address_options})
-set(compile ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/gpuprim-nvrtc)
-configure_file(compile ${compile} @ONLY)
+configure_file(compile ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/gpuprim-nvrtc @ONLY)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 add_custom_target(gpuprim-nvrtc)
 
 # A library of its own, since all its thread-local storage is taken for shared memory.
 function(gpuprim_add_emulated_kernels target)
+  set(compile ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/gpuprim-nvrtc)
   add_library(${target} SHARED)
   foreach(source IN LISTS ARGN)
     cmake_path(GET source FILENAME name)
