@@ -13,6 +13,15 @@ TestSuite(cases, .init = scan_connect, .fini = scan_disconnect, .timeout = 240);
     _Static_assert(LENGTH(input) == LENGTH((__VA_ARGS__)), "one output for each input");                               \
     assert_scan_gives(&(struct description){.scan = (what), .count = LENGTH(input)}, input, __VA_ARGS__);              \
   } while (0)
+#define ASSERT_REDUCES(what, input, ...)                                                                               \
+  do {                                                                                                                 \
+    struct description description = {.scan = (what), .count = LENGTH(input)};                                         \
+    description.scan.reduces = true;                                                                                   \
+    cr_assert_eq(output_count(&description), LENGTH((__VA_ARGS__)));                                                   \
+    assert_scan_gives(&description, input, __VA_ARGS__);                                                               \
+  } while (0)
+#define ARRAY(type, array)                                                                                             \
+  { GPUPRIM_##type, LENGTH(array), array }
 
 Test(cases, a_sum_accumulates_in_the_wide_output_type) {
   const uint8_t in[] = {200, 100, 250, 7};
@@ -56,15 +65,21 @@ Test(cases, a_float_sum_does_not_stall) {
 }
 
 /* Three other streams scan the same input meanwhile. */
-static void assert_same_bits_under_load(gpuprim_op op, const float *input, size_t count) {
-  const struct description description = {.scan = SCAN(F32, F32, .op = op), .count = count};
+static void assert_same_bits_under_load(gpuprim_op op, const float *input, const int32_t *keys, size_t count) {
+  const struct description description = {
+      .scan = SCAN(F32, F32, .op = op, .keys = {keys ? GPUPRIM_I32 : GPUPRIM_NO_TYPE, count, keys}), .count = count};
   float *expected = new_array(GPUPRIM_F32, count), *actual = new_array(GPUPRIM_F32, count);
   reference_scan(&description.scan, input, expected, count);
   enum { STREAMS = 4 };
   gpuprim_buffer *buffer;
-  assert_ok(gpuprim_buffer_create(gpu, &buffer, (STREAMS + 1) * count * sizeof *input, NULL, NULL));
+  assert_ok(gpuprim_buffer_create(gpu, &buffer, (STREAMS + 2) * count * sizeof *input, NULL, NULL));
   const gpuprim_view in = {buffer, GPUPRIM_F32, STREAMS * count, count};
   assert_ok(gpuprim_write(gpu, input, in, NULL));
+  gpuprim_scan_options options = {.op = op};
+  if (keys) {
+    options.keys = (gpuprim_view){buffer, GPUPRIM_I32, (STREAMS + 1) * count, count};
+    assert_ok(gpuprim_write(gpu, keys, options.keys, NULL));
+  }
   gpuprim_stream *streams[STREAMS];
   for (size_t i = 0; i < STREAMS; i++)
     assert_ok(gpuprim_stream_create(gpu, &streams[i]));
@@ -73,7 +88,7 @@ static void assert_same_bits_under_load(gpuprim_op op, const float *input, size_
       const gpuprim_view out = {buffer, GPUPRIM_F32, i * count, count};
       const gpuprim_env later = {.stream = streams[i], .nosync = true};
       assert_ok(gpuprim_fill(gpu, gpuprim_int(0), out, &later));
-      assert_ok(gpuprim_scan(gpu, in, out, &(gpuprim_scan_options){.op = op}, &later));
+      assert_ok(gpuprim_scan(gpu, in, out, &options, &later));
     }
     const gpuprim_view out = {buffer, GPUPRIM_F32, run % STREAMS * count, count};
     assert_ok(gpuprim_read(gpu, out, actual, &(gpuprim_env){.stream = streams[run % STREAMS]}));
@@ -85,16 +100,20 @@ static void assert_same_bits_under_load(gpuprim_op op, const float *input, size_
 
 Test(cases, a_float_sum_has_the_same_bits_on_every_run) {
   static float in[1 << 22];
-  for (size_t i = 0; i < LENGTH(in); i++)
+  static int32_t keys[LENGTH(in)];
+  for (size_t i = 0; i < LENGTH(in); i++) {
     in[i] = ((float)(7919 * i % 1009) - 504) / 7;
-  assert_same_bits_under_load(GPUPRIM_SUM, in, LENGTH(in));
+    keys[i] = (int32_t)(i / 300007);
+  }
+  assert_same_bits_under_load(GPUPRIM_SUM, in, NULL, LENGTH(in));
+  assert_same_bits_under_load(GPUPRIM_SUM, in, keys, LENGTH(in));
 }
 
 Test(cases, a_float_product_has_the_same_bits_on_every_run) {
   static float in[1 << 20];
   for (size_t i = 0; i < LENGTH(in); i++)
     in[i] = 1 + ((float)(i % 5) - 2) / 1024;
-  assert_same_bits_under_load(GPUPRIM_PROD, in, LENGTH(in));
+  assert_same_bits_under_load(GPUPRIM_PROD, in, NULL, LENGTH(in));
 }
 
 Test(cases, an_exclusive_scan_in_place_does_not_race) {
@@ -199,4 +218,127 @@ Test(cases, plain_arrays_are_scanned_in_one_call) {
   int32_t values[] = {8, 1, 3};
   assert_ok(gpuprim_scan_array(gpu, GPUPRIM_I32, values, values, 3, NULL, NULL));
   cr_assert_arr_eq(values, ((int32_t[]){8, 9, 12}), sizeof values);
+}
+
+Test(cases, an_operator_gets_its_operands_in_order_across_tiles) {
+  static const struct reference_function latest = {.source = "int latest(int a, int b) { return b ? b : a; }"};
+  enum { COUNT = 100000 };
+  static int32_t in[COUNT], expected[COUNT];
+  for (int i = 0; i < COUNT; i++) {
+    in[i] = i % 1000 ? 0 : i + 1;
+    expected[i] = 1000 * (i / 1000) + 1;
+  }
+  ASSERT_GIVES(SCAN(I32, I32, .op_function = &latest), in, expected);
+}
+
+Test(cases, an_operator_sees_nothing_past_the_end) {
+  static const struct reference_function strict = {.source =
+                                                       "int f(int a, int b) { return a == 42 && b == 42 ? 42 : -1; }"};
+  static int32_t in[40001];
+  for (size_t i = 0; i < LENGTH(in); i++)
+    in[i] = 42;
+  for (size_t count = 1; count <= LENGTH(in); count = 3 * count + 2)
+    for (int mode = 0; mode < 3; mode++)
+      assert_scan_gives(&(struct description){.scan = SCAN(I32, I32, .op_function = &strict, .reverse = mode == 1,
+                                                           .reduces = mode == 2),
+                                              .count = count},
+                        in, in);
+}
+
+Test(cases, some_transforms_see_the_input_and_the_others_its_conversion) {
+  const float floats[] = {0.5F, 0, NAN, -0.0F, 3};
+  ASSERT_GIVES(SCAN(F32, I64, .transform = GPUPRIM_NONZERO), floats, (int64_t[]){1, 1, 2, 2, 3});
+  ASSERT_GIVES(SCAN(F32, BOOL, .op = GPUPRIM_XOR, .transform = GPUPRIM_NAN_TO_ZERO), floats,
+               (uint8_t[]){1, 1, 1, 1, 0});
+  const int8_t bytes[] = {-128, 100};
+  ASSERT_GIVES(SCAN(I8, I32, .transform = GPUPRIM_SQUARE), bytes, (int32_t[]){16384, 26384});
+  ASSERT_GIVES(SCAN(I8, I8, .transform = GPUPRIM_ABS), bytes, (int8_t[]){-128, -28});
+}
+
+Test(cases, an_axis_of_length_one_is_written) {
+  const int32_t in[] = {9, 2, 5};
+  ASSERT_GIVES(SCAN(I32, I32, .inner = 3), in, in);
+  ASSERT_GIVES(SCAN(I32, I32, .outer = 3), in, in);
+  ASSERT_GIVES(SCAN(I32, I32, .inner = 3, .exclusive = true), in, (int32_t[]){0, 0, 0});
+}
+
+Test(cases, any_axis_of_any_rank_can_be_scanned) {
+  const uint64_t shape[] = {2, 1, 2, 1, 1, 1, 1, 1, 1, 1, 2};
+  const int32_t in[] = {1, 2, 3, 4, 5, 6, 7, 8};
+  const struct {
+    int32_t axis, expected[LENGTH(in)];
+  } rows[] = {{0, {1, 2, 3, 4, 6, 8, 10, 12}},  {1, {1, 2, 3, 4, 5, 6, 7, 8}},    {2, {1, 2, 4, 6, 5, 6, 12, 14}},
+              {10, {1, 3, 3, 7, 5, 11, 7, 15}}, {-1, {1, 3, 3, 7, 5, 11, 7, 15}}, {-11, {1, 2, 3, 4, 6, 8, 10, 12}}};
+  for (size_t i = 0; i < LENGTH(rows); i++) {
+    int32_t out[LENGTH(in)];
+    const gpuprim_scan_options options = {.shape = shape, .rank = LENGTH(shape), .axis = rows[i].axis};
+    assert_ok(gpuprim_scan_array(gpu, GPUPRIM_I32, in, out, LENGTH(in), &options, NULL));
+    cr_assert_arr_eq(out, rows[i].expected, sizeof out, "axis %d", rows[i].axis);
+  }
+}
+
+Test(cases, a_segment_keeps_its_place_in_the_tree) {
+  const float in[] = {7, 0x1p24F, 1, 1, 1}; /* x1 + (x2 + x3) keeps both ones, and (x1 + x2) + x3 would lose them */
+  const int64_t offsets[] = {0, 1, 1, 5};
+  ASSERT_GIVES(SCAN(F32, F32, .offsets = ARRAY(I64, offsets)), in,
+               (float[]){7, 16777216, 16777216, 16777218, 16777220});
+  ASSERT_REDUCES(SCAN(F32, F32, .offsets = ARRAY(I64, offsets)), in, (float[]){7, 0, 16777220});
+}
+
+Test(cases, keys_compare_by_value_and_all_nans_are_equal) {
+  const int32_t ones[] = {1, 1, 1, 1, 1, 1};
+  const float keys[] = {0.0F, -0.0F, NAN, -NAN, 0, 0x1p-149F};
+  ASSERT_GIVES(SCAN(I32, I32, .keys = ARRAY(F32, keys)), ones, (int32_t[]){1, 2, 1, 2, 1, 1});
+}
+
+Test(cases, the_initial_value_is_the_h_before_the_first_element_of_each_segment) {
+  const float in[] = {8, 2, 1, 4}, decays[] = {0.5F, 3, 0, -1};
+  const int32_t episodes[] = {0, 0, 0, 1};
+  ASSERT_GIVES(SCAN(F32, F32, .decays = ARRAY(F32, decays), .init = gpuprim_int(2)), in, (float[]){9, 29, 1, 3});
+  ASSERT_GIVES(SCAN(F32, F32, .decay = gpuprim_float(0.5), .reverse = true, .keys = ARRAY(I32, episodes),
+                    .init = gpuprim_int(16)),
+               in, (float[]){11.25F, 6.5F, 9, 12});
+}
+
+Test(cases, a_reduction_of_nothing_is_the_initial_value_or_the_identity) {
+  float out[3] = {5, 5, 5};
+  assert_ok(gpuprim_reduce_array(gpu, GPUPRIM_F32, NULL, out, 0, &(gpuprim_scan_options){.op = GPUPRIM_MIN}, NULL));
+  cr_assert(out[0] == INFINITY && out[1] == 5);
+  const gpuprim_scan_options lines = {.init = gpuprim_int(7), .shape = (uint64_t[]){0, 2}, .rank = 2};
+  assert_ok(gpuprim_reduce_array(gpu, GPUPRIM_F32, NULL, out, 0, &lines, NULL));
+  cr_assert(out[0] == 7 && out[1] == 7 && out[2] == 5);
+  const int64_t zeros[] = {0, 0, 0};
+  assert_scan_gives(
+      &(struct description){.scan = SCAN(F32, F32, .op = GPUPRIM_PROD, .reduces = true, .offsets = ARRAY(I64, zeros))},
+      out, (float[]){1, 1});
+}
+
+Test(cases, scans_chain_by_an_initial_value_in_a_buffer_with_no_wait) {
+  enum { PIECES = 20, PIECE = 50001, COUNT = PIECES * PIECE };
+  const gpuprim_env later = {.nosync = true};
+  gpuprim_buffer *buffer;
+  assert_ok(gpuprim_buffer_create(gpu, &buffer, COUNT * sizeof(int32_t), NULL, &later));
+  const gpuprim_view all = gpuprim_buffer_view(buffer, GPUPRIM_I32);
+  assert_ok(gpuprim_fill(gpu, gpuprim_int(1), all, &later));
+  gpuprim_scan_options options = {0};
+  for (uint64_t start = 0; start < COUNT; start += PIECE) {
+    const gpuprim_view piece = {buffer, GPUPRIM_I32, start, PIECE};
+    assert_ok(gpuprim_scan(gpu, piece, piece, &options, &later));
+    options.inits = (gpuprim_view){buffer, GPUPRIM_I32, start + PIECE - 1, 1};
+  }
+  int64_t total;
+  assert_ok(gpuprim_reduce_to(gpu, all, GPUPRIM_I64, &total, NULL, &later));
+  assert_ok(gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER));
+  cr_assert_eq(total, (int64_t)COUNT * (COUNT + 1) / 2);
+}
+
+Test(cases, a_function_may_be_destroyed_while_its_scan_is_queued) {
+  const gpuprim_env later = {.nosync = true};
+  gpuprim_scan_options options = {.transform_function = new_function("int twice(int x) { return 2 * x; }"),
+                                  .op_function = new_function("int minus(int a, int b) { return a - b; }")};
+  int32_t values[] = {1, 2, 4, 8};
+  assert_ok(gpuprim_scan_array(gpu, GPUPRIM_I32, values, values, LENGTH(values), &options, &later));
+  assert_ok(gpuprim_function_destroy(gpu, options.transform_function, &later));
+  assert_ok(gpuprim_function_destroy(gpu, options.op_function, NULL));
+  cr_assert_arr_eq(values, ((int32_t[]){2, -2, -10, 6}), sizeof values);
 }

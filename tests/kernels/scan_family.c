@@ -67,11 +67,6 @@ static const struct {
                  [GPUPRIM_BF16] = {&mix_f32, &map_f32},   [GPUPRIM_F32] = {&mix_f32, &map_f32},
                  [GPUPRIM_F64] = {&mix_f64, &map_f64}};
 
-static double scale(void) {
-  const char *text = getenv("GPUPRIM_TEST_SCALE");
-  return text && strtod(text, NULL) > 0 ? strtod(text, NULL) : 1;
-}
-
 static gpuprim_type any_type(uint64_t *state) { return (gpuprim_type)(GPUPRIM_BOOL + below(state, GPUPRIM_F64)); }
 
 static gpuprim_type likely_type(uint64_t *state) {
@@ -277,7 +272,7 @@ static void check_kind(uint64_t *state, const struct kind *kind, double largest)
 /* The CPU compiles nothing but functions and has small tiles, so it takes more kinds and smaller arrays. */
 static void check_family(unsigned number, unsigned needed, unsigned possible) {
   uint64_t state = (uint64_t)(needed | possible << 12) << 32 | number;
-  const double largest = fmin(scale(), 1) * (testing_on_gpu() ? 5 << 20 : 1 << 17);
+  const double largest = fmin(test_scale(), 1) * (testing_on_gpu() ? 5 << 20 : 1 << 17);
   for (int i = 0; i < (testing_on_gpu() || needed & (OP_FUNCTION | TRANSFORM_FUNCTION) ? 1 : 3); i++) {
     const bool first = !number && !i;
     const struct kind kind =
@@ -290,7 +285,7 @@ static struct criterion_test_params numbers(double usual_count) {
   static unsigned all[4096];
   for (unsigned i = 0; i < LENGTH(all); i++)
     all[i] = i;
-  return cr_make_param_array(unsigned, all, (size_t)fmin(ceil(usual_count * scale()), sizeof all / sizeof *all));
+  return cr_make_param_array(unsigned, all, (size_t)fmin(ceil(usual_count * test_scale()), sizeof all / sizeof *all));
 }
 
 #define FAMILY(name, kinds, needed, possible)                                                                          \

@@ -8,6 +8,8 @@ TestSuite(random, .init = scan_connect, .fini = scan_disconnect, .timeout = 240)
 enum { OP_COUNT = GPUPRIM_XOR + 1, LEAST_TILE = 1 << 10, MOST_TILE = 1 << 15 };
 
 static void check(uint64_t *state, gpuprim_type in_type, gpuprim_type out_type, gpuprim_op op, size_t count) {
+  if ((double)count > test_scale() * (testing_on_gpu() ? 1 << 23 : 1 << 21))
+    return; /* the CPU's tiles are smaller, and the long sums below have its higher levels */
   const struct description description = random_description(random_next(state), in_type, out_type, op, count);
   void *input = random_input(&description);
   assert_scan_follows_definition(&description, input);
@@ -53,6 +55,7 @@ Test(random, f32_scans_follow_the_definition) { check_lengths(GPUPRIM_F32); }
 Test(random, f64_scans_follow_the_definition) { check_lengths(GPUPRIM_F64); }
 
 static void check_long_sum(uint64_t seed, gpuprim_type type, size_t count) {
+  count >>= (test_scale() < 1 ? 3 : 0) + (testing_on_gpu() ? 0 : 2);
   struct description description = random_description(seed, type, type, GPUPRIM_SUM, count);
   description.determinism = GPUPRIM_DEFAULT_DETERMINISM;
   description.in.memory = description.out.memory = GPUPRIM_DEVICE_MEMORY;

@@ -11,6 +11,11 @@ gpuprim *gpu;
 void scan_connect(void) { gpu = connect_shared(); }
 void scan_disconnect(void) { gpuprim_disconnect(gpu); }
 
+double test_scale(void) {
+  const char *text = getenv("GPUPRIM_TEST_SCALE");
+  return text && strtod(text, NULL) > 0 ? strtod(text, NULL) : 1;
+}
+
 void *new_array(gpuprim_type type, size_t count) {
   void *array = calloc(count + 1, gpuprim_type_size(type));
   if (!array)

@@ -26,6 +26,9 @@ extern gpuprim *gpu;
 void scan_connect(void);
 void scan_disconnect(void);
 
+/* $GPUPRIM_TEST_SCALE, or 1: how much work the random tests do. */
+double test_scale(void);
+
 /* Zeros, for free(). */
 void *new_array(gpuprim_type type, size_t count);
 

@@ -77,3 +77,15 @@ Test(cache, daemons_share_it_at_one_time) {
                 "ls cache/programs | wc -l; compiles a",
                 "4 4 1 0");
 }
+
+/* The compiler goes on only when the plain scans are done. */
+Test(cache, other_scans_need_no_compiler_and_go_on_during_a_compile) {
+  expect_output(
+      "mkdir bin; mkfifo started go; printf '#!/bin/sh\\necho >%s/started; cat %s/go; exit 127\\n' $PWD $PWD >bin/cc;"
+      "chmod +x bin/cc; export GPUPRIM_SOCKET=own.sock; echo 'long f(long a) { return a; }' >f.c;"
+      "PATH=$PWD/bin:$PATH gpuprimd --quiet --exit-with-parent --backend cpu --cache-dir= & daemon=$!;"
+      "await gpuprim info &>/dev/null; seq 2 | gpuprim scan --transform f.c 2>log & scan=$!; read <started;"
+      "seq 3 | gpuprim scan --reverse --transform square --decay 2; : >go; wait $scan || true;"
+      "grep -c 'cannot run the compiler cc' log; kill $daemon; wait $daemon",
+      "45 22 9 1");
+}
