@@ -81,8 +81,8 @@ static gpuprim_status deliver(gpuprim *gpu, struct staging_slot *slot) {
 gpuprim_status staging_deliver(gpuprim *gpu) {
   struct staging *staging = &gpu->staging;
   gpuprim_status status = GPUPRIM_OK;
-  for (unsigned i = 0; i < STAGING_SLOTS && staging->undelivered; i++) {
-    const gpuprim_status delivery = deliver(gpu, &staging->slots[(staging->turn + i) % STAGING_SLOTS]);
+  for (unsigned i = 0, oldest = staging->turn; i < STAGING_SLOTS && staging->undelivered; i++) {
+    const gpuprim_status delivery = deliver(gpu, &staging->slots[(oldest + i) % STAGING_SLOTS]);
     status = status ? status : delivery;
   }
   return status;
