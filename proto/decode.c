@@ -10,7 +10,7 @@
 static const struct token *after(const struct token *token) { return token + token->span; }
 
 /* Names are a few bytes long, and a call of memcmp would cost more than the loop. */
-static bool spells(const struct token *token, wire_text name) {
+static inline bool spells(const struct token *token, wire_text name) {
   if (token->size != name.size || !name.data)
     return false;
   for (size_t i = 0; i < name.size; i++)
@@ -19,7 +19,7 @@ static bool spells(const struct token *token, wire_text name) {
   return true;
 }
 
-static gpuprim_status wrong(const char *key, const char *expected, struct error *error) {
+static __attribute__((cold)) gpuprim_status wrong(const char *key, const char *expected, struct error *error) {
   return FAIL(error, GPUPRIM_INVALID, "\"%s\" must be %s", key, expected);
 }
 
@@ -34,8 +34,8 @@ static gpuprim_status decode_scalar(const struct token *token, const char *key, 
   return GPUPRIM_OK;
 }
 
-static gpuprim_status decode_word(const struct token *token, const struct schema *schema, const char *key, unsigned *to,
-                                  struct error *error) {
+static inline gpuprim_status decode_word(const struct token *token, const struct schema *schema, const char *key,
+                                         unsigned *to, struct error *error) {
   if (token->kind != TOKEN_TEXT)
     return wrong(key, "a string", error);
   for (unsigned i = 0; i < schema->count; i++)
@@ -49,26 +49,37 @@ static gpuprim_status decode_word(const struct token *token, const struct schema
 struct record {
   const struct schema *schema;
   char *memory;
-  uint32_t seen;
+  uint32_t seen, needed_count;
 };
 
 static gpuprim_status decode_map(const struct token *map, const char *name, struct record *records, size_t record_count,
                                  struct error *error);
+
+/* A view's values are most of a request, so their forms are inlined there. */
+static inline __attribute__((always_inline)) gpuprim_status
+decode_simple(const struct token *token, const struct schema *schema, const char *key, void *to, struct error *error) {
+  if (schema->form == FORM_WORD)
+    return decode_word(token, schema, key, to, error);
+  if (schema->form == FORM_U64) {
+    if (token->kind != TOKEN_UNSIGNED)
+      return wrong(key, "an integer that is not negative", error);
+    *(uint64_t *)to = token->u;
+  } else {
+    if (token->kind != TOKEN_UNSIGNED || token->u > UINT32_MAX)
+      return wrong(key, "an integer from 0 to 2^32 - 1", error);
+    *(uint32_t *)to = (uint32_t)token->u;
+  }
+  return GPUPRIM_OK;
+}
 
 static gpuprim_status decode(const struct token *token, const struct schema *schema, const char *key, void *to,
                              struct error *error) {
   const struct token *item = token + 1;
   switch (schema->form) {
   case FORM_U32:
-    if (token->kind != TOKEN_UNSIGNED || token->u > UINT32_MAX)
-      return wrong(key, "an integer from 0 to 2^32 - 1", error);
-    *(uint32_t *)to = (uint32_t)token->u;
-    break;
   case FORM_U64:
-    if (token->kind != TOKEN_UNSIGNED)
-      return wrong(key, "an integer that is not negative", error);
-    *(uint64_t *)to = token->u;
-    break;
+  case FORM_WORD:
+    return decode_simple(token, schema, key, to, error);
   case FORM_I64:
     if (token->kind != (token->i < 0 ? TOKEN_NEGATIVE : TOKEN_UNSIGNED))
       return wrong(key, "a signed 64-bit integer", error);
@@ -85,8 +96,6 @@ static gpuprim_status decode(const struct token *token, const struct schema *sch
       return wrong(key, schema->form == FORM_TEXT ? "a string" : "binary", error);
     *(wire_text *)to = (wire_text){token->data, token->size};
     break;
-  case FORM_WORD:
-    return decode_word(token, schema, key, to, error);
   case FORM_SCALAR:
     return decode_scalar(token, key, to, error);
   case FORM_ARGUMENT:
@@ -96,13 +105,13 @@ static gpuprim_status decode(const struct token *token, const struct schema *sch
   case FORM_TUPLE:
     if (token->kind != TOKEN_ARRAY || token->size != schema->count)
       return wrong(key, "a view: [buffer, type, offset, count]", error);
-    for (const struct key *part = schema->keys; part->schema; part++, item = after(item))
-      TRY(decode(item, part->schema, part->name.data, (char *)to + part->offset, error));
+    for (const struct key *part = schema->keys; part->schema; part++, item++)
+      TRY(decode_simple(item, part->schema, part->name.data, (char *)to + part->offset, error));
     break;
   case FORM_MAP:
     if (token->kind != TOKEN_MAP)
       return wrong(key, "a map", error);
-    return decode_map(token, key, &(struct record){schema, to, 0}, 1, error);
+    return decode_map(token, key, &(struct record){schema, to, .seen = 0}, 1, error);
   case FORM_LIST:
     if (token->kind != TOKEN_ARRAY)
       return wrong(key, "an array", error);
@@ -128,6 +137,7 @@ static gpuprim_status decode_entry(const struct token *name, const char *owner, 
       if (record->seen >> i & 1)
         return FAIL(error, GPUPRIM_INVALID, "\"%s\" has the key \"%s\" twice", owner, key->name.data);
       record->seen |= 1U << i;
+      record->needed_count += key->needed;
       return decode(name + 1, key->schema, key->name.data, record->memory + key->offset, error);
     }
   return FAIL(error, GPUPRIM_UNSUPPORTED, "\"%s\" has no key \"%.*s\"", owner, QUOTE(name));
@@ -144,7 +154,7 @@ static gpuprim_status decode_map(const struct token *map, const char *name, stru
   }
   TRY(status);
   for (const struct record *record = records; record < records + record_count; record++)
-    for (uint32_t i = 0; i < record->schema->count; i++)
+    for (uint32_t i = 0; record->needed_count < record->schema->needed_count; i++)
       if (record->schema->keys[i].needed && !(record->seen >> i & 1))
         return FAIL(error, GPUPRIM_INVALID, "\"%s\" needs the key \"%s\"", name, record->schema->keys[i].name.data);
   return GPUPRIM_OK;
@@ -187,8 +197,8 @@ gpuprim_status frame_decode(const char *frame, size_t size_bytes, enum direction
   gpuprim_status status;
   if (kind < end) {
     struct record records[] = {
-        {&message_schemas[kind].body, (char *)&message->body, 0},
-        {is_event(kind) ? &schema_event_header : &schema_request_header, (char *)&message->header, 0}};
+        {&message_schemas[kind].body, (char *)&message->body, .seen = 0},
+        {is_event(kind) ? &schema_event_header : &schema_request_header, (char *)&message->header, .seen = 0}};
     memset(&message->body, 0, records[0].schema->size_bytes);
     status = decode_map(map, message_name(kind), records, 2, error);
   } else {

@@ -6,24 +6,35 @@
 
 /* The first failure sticks, so that no single step has to be checked. */
 struct writer {
+  char *at, *end; /* the room that `to` has, within the limit */
   struct bytes *to;
-  size_t room;
+  size_t before; /* what that held */
   gpuprim_status status;
   const char *wrong_key;
 };
 
-static int append(void *context, const char *data, size_t size) {
-  struct writer *writer = context;
+static __attribute__((noinline)) bool make_room(struct writer *writer, size_t size) {
   struct bytes *to = writer->to;
-  if (size > writer->room)
-    writer->status = GPUPRIM_LIMIT;
-  else if (to->capacity - to->end < size && !bytes_reserve(to, size))
-    writer->status = GPUPRIM_OUT_OF_MEMORY;
-  if (writer->status || !size)
-    return 0;
-  memcpy(to->data + to->end, data, size);
-  to->end += size;
-  writer->room -= size;
+  if (writer->at)
+    to->end = (size_t)(writer->at - to->data);
+  const size_t allowed = FRAME_PREFIX_BYTES + LIMIT_FRAME_BYTES - (bytes_size(to) - writer->before);
+  if (size > allowed || !bytes_reserve(to, size)) {
+    writer->status = size > allowed ? GPUPRIM_LIMIT : GPUPRIM_OUT_OF_MEMORY;
+    writer->at = writer->end = NULL;
+    return false;
+  }
+  writer->at = to->data + to->end;
+  writer->end = writer->at + (to->capacity - to->end < allowed ? to->capacity - to->end : allowed);
+  return true;
+}
+
+static inline int append(void *context, const char *data, size_t size) {
+  struct writer *writer = context;
+  if (size && (size <= (size_t)(writer->end - writer->at) || make_room(writer, size))) {
+    char *at = writer->at;
+    writer->at += size;
+    memcpy(at, data, size);
+  }
   return 0;
 }
 
@@ -35,7 +46,9 @@ static void refuse(struct writer *writer, const char *key) {
   writer->wrong_key = key;
 }
 
-static void encode_text(struct writer *writer, wire_text text) { PACK(writer, str_with_body, text.data, text.size); }
+static __attribute__((flatten)) void encode_text(struct writer *writer, wire_text text) {
+  PACK(writer, str_with_body, text.data, text.size);
+}
 
 static void encode_scalar(struct writer *writer, const char *key, const wire_scalar *scalar) {
   if (scalar->kind == GPUPRIM_NO_CLASS)
@@ -50,45 +63,14 @@ static void encode_scalar(struct writer *writer, const char *key, const wire_sca
     refuse(writer, key);
 }
 
-static bool is_sent(const struct key *key, const char *record) {
-  const void *value = record + key->offset;
-  if (key->needed)
-    return true;
-  switch (key->schema->form) {
-  case FORM_FLAG:
-    return *(const bool *)value;
-  case FORM_U32:
-  case FORM_WORD:
-    return *(const uint32_t *)value;
-  case FORM_U64:
-  case FORM_LIST:
-    return *(const uint64_t *)value;
-  case FORM_SCALAR:
-    return ((const wire_scalar *)value)->kind;
-  case FORM_TUPLE:
-    return ((const wire_view *)value)->buffer;
-  case FORM_TEXT:
-    return ((const wire_text *)value)->data;
-  default:
-    return true;
-  }
-}
-
-static size_t count_entries(const struct schema *schema, const char *record) {
-  size_t count = 0;
-  for (const struct key *key = schema->keys; key->schema; key++)
-    count += is_sent(key, record);
-  return count;
-}
-
 static void encode(struct writer *writer, const struct schema *schema, const char *key, const void *value);
 
-static void encode_entries(struct writer *writer, const struct schema *schema, const char *record) {
-  for (const struct key *key = schema->keys; key->schema; key++)
-    if (is_sent(key, record)) {
-      encode_text(writer, key->name);
-      encode(writer, key->schema, key->name.data, record + key->offset);
-    }
+static void encode_entries(struct writer *writer, const struct schema *schema, const char *record, uint32_t sent) {
+  for (; sent; sent &= sent - 1) {
+    const struct key *key = &schema->keys[__builtin_ctz(sent)];
+    encode_text(writer, key->name);
+    encode(writer, key->schema, key->name.data, record + key->offset);
+  }
 }
 
 static void encode(struct writer *writer, const struct schema *schema, const char *key, const void *value) {
@@ -131,8 +113,8 @@ static void encode(struct writer *writer, const struct schema *schema, const cha
       encode(writer, part->schema, part->name.data, (const char *)value + part->offset);
     break;
   case FORM_MAP:
-    PACK(writer, map, count_entries(schema, value));
-    encode_entries(writer, schema, value);
+    PACK(writer, map, (size_t)__builtin_popcount(schema->sent(value)));
+    encode_entries(writer, schema, value, schema->sent(value));
     break;
   case FORM_LIST:
     PACK(writer, array, *(const uint64_t *)value);
@@ -146,17 +128,18 @@ gpuprim_status frame_encode(struct bytes *to, const struct header *header, const
   const struct message_schema *message = &message_schemas[header->kind];
   const struct schema *common = is_event(header->kind) ? &schema_event_header : &schema_request_header;
   const size_t before = bytes_size(to);
-  struct writer writer = {to, FRAME_PREFIX_BYTES + LIMIT_FRAME_BYTES, GPUPRIM_OK, NULL};
+  struct writer writer = {.to = to, .before = before};
+  const uint32_t in_header = common->sent(header), in_body = body ? message->body.sent(body) : 0;
   uint32_t length = 0;
   append(&writer, (const char *)&length, sizeof length);
   PACK(&writer, array, 2);
   encode_text(&writer, message->name);
-  PACK(&writer, map, count_entries(common, (const char *)header) + (body ? count_entries(&message->body, body) : 0));
-  encode_entries(&writer, common, (const char *)header);
-  if (body)
-    encode_entries(&writer, &message->body, body);
+  PACK(&writer, map, (size_t)__builtin_popcountll((uint64_t)in_header << 32 | in_body));
+  encode_entries(&writer, common, (const char *)header, in_header);
+  encode_entries(&writer, &message->body, body, in_body);
 
   if (!writer.status) {
+    to->end = (size_t)(writer.at - to->data);
     length = htonl((uint32_t)(bytes_size(to) - before - FRAME_PREFIX_BYTES));
     memcpy(to->data + to->start + before, &length, sizeof length);
     return GPUPRIM_OK;

@@ -7,10 +7,43 @@
 #define NEEDED true
 #define OPTIONAL false
 #define KEY(record, type, key, need) {TEXT(#key), &schema_##type, offsetof(record, key), need},
+#define COUNT_NEEDED(record, type, key, need) +(need) // NOLINT(bugprone-macro-parentheses): a term of a sum
+#define NOTE_SENT(record, type, key, need)                                                                             \
+  bits |= (need) || !is_absent(&schema_##type, (const char *)memory + offsetof(record, key)) ? bit : 0;                \
+  bit <<= 1;
 #define RECORD(form, record, table)                                                                                    \
-  { form, sizeof(record), COUNT(table) - 1, .keys = (table) }
+  { form, sizeof(record), COUNT(table) - 1, .keys = (table), table##_needed, table##_sent }
 /* The empty key at the end lets a record have none. */
-#define DEFINE_KEYS(table, KEYS, record) static const struct key table[] = {KEYS(KEY, record){.needed = false}};
+#define DEFINE_KEYS(table, KEYS, record)                                                                               \
+  static const struct key table[] = {KEYS(KEY, record){.needed = false}};                                              \
+  enum { table##_needed = 0 KEYS(COUNT_NEEDED, record) };                                                              \
+  static uint32_t table##_sent(const void *memory) {                                                                   \
+    uint32_t bits = 0, bit = 1;                                                                                        \
+    KEYS(NOTE_SENT, record)(void) memory, (void)bit;                                                                   \
+    return bits;                                                                                                       \
+  }
+
+/* Most keys of a request are absent, so this is compiled in for each. */
+static inline __attribute__((always_inline)) bool is_absent(const struct schema *schema, const void *value) {
+  switch (schema->form) {
+  case FORM_FLAG:
+    return !*(const bool *)value;
+  case FORM_U32:
+  case FORM_WORD:
+    return !*(const uint32_t *)value;
+  case FORM_U64:
+  case FORM_LIST:
+    return !*(const uint64_t *)value;
+  case FORM_SCALAR:
+    return !((const wire_scalar *)value)->kind;
+  case FORM_TUPLE:
+    return !((const wire_view *)value)->buffer;
+  case FORM_TEXT:
+    return !((const wire_text *)value)->data;
+  default:
+    return false;
+  }
+}
 
 #define DEFINE_PLAIN(type, form) static const struct schema schema_##type = {form, sizeof(wire_##type), .count = 0};
 #define DEFINE_WORDS(type, ...)                                                                                        \

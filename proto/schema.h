@@ -14,7 +14,7 @@ enum form {
   FORM_WORD, /* an enumerator, by its name */
   FORM_SCALAR,
   FORM_ARGUMENT,
-  FORM_TUPLE, /* a record, as the array of its values */
+  FORM_TUPLE, /* a record of u32, u64 and words, as the array of its values */
   FORM_MAP,
   FORM_LIST, /* a WIRE_LIST */
 };
@@ -35,6 +35,8 @@ struct schema {
     const struct key *keys;
     const struct schema *item;
   };
+  uint32_t needed_count;                /* of a record's keys */
+  uint32_t (*sent)(const void *record); /* a bit for each key that is needed or not zero */
 };
 
 struct message_schema {

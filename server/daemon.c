@@ -191,6 +191,7 @@ int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const
   if (server->fatal.status)
     give_up(&daemon, &server->fatal);
   programs_free(server);
+  requests_free_spares(&server->spare_requests);
   server->backend->table->close(server->backend);
   uv_walk(&daemon.loop, close_handle, NULL);
   uv_run(&daemon.loop, UV_RUN_DEFAULT);

@@ -6,13 +6,37 @@
 #include "server/session.h"
 
 #include <inttypes.h>
+#include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
 static const struct error no_memory = {GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the request"};
 
+/* Requests come and go by the hundred, which is more than malloc keeps at hand. */
+static struct request *take_spare(struct spare_requests *spares) {
+  if (!spares->count)
+    return malloc(sizeof(struct request));
+  struct request *request = spares->all[--spares->count];
+  ASAN_UNPOISON_MEMORY_REGION(request, sizeof *request);
+  return request;
+}
+
+static void keep_spare(struct spare_requests *spares, struct request *request) {
+  if (spares->count == LIMIT_QUEUED_REQUESTS) {
+    free(request);
+    return;
+  }
+  spares->all[spares->count++] = request;
+  ASAN_POISON_MEMORY_REGION(request, sizeof *request);
+}
+
+void requests_free_spares(struct spare_requests *spares) {
+  while (spares->count)
+    free(take_spare(spares));
+}
+
 struct request *request_new(struct stream *stream) {
   static const struct request_type plain = {0};
-  struct request *request = malloc(sizeof *request);
+  struct request *request = take_spare(&stream->session->server->spare_requests);
   if (!request)
     return NULL;
   *request = (struct request){.type = &plain, .stream = stream, .uses = request->few_uses};
@@ -39,7 +63,7 @@ void request_free(struct request *request) {
   free(request->block);
   session->queued_requests--;
   session->queued_bytes -= request->queued_bytes;
-  free(request);
+  keep_spare(&server->spare_requests, request);
   session_release(session);
 }
 

@@ -5,6 +5,7 @@
 #define GPUPRIM_SERVER_REQUEST_H
 
 #include "kernels/backend.h"
+#include "proto/limits.h"
 #include "server/account.h"
 
 struct request;
@@ -54,8 +55,14 @@ struct request {
   struct use few_uses[3];
 };
 
+struct spare_requests {
+  size_t count;
+  struct request *all[LIMIT_QUEUED_REQUESTS];
+};
+
 struct request *request_new(struct stream *stream);
 void request_free(struct request *request);
+void requests_free_spares(struct spare_requests *spares);
 
 /* Makes room for `count` uses, before the first is added. */
 gpuprim_status request_reserve_uses(struct request *request, size_t count, struct error *error);

@@ -7,6 +7,7 @@
 #include "server/jobs.h"
 #include "server/options.h"
 #include "server/programs.h"
+#include "server/request.h"
 #include "server/scheduler.h"
 
 struct server {
@@ -17,6 +18,7 @@ struct server {
   struct programs programs;
   struct jobs jobs;
   struct crowd crowd;
+  struct spare_requests spare_requests;
   struct connections *connections;
   struct session *ended_sessions; /* to be freed at the end of the turn */
   uint64_t sessions, requests;
