@@ -11,6 +11,7 @@
 #include <gpuprim/buffer.h>
 #include <gpuprim/connection.h>
 #include <gpuprim/launch.h>
+#include <gpuprim/primitives.h>
 #include <gpuprim/scan.h>
 
 #endif

@@ -1,0 +1,44 @@
+/* A checked primitive, beside its operation's `in` and `out`. docs/primitives.md says what each one means.
+ *
+ * The server has made sure that counts and types agree, that every integer output holds the greatest value that it
+ * could get, and that no output overlaps anything, except exactly its own input in a sort or a conversion. Unlike other
+ * operations, a primitive reaches the back end even if its views are empty. */
+#ifndef GPUPRIM_KERNELS_PRIMITIVE_H
+#define GPUPRIM_KERNELS_PRIMITIVE_H
+
+#include "kernels/operation.h"
+
+enum primitive_kind {  /* side            side_out */
+  PRIMITIVE_SELECT,        /* flags */
+  PRIMITIVE_SORT,          /* [values]        [values] */
+  PRIMITIVE_ARGSORT,       /* */
+  PRIMITIVE_EXTREME,       /* */
+  PRIMITIVE_RUNS,          /*                 [run lengths] */
+  PRIMITIVE_REDUCE_BY_KEY, /* keys            [keys] */
+  PRIMITIVE_HISTOGRAM,     /* [edges] */
+  PRIMITIVE_SEARCH,        /* the sorted array */
+  PRIMITIVE_GATHER,        /* indices */
+  PRIMITIVE_SCATTER,       /* indices */
+  PRIMITIVE_CONVERT,       /* */
+};
+
+struct primitive {
+  enum primitive_kind kind;
+  struct span side, side_out;
+  struct span count;       /* gets the number of results */
+  struct span length;      /* of `in` and what goes with it; in a gather, of the indices */
+  struct span side_length; /* of a search's sorted array */
+  uint64_t rows;           /* at least 1, and 1 if there is a length; it divides the counts */
+  bool descending;         /* of a sort; an extreme is then the maximum */
+  bool right, has_range;
+  double low, high; /* finite, as their difference is, and low < high */
+  gpuprim_op op;
+};
+
+/* The most elements in a sort, so that indices take four bytes. */
+#define MOST_SORTED ((uint64_t)INT32_MAX)
+
+/* A primitive's failures. */
+enum { PRIMITIVE_BAD_INDEX = 1, PRIMITIVE_NO_EXTREME };
+
+#endif
