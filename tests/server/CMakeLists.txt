@@ -1,1 +1,2 @@
-gpuprim_add_test(server SOURCES lifetime.c memory.c protocol.c streams.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
+gpuprim_add_test(server SOURCES lifetime.c memory.c merging.c protocol.c streams.c
+                 LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
