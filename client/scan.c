@@ -72,6 +72,7 @@ static gpuprim_status begin(struct scan_call *scan, enum message_kind kind, gpup
                              .transform = options.transform,
                              .identity = options.identity};
   TRY(take_view(gpu, &options.inits, "the initial values' buffer", &body->inits));
+  TRY(take_view(gpu, &options.length, "the length's buffer", &body->length));
   TRY(take_view(gpu, &options.keys, "the keys' buffer", &body->keys));
   TRY(take_view(gpu, &options.offsets, "the offsets' buffer", &body->offsets));
   TRY(take_view(gpu, &options.decays, "the decays' buffer", &body->decays));
@@ -136,6 +137,8 @@ static gpuprim_status run_on_arrays(struct scan_call *scan, gpuprim_type type, c
                                     uint64_t count) {
   const uint64_t out_count = scan->kind == MESSAGE_REDUCE ? reduced_count(&scan->body) : count;
   gpuprim_buffer *buffer;
+  if (scan->kind == MESSAGE_SCAN && scan->body.length.type) /* reading back would overwrite the outputs past it */
+    return FAIL(&last_error, GPUPRIM_INVALID, "a scan of plain memory cannot take its length from a buffer");
   TRY(check_array(scan->call.gpu, type, in, count, "the input"));
   TRY(check_array(scan->call.gpu, type, out, out_count, "the output"));
   TRY(buffer_add(&scan->call, count * gpuprim_type_size(type), &buffer));

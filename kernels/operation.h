@@ -29,7 +29,7 @@ struct span {
 /* The one description of every scan and reduction. docs/scans.md says what it means.
  *
  * The input is an array [outer][length][inner], and each of its outer * inner lines runs along `length`. Only a
- * reduction can have a length of 0. Its output is [outer][segments][inner], with one segment unless it has offsets.
+ * reduction can have a `length` of 0. Its output is [outer][segments][inner], with one segment unless it has offsets.
  *
  * The low bytes of `init`, `decay` and `identity` hold a value of the accumulator's type: out's, or f32 for f16 and
  * bf16. */
@@ -44,6 +44,9 @@ struct scan {
   struct span decays;  /* instead of decay: one for each element, of any type */
   struct span keys;    /* one for each element, or one for each place in a line; of any type; not in a reduction */
   struct span offsets; /* instead of keys: at least two, of any integer type */
+  /* One integer of any type. The scan is then that of the first n elements, with n clamped to 0 to `length`, and leaves
+   * the other outputs alone. Only with one line and no offsets. */
+  struct span length_from;
   const struct lang_kernel *transform_function, *op_function;
 };
 
@@ -89,7 +92,7 @@ static inline uint64_t inline_bytes(const struct operation *operation) {
 static inline bool scan_is_plain(const struct scan *scan) {
   return scan->outer == 1 && scan->inner == 1 && !scan->reverse && !scan->reduces && !scan->has_decay &&
          !scan->transform && !scan->transform_function && !scan->op_function && !scan->inits.type &&
-         !scan->decays.type && !scan->keys.type && !scan->offsets.type;
+         !scan->decays.type && !scan->keys.type && !scan->offsets.type && !scan->length_from.type;
 }
 
 #endif

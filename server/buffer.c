@@ -48,10 +48,11 @@ bool buffer_start_on_device(struct request *maker) {
   return true;
 }
 
-/* A loop kernel may fail, or leave elements out, and a scan's offsets may be wrong. */
+/* A loop kernel may fail, or leave elements out, a scan's offsets may be wrong, and its length short. */
 static bool overwrites(const struct request *request, const struct use *use) {
   const struct operation *operation = &request->operation;
-  if (operation->kind == OPERATION_LOOP || (operation->kind == OPERATION_SCAN && operation->scan.offsets.type) ||
+  if (operation->kind == OPERATION_LOOP ||
+      (operation->kind == OPERATION_SCAN && (operation->scan.offsets.type || operation->scan.length_from.type)) ||
       !use->writes || use->end - use->begin < use->buffer->size_bytes)
     return false;
   for (const struct use *other = request->uses; other < request->uses + request->use_count; other++)

@@ -47,6 +47,22 @@ static gpuprim_status check_side_view(struct request *request, const wire_view *
   return GPUPRIM_OK;
 }
 
+static bool is_integer(gpuprim_type type) {
+  return gpuprim_type_class(type) == GPUPRIM_SIGNED || gpuprim_type_class(type) == GPUPRIM_UNSIGNED;
+}
+
+static gpuprim_status check_length(struct request *request, const struct scan_body *body, struct error *error) {
+  const wire_view *length = &body->length;
+  if (!length->type)
+    return GPUPRIM_OK;
+  TRY(check_either(true, body->shape.count, "a length and a shape", error));
+  TRY(check_either(true, body->offsets.type, "a length and offsets", error));
+  if (!is_integer(length->type) || length->count != 1)
+    return FAIL(error, GPUPRIM_INVALID, "the length must be one integer, but its view holds %" PRIu64 " of %s",
+                length->count, gpuprim_type_name(length->type));
+  return check_side_view(request, length, "the view of the length", &request->operation.scan.length_from, error);
+}
+
 static gpuprim_status check_segments(struct request *request, const struct scan_body *body, struct error *error) {
   struct scan *scan = &request->operation.scan;
   const wire_view *keys = &body->keys, *offsets = &body->offsets;
@@ -63,8 +79,7 @@ static gpuprim_status check_segments(struct request *request, const struct scan_
                       keys->count, body->in.count, scan->length);
   if (!offsets->type)
     return GPUPRIM_OK;
-  const gpuprim_class class = gpuprim_type_class(offsets->type);
-  if (class != GPUPRIM_SIGNED && class != GPUPRIM_UNSIGNED)
+  if (!is_integer(offsets->type))
     return FAIL(error, GPUPRIM_INVALID, "the offsets are %s, but must be integers", gpuprim_type_name(offsets->type));
   if (offsets->count < (scan->length ? 2 : 1))
     return FAIL(error, GPUPRIM_INVALID, "the offsets need an entry for each segment's start, and one for the end");
@@ -147,12 +162,11 @@ static gpuprim_status check_op_function(struct request *request, const struct sc
   TRY(check_function(request, body->op_function, OPERATOR, accumulator, &scan->op_function, error));
   if (body->identity.kind != GPUPRIM_NO_CLASS)
     return scalar_fit(body->identity, accumulator, "the identity", &scan->identity, error);
-  const bool folds_nothing = scan->exclusive || (scan->reduces && (body->offsets.type || !scan->length));
+  const bool folds_nothing =
+      scan->exclusive || (scan->reduces && (body->offsets.type || body->length.type || !scan->length));
   if (folds_nothing && !scan->has_init && !body->inits.type)
     return FAIL(error, GPUPRIM_INVALID, "%s needs an initial value, or the identity of %s",
-                scan->exclusive ? "an exclusive scan"
-                : scan->length  ? "a reduction by offsets"
-                                : "a reduction of nothing",
+                scan->exclusive ? "an exclusive scan" : "a reduction that may be of nothing",
                 lang_signature(scan->op_function)->name);
   return GPUPRIM_OK;
 }
@@ -176,8 +190,8 @@ static gpuprim_status check_op(struct request *request, const struct scan_body *
 }
 
 static gpuprim_status reserve_views(struct request *request, const struct scan_body *body, struct error *error) {
-  const bool more = body->inits.type || body->decays.type || body->keys.type || body->offsets.type;
-  return more ? request_reserve_uses(request, 5, error) : GPUPRIM_OK;
+  const bool more = body->inits.type || body->decays.type || body->keys.type || body->offsets.type || body->length.type;
+  return more ? request_reserve_uses(request, 6, error) : GPUPRIM_OK;
 }
 
 /* All but the input and the output. The request's operation starts as zeros. */
@@ -187,6 +201,7 @@ static gpuprim_status check_description(struct request *request, const struct sc
   scan->exclusive = body->exclusive;
   scan->reverse = body->reverse;
   TRY(check_shape(scan, body, error));
+  TRY(check_length(request, body, error));
   TRY(check_segments(request, body, error));
   TRY(check_inits(request, body, error));
   TRY(check_op(request, body, error));

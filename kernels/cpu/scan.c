@@ -275,9 +275,20 @@ static void run_tiles(struct workers *workers, const struct operation *operation
   workers_run(workers, divide_up(scan->outer, run.whole.outers) * run.slabs * run.parts, scan_tile, &run);
 }
 
+static void run_on_start(struct workers *workers, struct operation start) {
+  struct scan *scan = &start.scan;
+  const uint64_t given = offset_at(&scan->length_from, 0);
+  const bool negative = gpuprim_type_class(scan->length_from.type) == GPUPRIM_SIGNED && given > INT64_MAX;
+  scan->length_from = (struct span){0};
+  scan->length = scan->keys.count = start.in.count = negative ? 0 : least(given, scan->length);
+  cpu_scan_run(workers, &start);
+}
+
 void cpu_scan_run(struct workers *workers, struct operation *operation) {
   const struct scan *scan = &operation->scan;
-  if (scan_is_plain(scan))
+  if (scan->length_from.type)
+    run_on_start(workers, *operation);
+  else if (scan_is_plain(scan))
     cpu_plain_scan_run(workers, operation);
   else if (scan->offsets.type && !offsets_are_valid(&scan->offsets, scan->length))
     operation->failure = SCAN_BAD_OFFSETS;

@@ -14,9 +14,9 @@ Test(abi, members_stay_where_they_are) {
   AT(gpuprim_scalar, as, 8); AT(gpuprim_ticket, sequence, 8); AT(gpuprim_arg, scalar, 32);
   AT(gpuprim_scan_options, exclusive, 4); AT(gpuprim_scan_options, init, 8); AT(gpuprim_kernel_options, file_name, 8);
   AT(gpuprim_scan_options, reverse, 5); AT(gpuprim_scan_options, inits, 24); AT(gpuprim_scan_options, shape, 56);
-  AT(gpuprim_scan_options, axis, 68); AT(gpuprim_scan_options, keys, 72); AT(gpuprim_scan_options, offsets, 104);
-  AT(gpuprim_scan_options, decay, 136); AT(gpuprim_scan_options, decays, 152); AT(gpuprim_scan_options, identity, 200);
-  AT(gpuprim_scan_options, op_function, 192); AT(gpuprim_scan_options, transform, 216);
+  AT(gpuprim_scan_options, axis, 68); AT(gpuprim_scan_options, keys, 104); AT(gpuprim_scan_options, offsets, 136);
+  AT(gpuprim_scan_options, decay, 168); AT(gpuprim_scan_options, decays, 184); AT(gpuprim_scan_options, identity, 232);
+  AT(gpuprim_scan_options, op_function, 224); AT(gpuprim_scan_options, transform, 248); AT(gpuprim_scan_options, length, 72);
   AT(gpuprim_parameter, rank, 12); AT(gpuprim_parameter, extents, 24); AT(gpuprim_extent, offset, 24);
   AT(gpuprim_device_info, warp_sizes, 56); AT(gpuprim_device_info, max_kernel_time_ms, 76);
   AT(gpuprim_usage, compiles, 40); AT(gpuprim_pool_figures, limit_bytes, 16);

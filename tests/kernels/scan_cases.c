@@ -342,3 +342,25 @@ Test(cases, a_function_may_be_destroyed_while_its_scan_is_queued) {
   assert_ok(gpuprim_function_destroy(gpu, options.op_function, NULL));
   cr_assert_arr_eq(values, ((int32_t[]){2, -2, -10, 6}), sizeof values);
 }
+
+Test(cases, a_length_is_read_in_the_streams_order_and_new_memory_past_it_reads_as_zeros) {
+  enum { COUNT = 100000, KEPT = 3 };
+  const gpuprim_env later = {.nosync = true};
+  static int32_t actual[COUNT], expected[COUNT] = {7, 14, 21};
+  gpuprim_buffer *in, *out, *length;
+  assert_ok(gpuprim_buffer_create(gpu, &in, sizeof actual, NULL, NULL));
+  assert_ok(gpuprim_buffer_create(gpu, &length, 1, NULL, NULL));
+  const gpuprim_scan_options options = {.length = gpuprim_buffer_view(length, GPUPRIM_U8)};
+  assert_ok(gpuprim_fill(gpu, gpuprim_int(7), gpuprim_buffer_view(in, GPUPRIM_I32), &later));
+  for (int run = 0; run < 4; run++) { /* each gets the memory that the last one has soiled */
+    assert_ok(gpuprim_buffer_create(gpu, &out, sizeof actual, NULL, &later));
+    const gpuprim_view view = gpuprim_buffer_view(out, GPUPRIM_I32);
+    assert_ok(gpuprim_fill(gpu, gpuprim_int(KEPT), options.length, &later));
+    assert_ok(gpuprim_scan(gpu, gpuprim_buffer_view(in, GPUPRIM_I32), view, &options, &later));
+    assert_ok(gpuprim_fill(gpu, gpuprim_int(0), options.length, &later));
+    assert_ok(gpuprim_read(gpu, view, actual, NULL));
+    cr_assert_arr_eq(actual, expected, sizeof actual);
+    assert_ok(gpuprim_fill(gpu, gpuprim_int(-1), view, &later));
+    assert_ok(gpuprim_buffer_destroy(gpu, out, NULL));
+  }
+}

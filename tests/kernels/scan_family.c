@@ -24,10 +24,12 @@ enum feature {
   INITS = 1 << 9,
   TRANSFORM_FUNCTION = 1 << 10,
   REDUCTION = 1 << 11,
+  LENGTH_FROM = 1 << 12,
 };
 
 struct kind {
   unsigned features;
+  gpuprim_type length_type;
   struct reference_scan scan; /* with the types of its arrays, and whether it has a decay */
 };
 
@@ -68,6 +70,8 @@ static const struct {
                  [GPUPRIM_F64] = {&mix_f64, &map_f64}};
 
 static gpuprim_type any_type(uint64_t *state) { return (gpuprim_type)(GPUPRIM_BOOL + below(state, GPUPRIM_F64)); }
+
+static gpuprim_type any_integer(uint64_t *state) { return (gpuprim_type)(GPUPRIM_I8 + below(state, 8)); }
 
 static gpuprim_type likely_type(uint64_t *state) {
   static const gpuprim_type common[] = {GPUPRIM_F32, GPUPRIM_F32, GPUPRIM_F64, GPUPRIM_I32};
@@ -110,14 +114,14 @@ static struct kind draw_kind(uint64_t *state, unsigned features, bool first) {
   if (features & KEYS)
     scan.keys.type = first ? GPUPRIM_I32 : any_type(state);
   if (features & OFFSETS)
-    scan.offsets.type = first || one_in(state, 3) ? GPUPRIM_I64 : (gpuprim_type)(GPUPRIM_I8 + below(state, 8));
+    scan.offsets.type = first || one_in(state, 3) ? GPUPRIM_I64 : any_integer(state);
   if (features & INITS)
     scan.inits.type = is_half(scan.out_type) && one_in(state, 2) ? GPUPRIM_F32 : scan.out_type;
   if (features & RECURRENCE && !first && one_in(state, 2))
     scan.decay = gpuprim_int(1);
   else if (features & RECURRENCE)
     scan.decays.type = !first && one_in(state, 3) ? any_type(state) : scan.out_type;
-  return (struct kind){features, scan};
+  return (struct kind){features, !(features & LENGTH_FROM) ? 0 : first ? GPUPRIM_I64 : any_integer(state), scan};
 }
 
 /* From 1 to `most`: on, just below or just above a small multiple of a power of two, or anywhere. */
@@ -178,7 +182,7 @@ static void draw_keys(uint64_t *state, struct description *description, size_t l
   struct reference_array *keys = &description->scan.keys;
   const bool shared = one_in(state, 3);
   const size_t inner = !shared && description->scan.inner ? description->scan.inner : 1;
-  const size_t usual = draw_extent(state, length), style = below(state, 5);
+  const size_t usual = draw_extent(state, length + 1), style = below(state, 5);
   keys->count = shared ? length : description->count;
   void *data = new_array(keys->type, keys->count);
   /* Runs go on from one line into the next, which must not join them. */
@@ -218,17 +222,32 @@ static void draw_decays(uint64_t *state, struct description *description, size_t
   else if (!is_float(scan->out_type))
     scan->decay = random_init(&product, state);
   else
-    scan->decay = gpuprim_float((one_in(state, 4) ? -1 : 1) * (1 - 1.0 / (double)(1 + draw_extent(state, length))));
+    scan->decay = gpuprim_float((one_in(state, 4) ? -1 : 1) * (1 - 1.0 / (double)(1 + draw_extent(state, length + 1))));
 }
 
 static void draw_inits(uint64_t *state, struct description *description, size_t length) {
   struct reference_scan *scan = &description->scan;
-  const size_t count = one_in(state, 3) ? 1 : description->count / length;
+  const size_t count = one_in(state, 3) || !length ? 1 : description->count / length;
   void *data = new_array(scan->inits.type, count);
   for (size_t i = 0; i < count; i++)
     reference_store(scan->inits.type, data, i, random_init(description, state));
   scan->inits = (struct reference_array){scan->inits.type, count, data};
   scan->init = (gpuprim_scalar){0};
+}
+
+/* The value may lie inside the views, past their end, or below 0. Returns the length that it stands for. */
+static size_t draw_length(uint64_t *state, struct description *description, gpuprim_type type, size_t length) {
+  const size_t most = greatest(type), style = below(state, 8);
+  length = style == 0 ? 0 : length < most ? length : most;
+  const bool negative = style == 0 && gpuprim_type_class(type) == GPUPRIM_SIGNED && one_in(state, 2);
+  void *data = new_array(type, 1);
+  reference_store(type, data, 0,
+                  gpuprim_uint(negative     ? ~below(state, most)
+                               : style == 1 ? most - below(state, 2) * (most - length) / 2
+                                            : length));
+  description->length = (struct reference_array){type, 1, data};
+  description->spare = style == 1 ? 0 : draw_extent(state, 2 * length + 70000);
+  return length;
 }
 
 static void check(uint64_t seed, const struct kind *kind, size_t most, bool fills) {
@@ -242,9 +261,11 @@ static void check(uint64_t seed, const struct kind *kind, size_t most, bool fill
   description.in_place &= !scan->reduces;
   if (is_float(scan->out_type) || scan->op_function)
     description.determinism = GPUPRIM_DEFAULT_DETERMINISM;
-  if (scan->op_function && (scan->exclusive || (scan->reduces && scan->offsets.type)))
+  if (scan->op_function && (scan->exclusive || (scan->reduces && (scan->offsets.type || kind->length_type))))
     scan->identity = random_init(&description, &state); /* no true one, so it shows wherever it is combined */
-  const size_t length = draw_shape(&state, kind, most, fills, scan);
+  size_t length = draw_shape(&state, kind, most, fills, scan);
+  if (kind->length_type)
+    length = draw_length(&state, &description, kind->length_type, length);
   description.count = scan->outer ? scan->outer * length * scan->inner : length;
   if (scan->keys.type)
     draw_keys(&state, &description, length);
@@ -256,7 +277,7 @@ static void check(uint64_t seed, const struct kind *kind, size_t most, bool fill
     draw_inits(&state, &description, length);
   void *input = random_input(&description);
   assert_scan_follows_definition(&description, input);
-  free(input);
+  free(input), free((void *)description.length.data);
   free((void *)scan->keys.data), free((void *)scan->offsets.data);
   free((void *)scan->decays.data), free((void *)scan->inits.data);
 }
@@ -306,4 +327,5 @@ FAMILY(operator_functions, 12, OP_FUNCTION, REVERSE | ROWS | COLUMNS | OFFSETS)
 FAMILY(recurrences, 10, RECURRENCE, REVERSE)
 FAMILY(inits, 6, INITS, ROWS | COLUMNS)
 FAMILY(reductions, 16, REDUCTION, ROWS | COLUMNS | OFFSETS | REVERSE)
+FAMILY(lengths_from_buffers, 10, LENGTH_FROM, REVERSE | KEYS | RECURRENCE | INITS | REDUCTION | OP_FUNCTION)
 FAMILY(combinations, 32, 0, 2 * REDUCTION - 1)

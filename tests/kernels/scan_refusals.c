@@ -135,6 +135,17 @@ Test(refusals, options_that_contradict_each_other_are_never_ignored) {
   assert_refused(one, one, WITH(.reserved_end = {1}), GPUPRIM_UNSUPPORTED, "gpuprim_scan_options");
 }
 
+Test(refusals, a_length_in_a_buffer_is_one_integer_for_one_line) {
+  const gpuprim_view length = view(GPUPRIM_U8, 64, 1);
+  assert_invalid(WITH(.length = view(GPUPRIM_F32, 16, 1)), "one integer");
+  assert_invalid(WITH(.length = view(GPUPRIM_I32, 16, 2)), "one integer");
+  assert_invalid(WITH(.length = view(GPUPRIM_I32, 15, 1)), "overlaps the view of the length");
+  assert_invalid(WITH(.length = length, SHAPE(2, 4)), "a length and a shape");
+  assert_invalid(WITH(.length = length, .offsets = view(GPUPRIM_I32, 20, 2)), "a length and offsets");
+  assert_fails(gpuprim_scan_array(gpu, GPUPRIM_U8, contents, contents, 8, &WITH(.length = length), NULL),
+               GPUPRIM_INVALID, "plain memory");
+}
+
 Test(refusals, a_function_must_suit_the_scan) {
   gpuprim_function *unary = new_function("int f(int x) { return x; }");
   gpuprim_function *binary = new_function("int f(int a, int b) { return a; }");

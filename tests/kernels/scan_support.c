@@ -84,6 +84,10 @@ static struct text description_text(const struct description *description) {
   print_number(out, "init", scan->init);
   print_number(out, "decay", scan->decay);
   print_number(out, "identity", scan->identity);
+  if (description->length.type)
+    fprintf(out, ", the %s length %s for views of %zu", gpuprim_type_name(description->length.type),
+            number_text(reference_load(description->length.type, description->length.data, 0)).letters,
+            description->count + description->spare);
   print_array(out, "inits", &scan->inits);
   print_array(out, "decays", &scan->decays);
   print_array(out, "keys", &scan->keys);
@@ -132,7 +136,7 @@ static gpuprim_view send(const struct description *description, struct placement
                          const struct reference_array *array) {
   if (!array->type)
     return (gpuprim_view){0};
-  const gpuprim_view view = place(description, placement, array->type, array->count, 0);
+  const gpuprim_view view = place(description, placement, array->type, array->count, description->spare);
   assert_success(description, gpuprim_write(gpu, array->data, view, &(gpuprim_env){.nosync = true}));
   return view;
 }
@@ -159,10 +163,16 @@ static gpuprim_function *function_of(const struct reference_function *function) 
   return function ? new_function(function->source) : NULL;
 }
 
+/* Over the sentinels that follow it. */
+static gpuprim_view widen(const struct description *description, gpuprim_view view) {
+  view.count += view.buffer ? description->spare : 0;
+  return view;
+}
+
 void *run_scan(const struct description *description, const void *input) {
   const struct reference_scan *scan = &description->scan;
-  const gpuprim_view out =
-      place(description, description->out, scan->out_type, output_count(description), SENTINELS_AFTER);
+  const gpuprim_view out = place(description, description->out, scan->out_type, output_count(description),
+                                 description->spare + SENTINELS_AFTER);
   gpuprim_view in = {out.buffer, scan->in_type, out.offset, out.count};
   if (description->in_place)
     assert_success(description, gpuprim_write(gpu, input, in, &(gpuprim_env){.nosync = true}));
@@ -178,6 +188,7 @@ void *run_scan(const struct description *description, const void *input) {
                                         .shape = shape.extents,
                                         .rank = flat ? 0 : 3,
                                         .axis = !flat,
+                                        .length = send(description, description->sides, &description->length),
                                         .keys = send(description, description->sides, &scan->keys),
                                         .offsets = send(description, description->sides, &scan->offsets),
                                         .decay = scan->decay,
@@ -187,7 +198,13 @@ void *run_scan(const struct description *description, const void *input) {
                                         .identity = scan->identity,
                                         .transform = scan->transform};
   const gpuprim_env env = {.determinism = description->determinism};
-  assert_success(description, (scan->reduces ? gpuprim_reduce : gpuprim_scan)(gpu, in, out, &options, &env));
+  gpuprim_scan_options wider = options;
+  wider.keys = widen(description, options.keys);
+  wider.decays = widen(description, options.decays);
+  assert_success(description, scan->reduces
+                                  ? gpuprim_reduce(gpu, widen(description, in), out, &wider, &env)
+                                  : gpuprim_scan(gpu, widen(description, in), widen(description, out), &wider, &env));
+  assert_unchanged(description, options.length, description->length.data, "length");
   if (!description->in_place)
     assert_unchanged(description, in, input, "input");
   assert_unchanged(description, options.inits, scan->inits.data, "initial values");

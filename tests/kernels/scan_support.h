@@ -18,7 +18,10 @@ struct description {
   gpuprim_determinism determinism;
   bool in_place;                   /* then `in` is not used */
   struct placement in, out, sides; /* the last is of every other array */
-  uint64_t seed;                   /* for messages */
+  /* With a length in a buffer, `count` is what that comes to, and the views reach `spare` elements further. */
+  struct reference_array length;
+  size_t spare;
+  uint64_t seed; /* for messages */
 };
 
 /* The test's connection, and the `.init` and `.fini` of a suite that uses it. */

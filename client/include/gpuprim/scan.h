@@ -24,6 +24,8 @@ typedef struct gpuprim_scan_options {
   uint32_t rank;         /* 0: the input is one line */
   int32_t axis;          /* along which the lines run; -1 is the last */
 
+  gpuprim_view length; /* instead of a shape: one integer, read when the request runs; only so many elements count */
+
   gpuprim_view keys;    /* a run of equal keys is a segment: one for each element, or for each place along the axis */
   gpuprim_view offsets; /* instead of keys: where each segment starts along the axis, and then the axis's length */
 
