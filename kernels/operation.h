@@ -9,14 +9,16 @@
 
 struct lang_kernel;
 struct lang_launch;
+struct primitive;
 
 enum operation_kind {
-  OPERATION_FILL,  /* out = fill.bits */
-  OPERATION_COPY,  /* out = in */
-  OPERATION_WRITE, /* out = data, of at most LIMIT_INLINE_BYTES */
-  OPERATION_READ,  /* data = in, likewise */
-  OPERATION_SCAN,  /* out = scan(in), or a reduction */
-  OPERATION_LOOP,  /* a loop kernel, whose arrays are in loop.launch */
+  OPERATION_FILL,      /* out = fill.bits */
+  OPERATION_COPY,      /* out = in */
+  OPERATION_WRITE,     /* out = data, of at most LIMIT_INLINE_BYTES */
+  OPERATION_READ,      /* data = in, likewise */
+  OPERATION_SCAN,      /* out = scan(in), or a reduction */
+  OPERATION_LOOP,      /* a loop kernel, whose arrays are in loop.launch */
+  OPERATION_PRIMITIVE, /* see kernels/primitive.h */
 };
 
 struct span {
@@ -75,6 +77,7 @@ struct operation {
     void *data;         /* plain memory of the daemon's */
     struct scan scan;
     struct loop loop;
+    struct primitive *primitive;
   };
 };
 

@@ -1,5 +1,6 @@
 #include "client/cli/command.h"
 #include "client/cli/message.h"
+#include "client/cli/primitives.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -10,6 +11,7 @@
 #define COMMANDS(X)                                                                                                    \
   X(scan, "running sums, products, minima and more of an array")                                                       \
   X(reduce, "the total of an array, or of each of its lines or segments")                                              \
+  PRIMITIVE_COMMANDS(X)                                                                                                \
   X(run, "a loop kernel, on arrays in files")                                                                          \
   X(info, "the daemon's device, limits and use")
 

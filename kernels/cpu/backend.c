@@ -5,6 +5,7 @@
 #include "kernels/cpu/loop.h"
 #include "kernels/cpu/memory.h"
 #include "kernels/cpu/operators.h"
+#include "kernels/cpu/primitives.h"
 #include "kernels/cpu/scan.h"
 
 #include <errno.h>
@@ -49,6 +50,8 @@ static struct cpu *cpu_of(struct backend *backend) { return (struct cpu *)backen
 static bool has_functions(const struct scan *scan) { return scan->transform_function || scan->op_function; }
 
 static uint64_t cost_ns(const struct operation *operation) {
+  if (operation->kind == OPERATION_PRIMITIVE)
+    return OPERATION_COST_NS + cpu_primitive_cost_ns(operation);
   const struct scan *scan = &operation->scan;
   if (operation->kind == OPERATION_SCAN && !scan_is_plain(scan))
     return OPERATION_COST_NS + (operation->in.count + operation->out.count + scan->offsets.count) *
@@ -73,6 +76,9 @@ static void run_operation(struct workers *workers, struct operation *operation) 
     break;
   case OPERATION_SCAN:
     cpu_scan_run(workers, operation);
+    break;
+  case OPERATION_PRIMITIVE:
+    cpu_primitive_run(workers, operation);
     break;
   case OPERATION_LOOP:
     cpu_loop_run(workers, operation);
@@ -191,6 +197,8 @@ static gpuprim_status cpu_plan(struct backend *backend, const struct operation *
     cpu_loop_plan(operation, plan);
   else
     plan->cost_ns = cost_ns(operation);
+  if (operation->kind == OPERATION_PRIMITIVE)
+    plan->scratch_bytes = cpu_primitive_scratch_bytes(operation);
   if (operation->kind == OPERATION_SCAN && has_functions(&operation->scan)) {
     plan->needs_program = true;
     plan->recipe = (struct recipe){.functions = {operation->scan.transform_function, operation->scan.op_function}};
