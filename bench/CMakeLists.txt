@@ -4,7 +4,12 @@ if(NOT GPUPRIM_HAVE_CUDA)
 endif()
 
 pkg_check_modules(BENCH REQUIRED IMPORTED_TARGET jansson)
-add_executable(gpuprim-bench daemons.c data.c first_result.c large.c main.c measure.c peer.cu processes.c report.c)
+add_executable(
+  gpuprim-bench
+  crowd.c daemons.c data.c first_result.c host.c main.c measure.c member.c mps.c our_side.c peer.cu peer_side.c
+  processes.c reference.cu report.c scans.c small.c supervisor.c)
+# Contraction would change the bits of float results.
+set_source_files_properties(reference.cu PROPERTIES COMPILE_OPTIONS "--extended-lambda;--fmad=false")
 target_compile_options(gpuprim-bench PRIVATE $<$<COMPILE_LANGUAGE:C>:-O3>)
 target_link_libraries(gpuprim-bench PRIVATE gpuprim PkgConfig::BENCH m)
 add_subdirectory(loops)

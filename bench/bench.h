@@ -1,10 +1,14 @@
-/* What the benchmark's rows share. Any failure, and any wrong result, ends the program with a message. */
+/* What the benchmark's rows share. Any failure, and any wrong result, ends the row with a message. */
 #ifndef GPUPRIM_BENCH_BENCH_H
 #define GPUPRIM_BENCH_BENCH_H
 
 #include <gpuprim/gpuprim.h>
 #include <stdio.h>
 #include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
@@ -15,9 +19,12 @@ struct row {
 };
 
 /* Each list ends with a NULL name. */
-extern const struct row start_rows[], scan_rows[], loop_rows[];
+extern const struct row start_rows[], scan_rows[], cpu_scan_rows[], loop_rows[], host_rows[], small_rows[];
 
-/* The time of one piece of work. */
+/* In a rehearsal a row runs only our side, at a small size and on the CPU back end, and makes no use of CUDA. */
+extern bool rehearsing;
+
+/* The time of one piece of work; 0 if it was not run. */
 struct timing {
   double us;
 };
@@ -25,6 +32,15 @@ struct timing {
 /* A process that a row starts, as `gpuprim-bench --role NAME`. */
 void role_first_result(void);
 void role_first_result_in_context(void);
+void role_member(void);
+
+/* supervisor.c */
+
+/* Runs the rows in a child process, and after a failure the rest in a new one. Returns the program's exit status. */
+int supervise(const struct row *const *rows, size_t count, unsigned timeout_s);
+
+/* A path in the private folder of the rows that are running, in static storage that the next call reuses. */
+const char *private_path(const char *name);
 
 /* report.c */
 void report_begin(bool json);
@@ -32,7 +48,7 @@ void report_device(const char *name);
 void report_figure(const char *name, double value); /* goes out with the next report; the name has its unit */
 void report(const struct row *row, const char *peer, struct timing ours, struct timing theirs);
 void report_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void die(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 
 #define MUST(call) ((call) == GPUPRIM_OK ? (void)0 : die("%s: %s", #call, gpuprim_last_error()))
 
@@ -51,6 +67,7 @@ struct contender {
 void race(struct contender *contenders, size_t count, void *context);
 
 /* data.c */
+void *allocate_zeros(size_t count, size_t size_bytes);
 void fill_random(gpuprim_type type, void *data, size_t count, uint64_t seed);
 void scan_in_pairwise_order(gpuprim_type type, gpuprim_op op, void *data, size_t count);
 
@@ -60,15 +77,27 @@ void check_equal(const char *who, gpuprim_type type, const void *got, const void
 
 /* daemons.c: each daemon starts at its first use. */
 gpuprim *daemon_connect(void);
+gpuprim *no_bulk_copy_daemon_connect(void);
 gpuprim *cpu_daemon_connect(void);
 void daemon_stop(void);
 gpuprim_view new_view(gpuprim *gpu, gpuprim_type type, size_t count, gpuprim_memory memory);
+gpuprim_view part_of(gpuprim_view view, uint64_t first, uint64_t count);
+gpuprim_usage daemon_usage(gpuprim *gpu);
 
-/* processes.c */
+/* processes.c: a new process's standard input and output are a socket, whose other end is returned. */
 FILE *process_start(char *const *arguments, pid_t *pid);
 
-/* Starts this program in a role. Its standard output is returned. */
+/* Starts this program in a role. */
 FILE *role_start(const char *role, pid_t *pid);
 void role_end(FILE *output, pid_t pid);
+
+/* mps.c: NVIDIA's Multi-Process Service, with its pipes and logs in the private folder. */
+void mps_start(void);
+void mps_join(void); /* before this process's first use of CUDA */
+void mps_stop(void); /* if any process has started it */
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

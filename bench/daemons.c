@@ -1,4 +1,4 @@
-/* The benchmark's own daemons. */
+/* The benchmark's own daemons, which end with the process that starts them. */
 #include "bench/bench.h"
 
 #include <errno.h>
@@ -11,38 +11,21 @@
 #include <unistd.h>
 
 struct daemon {
-  char *backend;
+  char *name, *backend, *option;
   pid_t pid;
-  char socket_path[64];
 };
 
-static char folder[] = "/tmp/gpuprim-bench-XXXXXX";
-static struct daemon on_gpu = {.backend = "cuda"}, on_cpu = {.backend = "cpu"};
-
-static void stop(struct daemon *daemon) {
-  if (!daemon->pid)
-    return;
-  kill(daemon->pid, SIGTERM);
-  waitpid(daemon->pid, NULL, 0);
-  daemon->pid = 0;
-}
-
-static void stop_all(void) {
-  stop(&on_gpu);
-  stop(&on_cpu);
-  rmdir(folder);
-}
+static struct daemon on_gpu = {"gpu.sock", "cuda", NULL, 0}, on_cpu = {"cpu.sock", "cpu", NULL, 0},
+                     without_bulk_copy = {"no-bulk-copy.sock", "cuda", "--no-bulk-copy", 0};
 
 static void start(struct daemon *daemon) {
-  static bool has_folder;
   char self[PATH_MAX] = "", program[PATH_MAX + 16];
-  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0 || (!has_folder && (!mkdtemp(folder) || atexit(stop_all))))
-    die("cannot set up a daemon: %s", strerror(errno));
-  has_folder = true;
+  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+    die("cannot find the daemon: %s", strerror(errno));
   snprintf(program, sizeof program, "%s/gpuprimd", dirname(self));
-  snprintf(daemon->socket_path, sizeof daemon->socket_path, "%s/%s", folder, daemon->backend);
-  FILE *ready = process_start((char *[]){program, "--backend", daemon->backend, "--socket", daemon->socket_path,
-                                         "--ready-fd=1", "--exit-with-parent", "--quiet", NULL},
+  FILE *ready = process_start((char *[]){program, "--backend", rehearsing ? "cpu" : daemon->backend, "--ready-fd=1",
+                                         "--exit-with-parent", "--quiet", "--cache-dir", (char *)private_path("cache"),
+                                         daemon->option, NULL},
                               &daemon->pid);
   if (fgetc(ready) == EOF)
     die("the daemon did not start");
@@ -50,9 +33,9 @@ static void start(struct daemon *daemon) {
 }
 
 static gpuprim *connect_to(struct daemon *daemon) {
+  setenv("GPUPRIM_SOCKET", private_path(daemon->name), true); /* for the daemon and the row's processes, too */
   if (!daemon->pid)
     start(daemon);
-  setenv("GPUPRIM_SOCKET", daemon->socket_path, true); /* for the processes that the row starts, too */
   gpuprim *gpu;
   MUST(gpuprim_connect(&gpu, NULL));
   report_device(gpuprim_device(gpu)->name);
@@ -60,11 +43,29 @@ static gpuprim *connect_to(struct daemon *daemon) {
 }
 
 gpuprim *daemon_connect(void) { return connect_to(&on_gpu); }
+gpuprim *no_bulk_copy_daemon_connect(void) { return connect_to(&without_bulk_copy); }
 gpuprim *cpu_daemon_connect(void) { return connect_to(&on_cpu); }
-void daemon_stop(void) { stop(&on_gpu); }
+
+void daemon_stop(void) {
+  if (!on_gpu.pid)
+    return;
+  kill(on_gpu.pid, SIGTERM);
+  waitpid(on_gpu.pid, NULL, 0);
+  on_gpu.pid = 0;
+}
 
 gpuprim_view new_view(gpuprim *gpu, gpuprim_type type, size_t count, gpuprim_memory memory) {
   gpuprim_buffer *buffer;
   MUST(gpuprim_buffer_create(gpu, &buffer, count * gpuprim_type_size(type), &(gpuprim_buffer_options){memory}, NULL));
   return gpuprim_buffer_view(buffer, type);
+}
+
+gpuprim_view part_of(gpuprim_view view, uint64_t first, uint64_t count) {
+  return (gpuprim_view){view.buffer, view.type, view.offset + first, count};
+}
+
+gpuprim_usage daemon_usage(gpuprim *gpu) {
+  gpuprim_usage usage;
+  MUST(gpuprim_get_usage(gpu, &usage, NULL));
+  return usage;
 }

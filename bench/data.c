@@ -1,18 +1,21 @@
 /* Inputs, and what the right outputs are. */
 #include "bench/bench.h"
+#include "bench/random.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-static uint64_t mix(uint64_t x) {
-  x = (x ^ x >> 31) * UINT64_C(0x9e3779b97f4a7c15);
-  x = (x ^ x >> 29) * UINT64_C(0xd6e8feb86659fd93);
-  return x ^ x >> 32;
+void *allocate_zeros(size_t count, size_t size_bytes) {
+  void *memory = calloc(count, size_bytes);
+  if (!memory)
+    die("no memory for %zu times %zu bytes", count, size_bytes);
+  return memory;
 }
 
 void fill_random(gpuprim_type type, void *data, size_t count, uint64_t seed) {
   for (size_t i = 0; i < count; i++) {
-    const uint64_t bits = mix(i + (seed << 40) + 1);
+    const uint64_t bits = random_bits(seed, i);
     if (type == GPUPRIM_F32)
       ((float *)data)[i] = (float)(int32_t)bits * 0x1p-31F;
     else if (type == GPUPRIM_F64)

@@ -48,6 +48,11 @@ static struct timing time_role(const char *role) {
 }
 
 static void bench_first_result(const struct row *row) {
+  if (rehearsing) {
+    gpuprim_disconnect(daemon_connect());
+    report(row, "context", time_role("first-result"), (struct timing){0});
+    return;
+  }
   daemon_stop();
   const size_t free_bytes = peer_free_bytes();
   gpuprim_disconnect(daemon_connect());

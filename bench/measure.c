@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { ROUNDS = 5, MOST_CONTENDERS = 4, ROUND_US = 40000 };
+enum { ROUNDS = 5, SLOW_ROUNDS = 3, MOST_CONTENDERS = 4, ROUND_US = 25000, TRIAL_US = 2000 };
 
 double now_us(void) {
   struct timespec time;
@@ -28,14 +28,28 @@ static double time_one(const struct contender *contender, void *context, size_t 
   return (now_us() - start_us) / (double)repeats;
 }
 
+/* How many fill a round. */
+static size_t calibrate(const struct contender *contender, void *context) {
+  time_one(contender, context, 1);
+  for (size_t repeats = 1;; repeats *= 4) {
+    const double each_us = time_one(contender, context, repeats);
+    if (each_us * (double)repeats >= TRIAL_US)
+      return (size_t)(ROUND_US / each_us) + 1;
+  }
+}
+
 void race(struct contender *contenders, size_t count, void *context) {
   double samples[MOST_CONTENDERS][ROUNDS];
-  for (size_t round = 0; round < ROUNDS; round++)
+  size_t repeats[MOST_CONTENDERS], rounds = ROUNDS;
+  for (size_t i = 0; i < count; i++)
+    if ((repeats[i] = calibrate(&contenders[i], context)) == 1)
+      rounds = SLOW_ROUNDS;
+  for (size_t round = 0; round < rounds; round++)
     for (size_t i = 0; i < count; i++) {
-      time_one(&contenders[i], context, 2); /* the GPU has to switch to this process first */
-      const double rough_us = time_one(&contenders[i], context, 4);
-      samples[i][round] = time_one(&contenders[i], context, (size_t)(ROUND_US / rough_us) + 4);
+      if (repeats[i] > 1)
+        time_one(&contenders[i], context, 1); /* the GPU has to switch to this process first */
+      samples[i][round] = time_one(&contenders[i], context, repeats[i]);
     }
   for (size_t i = 0; i < count; i++)
-    contenders[i].timing = (struct timing){.us = quantile(samples[i], ROUNDS, 0.5)};
+    contenders[i].timing = (struct timing){.us = quantile(samples[i], rounds, 0.5)};
 }

@@ -1,8 +1,9 @@
 #include "bench/peer.h"
 
-#include <cub/device/device_scan.cuh>
+#include "bench/bench.h"
 
-extern "C" [[noreturn]] void die(const char *format, ...);
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
 
 namespace {
 
@@ -24,6 +25,29 @@ template <class T> void scan(gpuprim_op op, const void *in, void *out, size_t co
         cub::DeviceScan::InclusiveScan(scratch(), bytes, from, to, cuda::maximum<>(), uint32_t(count), peer_stream()));
 }
 
+constexpr unsigned THREADS = 256;
+
+__global__ void flag(unsigned count, const int32_t *__restrict__ in, int32_t *__restrict__ out) {
+  if (const unsigned i = blockIdx.x * THREADS + threadIdx.x; i < count)
+    out[i] = in[i] > 0;
+}
+
+__global__ void keep(unsigned count, const int32_t *__restrict__ in, int32_t *__restrict__ out) {
+  if (const unsigned i = blockIdx.x * THREADS + threadIdx.x; i < count)
+    out[i] = in[i] > 0 ? out[i] : 0;
+}
+
+cudaStream_t new_stream() {
+  cudaStream_t stream;
+  PEER_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
+}
+
+cudaStream_t second_stream() {
+  static const cudaStream_t stream = new_stream();
+  return stream;
+}
+
 } // namespace
 
 void peer_check(int cuda_error, const char *call) {
@@ -32,10 +56,14 @@ void peer_check(int cuda_error, const char *call) {
 }
 
 cudaStream_t peer_stream() {
-  static cudaStream_t stream;
-  if (!stream)
-    PEER_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  static const cudaStream_t stream = new_stream();
   return stream;
+}
+
+bool peer_is_under_mps() {
+  int under;
+  PEER_CHECK(cudaDeviceGetAttribute(&under, cudaDevAttrMpsEnabled, 0));
+  return under;
 }
 
 size_t peer_free_bytes() {
@@ -50,7 +78,16 @@ void *peer_allocate(size_t size_bytes) {
   return memory;
 }
 
+void *peer_allocate_pinned(size_t size_bytes) {
+  void *memory;
+  PEER_CHECK(cudaMallocHost(&memory, size_bytes));
+  return memory;
+}
+
 void peer_free(void *memory) { PEER_CHECK(cudaFree(memory)); }
+void peer_free_pinned(void *memory) { PEER_CHECK(cudaFreeHost(memory)); }
+void peer_pin(void *memory, size_t size_bytes) { PEER_CHECK(cudaHostRegister(memory, size_bytes, 0)); }
+void peer_unpin(void *memory) { PEER_CHECK(cudaHostUnregister(memory)); }
 void peer_wait(void *) { PEER_CHECK(cudaStreamSynchronize(peer_stream())); }
 
 void peer_copy(const void *from, void *to, size_t size_bytes) {
@@ -68,4 +105,35 @@ void peer_scan(gpuprim_type type, gpuprim_op op, const void *in, void *out, size
                    : type == GPUPRIM_F32 ? scan<float>
                                          : scan<double>;
   run(op, in, out, count);
+}
+
+void peer_sum(const float *in, float *out, size_t count) {
+  size_t bytes = SCRATCH_BYTES;
+  PEER_CHECK(cub::DeviceReduce::Sum(scratch(), bytes, in, out, uint32_t(count), peer_stream()));
+}
+
+void peer_number_positives(const int32_t *in, int32_t *out, size_t count) {
+  const unsigned blocks = unsigned((count + THREADS - 1) / THREADS);
+  flag<<<blocks, THREADS, 0, peer_stream()>>>(unsigned(count), in, out);
+  scan<int32_t>(GPUPRIM_SUM, out, out, count);
+  keep<<<blocks, THREADS, 0, peer_stream()>>>(unsigned(count), in, out);
+  PEER_CHECK(cudaGetLastError());
+}
+
+cudaEvent_t peer_event() {
+  cudaEvent_t event;
+  PEER_CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return event;
+}
+
+void peer_record(cudaEvent_t event) { PEER_CHECK(cudaEventRecord(event, peer_stream())); }
+void peer_wait_for_event(cudaEvent_t event) { PEER_CHECK(cudaEventSynchronize(event)); }
+
+void peer_copy_aside(const void *from, void *to, size_t size_bytes) {
+  PEER_CHECK(cudaMemcpyAsync(to, from, size_bytes, cudaMemcpyDefault, second_stream()));
+}
+
+void peer_wait_for_both(void *) {
+  PEER_CHECK(cudaStreamSynchronize(second_stream()));
+  peer_wait(nullptr);
 }

@@ -2,22 +2,20 @@
 #include "bench/bench.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 FILE *process_start(char *const *arguments, pid_t *pid) {
   int ends[2];
-  if (pipe2(ends, O_CLOEXEC))
-    die("cannot make a pipe: %s", strerror(errno));
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+    die("cannot make a socket: %s", strerror(errno));
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
   const int cause = posix_spawn(pid, arguments[0], &actions, NULL, arguments, environ);
   if (cause)

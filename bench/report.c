@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool as_json;
 static char device_name[256];
@@ -45,9 +46,9 @@ void report(const struct row *row, const char *peer, struct timing ours, struct 
 }
 
 static void say(const char *format, va_list arguments) {
-  fputs("gpuprim-bench: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputc('\n', stderr);
+  char text[2048];
+  vsnprintf(text, sizeof text, format, arguments);
+  fprintf(stderr, "gpuprim-bench: %s\n", text); /* in one piece, since many processes share the stream */
 }
 
 void report_note(const char *format, ...) {
@@ -62,5 +63,5 @@ void die(const char *format, ...) {
   va_start(arguments, format);
   say(format, arguments);
   va_end(arguments);
-  exit(1);
+  _exit(1); /* CUDA's own handlers can hang after a fault */
 }

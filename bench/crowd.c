@@ -1,0 +1,73 @@
+#include "bench/crowd.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { WARM_UP_US = 30000 };
+
+static FILE *members[CROWDS][MOST_MEMBERS];
+
+static void tell(FILE *member, const void *message, size_t size_bytes) {
+  if (send(fileno(member), message, size_bytes, MSG_NOSIGNAL) != (ssize_t)size_bytes)
+    die("a member of the crowd has gone");
+}
+
+static void hear(FILE *member, void *message, size_t size_bytes) {
+  if (fread(message, size_bytes, 1, member) != 1)
+    die("a member of the crowd has failed");
+}
+
+static void cue_all(enum crowd crowd, size_t count, char cue) {
+  for (size_t i = 0; i < count; i++)
+    tell(members[crowd][i], &cue, 1);
+}
+
+void crowd_start(enum crowd crowd, const enum workload *workloads, size_t count, bool socket_only) {
+  if (crowd == UNDER_MPS && !members[crowd][0])
+    mps_start();
+  for (uint32_t i = 0; i < count; i++) {
+    if (!members[crowd][i])
+      members[crowd][i] = role_start("member", &(pid_t){0});
+    tell(members[crowd][i], &(struct order){crowd, workloads[i], i, socket_only, rehearsing}, sizeof(struct order));
+  }
+  for (size_t i = 0; i < count; i++)
+    hear(members[crowd][i], &(char){0}, 1);
+  cue_all(crowd, count, GO);
+  usleep(WARM_UP_US);
+  cue_all(crowd, count, COUNT);
+}
+
+void crowd_stop(enum crowd crowd, struct tally *tallies, size_t count) {
+  cue_all(crowd, count, STOP);
+  for (size_t i = 0; i < count; i++)
+    hear(members[crowd][i], &tallies[i], sizeof *tallies);
+}
+
+union bucket {
+  float ns;
+  uint32_t bits;
+};
+
+void tally_wait(struct tally *tally, double wait_us) {
+  tally->waits[(union bucket){(float)(wait_us * 1000)}.bits >> BUCKET_SHIFT]++;
+  tally->longest_us = fmax(tally->longest_us, wait_us);
+}
+
+void tally_add(struct tally *sum, const struct tally *tally) {
+  sum->per_s += tally->per_s;
+  sum->longest_us = fmax(sum->longest_us, tally->longest_us);
+  for (size_t i = 0; i < BUCKETS; i++)
+    sum->waits[i] += tally->waits[i];
+}
+
+double tally_quantile_us(const struct tally *tally, double fraction) {
+  double all = 0, seen = 0;
+  for (size_t i = 0; i < BUCKETS; i++)
+    all += tally->waits[i];
+  for (uint32_t i = 0; i < BUCKETS; i++)
+    if ((seen += tally->waits[i]) > fraction * all)
+      return (union bucket){.bits = (2 * i + 1) << (BUCKET_SHIFT - 1)}.ns / 1000;
+  return 0;
+}

@@ -1,0 +1,48 @@
+/* Crowds of processes that make small requests. A CUDA context takes long to make, so a member lives on from row to
+ * row.
+ *
+ *   the row:    order          GO   COUNT          STOP
+ *   a member:   prepares, READY     runs   counts  checks its results, tally */
+#ifndef GPUPRIM_BENCH_CROWD_H
+#define GPUPRIM_BENCH_CROWD_H
+
+#include "bench/bench.h"
+
+enum { MOST_MEMBERS = 14 };
+
+enum crowd { THROUGH_DAEMON, UNDER_MPS, IN_CONTEXTS, CROWDS };
+
+enum workload {
+  WAITING,   /* a scan of 1,024 i32, and a wait */
+  PIPELINED, /* 256 independent ones in flight */
+  MIXED,     /* the same, with lengths of 1 to 16,384, three types and two operators */
+  PIPELINES, /* a loop kernel, a scan and a loop kernel on 4,096 i32, and a wait */
+  HOG,       /* scans of 2^28 i32 without pause */
+};
+
+enum cue { READY = 'r', GO = 'g', COUNT = 'c', STOP = 's' };
+
+struct order {
+  enum crowd crowd;
+  enum workload workload;
+  uint32_t seed;
+  bool socket_only, rehearsing;
+};
+
+/* A bucket is the top bits of a float of nanoseconds, so its middle is within 1% of all that it holds. */
+enum { BUCKET_SHIFT = 17, BUCKETS = 1 << (31 - BUCKET_SHIFT) };
+
+struct tally {
+  double per_s, longest_us;
+  uint32_t waits[BUCKETS]; /* from issuing a request, or a group of them, until it is seen to be done */
+};
+
+/* Returns once the members have warmed up and are counting. */
+void crowd_start(enum crowd crowd, const enum workload *workloads, size_t count, bool socket_only);
+void crowd_stop(enum crowd crowd, struct tally *tallies, size_t count);
+
+void tally_wait(struct tally *tally, double wait_us);
+void tally_add(struct tally *sum, const struct tally *tally);
+double tally_quantile_us(const struct tally *tally, double fraction);
+
+#endif

@@ -1,0 +1,137 @@
+/* One process of a crowd. It takes orders on its standard input, until that is closed. */
+#include "bench/random.h"
+#include "bench/side.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+  MOST_JOBS = 256,
+  PATTERN_COUNT = 1 << 20, /* a longer input repeats itself, and the last repetition's outputs are checked */
+  LISTEN_EVERY_US = 500,
+};
+
+/* The member waits for its oldest group of requests, and issues it again. */
+static const struct shape {
+  unsigned jobs, groups, group_size;
+  uint64_t count;
+} shapes[] = {
+    [WAITING] = {1, 1, 1, 1024},
+    [PIPELINED] = {MOST_JOBS, MOST_GROUPS, MOST_JOBS / MOST_GROUPS, 1024},
+    [MIXED] = {MOST_JOBS, MOST_GROUPS, MOST_JOBS / MOST_GROUPS, 16384},
+    [PIPELINES] = {1, 1, 1, 4096},
+    [HOG] = {1, MOST_GROUPS, 2, 1 << 28},
+};
+
+static struct order order;
+static const struct side *side;
+static const struct shape *shape;
+static struct job jobs[MOST_JOBS];
+static uint64_t pattern[PATTERN_COUNT], results[PATTERN_COUNT];
+
+/* Fills `pattern`, and returns its count. */
+static uint64_t make_pattern(size_t index) {
+  const gpuprim_view *view = &jobs[index].in.view;
+  fill_random(view->type, pattern, MIN(view->count, PATTERN_COUNT), (uint64_t)order.seed * MOST_JOBS + index);
+  return MIN(view->count, PATTERN_COUNT);
+}
+
+static void issue(const struct job *job) { (order.workload == PIPELINES ? side->pipeline : side->scan)(job); }
+
+static void prepare(size_t index) {
+  static const gpuprim_type types[] = {GPUPRIM_I32, GPUPRIM_F32, GPUPRIM_I64};
+  const bool mixed = order.workload == MIXED;
+  const gpuprim_type type = types[mixed ? index % LENGTH(types) : 0];
+  const uint64_t count = mixed ? 1 + random_bits(order.seed, index) % shape->count
+                               : MIN(shape->count, order.rehearsing ? 4 * PATTERN_COUNT : UINT32_MAX);
+  struct job *job = &jobs[index];
+  *job = (struct job){side->allocate(type, count), side->allocate(type, count),
+                      mixed && index % 2 ? GPUPRIM_MAX : GPUPRIM_SUM};
+  const uint64_t part = make_pattern(index);
+  for (uint64_t first = 0; first < count; first += part)
+    side->write(pattern, &job->in, first, part);
+  issue(job);                                          /* whatever a first use loads is loaded now */
+  side->write(pattern, &job->out, count - part, part); /* and its result is not what gets checked */
+}
+
+static void check(size_t index) {
+  const struct job *job = &jobs[index];
+  const gpuprim_view *view = &job->in.view;
+  const uint64_t part = make_pattern(index);
+  uint32_t *words = (uint32_t *)pattern;
+  if (order.workload == PIPELINES) {
+    for (uint32_t i = 0, positives = 0; i < part; i++)
+      words[i] = (int32_t)words[i] > 0 ? ++positives : 0;
+  } else {
+    scan_in_pairwise_order(view->type, job->op, pattern, part);
+  }
+  if (order.workload == HOG) {
+    const uint32_t before = words[part - 1] * (uint32_t)(view->count / part - 1);
+    for (size_t i = 0; i < part; i++)
+      words[i] += before;
+  }
+  side->read(&job->out, view->count - part, part, results);
+  check_equal(side->name, view->type, results, pattern, part, side->tolerance);
+}
+
+/* Returns 0 if there is none yet. */
+static char next_cue(int flags) {
+  char cue;
+  const ssize_t got = recv(STDIN_FILENO, &cue, 1, flags);
+  return got == 1 ? cue : got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : STOP;
+}
+
+static void run(struct tally *tally) {
+  double issued_us[MOST_GROUPS] = {0}, listened_us = 0, start_us = 0;
+  uint64_t done = 0;
+  for (unsigned group = 0;; group = (group + 1) % shape->groups) {
+    if (issued_us[group]) {
+      shape->groups > 1 ? side->wait_for_mark(group) : side->wait();
+      const double time_us = now_us();
+      if (start_us) {
+        tally_wait(tally, time_us - issued_us[group]);
+        done += shape->group_size;
+      }
+      if (time_us - listened_us > LISTEN_EVERY_US) {
+        listened_us = time_us;
+        const char cue = next_cue(MSG_DONTWAIT);
+        if (cue == COUNT)
+          start_us = time_us;
+        if (cue == STOP) {
+          tally->per_s = (double)done / (time_us - start_us) * 1e6;
+          return;
+        }
+      }
+    }
+    issued_us[group] = now_us();
+    for (unsigned i = 0; i < shape->group_size; i++)
+      issue(&jobs[(group * shape->group_size + i) % shape->jobs]);
+    if (shape->groups > 1)
+      side->mark(group);
+  }
+}
+
+void role_member(void) {
+  static struct tally tally;
+  while (recv(STDIN_FILENO, &order, sizeof order, MSG_WAITALL) == sizeof order) {
+    side = order.crowd == THROUGH_DAEMON ? &our_side : &peer_side;
+    shape = &shapes[order.workload];
+    side->open(&order);
+    for (size_t i = 0; i < shape->jobs; i++)
+      prepare(i);
+    memset(&tally, 0, sizeof tally);
+    send(STDOUT_FILENO, &(char){READY}, 1, MSG_NOSIGNAL);
+    if (next_cue(0) != GO)
+      return;
+    run(&tally);
+    side->wait();
+    for (size_t i = 0; i < shape->jobs; i++)
+      check(i);
+    side->close(jobs, shape->jobs);
+    send(STDOUT_FILENO, &tally, sizeof tally, MSG_NOSIGNAL);
+  }
+}

@@ -1,0 +1,57 @@
+#include "bench/side.h"
+
+static const char source[] = "kernel void flag(int n, const int in[n], int out[n]) {\n"
+                             "  forall (int i = 0; i < n; i++) out[i] = in[i] > 0;\n"
+                             "}\n"
+                             "kernel void keep(int n, const int in[n], int out[n]) {\n"
+                             "  forall (int i = 0; i < n; i++) out[i] = in[i] > 0 ? out[i] : 0;\n"
+                             "}\n";
+static const gpuprim_env later = {.nosync = true};
+
+static gpuprim *gpu;
+static gpuprim_kernel *flag, *keep;
+static gpuprim_ticket marks[MOST_GROUPS];
+
+static void open_side(const struct order *order) {
+  MUST(gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_only = order->socket_only}));
+  if (order->workload == PIPELINES) {
+    MUST(gpuprim_kernel_create(gpu, &flag, source, &(gpuprim_kernel_options){.name = "flag"}, NULL));
+    MUST(gpuprim_kernel_create(gpu, &keep, source, &(gpuprim_kernel_options){.name = "keep"}, NULL));
+  }
+}
+
+static void close_side(const struct job *jobs, size_t count) {
+  (void)jobs, (void)count;
+  gpuprim_disconnect(gpu);
+}
+
+static struct array allocate(gpuprim_type type, uint64_t count) {
+  return (struct array){.view = new_view(gpu, type, count, GPUPRIM_DEVICE_MEMORY)};
+}
+
+static void write_array(const void *from, const struct array *to, uint64_t first, uint64_t count) {
+  MUST(gpuprim_write(gpu, from, part_of(to->view, first, count), NULL));
+}
+
+static void read_array(const struct array *from, uint64_t first, uint64_t count, void *to) {
+  MUST(gpuprim_read(gpu, part_of(from->view, first, count), to, NULL));
+}
+
+static void scan(const struct job *job) {
+  MUST(gpuprim_scan(gpu, job->in.view, job->out.view, &(gpuprim_scan_options){.op = job->op}, &later));
+}
+
+static void pipeline(const struct job *job) {
+  const gpuprim_arg args[] = {
+      {.scalar = gpuprim_uint(job->in.view.count)}, {.array = job->in.view}, {.array = job->out.view}};
+  MUST(gpuprim_launch(gpu, flag, args, LENGTH(args), NULL, &later));
+  MUST(gpuprim_scan(gpu, job->out.view, job->out.view, NULL, &later));
+  MUST(gpuprim_launch(gpu, keep, args, LENGTH(args), NULL, &later));
+}
+
+static void mark(unsigned group) { marks[group] = gpuprim_last_ticket(gpu, NULL); }
+static void wait_for_mark(unsigned group) { MUST(gpuprim_wait_ticket(gpu, marks[group], GPUPRIM_FOREVER)); }
+static void wait_for_all(void) { MUST(gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER)); }
+
+const struct side our_side = {"gpuprim",  0,    open_side, close_side, allocate,      write_array,
+                              read_array, scan, pipeline,  mark,       wait_for_mark, wait_for_all};

@@ -1,0 +1,50 @@
+#include "bench/peer.h"
+#include "bench/side.h"
+
+static struct CUevent_st *marks[MOST_GROUPS];
+
+static void open_side(const struct order *order) {
+  if (order->crowd == UNDER_MPS)
+    mps_join();
+  for (size_t i = 0; i < MOST_GROUPS; i++)
+    marks[i] = marks[i] ? marks[i] : peer_event();
+  if (!order->seed && peer_is_under_mps() != (order->crowd == UNDER_MPS))
+    report_note("CUDA says that a peer is %s MPS, against the row's intent",
+                peer_is_under_mps() ? "under" : "not under");
+}
+
+static void close_side(const struct job *jobs, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    peer_free(jobs[i].in.address);
+    peer_free(jobs[i].out.address);
+  }
+}
+
+static struct array allocate(gpuprim_type type, uint64_t count) {
+  return (struct array){{.type = type, .count = count}, peer_allocate(count * gpuprim_type_size(type))};
+}
+
+static void write_array(const void *from, const struct array *to, uint64_t first, uint64_t count) {
+  const size_t size = gpuprim_type_size(to->view.type);
+  peer_transfer(from, to->address + first * size, count * size);
+}
+
+static void read_array(const struct array *from, uint64_t first, uint64_t count, void *to) {
+  const size_t size = gpuprim_type_size(from->view.type);
+  peer_transfer(from->address + first * size, to, count * size);
+}
+
+static void scan(const struct job *job) {
+  peer_scan(job->in.view.type, job->op, job->in.address, job->out.address, job->in.view.count);
+}
+
+static void pipeline(const struct job *job) {
+  peer_number_positives((int32_t *)job->in.address, (int32_t *)job->out.address, job->in.view.count);
+}
+
+static void mark(unsigned group) { peer_record(marks[group]); }
+static void wait_for_mark(unsigned group) { peer_wait_for_event(marks[group]); }
+static void wait_for_all(void) { peer_wait(NULL); }
+
+const struct side peer_side = {"the peer", 1e-4, open_side, close_side, allocate,      write_array,
+                               read_array, scan, pipeline,  mark,       wait_for_mark, wait_for_all};
