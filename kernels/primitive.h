@@ -6,6 +6,7 @@
 #ifndef GPUPRIM_KERNELS_PRIMITIVE_H
 #define GPUPRIM_KERNELS_PRIMITIVE_H
 
+#include "kernels/elements.h"
 #include "kernels/operation.h"
 
 enum primitive_kind {  /* side            side_out */
@@ -30,15 +31,24 @@ struct primitive {
   struct span side_length; /* of a search's sorted array */
   uint64_t rows;           /* at least 1, and 1 if there is a length; it divides the counts */
   bool descending;         /* of a sort; an extreme is then the maximum */
+  bool in_place;           /* some output lies on its input */
   bool right, has_range;
-  double low, high; /* finite, as their difference is, and low < high */
+  struct even_bins even; /* with has_range */
   gpuprim_op op;
 };
 
-/* The most elements in a sort, so that indices take four bytes. */
-#define MOST_SORTED ((uint64_t)INT32_MAX)
+/* The most inputs of a sort, of runs and of a scatter, and the most bins: their places take four bytes. */
+#define MOST_PLACES ((uint64_t)INT32_MAX)
 
 /* A primitive's failures. */
 enum { PRIMITIVE_BAD_INDEX = 1, PRIMITIVE_NO_EXTREME };
+
+/* The count that `length` is clamped to. */
+static inline uint64_t primitive_extent(const struct operation *operation) {
+  return operation->primitive->kind == PRIMITIVE_GATHER ? operation->out.count : operation->in.count;
+}
+
+/* The scan of a reduction by key, into `scanned`. */
+struct operation primitive_scan(const struct operation *operation, void *scanned);
 
 #endif

@@ -1,5 +1,5 @@
 add_library(gpuprim_cpu STATIC backend.c blocks.c convert.c library.c loop.c memory.c operators.c plain_scan.c primitives.c scan.c
-  segments.c tile.c workers.c)
+  segments.c sort.c tile.c workers.c)
 target_link_libraries(gpuprim_cpu PUBLIC gpuprim_kernels_common gpuprim_lang Threads::Threads ${CMAKE_DL_LIBS})
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

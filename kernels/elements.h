@@ -1,0 +1,159 @@
+/* The rules by which primitives order, compare and bin elements, for C and CUDA alike. An element of any type is its
+ * bits, in the low end of a word. Its key is an unsigned number of the same width that sorts as it should. */
+#ifndef GPUPRIM_KERNELS_ELEMENTS_H
+#define GPUPRIM_KERNELS_ELEMENTS_H
+
+#include <gpuprim/types.h>
+#include <stdbool.h>
+
+#ifdef __CUDACC__
+#define ELEMENT_RULE static inline __host__ __device__
+#else
+#define ELEMENT_RULE static inline
+#endif
+
+struct format {
+  unsigned size;
+  gpuprim_class kind;
+  uint64_t sign, ones; /* the highest bit, and all bits */
+  uint64_t infinity;   /* of a floating type */
+};
+
+ELEMENT_RULE struct format format_of(gpuprim_type type) {
+  struct format format = {1, GPUPRIM_NO_CLASS, 0, 0, 0};
+#define FORMAT_ROW(enumerator, name, bytes, class)                                                                     \
+  if (type == GPUPRIM_##enumerator)                                                                                    \
+    format.size = (bytes), format.kind = GPUPRIM_##class;
+  GPUPRIM_TYPES(FORMAT_ROW)
+#undef FORMAT_ROW
+  const unsigned fraction_bits = type == GPUPRIM_F16 ? 10 : type == GPUPRIM_F32 ? 23 : type == GPUPRIM_F64 ? 52 : 7;
+  format.sign = (uint64_t)1 << (8 * format.size - 1);
+  format.ones = 2 * format.sign - 1;
+  format.infinity = (format.sign - 1) >> fraction_bits << fraction_bits;
+  return format;
+}
+
+ELEMENT_RULE uint64_t load_bits(const void *array, unsigned size, uint64_t index) {
+  return size == 4   ? ((const uint32_t *)array)[index]
+         : size == 8 ? ((const uint64_t *)array)[index]
+         : size == 1 ? ((const uint8_t *)array)[index]
+                     : ((const uint16_t *)array)[index];
+}
+
+ELEMENT_RULE void store_bits(void *array, unsigned size, uint64_t index, uint64_t bits) {
+  if (size == 4)
+    ((uint32_t *)array)[index] = (uint32_t)bits;
+  else if (size == 8)
+    ((uint64_t *)array)[index] = bits;
+  else if (size == 1)
+    ((uint8_t *)array)[index] = (uint8_t)bits;
+  else
+    ((uint16_t *)array)[index] = (uint16_t)bits;
+}
+
+ELEMENT_RULE bool is_nonzero(struct format format, uint64_t bits) {
+  return (format.kind == GPUPRIM_FLOATING ? bits & (format.sign - 1) : bits) != 0;
+}
+
+ELEMENT_RULE bool is_negative_integer(struct format format, uint64_t bits) {
+  return format.kind == GPUPRIM_SIGNED && (bits & format.sign);
+}
+
+/* The same for elements that count as equal: both zeros, all NaNs, and all that are true. */
+ELEMENT_RULE uint64_t canonical(struct format format, uint64_t bits) {
+  if (format.kind != GPUPRIM_FLOATING)
+    return format.kind == GPUPRIM_LOGICAL ? bits != 0 : bits;
+  const uint64_t magnitude = bits & (format.sign - 1);
+  return magnitude > format.infinity ? format.sign - 1 : magnitude ? bits : 0;
+}
+
+/* A key from which the element comes back, so it tells the zeros apart, and the NaNs. A float's usual key has the
+ * negative NaNs below minus infinity: taking their number off wraps them round to the top. */
+ELEMENT_RULE uint64_t exact_key(struct format format, uint64_t bits, bool descending) {
+  if (format.kind != GPUPRIM_FLOATING)
+    return canonical(format, bits) ^ (format.kind == GPUPRIM_SIGNED ? format.sign : 0) ^ (descending ? format.ones : 0);
+  bits ^= descending ? format.sign : 0;
+  return ((bits ^ (bits & format.sign ? format.ones : format.sign)) - (format.sign - 1 - format.infinity)) & format.ones;
+}
+
+ELEMENT_RULE uint64_t element_of(struct format format, uint64_t key, bool descending) {
+  if (format.kind != GPUPRIM_FLOATING)
+    return key ^ (format.kind == GPUPRIM_SIGNED ? format.sign : 0) ^ (descending ? format.ones : 0);
+  key = (key + (format.sign - 1 - format.infinity)) & format.ones;
+  return key ^ (key & format.sign ? format.sign : format.ones) ^ (descending ? format.sign : 0);
+}
+
+/* Equal elements have one key, and NaN's is after all numbers'. */
+ELEMENT_RULE uint64_t sort_key(struct format format, uint64_t bits, bool descending) {
+  return exact_key(format, canonical(format, bits), descending);
+}
+
+/* The least is the extreme's, or a NaN's. */
+ELEMENT_RULE uint64_t extreme_key(struct format format, uint64_t bits, bool greatest) {
+  if (format.kind != GPUPRIM_FLOATING)
+    return sort_key(format, bits, greatest);
+  return (bits & (format.sign - 1)) > format.infinity ? 0 : sort_key(format, bits, greatest) + 1;
+}
+
+/* What a sort writes for an element. */
+ELEMENT_RULE uint64_t sorted_bits(struct format format, uint64_t bits) {
+  return format.kind == GPUPRIM_LOGICAL ? bits != 0 : bits;
+}
+
+ELEMENT_RULE uint64_t clamped_length(struct format format, uint64_t bits, uint64_t count) {
+  return is_negative_integer(format, bits) ? 0 : bits < count ? bits : count;
+}
+
+/* The place that an index names among `count`. If there is none it is at least `count`. */
+ELEMENT_RULE uint64_t place_of(struct format format, uint64_t bits, uint64_t count) {
+  return is_negative_integer(format, bits) ? count + (bits | ~format.ones) : bits;
+}
+
+/* The number of elements from `first` to `end` - 1 that come before `bits`, or with `right` not after it. */
+ELEMENT_RULE uint64_t count_before(struct format format, const void *sorted, uint64_t first, uint64_t end,
+                                   uint64_t bits, bool right) {
+  const uint64_t key = sort_key(format, bits, false);
+  uint64_t low = first;
+  while (low < end) {
+    const uint64_t middle = low + (end - low) / 2;
+    const uint64_t other = sort_key(format, load_bits(sorted, format.size, middle), false);
+    if (right ? other <= key : other < key)
+      low = middle + 1;
+    else
+      end = middle;
+  }
+  return low - first;
+}
+
+/* Edge i is low + i * step, as in NumPy's linspace. A step is several times the rounding error of an edge. */
+struct even_bins {
+  double low, high, step, per_unit;
+};
+
+/* These two return `bins` for a value that is in none. */
+ELEMENT_RULE uint64_t even_bin(const struct even_bins *even, uint64_t bins, double value) {
+  /* The sum rounds to the nearest edge's number, and has that in its low bits. Only that edge is in doubt. */
+  union {
+    double number;
+    uint64_t bits;
+  } nearest = {(value - even->low) * even->per_unit + 0x1p52};
+  const bool below = value < (nearest.number - 0x1p52) * even->step + even->low;
+  const uint64_t bin = (nearest.bits & UINT32_MAX) - below;
+  return !(value >= even->low && value <= even->high) ? bins : bin < bins ? bin : bins - 1;
+}
+
+ELEMENT_RULE uint64_t bin_between(const double *edges, uint64_t bins, double value) {
+  if (!(value >= edges[0] && value <= edges[bins]))
+    return bins;
+  uint64_t low = 0;
+  for (uint64_t end = bins; end - low > 1;) {
+    const uint64_t middle = low + (end - low) / 2;
+    if (edges[middle] <= value)
+      low = middle;
+    else
+      end = middle;
+  }
+  return low;
+}
+
+#endif
