@@ -1,6 +1,9 @@
 add_executable(prefix_sum prefix_sum.c)
 target_link_libraries(prefix_sum PRIVATE gpuprim)
 
+add_executable(event_loop event_loop.c)
+target_link_libraries(event_loop PRIVATE gpuprim PkgConfig::SERVER)
+
 # The program holds the text of its kernels.
 set(kernel_file ${CMAKE_CURRENT_SOURCE_DIR}/csv_index_kernels.c)
 add_executable(csv_index csv_index.c)

@@ -77,7 +77,7 @@ struct launch {
   uint32_t chains; /* 0 unless it is merged */
 };
 
-/* The most that any part of a loop kernel's program needs: for a thread, a team and a thread. */
+/* The most that any nest of a loop kernel needs once its indices are proved: for a thread, a team and a thread. */
 struct program_needs {
   uint32_t registers, shared_bytes, local_bytes;
 };

@@ -14,6 +14,8 @@ enum {
 struct device_place {
   _Alignas(MEMORY_ALIGNMENT) char totals[BOARD_TOTALS_BYTES]; /* so that all but the largest scans need no scratch */
   _Alignas(MEMORY_ALIGNMENT) char loop_controls[LAUNCH_OPERATIONS][LOOP_CONTROL_BYTES];
+  _Alignas(
+      MEMORY_ALIGNMENT) char loop_state[640 << 10]; /* so that a loop kernel with its own launch needs no scratch */
   _Alignas(MEMORY_ALIGNMENT) unsigned next_tile, ended_blocks; /* every kernel leaves them at 0 */
 };
 

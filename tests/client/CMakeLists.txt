@@ -1,4 +1,7 @@
-gpuprim_add_test(client SOURCES abi.c calls.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
-add_dependencies(test-client gpuprim_static)
+gpuprim_add_test(client SOURCES abi.c calls.c waiting.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
+add_dependencies(test-client event_loop gpuprim_static)
+
+add_executable(client-threads threads.c)
+target_link_libraries(client-threads PRIVATE gpuprim_random_program Threads::Threads)
 
 add_subdirectory(cli)

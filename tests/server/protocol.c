@@ -103,7 +103,7 @@ Test(protocol, a_broken_frame_ends_only_its_own_connection_and_names_the_cause) 
 
 Test(protocol, a_wrong_request_is_refused_with_its_cause_and_changes_nothing) {
   static const char *const cases[][3] = {
-      {"['sort', {}]", "unsupported", "unknown message \"sort\""},
+      {"['frobnicate', {}]", "unsupported", "unknown message \"frobnicate\""},
       {"['hello', {'version': 1}]", "invalid", "only once"},
       {"['fill', {'out': [1, 'u8', 0, 4], 'value': 0, 'fast': true}]", "unsupported", "no key \"fast\""},
       {"['fill', {'out': [1, 'u8', 0, 4]}]", "invalid", "needs the key \"value\""},
@@ -158,14 +158,7 @@ Test(protocol, a_read_beyond_the_inline_limit_is_refused) {
 Test(protocol, shared_memory_cannot_be_resized) {
   const int client = raw_greet(NULL);
   raw_send(client, "['create_buffer', {'id': 1, 'size_bytes': 100, 'memory': 'host'}]");
-  char bytes[256], control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(8)));
-  struct msghdr header = {.msg_iov = &(struct iovec){bytes, sizeof bytes},
-                          .msg_iovlen = 1,
-                          .msg_control = control,
-                          .msg_controllen = sizeof control};
-  cr_assert(recvmsg(client, &header, 0) > 0 && header.msg_controllen);
-  int memory;
-  memcpy(&memory, CMSG_DATA((struct cmsghdr *)control), sizeof memory);
+  const int memory = raw_peek_descriptor(client);
   cr_assert(ftruncate(memory, 0) && errno == EPERM);
   cr_assert(ftruncate(memory, 1 << 20) && errno == EPERM);
   cr_assert(fcntl(memory, F_ADD_SEALS, F_SEAL_FUTURE_WRITE) && errno == EPERM);

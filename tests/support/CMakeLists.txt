@@ -5,7 +5,10 @@ add_dependencies(gpuprim_test_daemon gpuprimd)
 add_executable(faulty-gpuprimd faulty.c)
 target_link_libraries(faulty-gpuprimd PRIVATE gpuprim_server)
 
+add_library(gpuprim_random_program STATIC random_program.c)
+target_link_libraries(gpuprim_random_program PUBLIC gpuprim)
+
 pkg_check_modules(RAW REQUIRED IMPORTED_TARGET GLOBAL jansson ${MSGPACK_MODULE_NAME})
 add_library(gpuprim_test_clients STATIC clients.c raw.c)
-target_link_libraries(gpuprim_test_clients PUBLIC gpuprim PkgConfig::RAW PkgConfig::CRITERION)
+target_link_libraries(gpuprim_test_clients PUBLIC gpuprim_random_program PkgConfig::RAW PkgConfig::CRITERION)
 add_dependencies(gpuprim_test_clients faulty-gpuprimd)

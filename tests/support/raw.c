@@ -123,6 +123,18 @@ const char *raw_receive(int socket) {
   return shown;
 }
 
+int raw_peek_descriptor(int socket) {
+  char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(8)));
+  struct msghdr header = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                          .msg_iovlen = 1,
+                          .msg_control = control,
+                          .msg_controllen = sizeof control};
+  cr_assert(recvmsg(socket, &header, MSG_PEEK) > 0 && header.msg_controllen);
+  int descriptor;
+  memcpy(&descriptor, CMSG_DATA((struct cmsghdr *)control), sizeof descriptor);
+  return descriptor;
+}
+
 void raw_expect_all(int socket, const char *const *words) {
   const char *event = raw_receive(socket);
   for (; *words; words++)

@@ -17,6 +17,9 @@ void raw_send_bytes(int socket, const void *bytes, size_t size_bytes);
 /* The next event as compact JSON, or "closed". The next call reuses the text. */
 const char *raw_receive(int socket);
 
+/* The descriptor that comes with the next event, which is left to be received. */
+int raw_peek_descriptor(int socket);
+
 /* The next event holds all of the `words`, which end with NULL. */
 void raw_expect_all(int socket, const char *const *words);
 #define raw_expect(socket, ...) raw_expect_all(socket, (const char *[]){__VA_ARGS__, NULL})
