@@ -9,6 +9,8 @@
 #include "kernels/elements.h"
 #include "kernels/operation.h"
 
+struct error;
+
 enum primitive_kind {  /* side            side_out */
   PRIMITIVE_SELECT,        /* flags */
   PRIMITIVE_SORT,          /* [values]        [values] */
@@ -47,6 +49,12 @@ enum { PRIMITIVE_BAD_INDEX = 1, PRIMITIVE_NO_EXTREME };
 static inline uint64_t primitive_extent(const struct operation *operation) {
   return operation->primitive->kind == PRIMITIVE_GATHER ? operation->out.count : operation->in.count;
 }
+
+/* Whether it writes all of `output`, whatever the data is. */
+bool primitive_fills(const struct primitive *primitive, const struct span *output);
+
+/* Turns an operation's failure into words. */
+void primitive_explain(const struct operation *operation, struct error *error);
 
 /* The scan of a reduction by key, into `scanned`. */
 struct operation primitive_scan(const struct operation *operation, void *scanned);

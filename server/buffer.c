@@ -1,5 +1,6 @@
 #include "server/buffer.h"
 
+#include "kernels/primitive.h"
 #include "server/check.h"
 #include "server/host_memory.h"
 #include "server/server.h"
@@ -54,6 +55,8 @@ static bool overwrites(const struct request *request, const struct use *use) {
   if (operation->kind == OPERATION_LOOP ||
       (operation->kind == OPERATION_SCAN && (operation->scan.offsets.type || operation->scan.length_from.type)) ||
       !use->writes || use->end - use->begin < use->buffer->size_bytes)
+    return false;
+  if (operation->kind == OPERATION_PRIMITIVE && !primitive_fills(operation->primitive, use->span))
     return false;
   for (const struct use *other = request->uses; other < request->uses + request->use_count; other++)
     if (other != use && other->buffer == use->buffer)

@@ -93,7 +93,7 @@ gpuprim_status check_plan(struct request *request, struct error *error) {
   static const struct request_type runs = {.start = request_prepare, .runs = true};
   const struct operation *operation = &request->operation;
   struct backend *backend = request->stream->session->server->backend;
-  if (operation->kind != OPERATION_LOOP &&
+  if (operation->kind != OPERATION_LOOP && operation->kind != OPERATION_PRIMITIVE &&
       !(operation->kind == OPERATION_READ ? &operation->in : &operation->out)->count)
     return GPUPRIM_OK;
   request->type = &runs;

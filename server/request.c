@@ -1,6 +1,7 @@
 #include "server/request.h"
 
 #include "kernels/lang/lang.h"
+#include "kernels/primitive.h"
 #include "server/buffer.h"
 #include "server/server.h"
 #include "server/session.h"
@@ -82,6 +83,8 @@ void request_land(struct request *request) {
   if (operation->kind == OPERATION_SCAN)
     error_set(&error, GPUPRIM_BAD_INDEX, "the offsets must start at 0, never fall, and end at the length, %" PRIu64,
               operation->scan.length);
+  else if (operation->kind == OPERATION_PRIMITIVE)
+    primitive_explain(operation, &error);
   else if (operation->failure == LOOP_NOT_LAUNCHED)
     error_set(&error, GPUPRIM_OUT_OF_MEMORY, "the device has no memory for the kernel's local variables");
   else
