@@ -51,6 +51,8 @@ static gpuprim_status allocate_dirty(struct backend *backend, uint64_t size_byte
 
 static gpuprim_status plan_faulty(struct backend *backend, const struct operation *operation, struct plan *plan,
                                   struct error *error) {
+  if (fills_with(operation, FILL_THAT_SYNCS))
+    real->trim(backend); /* which synchronises a stream */
   if (!fills_with(operation, FILL_THAT_HOLDS))
     return real->plan(backend, operation, plan, error);
   plan->cost_ns = COST_UNKNOWN;

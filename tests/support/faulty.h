@@ -10,6 +10,7 @@
 #define FILL_THAT_HOLDS                                                                                                \
   UINT64_C(0x401d401d401d401d) /* is long work, and blocks its lane until the daemon gets SIGUSR1 */
 #define FILL_THAT_BREAKS UINT64_C(0xdeaddeaddeaddead) /* is a sticky error of the device */
+#define FILL_THAT_SYNCS UINT64_C(0x5a5c5a5c5a5c5a5c)  /* makes the loop thread wait for the device */
 
 enum { SIZE_THAT_FAILS = 7777 * 256 }; /* the device has no memory for an allocation of this size */
 
