@@ -20,7 +20,9 @@ add_library(gpuprim_static STATIC ${whole})
 foreach(library gpuprim gpuprim_static)
   add_dependencies(${library} gpuprim_whole)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME gpuprim LINKER_LANGUAGE C)
-  target_include_directories(${library} INTERFACE include ${PROJECT_SOURCE_DIR}/proto/include)
+  add_library(gpuprim::${library} ALIAS ${library})
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/proto/include>)
   target_link_libraries(${library} PRIVATE Threads::Threads)
 endforeach()
 
@@ -29,7 +31,12 @@ set(map ${CMAKE_CURRENT_SOURCE_DIR}/libgpuprim.map)
 set_target_properties(gpuprim PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${map})
 target_link_options(gpuprim PRIVATE LINKER:--version-script=${map},--no-undefined-version,-z,nodelete)
 
-install(TARGETS gpuprim gpuprim_static)
-install(DIRECTORY include/ TYPE INCLUDE)
+install(TARGETS gpuprim gpuprim_static EXPORT gpuprim-targets
+        LIBRARY COMPONENT library NAMELINK_COMPONENT development
+        ARCHIVE COMPONENT development
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)
 
-add_subdirectory(cli)
+if(GPUPRIM_DAEMON)
+  add_subdirectory(cli)
+endif()

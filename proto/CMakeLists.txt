@@ -9,4 +9,4 @@ add_library(gpuprim_proto STATIC address.c bytes.c decode.c encode.c failures.c 
 target_include_directories(gpuprim_proto SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIRS})
 target_link_libraries(gpuprim_proto PUBLIC gpuprim_types)
 
-install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)

@@ -13,7 +13,10 @@ add_subdirectory(kernels)
 add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(examples)
-add_subdirectory(systemd)
+if(GPUPRIM_MANUAL) # these test all that is installed
+  add_subdirectory(packaging)
+  add_subdirectory(systemd)
+endif()
 
 if(TARGET gpuprim_emulator)
   gpuprim_add_emulated_kernels(gpuprim_emulated_samples ${CMAKE_CURRENT_SOURCE_DIR}/emulator/samples.cu)

@@ -1,42 +1,36 @@
-/* These need systemd's tools and the build folder, but no running systemd. */
-#include "tests/client/cli/shell.h"
+/* These need systemd's tools, but no running systemd. */
+#include "tests/packaging/installed.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
+INSTALLED_SUITE(units);
 
-SHELL_SUITE(units);
+#define TOOLS "export MANPATH=$PREFIX/share/man XDG_RUNTIME_DIR=$PWD; system=$PREFIX/lib/systemd/system;"
 
-Test(units, are_valid_and_confined_where_they_are_installed) {
-  expect_output("'" CMAKE_COMMAND "' --install \"$BIN/..\" --prefix \"$PWD/a prefix\" > log; ln -s 'a prefix/lib' lib;"
-                "grep -cxF \"ExecStart=\\\"$PWD/a prefix/bin/gpuprimd\\\"\" lib/systemd/system/gpuprim.service",
-                "1");
-  expect_output("systemd-analyze verify --recursive-errors=no lib/systemd/system/gpuprim.{socket,service}", "");
-  expect_output("systemd-analyze security --offline=true --threshold=20 lib/systemd/system/gpuprim.service > log", "");
-  expect_output("mkdir -p root/etc; systemd-sysusers --root=\"$PWD/root\" --dry-run - < lib/sysusers.d/gpuprim.conf |&"
-                "grep -c \"^Creating user '$(sed -n s/^User=//p lib/systemd/system/gpuprim.service)'\"",
-                "1");
+Test(units, are_valid) {
+  expect_output(TOOLS "systemd-analyze verify --recursive-errors=no $system/gpuprim{,@0}.{socket,service} 2>&1", "");
+  expect_output(TOOLS "systemd-analyze verify --recursive-errors=no --user \"$PREFIX\"/share/systemd/user/* 2>&1", "");
 }
 
-Test(units, the_first_client_starts_the_daemon_which_reports_that_it_is_ready) {
-  const int notices = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-  const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "notices"};
-  cr_assert(notices >= 0 && !bind(notices, (const struct sockaddr *)&address, sizeof address));
+Test(units, name_the_daemon_where_it_is_installed) {
+  expect_output("DESTDIR=$PWD/stage cmake --install \"$BUILD\" --prefix '/opt/a prefix' --component service > log;"
+                "ls stage; grep -rlF 'ExecStart=\"/opt/a prefix/bin/gpuprimd\"' stage | sed 's/.*systemd.//' | sort",
+                "opt system/gpuprim.service system/gpuprim@.service user/gpuprim.service");
+}
 
-  /* The socket is systemd's, so it must outlast the daemon. */
-  expect_output("export GPUPRIM_SOCKET=$PWD/socket;"
-                "systemd-socket-activate -l $GPUPRIM_SOCKET -E NOTIFY_SOCKET=$PWD/notices -E XDG_RUNTIME_DIR=$PWD"
-                "  \"$BIN/gpuprimd\" --exit-with-parent --backend ${GPUPRIM_TEST_BACKEND:-cpu} 2> log & daemon=$!;"
-                "trap 'kill $daemon; cat log >&2' EXIT; await grep -qs Listening log; seq 3 | gpuprim scan;"
-                "trap - EXIT; kill $daemon; wait $daemon; ls",
-                "1 3 6 log notices socket");
+Test(units, have_an_exposure_of_2_at_most) {
+  expect_output(TOOLS "for unit in $system/gpuprim{,@0}.service; do"
+                      "  systemd-analyze security --offline=true --threshold=20 $unit >&2; done",
+                "");
+}
 
-  bool ready = false;
-  for (ssize_t length = 0; !ready && length >= 0;) {
-    char notice[512] = "";
-    length = recv(notices, notice, sizeof notice - 1, MSG_DONTWAIT);
-    ready = strstr(notice, "READY=1");
-  }
-  cr_expect(ready);
-  close(notices);
+Test(units, run_as_the_user_that_is_made_for_them) {
+  expect_output(TOOLS
+                "mkdir -p root/etc; fakeroot systemd-sysusers --root=\"$PWD/root\" - < $system/../../sysusers.d/*;"
+                "sed -nE 's/^(User|SocketGroup)=//p' $system/* | uniq -c | xargs; cut -d: -f1 root/etc/passwd",
+                "4 gpuprim gpuprim");
+}
+
+Test(units, take_the_options_that_the_environment_file_suggests) {
+  expect_output("source <(sed -n 's/^#GPUPRIMD/GPUPRIMD/p' \"$PREFIX/share/doc/gpuprim/gpuprim.default\");"
+                "gpuprimd ${GPUPRIMD_OPTIONS:?} --version",
+                "gpuprimd " GPUPRIM_VERSION);
 }

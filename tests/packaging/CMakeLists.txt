@@ -1,0 +1,6 @@
+add_library(gpuprim_test_installed STATIC installed.c)
+target_link_libraries(gpuprim_test_installed PUBLIC gpuprim_test_shell)
+target_compile_definitions(gpuprim_test_installed PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+add_dependencies(gpuprim_test_installed gpuprim gpuprim_cli gpuprim_manual)
+
+gpuprim_add_test(packaging SOURCES test_debian.c test_library.c test_manual.c LIBRARIES gpuprim_test_installed)
