@@ -10,3 +10,7 @@ add_executable(csv_index csv_index.c)
 set_source_files_properties(csv_index.c PROPERTIES OBJECT_DEPENDS ${kernel_file})
 target_compile_definitions(csv_index PRIVATE KERNEL_FILE="${kernel_file}")
 target_link_libraries(csv_index PRIVATE gpuprim)
+
+if(GPUPRIM_TESTS)
+  add_subdirectory(suite)
+endif()

@@ -1,0 +1,47 @@
+/* c = a b. A team makes one tile of c, and takes SLICE terms of each sum at a time through shared memory. A thread
+ * makes a patch of the tile, so that each value that it reads serves PATCH products. */
+#include <gpuprim/kernel.h>
+
+enum { SIDE = 16, PATCH = 4, TILE = SIDE * PATCH, SLICE = 32 };
+
+kernel void matrix_product(int rows, int columns, int terms, const float a[rows][terms], const float b[terms][columns],
+                           float c[rows][columns]) {
+  teams (int top = 0; top < rows; top += TILE)
+    teams (int left = 0; left < columns; left += TILE) {
+      shared float a_slice[TILE][SLICE], b_slice[SLICE][TILE], tile[TILE][TILE];
+      for (int first = 0; first < terms; first += SLICE) {
+        threads (int y = 0; y < SIDE; y++)
+          threads (int x = 0; x < SIDE; x++)
+            for (int i = 0; i < TILE; i += SIDE)
+              for (int k = 0; k < SLICE; k += SIDE) {
+                const int row = top + i + y, a_term = first + k + x, b_term = first + k + y, column = left + i + x;
+                a_slice[i + y][k + x] = row < rows && a_term < terms ? a[row][a_term] : 0;
+                b_slice[k + y][i + x] = b_term < terms && column < columns ? b[b_term][column] : 0;
+              }
+        barrier();
+        threads (int y = 0; y < SIDE; y++)
+          threads (int x = 0; x < SIDE; x++) {
+            float patch[PATCH][PATCH];
+            for (int i = 0; i < PATCH; i++)
+              for (int j = 0; j < PATCH; j++)
+                patch[i][j] = first ? tile[PATCH * y + i][PATCH * x + j] : 0;
+            for (int k = 0; k < SLICE; k++)
+              for (int i = 0; i < PATCH; i++)
+                for (int j = 0; j < PATCH; j++)
+                  patch[i][j] += a_slice[PATCH * y + i][k] * b_slice[k][PATCH * x + j];
+            for (int i = 0; i < PATCH; i++)
+              for (int j = 0; j < PATCH; j++)
+                tile[PATCH * y + i][PATCH * x + j] = patch[i][j];
+          }
+        barrier();
+      }
+      threads (int y = 0; y < SIDE; y++)
+        threads (int x = 0; x < SIDE; x++)
+          for (int i = 0; i < TILE; i += SIDE)
+            for (int j = 0; j < TILE; j += SIDE) {
+              const int row = top + i + y, column = left + j + x;
+              if (row < rows && column < columns)
+                c[row][column] = terms ? tile[i + y][j + x] : 0;
+            }
+    }
+}
