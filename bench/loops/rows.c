@@ -1,73 +1,60 @@
-/* Loop kernels, beside hand-written CUDA. */
-#include "bench/bench.h"
-#include "bench/peer.h"
+/* Loop kernels, beside hand-written CUDA and beside serial C. */
+#include "bench/loops/trial.h"
 
-#include <stdlib.h>
+#include <math.h>
 
-enum { COUNT = 1 << 28, A = 0, B, C, ARRAYS };
-#define SCALE 0.7F
+static const char *peer_name(enum trial_peer peer) { return peer == SERIAL_PEER ? "serial" : "cuda"; }
 
-/* a = b + s * c, for a count that is a multiple of 1,024. */
-void peer_triad(size_t count, float s, float *a, const float *b, const float *c);
-
-struct triad {
-  gpuprim *gpu;
-  gpuprim_kernel *kernel;
-  gpuprim_view ours[ARRAYS];
-  float *theirs[ARRAYS];
-};
-
-static void our_wait(void *context) { MUST(gpuprim_wait(((struct triad *)context)->gpu, NULL, GPUPRIM_FOREVER)); }
-
-static void our_triad(void *context) {
-  const struct triad *triad = context;
-  const gpuprim_arg args[] = {{.scalar = gpuprim_int(COUNT)},
-                              {.scalar = gpuprim_float(SCALE)},
-                              {.array = triad->ours[A]},
-                              {.array = triad->ours[B]},
-                              {.array = triad->ours[C]}};
-  MUST(gpuprim_launch(triad->gpu, triad->kernel, args, LENGTH(args), NULL, &(gpuprim_env){.nosync = true}));
-}
-
-static void their_triad(void *context) {
-  const struct triad *triad = context;
-  peer_triad(COUNT, SCALE, triad->theirs[A], triad->theirs[B], triad->theirs[C]);
-}
-
-static void bench_triad(const struct row *row) {
-  static const char source[] = "kernel void triad(long n, float s, float a[n], const float b[n], const float c[n]) {\n"
-                               "  forall (long i = 0; i < n; i++) a[i] = b[i] + s * c[i];\n"
-                               "}\n";
-  struct triad triad = {.gpu = daemon_connect()};
-  const gpuprim_view host = new_view(triad.gpu, GPUPRIM_F32, COUNT, GPUPRIM_HOST_MEMORY);
-  float *data = gpuprim_buffer_data(host.buffer), *expected = calloc(COUNT, sizeof *expected);
-  if (!expected)
-    die("no memory for the expected result");
-  for (size_t array = A; array < ARRAYS; array++) {
-    triad.ours[array] = new_view(triad.gpu, GPUPRIM_F32, COUNT, GPUPRIM_DEVICE_MEMORY);
-    triad.theirs[array] = peer_allocate(COUNT * sizeof *data);
-    if (array == A)
-      continue;
-    fill_random(GPUPRIM_F32, data, COUNT, array);
-    MUST(gpuprim_copy(triad.gpu, host, triad.ours[array], NULL));
-    peer_transfer(data, triad.theirs[array], COUNT * sizeof *data);
-    for (size_t i = 0; i < COUNT; i++)
-      expected[i] += (array == C ? SCALE : 1) * data[i];
+static void bench_one(const struct row *row) {
+  struct trial trial = *(const struct trial *)row->details;
+  trials_prepare(&trial, 1);
+  if (trial.right) {
+    struct timing ours, theirs;
+    trial_time(&trial, &ours, &theirs);
+    report(row, peer_name(trial.peer), ours, theirs);
   }
-  MUST(gpuprim_kernel_create(triad.gpu, &triad.kernel, source, NULL, NULL));
-  struct contender sides[] = {{our_triad, our_wait, {0}}, {their_triad, peer_wait, {0}}};
-  race(sides, LENGTH(sides), &triad);
-
-  MUST(gpuprim_copy(triad.gpu, triad.ours[A], host, NULL));
-  check_equal("gpuprim", GPUPRIM_F32, data, expected, COUNT, 1e-6); /* both may use a fused multiply-add */
-  peer_transfer(triad.theirs[A], data, COUNT * sizeof *data);
-  check_equal("the peer", GPUPRIM_F32, data, expected, COUNT, 1e-6);
-  report(row, "cuda", sides[0].timing, sides[1].timing);
-
-  free(expected);
-  for (size_t array = A; array < ARRAYS; array++)
-    peer_free(triad.theirs[array]);
-  gpuprim_disconnect(triad.gpu);
+  trials_end(&trial, 1);
 }
 
-const struct row loop_rows[] = {{"loop/triad/2^28", bench_triad, NULL}, {0}};
+static void report_part(const struct row *row, const char *separator, const char *part, struct timing ours,
+                        struct timing theirs) {
+  char name[64];
+  snprintf(name, sizeof name, "%s%s%s", row->name, separator, part);
+  report(&(struct row){.name = name}, peer_name(*(const enum trial_peer *)row->details), ours, theirs);
+}
+
+/* Reports each kernel that is right, and if all are, their geometric mean and the worst of them. */
+static void bench_suite(const struct row *row) {
+  struct trial trials[SUITE_KERNEL_COUNT];
+  for (enum suite_id id = 0; id < SUITE_KERNEL_COUNT; id++)
+    trials[id] = (struct trial){id, .peer = *(const enum trial_peer *)row->details};
+  trials_prepare(trials, LENGTH(trials));
+
+  struct timing our_mean = {.us = 1}, their_mean = {.us = 1}, our_worst = {0}, their_worst = {0};
+  size_t timed = 0;
+  for (struct trial *trial = trials; trial < trials + LENGTH(trials); trial++) {
+    if (!trial->right)
+      continue;
+    struct timing ours, theirs;
+    trial_time(trial, &ours, &theirs);
+    report_part(row, "/", exercises[trial->id].name, ours, theirs);
+    our_mean.us *= pow(ours.us, 1.0 / SUITE_KERNEL_COUNT);
+    their_mean.us *= pow(theirs.us, 1.0 / SUITE_KERNEL_COUNT);
+    if (!timed++ || theirs.us / ours.us < their_worst.us / our_worst.us)
+      our_worst = ours, their_worst = theirs;
+  }
+  if (timed == LENGTH(trials)) {
+    report_part(row, "-", "geomean", our_mean, their_mean);
+    report_part(row, "-", "worst", our_worst, their_worst);
+  }
+  trials_end(trials, LENGTH(trials));
+}
+
+const struct row loop_rows[] = {
+    {"loop/triad/2^28", bench_one, &(const struct trial){SUITE_triad, TWIN_PEER, .extents = (const long[]){1 << 28}}},
+    {"loop/suite", bench_suite, &(const enum trial_peer){TWIN_PEER}},
+    {"loop/cg", bench_one, &(const struct trial){SUITE_conjugate_gradients, .peer = TWIN_PEER}},
+    {"loop/policies", bench_policies, NULL},
+    {"cpu/loop/suite", bench_suite, &(const enum trial_peer){SERIAL_PEER}},
+    {0},
+};
