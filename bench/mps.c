@@ -30,6 +30,6 @@ void mps_start(void) {
 }
 
 void mps_stop(void) {
-  if (!access(private_path(FOLDER), F_OK) && !control("echo quit | timeout 20 nvidia-cuda-mps-control >&2"))
+  if (!access(private_path(FOLDER), F_OK) && !control("echo quit | timeout -s KILL 20 nvidia-cuda-mps-control >&2"))
     report_note("nvidia-cuda-mps-control did not take the command to quit");
 }
