@@ -17,3 +17,4 @@ gpuprim_add_test(scan-family SOURCES scan_family.c LIBRARIES gpuprim_test_scans 
 gpuprim_add_test(scan-large SOURCES scan_large.c LIBRARIES gpuprim_test_daemon)
 
 add_subdirectory(lang)
+add_subdirectory(trace)

@@ -1,0 +1,112 @@
+/* What the daemon asks of CUDA while it serves, as CUPTI sees it. */
+#include "tests/kernels/trace/trace.h"
+#include "tests/kernels/trace/workload.h"
+#include "tests/support/faulty.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { REQUESTS = 10000, ROUNDS = REQUESTS / ROUND_REQUESTS, LOOSE_SCANS = ROUNDS * ROUND_LOOSE_SCANS };
+
+TestSuite(trace, .timeout = 120);
+
+struct recording {
+  struct trace trace;
+  gpuprim_pool_figures named_pool, own_pool;
+};
+
+static struct recording record(const char *engine, bool with_sync) {
+  if (!testing_on_gpu())
+    cr_skip_test("CUPTI needs a GPU");
+  char path[] = "/tmp/gpuprim-trace-XXXXXX";
+  FILE *file = fdopen(mkstemp(path), "r");
+  cr_assert(file && !setenv(TRACE_FILE_VARIABLE, path, true));
+  setenv("CUDA_INJECTION64_PATH", program_path("cuda-recorder.so"), true);
+  struct test_daemon daemon =
+      daemon_start_program(with_sync ? FAULTY_DAEMON : "gpuprimd", (const char *[]){"--scan-engine", engine, NULL});
+  unlink(path);
+  gpuprim *gpu = daemon_connect(&daemon);
+  static struct workload workload;
+  workload_open(&workload, gpu);
+  gpuprim_pool *named;
+  assert_ok(gpuprim_pool_create(gpu, &named, NULL, NULL));
+  workload_run(&workload, 2, workload.pool);
+
+  cr_assert_eq(ftruncate(fileno(file), 0), 0);
+  const gpuprim_ticket before = gpuprim_last_ticket(gpu, workload.strands[0].stream);
+  if (with_sync)
+    assert_ok(gpuprim_fill(gpu, gpuprim_uint(FILL_THAT_SYNCS),
+                           gpuprim_buffer_view(workload.strands[0].sums.buffer, GPUPRIM_U64), NULL));
+  workload_run(&workload, ROUNDS, named);
+  struct recording recording = {.trace = trace_read(file)};
+  cr_assert_geq(gpuprim_last_ticket(gpu, workload.strands[0].stream).sequence - before.sequence, REQUESTS / STREAMS);
+  cr_assert_gt(recording.trace.kernels, 0,
+               "no launch was recorded: is there a cuda-recorder.so, and a libcupti for it?");
+
+  assert_ok(gpuprim_pool_get_figures(gpu, named, &recording.named_pool, NULL));
+  assert_ok(gpuprim_pool_get_figures(gpu, NULL, &recording.own_pool, NULL));
+  workload_check(&workload);
+  gpuprim_disconnect(gpu);
+  daemon_stop(&daemon);
+  fclose(file);
+  return recording;
+}
+
+static void assert_batched_without_blocking(const struct trace *trace) {
+  cr_expect_eq(trace->blocking_calls, 0, "the loop thread made %u blocking calls, first %s", trace->blocking_calls,
+               trace->first_blocking_call);
+  cr_expect_lt(trace->kernels, REQUESTS / 4, "%d requests took %u launches", REQUESTS, trace->kernels);
+}
+
+Test(trace, mixed_requests_take_few_launches_and_never_block_the_loop) {
+  const struct recording recording = record("auto", false);
+  assert_batched_without_blocking(&recording.trace);
+  cr_expect_leq(recording.trace.cub_scans, LOOSE_SCANS);
+}
+
+Test(trace, cub_scans_floats_only_where_any_order_will_do_and_with_scratch_from_the_named_pool) {
+  const struct recording recording = record("cub", false);
+  assert_batched_without_blocking(&recording.trace);
+  cr_expect_eq(recording.trace.cub_scans, LOOSE_SCANS, "CUB ran %u scans, not %d", recording.trace.cub_scans,
+               LOOSE_SCANS);
+  cr_expect_gt(recording.named_pool.peak_bytes, 0);
+  cr_expect_eq(recording.named_pool.used_bytes, 0);
+  cr_expect_eq(recording.own_pool.peak_bytes, 0);
+}
+
+Test(trace, a_back_end_that_waits_once_is_caught) {
+  const struct trace trace = record("auto", true).trace;
+  cr_expect_gt(trace.blocking_calls, 0);
+  cr_expect(strstr(trace.first_blocking_call, "Synchronize"), "it was \"%s\"", trace.first_blocking_call);
+}
+
+Test(trace, the_recorded_requests_give_right_results_on_any_back_end) {
+  static struct workload workload;
+  workload_open(&workload, connect_shared());
+  workload_run(&workload, 2, NULL);
+  workload_check(&workload);
+  gpuprim_disconnect(workload.gpu);
+}
+
+static struct trace read_text(const char *text) {
+  FILE *file = fmemopen((void *)text, strlen(text), "r");
+  const struct trace trace = trace_read(file);
+  fclose(file);
+  return trace;
+}
+
+Test(trace, waits_blocking_copies_and_plain_allocations_count_on_the_loop_thread_alone) {
+  struct trace trace = read_text("loop cudaStreamSynchronize -\nloop cuCtxSynchronize_v2 -\nloop cudaMemcpy -\n"
+                                 "loop cuMemcpyDtoH_v2 -\nloop cudaMalloc -\nloop cuMemAlloc_v2 -\nloop cudaFree -\n"
+                                 "loop cudaHostRegister -\nloop cuLibraryLoadData -\n");
+  cr_expect_eq(trace.blocking_calls, 9);
+  cr_expect_str_eq(trace.first_blocking_call, "cudaStreamSynchronize");
+  cr_expect_eq(trace.kernels, 0);
+
+  trace = read_text("other cudaEventSynchronize -\nloop cudaMemcpyAsync -\nloop cudaMallocFromPoolAsync -\n"
+                    "loop cuMemFreeAsync -\nloop cudaLaunchKernel -\nloop cuLaunchKernel Memcpy\n"
+                    "loop cuLaunchKernel _ZN3cub6detail4scan16DeviceScanKernelIfEEvv\n");
+  cr_expect_eq(trace.blocking_calls, 0);
+  cr_expect_eq(trace.kernels, 2);
+  cr_expect_eq(trace.cub_scans, 1);
+}
