@@ -61,7 +61,7 @@ gpuprim_status check_create_kernel(struct request *request, const struct message
   static const struct request_type compiles = {.start = programs_provide, .finish = send_signature};
   TRY(create(request, &message->body.create_kernel, false, error));
   request->plan.recipe.kernel = request->kernel->code;
-  TRY(lang_variant(request->kernel->code, message->header.determinism, &request->plan.recipe.variant, error));
+  TRY(lang_variant(request->kernel->code, message->header.determinism, NULL, &request->plan.recipe.variant, error));
   keep(request, &message->body.create_kernel, &compiles);
   return GPUPRIM_OK;
 }
@@ -130,6 +130,28 @@ static gpuprim_status check_arrays(struct request *request, const wire_arguments
   return GPUPRIM_OK;
 }
 
+static gpuprim_status find_variant(const struct request *request, const struct message *message,
+                                   const wire_sizes *team_size, struct lang_policy policy, uint64_t *variant,
+                                   struct error *error) {
+  if (team_size->count > 3)
+    return FAIL(error, GPUPRIM_INVALID, "a team has at most 3 dimensions");
+  for (size_t i = 0; team_size->count && i < 3; i++)
+    if (!(policy.team_size[i] = i < team_size->count ? team_size->items[i] : 1))
+      return FAIL(error, GPUPRIM_INVALID, "a team needs at least one thread along each dimension");
+  return lang_variant(request->kernel->code, message->header.determinism, &policy, variant, error);
+}
+
+/* For a body with POLICY_KEYS. */
+#define FIND_VARIANT(body, variant)                                                                                    \
+  find_variant(request, message, &(body)->team_size,                                                                   \
+               (struct lang_policy){{0},                                                                               \
+                                    (body)->policy,                                                                    \
+                                    (body)->cache_thread_idx,                                                          \
+                                    (body)->cache_block_dim,                                                           \
+                                    (body)->cache_block_idx,                                                           \
+                                    (body)->cache_grid_dim},                                                           \
+               variant, error)
+
 gpuprim_status check_launch(struct request *request, const struct message *message, struct error *error) {
   const struct launch_body *body = &message->body.launch;
   struct operation *operation = &request->operation;
@@ -143,14 +165,50 @@ gpuprim_status check_launch(struct request *request, const struct message *messa
   operation->kind = OPERATION_LOOP;
   operation->determinism = message->header.determinism ? message->header.determinism : GPUPRIM_RUN_TO_RUN;
   operation->loop.time_limit_ms = body->time_limit_ms ? body->time_limit_ms : most_ms;
-  TRY(lang_variant(request->kernel->code, message->header.determinism, &variant, error));
+  TRY(FIND_VARIANT(body, &variant));
   TRY(lang_bind(request->kernel->code, variant, arguments, body->args.count, &operation->loop.launch, error));
   request->block = operation->loop.launch;
   TRY(check_arrays(request, &body->args, error));
   return check_plan(request, error);
 }
 
+static void send_description(struct request *request) {
+  const struct backend *backend = request->stream->session->server->backend;
+  const struct program_needs needs = backend->table->describe(request->operation.program);
+  const struct description_body body = {needs.registers, needs.shared_bytes, needs.local_bytes, text_of(request->block),
+                                        0};
+  session_reply(request, MESSAGE_DESCRIPTION, &body, -1);
+}
+
+static gpuprim_status write_code(struct request *request, gpuprim_code code, struct error *error) {
+  char *text = NULL;
+  size_t size_bytes = 0;
+  FILE *out = open_memstream(&text, &size_bytes);
+  TRY(check_memory(out, error));
+  const struct recipe *recipe = &request->plan.recipe;
+  const gpuprim_status status =
+      lang_emit(recipe->kernel, recipe->variant, code == GPUPRIM_C_CODE ? LANG_C : LANG_CUDA, out, error);
+  const bool closed = !fclose(out);
+  request->block = text;
+  TRY(status);
+  TRY(check_memory(closed ? text : NULL, error));
+  request->stream->session->queued_bytes += request->queued_bytes = size_bytes;
+  if (size_bytes > LIMIT_INLINE_BYTES)
+    return FAIL(error, GPUPRIM_LIMIT, "the generated code has %zu bytes, and at most %d can be shown", size_bytes,
+                LIMIT_INLINE_BYTES);
+  return GPUPRIM_OK;
+}
+
 gpuprim_status check_describe(struct request *request, const struct message *message, struct error *error) {
-  (void)request, (void)message;
-  return FAIL(error, GPUPRIM_UNSUPPORTED, "this daemon cannot describe a kernel");
+  static const struct request_type describes = {.start = programs_provide, .finish = send_description};
+  const struct describe_body *body = &message->body.describe;
+  struct object object;
+  TRY(session_find(request->stream->session, body->kernel, OBJECT_KERNEL, &object, error));
+  request->kernel = kernel_retain(object.kernel);
+  request->plan.recipe.kernel = request->kernel->code;
+  TRY(FIND_VARIANT(body, &request->plan.recipe.variant));
+  if (body->code)
+    TRY(write_code(request, body->code, error));
+  request->type = &describes;
+  return GPUPRIM_OK;
 }

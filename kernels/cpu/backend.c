@@ -210,10 +210,9 @@ static gpuprim_status cpu_plan(struct backend *backend, const struct operation *
 
 static gpuprim_status cpu_emit(struct backend *backend, const struct recipe *recipe, FILE *source,
                                struct command *command, struct error *error) {
-  const char *c_compiler = cpu_of(backend)->options.c_compiler;
+  *command = library_command(cpu_of(backend)->options.c_compiler);
   if (recipe->kernel)
-    return cpu_loop_emit(recipe, c_compiler, source, command, error);
-  *command = library_command(c_compiler);
+    return cpu_loop_emit(recipe, source, error);
   cpu_functions_emit(recipe, source);
   return GPUPRIM_OK;
 }

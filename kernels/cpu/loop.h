@@ -6,11 +6,9 @@
 #include "kernels/cpu/workers.h"
 
 void cpu_loop_plan(const struct operation *operation, struct plan *plan);
-gpuprim_status cpu_loop_emit(const struct recipe *recipe, const char *c_compiler, FILE *source, struct command *command,
-                             struct error *error);
+gpuprim_status cpu_loop_emit(const struct recipe *recipe, FILE *source, struct error *error);
 gpuprim_status cpu_loop_load(const struct recipe *recipe, const void *image, size_t image_bytes, void **program,
                              struct error *error);
-void cpu_loop_unload(void *program);
 struct program_needs cpu_loop_describe(const void *program);
 
 /* Runs on a lane's thread, and sets operation->failure. */

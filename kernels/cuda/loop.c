@@ -1,8 +1,6 @@
 #include "kernels/cuda/loop.h"
 
 enum {
-  /* Once the time is up, the blocks that are left must still start and leave. */
-  MOST_BLOCKS = 1 << 22,
   UNSIZED_BLOCKS_PER_MULTIPROCESSOR = 32,
   /* A launch does not watch the clock if it would end in time even at this many times its estimate. */
   ESTIMATE_MARGIN = 1024,
@@ -18,6 +16,7 @@ enum {
   TILE_NS = 500,
   THREAD_ACCESS_NS = 100,
   HOST_THREAD_ACCESS_NS = 1000,
+  HOST_ATOMIC_NS = 10,
 };
 
 static uint64_t estimate_ns(const struct loop *loop) {
@@ -27,11 +26,15 @@ static uint64_t estimate_ns(const struct loop *loop) {
   double cost_ns = 0;
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];
-    const struct lang_work *work = &phase->work;
+    const struct lang_work *work = &phase->work, *own = &phase->thread_work;
     if (!phase->bounded)
       return COST_UNKNOWN;
-    cost_ns += LAUNCH_NS + work->operations * THREAD_OPERATION_NS + work->accesses * access_ns +
-               phase->iterations * (work->bytes / bytes_per_ns + work->operations / OPERATIONS_PER_NS);
+    /* A team's idle threads take as long as its busy ones. */
+    const uint32_t threads = phase->block[0] * phase->block[1] * phase->block[2];
+    const uint32_t lanes = phase->tile_iterations > 1 ? 1 : (threads + 31) / 32 * 32;
+    cost_ns += LAUNCH_NS + own->operations * THREAD_OPERATION_NS + own->accesses * access_ns +
+               phase->iterations * (work->bytes / bytes_per_ns + own->operations * lanes / OPERATIONS_PER_NS +
+                                    (loop->on_host ? work->atomics * HOST_ATOMIC_NS : 0));
   }
   return cost_ns < 0x1p63 ? (uint64_t)cost_ns : COST_UNKNOWN;
 }
@@ -58,25 +61,36 @@ static uint64_t estimate_merged_ns(const struct loop *loop, uint64_t cost_ns) {
   for (const struct lang_phase *phase = launch->phases; phase < launch->phases + launch->phase_count; phase++)
     merged_ns += count_tiles(phase) / merged_blocks(launch) *
                  (TILE_NS + phase->work.operations * THREAD_OPERATION_NS + phase->work.accesses * access_ns);
-  return needs_clock(loop, cost_ns) || !(merged_ns <= MERGED_MOST_NS) ? 0 : (uint64_t)merged_ns;
+  return lang_has_teams(launch->kernel) || needs_clock(loop, cost_ns) || !(merged_ns <= MERGED_MOST_NS)
+             ? 0
+             : (uint64_t)merged_ns;
 }
 
 void cuda_loop_plan(const struct operation *operation, struct plan *plan) {
   const struct lang_launch *launch = operation->loop.launch;
   const uint64_t cost_ns = estimate_ns(&operation->loop);
-  *plan = (struct plan){.cost_ns = cost_ns,
-                        .merged_ns = estimate_merged_ns(&operation->loop, cost_ns),
-                        .scratch_bytes = launch->state_bytes,
-                        .needs_program = true,
-                        .recipe = {launch->kernel, .variant = launch->variant}};
+  const uint64_t merged_ns = estimate_merged_ns(&operation->loop, cost_ns);
+  *plan = (struct plan){
+      .cost_ns = cost_ns,
+      .merged_ns = merged_ns,
+      .scratch_bytes = merged_ns ? launch->state_bytes : 0,
+      .needs_program = true,
+      .recipe = {launch->kernel, .variant = launch->wide ? lang_widen(launch->variant) : launch->variant}};
 }
 
 cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program) {
-  const uint32_t count = 2 * lang_phase_count(recipe->kernel);
-  CUDA_TRY(cuda_program_open(cubin, count + 1, program));
+  const uint32_t count = lang_phase_count(recipe->kernel);
+  CUDA_TRY(cuda_program_open(cubin, 2 * count + 1, program));
+  /* The proved entry points come first, so that they alone make up the description. */
   for (uint32_t i = 0; i < count; i++)
-    CUDA_TRY(cuda_program_add(*program, lang_entry_name(i / 2, i % 2).text));
-  return cuda_program_add(*program, LANG_MERGED_ENTRY);
+    CUDA_TRY(cuda_program_add(*program, lang_entry_name(i, true).text));
+  const struct program_needs needs = (*program)->needs;
+  for (uint32_t i = 0; i < count; i++)
+    CUDA_TRY(cuda_program_add(*program, lang_entry_name(i, false).text));
+  if (!lang_has_teams(recipe->kernel))
+    CUDA_TRY(cuda_program_add(*program, LANG_MERGED_ENTRY));
+  (*program)->needs = needs;
+  return cudaSuccess;
 }
 
 struct program_needs cuda_loop_describe(const void *program) {
@@ -84,9 +98,7 @@ struct program_needs cuda_loop_describe(const void *program) {
 }
 
 static unsigned count_blocks(const struct lang_phase *phase, uint32_t multiprocessors) {
-  if (!phase->sized)
-    return multiprocessors * UNSIZED_BLOCKS_PER_MULTIPROCESSOR;
-  return count_tiles(phase) < MOST_BLOCKS ? (unsigned)count_tiles(phase) : MOST_BLOCKS;
+  return phase->sized ? lang_blocks(phase) : multiprocessors * UNSIZED_BLOCKS_PER_MULTIPROCESSOR;
 }
 
 static void set_arguments(const struct operation *operation, uint32_t index, struct place *place,
@@ -104,16 +116,18 @@ cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, 
   const struct cuda_program *program = operation->program;
   struct lang_arguments arguments;
   set_arguments(operation, index, place, &arguments);
+  _Static_assert(sizeof place->device->loop_state >= LANG_MOST_STATE_BYTES, "a lane has no room for a kernel's state");
+  arguments.state = place->device->loop_state;
   if (needs_clock(&operation->loop, estimate_ns(&operation->loop)))
     arguments.time_limit_ns = operation->loop.time_limit_ms * UINT64_C(1000000);
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];
-    if (phase->iterations == 0)
+    if (!phase->runs)
       continue;
     const dim3 grid = {count_blocks(phase, place->cuda->backend.device.multiprocessors), 1, 1};
-    const dim3 block = {phase->nest ? LANG_BLOCK_THREADS : 1, 1, 1};
-    const cudaError_t result = cudaLaunchKernel(program->kernels[2 * i + phase->proved], grid, block,
-                                                (void *[]){&arguments}, 0, place->stream);
+    const dim3 block = {phase->block[0], phase->block[1], phase->block[2]};
+    const cudaError_t result = cudaLaunchKernel(program->kernels[phase->proved ? i : launch->phase_count + i], grid,
+                                                block, (void *[]){&arguments}, 0, place->stream);
     if (result != cudaSuccess)
       return result;
   }
@@ -130,7 +144,7 @@ void cuda_loop_job(const struct operation *operation, uint32_t index, struct pla
   job->blocks = merged_blocks(launch);
   job->running_phases = job->proved_phases = 0;
   for (uint32_t i = 0; i < launch->phase_count; i++) {
-    job->running_phases |= (uint64_t)(launch->phases[i].iterations > 0) << i;
+    job->running_phases |= (uint64_t)launch->phases[i].runs << i;
     job->proved_phases |= (uint64_t)launch->phases[i].proved << i;
   }
   set_arguments(operation, index, place, &job->arguments);

@@ -39,6 +39,7 @@ static gpuprim_status bind_extents(struct prover *prover, const struct lang_kern
       return FAIL(error, GPUPRIM_OUT_OF_RANGE, "the extent [%s] of '%s' is %" PRId64 ", which is negative",
                   parameter->extents[i].text, parameter->name, (int64_t)extent);
     prover->extents[index][i] = (uint64_t)extent;
+    prover->wide |= extent > INT32_MAX;
   }
   return GPUPRIM_OK;
 }
@@ -60,6 +61,7 @@ static gpuprim_status bind_array(struct prover *prover, const struct lang_kernel
   }
   if (overflows)
     return FAIL(error, GPUPRIM_OUT_OF_RANGE, "the number of elements of '%s' overflows", parameter->name);
+  prover->wide |= count > INT32_MAX;
   if (count > argument->view_count)
     return FAIL(error, GPUPRIM_OUT_OF_RANGE, "'%s' needs %" PRIu64 " elements, but its view has %" PRIu64,
                 parameter->name, count, argument->view_count);
@@ -97,6 +99,45 @@ gpuprim_status lang_shape(const struct lang_kernel *kernel, const struct lang_ar
   return GPUPRIM_OK;
 }
 
+static gpuprim_status refuse_misfit(const struct prover *prover, const struct lang_kernel *kernel,
+                                    struct error *error) {
+  const uint32_t width = team_width(&prover->team, prover->misfit->counter);
+  char trips[64] = "has a range that is not known before the launch", cause[256];
+  if (prover->misfit_trips >= 0)
+    snprintf(trips, sizeof trips, "may have %.0f iterations", prover->misfit_trips);
+  snprintf(cause, sizeof cause,
+           "the policy 'direct' gives this loop %u thread%s, but it %s; ask for a larger team, or the policy 'loop'",
+           width, width == 1 ? "" : "s", trips);
+  lang_point_at(kernel, prover->misfit->offset, GPUPRIM_INVALID, cause, error);
+  return GPUPRIM_INVALID;
+}
+
+uint32_t lang_blocks(const struct lang_phase *phase) {
+  const uint64_t iterations = phase->iterations < 1        ? 1
+                              : phase->iterations < 0x1p62 ? (uint64_t)phase->iterations
+                                                           : 1ULL << 62;
+  const uint64_t tiles = (iterations - 1) / phase->tile_iterations + 1;
+  const uint64_t blocks = phase->reduces ? (tiles - 1) / LANG_PART_TILES(tiles) + 1 : tiles;
+  return blocks < LANG_MOST_BLOCKS ? (uint32_t)blocks : LANG_MOST_BLOCKS;
+}
+
+_Static_assert(8 * (MAX_VARIABLES + 1 + MAX_REDUCTIONS * LANG_MOST_PARTS) + MAX_LOCAL_BYTES <= LANG_MOST_STATE_BYTES,
+               "the state may be larger than the back ends think");
+
+/* A nest has no more parts than tiles, even if it turns out shorter than its bound. */
+static uint32_t count_state_bytes(const struct lang_launch *launch) {
+  const struct lang_kernel *kernel = launch->kernel;
+  uint32_t partial_words = 0;
+  for (uint32_t i = 0; i < kernel->phase_count; i++) {
+    const struct lang_phase *phase = &launch->phases[i];
+    const double tiles = phase->iterations / phase->tile_iterations + 1;
+    const uint32_t parts = phase->sized && tiles < LANG_MOST_PARTS ? (uint32_t)tiles : LANG_MOST_PARTS;
+    const uint32_t words = kernel->phases[i].reductions.count * parts;
+    partial_words = words > partial_words ? words : partial_words;
+  }
+  return (kernel->state_words + kernel->returns + partial_words) * (uint32_t)sizeof(uint64_t);
+}
+
 gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, const struct lang_argument *arguments,
                          size_t count, struct lang_launch **launch, struct error *error) {
   *launch = NULL;
@@ -113,17 +154,22 @@ gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, con
   struct lang_launch *made = malloc(sizeof *made + kernel->phase_count * sizeof *made->phases);
   if (!made)
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the launch");
-  *made = (struct lang_launch){.arguments = bound,
-                               .state_bytes = (kernel->state_count + kernel->returns) * (uint32_t)sizeof(uint64_t),
-                               .phase_count = kernel->phase_count,
-                               .variant = variant,
-                               .kernel = kernel};
+  *made = (struct lang_launch){
+      .arguments = bound, .phase_count = kernel->phase_count, .variant = variant, .kernel = kernel};
   for (const struct variable *variable = kernel->uniforms; variable; variable = variable->next)
-    prover.variables[variable->number] = bound_value(&prover, variable->initial);
-  for (uint32_t i = 0; i < kernel->phase_count; i++) {
-    prove_phase(&prover, &kernel->phases[i], &made->phases[i]);
+    if (!(variable->uses & USES_MEMORY))
+      prover.variables[variable->number] = bound_value(&prover, variable->initial);
+  for (uint32_t i = 0; i < kernel->phase_count && !prover.misfit; i++) {
+    prove_phase(&prover, kernel, i, (union variant){variant}, &made->phases[i]);
     made->phases[i].work.operations += start.work.operations;
+    made->phases[i].thread_work.operations += start.work.operations;
   }
+  if (prover.misfit) {
+    free(made);
+    return refuse_misfit(&prover, kernel, error);
+  }
+  made->state_bytes = count_state_bytes(made);
+  made->wide = prover.wide;
   *launch = made;
   return GPUPRIM_OK;
 }

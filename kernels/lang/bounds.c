@@ -11,11 +11,26 @@ static struct range join(struct range a, struct range b) {
   return (struct range){lesser(a.least, b.least), greater(a.most, b.most)};
 }
 
+static struct range meet(struct range a, struct range b) {
+  return (struct range){greater(a.least, b.least), lesser(a.most, b.most)};
+}
+
+static void add_work(struct lang_work *work, double times, struct lang_work more) {
+  *work = (struct lang_work){work->operations + times * more.operations, work->accesses + times * more.accesses,
+                             work->bytes + times * more.bytes, work->atomics + times * more.atomics};
+}
+
+static void charge(struct prover *prover, struct lang_work work) {
+  add_work(&prover->phase->work, 1, work);
+  add_work(&prover->phase->thread_work, 1, work);
+}
+
 void prover_start(struct prover *prover, const struct lang_kernel *kernel) {
   prover->assumption_count = 0;
   prover->effort = 4 * (int64_t)kernel->node_count + 256;
-  prover->overflowed = false;
+  prover->overflowed = prover->wide = false;
   prover->phase = NULL;
+  prover->misfit = NULL;
 }
 
 /* ---- Operators ---- */
@@ -99,20 +114,34 @@ static struct range peek(struct prover *prover, const struct node *node) {
 static void forget(struct prover *prover, uint32_t assumption_count) {
   while (prover->assumption_count > assumption_count) {
     const struct assumption *assumption = &prover->assumptions[--prover->assumption_count];
-    prover->variables[assumption->variable] = assumption->before;
+    if (assumption->node->kind == NODE_VARIABLE)
+      prover->variables[assumption->node->variable->number] = assumption->range;
   }
+}
+
+/* Narrows the range of an expression such as i + j by the conditions that named it. */
+static struct range recall(const struct prover *prover, const struct node *node, struct range range) {
+  for (uint32_t i = 0; i < prover->assumption_count; i++) {
+    const struct assumption *assumption = &prover->assumptions[i];
+    const struct range narrowed = meet(range, assumption->range);
+    if (narrowed.least <= narrowed.most && is_same(assumption->node, node))
+      range = narrowed;
+  }
+  return range;
 }
 
 /* Assumes that a tracked expression lies in `wanted`. Returns false if it cannot. */
 static bool confine(struct prover *prover, const struct node *node, struct range wanted) {
   const struct range range = peek(prover, node);
-  wanted = (struct range){greater(wanted.least, range.least), lesser(wanted.most, range.most)};
+  wanted = meet(wanted, range);
   if (wanted.least > wanted.most)
     return false;
   if (prover->effort <= 0 || is_point(range))
     return true;
+  if (node->kind == NODE_BINARY && prover->assumption_count < MAX_ASSUMPTIONS)
+    prover->assumptions[prover->assumption_count++] = (struct assumption){node, wanted};
   if (node->kind == NODE_VARIABLE && prover->assumption_count < MAX_ASSUMPTIONS) {
-    prover->assumptions[prover->assumption_count++] = (struct assumption){node->variable->number, range};
+    prover->assumptions[prover->assumption_count++] = (struct assumption){node, range};
     prover->variables[node->variable->number] = wanted;
   } else if (node->kind == NODE_CAST && range_fits(peek(prover, node->operands[0]), node->type)) {
     return confine(prover, node->operands[0], wanted);
@@ -184,17 +213,22 @@ static struct range bound_choice(struct prover *prover, const struct node *node)
 /* ---- Expressions ---- */
 
 static void prove_element(struct prover *prover, const struct node *node, int accesses) {
+  const struct variable *array = node->variable;
   bool tracked = true;
-  for (uint32_t i = 0; i < node->variable->rank; i++) {
+  for (uint32_t i = 0; i < array->rank; i++) {
     const struct range index = bound_value(prover, node->operands[i]);
-    if (is_tracked(node->operands[i]) && (index.least < 0 || index.most >= prover->extents[node->variable->number][i]))
+    const uint64_t extent =
+        array->storage == STORAGE_PARAMETER ? prover->extents[array->number][i] : array->extents[i]->bits;
+    if (is_tracked(node->operands[i]) && (index.least < 0 || index.most >= extent))
       prover->phase->proved = false;
     tracked &= is_tracked(node->operands[i]);
   }
   /* An element at a computed place costs a whole sector of memory. */
-  const size_t size_bytes = tracked ? gpuprim_type_size(node->type) : 32;
-  prover->phase->work.accesses += accesses;
-  prover->phase->work.bytes += accesses * (int)size_bytes;
+  const int size_bytes = tracked ? (int)gpuprim_type_size(node->type) : 32;
+  if (array->storage == STORAGE_PARAMETER)
+    charge(prover, (struct lang_work){.accesses = accesses, .bytes = accesses * size_bytes});
+  else
+    charge(prover, (struct lang_work){.operations = accesses * (tracked ? 1 : 8)});
 }
 
 static bool walk(struct prover *prover, const struct node *node);
@@ -212,7 +246,7 @@ struct range bound_value(struct prover *prover, const struct node *node) {
   if (!prover->phase)
     prover->effort--;
   else if (node->kind > NODE_VARIABLE)
-    prover->phase->work.operations += node_weight(node);
+    charge(prover, (struct lang_work){.operations = node_weight(node)});
   switch (node->kind) {
   case NODE_CONSTANT:
     return is_tracked(node) ? point(constant_value(node)) : type_ranges[node->type];
@@ -221,7 +255,7 @@ struct range bound_value(struct prover *prover, const struct node *node) {
   case NODE_CAST:
     return bound_cast(prover, node);
   case NODE_BINARY:
-    return bound_binary(prover, node);
+    return recall(prover, node, bound_binary(prover, node));
   case NODE_CHOICE:
     return bound_choice(prover, node);
   case NODE_INLINE:
@@ -232,13 +266,19 @@ struct range bound_value(struct prover *prover, const struct node *node) {
   case NODE_ELEMENT:
     prove_element(prover, node, 1);
     break;
+  case NODE_COMBINE:
+    prove_element(prover, node->operands[0], node->accumulator ? 0 : 2);
+    if (!node->accumulator && node->operands[0]->variable->storage == STORAGE_PARAMETER)
+      charge(prover, (struct lang_work){.atomics = 1});
+    bound_value(prover, node->operands[1]);
+    break;
   case NODE_ASSIGN:
     if (node->operands[0]->kind == NODE_ELEMENT)
       prove_element(prover, node->operands[0], 1 + node->updates);
     bound_value(prover, node->operands[1]);
     break;
   default:
-    for (size_t i = 0; i < 3 && node->operands[i]; i++)
+    for (size_t i = 0; i < MAX_OPERANDS && node->operands[i]; i++)
       bound_value(prover, node->operands[i]);
   }
   return type_ranges[node->type];
@@ -259,7 +299,7 @@ bool bound_loop(const struct node *loop, struct range start, struct range bound,
     *span = (struct span_of_loop){start, 0};
     return true;
   }
-  if (loop->kind == NODE_FORALL) {
+  if (loop->kind == NODE_PARALLEL) {
     /* One whose index would not fit, or whose step is not positive, fails without running. */
     index.most = lesser(index.most, type_ranges[type].most);
     step.least = greater(step.least, 1);
@@ -277,12 +317,23 @@ bool bound_loop(const struct node *loop, struct range start, struct range bound,
   return true;
 }
 
+/* The proved entry point counts the trips of a parallel loop with plain signed arithmetic. */
+static void prove_parallel(struct prover *prover, const struct counter *counter, struct range start, struct range bound,
+                           struct range step, bool empty) {
+  const wide most = type_ranges[counter->variable->type].most;
+  const struct range all = join(join(start, bound), step);
+  const wide size = greater(all.most, 0) - lesser(all.least, 0);
+  prover->wide |= size >= NARROW_LIMIT;
+  if (size >= WIDE_LIMIT || (!empty && (step.least < 1 || step.most > most || bound.most - !counter->inclusive > most)))
+    prover->phase->proved = false;
+}
+
 /* Gives the loop's variable its range, and returns the most trips, or -1 if that is not known. */
 static double enter_loop(struct prover *prover, const struct node *loop) {
   const struct counter *counter = loop->counter;
   struct range *index = &prover->variables[counter->variable->number];
   /* A plain loop's declaration has been seen already. */
-  const struct range start = loop->kind == NODE_FORALL ? bound_value(prover, counter->start) : *index;
+  const struct range start = loop->kind == NODE_PARALLEL ? bound_value(prover, counter->start) : *index;
   const struct range bound = bound_value(prover, counter->bound), step = bound_value(prover, counter->step);
   struct span_of_loop span;
   *index = type_ranges[counter->variable->type];
@@ -292,15 +343,29 @@ static double enter_loop(struct prover *prover, const struct node *loop) {
     prover->phase->proved = false;
     return -1;
   }
+  if (loop->kind == NODE_PARALLEL)
+    prove_parallel(prover, counter, start, bound, step, !span.trips);
   *index = span.index;
-  return (double)(uint64_t)lesser(span.trips, UINT64_MAX);
+  return (double)(uint64_t)lesser(span.trips, counter->most_trips ? counter->most_trips : UINT64_MAX);
+}
+
+/* How often one thread of a team runs the body. */
+static double count_rounds(struct prover *prover, const struct node *loop, double trips) {
+  if (!loop->counter || !loop->counter->spread)
+    return trips;
+  const uint32_t width = team_width(&prover->team, loop->counter);
+  if (prover->direct && !prover->misfit && (trips < 0 || trips > width)) {
+    prover->misfit = loop;
+    prover->misfit_trips = trips;
+  }
+  return trips > 0x1p62 ? trips / width : trips < 1 ? 1 : (double)(((uint64_t)trips + width - 1) / width);
 }
 
 static void walk_loop(struct prover *prover, const struct node *loop) {
-  struct lang_work *work = &prover->phase->work;
-  const struct lang_work before = *work;
+  struct lang_phase *phase = prover->phase;
+  struct lang_work work = phase->work, thread_work = phase->thread_work;
   const uint32_t assumption_count = prover->assumption_count;
-  *work = (struct lang_work){.operations = 2};
+  phase->work = phase->thread_work = (struct lang_work){.operations = 2};
   double trips = -1;
   if (loop->counter) {
     trips = enter_loop(prover, loop);
@@ -308,13 +373,15 @@ static void walk_loop(struct prover *prover, const struct node *loop) {
     walk(prover, loop->operands[0]);
     walk(prover, loop->operands[2]);
   }
+  const double rounds = count_rounds(prover, loop, trips);
   if (trips != 0)
     walk(prover, loop->operands[1]);
   forget(prover, assumption_count);
-  prover->phase->bounded &= trips >= 0;
-  trips = trips < 1 ? 1 : trips;
-  *work = (struct lang_work){before.operations + trips * work->operations, before.accesses + trips * work->accesses,
-                             before.bytes + trips * work->bytes};
+  phase->bounded &= trips >= 0;
+  add_work(&work, trips < 1 ? 1 : trips, phase->work);
+  add_work(&thread_work, rounds < 1 ? 1 : rounds, phase->thread_work);
+  phase->work = work;
+  phase->thread_work = thread_work;
 }
 
 static bool walk_if(struct prover *prover, const struct node *node) {
@@ -340,12 +407,15 @@ static bool walk(struct prover *prover, const struct node *node) {
         return false;
     return true;
   case NODE_DECLARE:
-    prover->variables[node->variable->number] = bound_value(prover, node->variable->initial);
+    if (is_array(node->variable))
+      charge(prover, (struct lang_work){.operations = node_weight(node)});
+    else
+      prover->variables[node->variable->number] = bound_value(prover, node->variable->initial);
     return true;
   case NODE_IF:
     return walk_if(prover, node);
   case NODE_LOOP:
-  case NODE_FORALL:
+  case NODE_PARALLEL:
     walk_loop(prover, node);
     return true;
   case NODE_BREAK:
@@ -360,15 +430,35 @@ static bool walk(struct prover *prover, const struct node *node) {
   }
 }
 
-void prove_phase(struct prover *prover, const struct phase *phase, struct lang_phase *result) {
+/* Those steps of a nest that do not depend on its iterations. */
+static void walk_ends(struct prover *prover, const struct lang_kernel *kernel, uint32_t index) {
+  for (const struct variable *variable = kernel->uniforms; variable; variable = variable->next)
+    if (variable->uses & USES_MEMORY && variable->phase <= index)
+      bound_value(prover, variable->initial);
+  walk(prover, kernel->phases[index].opening);
+}
+
+/* A byte takes about as long as an operation when every access misses the cache. */
+static bool is_within(struct lang_work work, double weight) { return work.operations + work.bytes <= weight; }
+
+void prove_phase(struct prover *prover, const struct lang_kernel *kernel, uint32_t index, union variant variant,
+                 struct lang_phase *result) {
+  const struct phase *phase = &kernel->phases[index];
+  const struct team team = prover->team = team_of(phase, variant);
   *result = (struct lang_phase){.nest = phase->level_count,
                                 .proved = true,
+                                .reduces = phase->reductions.count,
                                 .sized = true,
                                 .bounded = true,
-                                .tile_iterations = phase->unroll * LANG_BLOCK_THREADS,
-                                .iterations = 1,
-                                .work.operations = 1};
+                                .block = {team.size[0], team.size[1], team.size[2]},
+                                .tile_iterations = tile_iterations(phase),
+                                .iterations = 1};
   prover->phase = result;
+  prover->direct = variant.policy == GPUPRIM_DIRECT;
+  walk_ends(prover, kernel, index);
+  result->runs = !result->proved || phase->opening;
+  /* Those happen once, or hit the cache. */
+  result->work = result->thread_work = (struct lang_work){.operations = result->work.operations + 1};
   for (uint32_t i = 0; i < phase->level_count; i++) {
     const double trips = enter_loop(prover, phase->levels[i]);
     result->sized &= trips >= 0;
@@ -377,7 +467,12 @@ void prove_phase(struct prover *prover, const struct phase *phase, struct lang_p
   if (result->iterations != 0)
     walk(prover, phase->body);
   forget(prover, 0);
+  result->runs |= result->iterations != 0;
   result->bounded &= result->sized;
-  /* A byte takes about as long as an operation when every access misses the cache. */
-  result->proved &= !phase->has_counted_loop || result->work.operations + result->work.bytes <= PROVED_WEIGHT;
+  /* With no iterations the other levels may be too large to multiply, or the checked entry point has work to do. */
+  result->proved &= result->iterations < (double)WIDE_LIMIT && (result->iterations != 0 || !result->runs);
+  result->proved &= !phase->has_counted_loop || (is_within(result->thread_work, PROVED_WEIGHT) &&
+                                                 is_within(result->work, (double)PROVED_WEIGHT * LANG_BLOCK_THREADS));
+  prover->wide |= result->iterations >= (double)NARROW_LIMIT ||
+                  (!result->reduces && result->iterations > (double)LANG_MOST_BLOCKS * result->tile_iterations);
 }

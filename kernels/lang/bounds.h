@@ -6,18 +6,27 @@
 
 enum { MAX_ASSUMPTIONS = 64 };
 
+/* Below these, the sum or the difference of two values of a parallel loop fits in 32 and in 64 bits. */
+#define NARROW_LIMIT ((wide)1 << 30)
+#define WIDE_LIMIT ((wide)1 << 62)
+
 /* It lies on the caller's stack, and only prover_start's members need a value at first. */
 struct prover {
   struct range variables[MAX_VARIABLES]; /* of the tracked ones, once they are declared */
   uint64_t extents[LIMIT_PARAMETERS][MAX_DIMENSIONS];
   struct assumption {
-    uint32_t variable;
-    struct range before;
+    const struct node *node;
+    struct range range; /* what a variable had before, or what any other expression has now */
   } assumptions[MAX_ASSUMPTIONS];
   uint32_t assumption_count;
   int64_t effort; /* what is left for following conditions, which keeps the time linear */
   bool overflowed;
+  bool wide; /* some parallel loop is too long for 32 bits */
   struct lang_phase *phase;
+  struct team team;
+  bool direct;
+  const struct node *misfit; /* the first threads loop that the policy `direct` cannot run */
+  double misfit_trips;       /* -1 if they are not known */
 };
 
 struct span_of_loop {
@@ -35,6 +44,7 @@ bool bound_loop(const struct node *loop, struct range start, struct range bound,
                 struct span_of_loop *span);
 
 /* Needs the scalars, the uniforms and the extents. */
-void prove_phase(struct prover *prover, const struct phase *phase, struct lang_phase *result);
+void prove_phase(struct prover *prover, const struct lang_kernel *kernel, uint32_t index, union variant variant,
+                 struct lang_phase *result);
 
 #endif

@@ -11,7 +11,7 @@ struct node *make_node(struct compiler *compiler, enum node_kind kind, gpuprim_t
     node->height = (uint16_t)(compiler->tallest + 1);
   if (node->height > compiler->tallest)
     compiler->tallest = node->height;
-  if (!compiler->bulky && (kind == NODE_ELEMENT || kind == NODE_LOOP || kind == NODE_FORALL))
+  if (!compiler->bulky && (kind == NODE_ELEMENT || (kind >= NODE_LOOP && kind <= NODE_BARRIER)))
     compiler->bulky = node;
   if (node->height > MAX_HEIGHT)
     refuse_size(compiler, offset, "operations in a chain", MAX_HEIGHT, "split the expression with a local");
@@ -57,17 +57,34 @@ struct node *make_declaration(struct compiler *compiler, struct node *initial) {
   return node;
 }
 
-static bool is_integer_constant(const struct node *node) {
-  return node->kind == NODE_CONSTANT && !is_floating(node->type);
+void name_array(struct compiler *compiler, struct variable *array, const struct token *name) {
+  array->name = keep_text(compiler, name->text, name->length);
+  array->next_array = compiler->kernel->arrays;
+  compiler->kernel->arrays = array;
 }
 
-static gpuprim_type promoted(gpuprim_type type) { return gpuprim_type_size(type) < 4 ? GPUPRIM_I32 : type; }
+struct node *make_element(struct compiler *compiler, struct variable *array, struct node *const *indices,
+                          uint32_t offset) {
+  struct node *tallest = NULL;
+  for (uint32_t i = 0; i < array->rank; i++)
+    if (indices[i] && (!tallest || indices[i]->height > tallest->height))
+      tallest = indices[i];
+  struct node *node = make_node(compiler, NODE_ELEMENT, array->type, offset, tallest, NULL, NULL);
+  for (uint32_t i = 0; i < array->rank; i++)
+    node->operands[i] = indices[i];
+  node->variable = array;
+  return node;
+}
+
+static gpuprim_type promoted(gpuprim_type type) {
+  return is_half(type) ? GPUPRIM_F32 : gpuprim_type_size(type) < 4 ? GPUPRIM_I32 : type;
+}
 
 /* The usual arithmetic conversions. With 32-bit int and 64-bit long they pick the later of the two in this list. */
 static gpuprim_type common_type(gpuprim_type left, gpuprim_type right) {
   static const gpuprim_type order[] = {GPUPRIM_I32, GPUPRIM_U32, GPUPRIM_I64, GPUPRIM_U64, GPUPRIM_F32, GPUPRIM_F64};
   size_t i = sizeof order / sizeof *order - 1;
-  while (i && order[i] != left && order[i] != right)
+  while (i && order[i] != promoted(left) && order[i] != promoted(right))
     i--;
   return order[i];
 }
@@ -76,6 +93,16 @@ static gpuprim_type common_type(gpuprim_type left, gpuprim_type right) {
 static struct node *make_value(struct compiler *compiler, gpuprim_type type, struct node *operand) {
   if (is_integer_constant(operand) && !is_floating(type))
     return make_integer(compiler, type, constant_value(operand), operand->offset);
+  if (operand->kind == NODE_CONSTANT && (type == GPUPRIM_F32 || type == GPUPRIM_F64)) {
+    const bool real = is_floating(operand->type);
+    const double value = real ? operand->real : (double)constant_value(operand);
+    const float rounded = real ? (float)value : (float)constant_value(operand);
+    return make_real(compiler, type, type == GPUPRIM_F32 ? rounded : value, operand->offset);
+  }
+  if (is_half(operand->type) && type != GPUPRIM_F32)
+    operand = make_value(compiler, GPUPRIM_F32, operand);
+  else if (is_half(type) && !is_floating(operand->type))
+    operand = make_value(compiler, GPUPRIM_F64, operand);
   return make_node(compiler, NODE_CAST, type, operand->offset, operand, NULL, NULL);
 }
 
@@ -95,14 +122,27 @@ struct node *make_choice(struct compiler *compiler, struct node *condition, stru
 struct node *make_unary(struct compiler *compiler, char sign, struct node *operand, uint32_t offset) {
   if (sign == '+')
     return make_value(compiler, promoted(operand->type), operand);
-  if (sign == '-' && is_floating(operand->type))
-    return make_node(compiler, NODE_NEGATE, operand->type, offset, operand, NULL, NULL);
+  if (sign == '-' && is_floating(operand->type)) {
+    operand = make_cast(compiler, promoted(operand->type), operand);
+    return operand->kind == NODE_CONSTANT
+               ? make_real(compiler, operand->type, -operand->real, offset)
+               : make_node(compiler, NODE_NEGATE, operand->type, offset, operand, NULL, NULL);
+  }
   if (sign == '~' && is_floating(operand->type))
     refuse(compiler, offset, "'~' needs an integer; add a cast");
   struct node *constant = make_integer(compiler, GPUPRIM_I32, sign == '~' ? -1 : 0, offset);
   if (sign == '!')
     return make_choice(compiler, operand, constant, make_integer(compiler, GPUPRIM_I32, 1, offset));
   return make_binary(compiler, sign == '~' ? BIT_XOR : SUBTRACT, constant, operand, offset);
+}
+
+/* A double has enough digits that rounding twice gives a float's own result. */
+static double fold_real(enum operation_code operation, double left, double right, gpuprim_type type) {
+  const double result = operation == ADD        ? left + right
+                        : operation == SUBTRACT ? left - right
+                        : operation == MULTIPLY ? left * right
+                                                : left / right;
+  return type == GPUPRIM_F32 ? (float)result : result;
 }
 
 struct node *make_binary(struct compiler *compiler, enum operation_code operation, struct node *left,
@@ -125,27 +165,48 @@ struct node *make_binary(struct compiler *compiler, enum operation_code operatio
   if (is_integer_constant(left) && is_integer_constant(right))
     return make_integer(compiler, result, integer_apply(operation, constant_value(left), constant_value(right), type),
                         left->offset);
+  if (left->kind == NODE_CONSTANT && right->kind == NODE_CONSTANT && !is_comparison(operation))
+    return make_real(compiler, type, fold_real(operation, left->real, right->real, type), left->offset);
   struct node *node = make_node(compiler, NODE_BINARY, result, offset, left, right, NULL);
   node->operation = operation;
   return node;
 }
 
-struct node *make_assignment(struct compiler *compiler, struct node *target, struct node *value, uint32_t offset) {
+static void note_assignment(struct compiler *compiler, const struct node *target, uint32_t offset) {
   if (target->kind != NODE_VARIABLE && target->kind != NODE_ELEMENT)
     refuse(compiler, offset, "only a local or an array's element can be assigned");
   struct variable *variable = target->variable;
   if (target->read_only)
     refuse(compiler, target->offset, "this is declared const, so it cannot be assigned");
-  if (variable->rank)
-    compiler->kernel->written |= 1U << variable->number;
-  else if (variable->parameter)
+  if (variable->storage == STORAGE_PARAMETER && !variable->rank)
     refuse(compiler, target->offset, "a scalar parameter cannot be assigned; copy it to a local");
-  else if (variable->level < compiler->level)
+  if (variable->storage == STORAGE_LOCAL && variable->level < compiler->level)
     refuse(compiler, target->offset,
-           "a forall cannot assign its index or a local from outside it, since its iterations run at once; declare "
-           "the local inside, write to an array, or use a plain for");
+           "a parallel loop cannot assign its index or a local from outside it, since its iterations run at once; "
+           "declare the local inside, %s, or write reduce_sum(a[0], v)",
+           compiler->region == REGION_THREADS ? "make it shared" : "write to an array");
+  variable->written |= is_array(variable) ? place_bits(target) : 0;
   variable->assignments++;
+}
+
+struct node *make_assignment(struct compiler *compiler, struct node *target, struct node *value, uint32_t offset) {
+  note_assignment(compiler, target, offset);
   return make_node(compiler, NODE_ASSIGN, target->type, offset, target, make_cast(compiler, target->type, value), NULL);
+}
+
+struct node *make_combination(struct compiler *compiler, const struct word *word, struct node *target,
+                              struct node *value, uint32_t offset) {
+  if (target->kind != NODE_ELEMENT || !is_common(target->variable))
+    refuse(compiler, target->offset,
+           "%s needs something shared, or an element of an array parameter, as in %s(a[0], v)", word->name, word->name);
+  if (gpuprim_type_size(target->type) < 4)
+    refuse(compiler, target->offset, "%s needs a type of 32 or 64 bits, such as int, long, float or double",
+           word->name);
+  note_assignment(compiler, target, offset);
+  struct node *node = make_node(compiler, NODE_COMBINE, GPUPRIM_NO_TYPE, offset, target,
+                                make_cast(compiler, target->type, value), NULL);
+  node->combiner = word->combiner;
+  return node;
 }
 
 struct node *make_update(struct compiler *compiler, enum operation_code operation, struct node *target,

@@ -1,4 +1,4 @@
-/* The life of a kernel: its memory, its errors and its variants. */
+/* The life of a kernel: its memory and its errors. */
 #include "kernels/lang/front.h"
 
 #include <stdalign.h>
@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum { CHUNK_BYTES = 16 << 10 };
-enum { VARIANT_FASTEST, VARIANT_PORTABLE };
 
 struct chunk {
   struct chunk *earlier;
@@ -149,42 +148,30 @@ const struct lang_signature *lang_signature(const struct lang_kernel *kernel) { 
 
 uint32_t lang_phase_count(const struct lang_kernel *kernel) { return kernel->phase_count; }
 
-gpuprim_status lang_variant(const struct lang_kernel *kernel, gpuprim_determinism determinism, uint64_t *variant,
-                            struct error *error) {
-  *variant = determinism == GPUPRIM_GPU_TO_GPU ? VARIANT_PORTABLE : VARIANT_FASTEST;
-  return *variant == VARIANT_PORTABLE ? lang_check_portable(kernel, error) : GPUPRIM_OK;
-}
-
-gpuprim_status lang_check_portable(const struct lang_kernel *kernel, struct error *error) {
-  if (!kernel->unportable)
-    return GPUPRIM_OK;
-  char cause[128];
-  snprintf(cause, sizeof cause, "the bits of %s depend on the device, so it cannot meet gpu_to_gpu; ask for run_to_run",
-           kernel->unportable->function->name);
-  lang_point_at(kernel, kernel->unportable->offset, GPUPRIM_UNSUPPORTED, cause, error);
-  return GPUPRIM_UNSUPPORTED;
-}
-
-bool lang_contracts(uint64_t variant) { return variant != VARIANT_PORTABLE; }
+bool lang_has_teams(const struct lang_kernel *kernel) { return kernel->has_teams; }
 
 gpuprim_status lang_explain(const struct lang_kernel *kernel, uint64_t failure, uint32_t time_limit_ms,
                             struct error *error) {
-  const uint32_t offset = (uint32_t)failure >> 12, kind = failure >> 8 & 15, dimension = failure >> 5 & 7;
-  const struct lang_parameter *array = &kernel->signature.parameters[failure & 31];
-  if (offset > kernel->source_bytes || kind < FAILURE_INDEX || kind > FAILURE_TIME ||
-      (kind == FAILURE_INDEX && dimension >= array->rank))
+  const uint32_t offset = (uint32_t)failure >> 15, kind = failure >> 13 & 3, dimension = failure >> 10 & 7;
+  const struct variable *array = kernel->arrays;
+  while (array && array->number != (failure & 1023))
+    array = array->next_array;
+  if (offset > kernel->source_bytes || !kind || (kind == FAILURE_INDEX && (!array || dimension >= array->rank)))
     return FAIL(error, GPUPRIM_DEVICE_ERROR, "%s left an unknown failure word", kernel->signature.name);
-  static const char *const ordinals[MAX_DIMENSIONS] = {"first ", "second ", "third "};
-  char cause[600];
+  static const char *const ordinals[MAX_DIMENSIONS] = {"first ", "second ", "third ", "fourth ", "fifth ", "sixth "};
+  char cause[600], count[16] = "";
+  if (kind == FAILURE_INDEX && array->storage != STORAGE_PARAMETER)
+    snprintf(count, sizeof count, "%u", (unsigned)array->extents[dimension]->bits);
   if (kind == FAILURE_TIME)
     snprintf(cause, sizeof cause, "%s was stopped here, at its time limit of %u ms", kernel->signature.name,
              time_limit_ms);
   else if (kind == FAILURE_RANGE)
     snprintf(cause, sizeof cause,
-             "this forall cannot reach its bound: its step is not positive, or its index needs a wider type");
+             "this loop cannot reach its bound: its step is not positive, or its index needs a wider type");
   else
     snprintf(cause, sizeof cause, "the %sindex of '%s' is out of range: it must be at least 0 and below %s",
-             array->rank > 1 ? ordinals[dimension] : "", array->name, array->extents[dimension].text);
+             array->rank > 1 ? ordinals[dimension] : "", array->name,
+             *count ? count : kernel->signature.parameters[array->number].extents[dimension].text);
   const gpuprim_status status = kind == FAILURE_TIME ? GPUPRIM_TIME_LIMIT : GPUPRIM_BAD_INDEX;
   lang_point_at(kernel, offset, status, cause, error);
   return status;

@@ -1,8 +1,10 @@
-/* Writes a kernel as C or as CUDA. emit.c and emit_expression.c write what the two share.
+/* Writes a kernel as C or as CUDA. The two differ in how they spread a nest, in emit_c.c, and in emit_cuda.c with
+ * emit_team.c, and otherwise in the macros of their preludes.
  *
  * Nothing of the source's text is written: names are numbers, and constants are printed from their values.
  *
- *   vN variable   pN array   eN_D its extent   tN temporary   nextN end of an iteration   a the arguments
+ *   vN variable   pN array   eN_D its extent   tN temporary   rN accumulator   nextN end of an iteration
+ *   a the arguments   thread its place in its team, which on the CPU is 0
  *
  * Each operation is a statement of its own, so side effects have one order, from left to right. A phase keeps its first
  * failure in `fault`, and counts `fuel` down to its next look at the clock. */
@@ -23,52 +25,112 @@ struct emitter {
   FILE *out;
   const struct lang_kernel *kernel;
   enum lang_target target;
+  union variant variant;
   uint32_t phase_index;
   const struct phase *phase;
+  struct team team;
+  enum region region;
   bool proved;
+  bool narrow;        /* offsets and the trips of tracked parallel loops fit in an i32 */
   bool early;         /* the phase's early loads are in earlyN[u] */
   bool inside_polled; /* a loop round this place looks at the clock, and counts on inner loops to use up fuel */
+  bool inside_loop;   /* other than the nest's levels */
+  unsigned copies;    /* how often the threads loops round this place are unrolled */
   unsigned indent, name_count;
   unsigned next_label, stop_label; /* where `continue` goes, and a thread whose time is up */
   unsigned leave_label;            /* of the innermost helper, whose result has the same number */
   struct value previous;
+  struct value lane; /* C: the thread that would run this on a GPU */
 };
 
-/* A forall's first index, step and number of iterations. */
-struct level {
-  struct value start, step, count;
-};
+/* Whether all threads of a CUDA block run this place in step, with the same values. */
+static inline bool in_step(const struct emitter *emitter) {
+  return emitter->target == LANG_CUDA && emitter->region == REGION_TEAM;
+}
+
+/* ---- emit.c ---- */
 
 /* Writes a line, indented by the braces at the start and at the end of the formats so far. */
 void line(struct emitter *emitter, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* Gives the result of a formatted expression a name. */
-struct value define(struct emitter *emitter, gpuprim_type type, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-struct value emit_expression(struct emitter *emitter, const struct node *node);
+void emit_statement(struct emitter *emitter, const struct node *node);
+void emit_declaration(struct emitter *emitter, const struct variable *variable);
 struct value emit_inline(struct emitter *emitter, const struct node *node);
-struct value integer_text(gpuprim_type type, wide value);
-const char *element_type_name(gpuprim_type type);
-
-/* All of a phase's function that follows the arrays. `emit_nest` finds every other outer name declared. */
-void emit_phase_body(struct emitter *emitter, void (*emit_nest)(struct emitter *emitter));
-/* Declares `total`, and describes the nest's levels. */
-void emit_levels(struct emitter *emitter, struct level levels[MAX_LEVELS]);
-/* Declares a forall's index, as it is in the iteration that the text `iteration` counts. */
-void emit_index(struct emitter *emitter, const struct node *loop, const struct level *level, const char *iteration);
-/* Runs the body of a forall `count` times, at least once, stepping the index that has been declared. */
-void emit_run(struct emitter *emitter, const struct node *loop, const struct level *level, const char *count,
-              bool polls);
 /* One iteration of a loop's body, up to where `continue` goes. */
 void emit_iteration(struct emitter *emitter, const struct node *body);
+bool needs_poll(const struct emitter *emitter, const struct node *loop);
+void emit_loop_body(struct emitter *emitter, const struct node *loop, bool polls);
 /* Uses up `weight`, which is text, and stops if the time is up. */
 void emit_poll(struct emitter *emitter, const char *weight, uint32_t offset);
 
-/* What a kernel's program needs besides the functions' prelude. */
-extern const char kernel_prelude[], c_prelude[], cuda_prelude[];
+/* ---- emit_expression.c ---- */
+
+struct value text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Gives the result of a formatted expression a name. */
+struct value define(struct emitter *emitter, gpuprim_type type, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+struct value integer_text(gpuprim_type type, wide value);
+struct value real_text(gpuprim_type type, double value);
+/* Converts the value of `node` to an integer type, in such a way that a compiler cannot load it a second time. */
+struct value pin(struct emitter *emitter, const struct node *node, gpuprim_type type, struct value value);
+struct value emit_expression(struct emitter *emitter, const struct node *node);
+
+/* ---- emit_element.c ---- */
+
+const char *element_type_name(gpuprim_type type);
+struct value emit_element(struct emitter *emitter, const struct node *node);
+struct value emit_assignment(struct emitter *emitter, const struct node *node);
+void emit_combination(struct emitter *emitter, const struct node *node);
+/* Combines `value` into a reduction's element, on the one thread that runs this. */
+void emit_outcome(struct emitter *emitter, const struct node *reduction, struct value value, bool alone);
+/* The prelude's function for a combination's operator and type. */
+struct value combiner_name(const struct node *node);
+
+/* ---- emit_parallel.c ---- */
+
+/* A parallel loop's first index, step and number of iterations. */
+struct level {
+  struct value start, step, count;
+  gpuprim_type type; /* of the count. If it is signed, no index overflows it. */
+};
+
+/* Only with `reached` does a range that cannot be run count as a failure. */
+struct level emit_level(struct emitter *emitter, const struct node *loop, const char *reached);
+/* Declares `total` and its type `counting`, and describes the nest's levels. */
+void emit_levels(struct emitter *emitter, struct level levels[MAX_LEVELS]);
+/* Declares a loop's index, as it is in the iteration that the text `iteration` counts. */
+void emit_index(struct emitter *emitter, const struct node *loop, const struct level *level, const char *iteration);
+/* Runs a loop's body `count` times, at least once, stepping the index that has been declared. */
+void emit_run(struct emitter *emitter, const struct node *loop, const struct level *level, const char *count,
+              bool polls);
+/* A parallel loop that is not one of its nest's levels. */
+void emit_parallel(struct emitter *emitter, const struct node *loop);
+
+/* Round what runs the tiles from `part * part_tiles` on, in a nest that reduces. `tiles` has been declared. */
+void open_parts(struct emitter *emitter);
+void close_parts(struct emitter *emitter);
+
+/* ---- emit_program.c and prelude.c ---- */
+
+/* All of a phase's function after its opening brace. `emit_nest` finds every outer name declared. */
+void emit_phase_body(struct emitter *emitter, void (*emit_nest)(struct emitter *emitter));
+/* Each array parameter after a comma: declared with `qualifier`, or with NULL as an argument. */
+void emit_arrays(struct emitter *emitter, const char *qualifier);
+
 void emit_arithmetic(enum lang_target target, FILE *out);
+/* What a kernel's program needs besides. */
+extern const char kernel_prelude[], c_prelude[], cuda_prelude[], cuda_reduction_prelude[];
+
+/* ---- emit_c.c, emit_cuda.c and emit_team.c ---- */
 
 void emit_c_phase(struct emitter *emitter);
 void emit_cuda_phase(struct emitter *emitter);
 void emit_cuda_merged(struct emitter *emitter);
+
+/* Declares `thread`, and the launch context. */
+void emit_context(struct emitter *emitter);
+/* A threads loop that is spread over the team. */
+void emit_spread(struct emitter *emitter, const struct node *loop, const struct level *level);
+/* The declarations of shared memory that follow each other from `first` on. Returns the last. */
+const struct node *emit_shared(struct emitter *emitter, const struct node *first);
 
 #endif

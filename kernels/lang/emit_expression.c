@@ -5,14 +5,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-/* An element's offset, and whether all its indices are in range: empty if that is proved. */
-struct place {
-  struct value offset, valid;
-};
-
-const char *element_type_name(gpuprim_type type) { return gpuprim_type_name(type == GPUPRIM_BOOL ? GPUPRIM_U8 : type); }
-
-__attribute__((format(printf, 1, 2))) static struct value text(const char *format, ...) {
+struct value text(const char *format, ...) {
   struct value value;
   va_list arguments;
   va_start(arguments, format);
@@ -38,15 +31,21 @@ struct value integer_text(gpuprim_type type, wide value) {
   return text("(%s)%" PRIu64 "u", gpuprim_type_name(type), (uint64_t)value);
 }
 
-static struct value real_text(gpuprim_type type, double value) {
+struct value real_text(gpuprim_type type, double value) {
   if (isfinite(value))
     return text(type == GPUPRIM_F32 ? "(%af)" : "(%a)", value);
-  return text("(%s)own_f32(%s)", gpuprim_type_name(type), isnan(value) ? "0x7fc00000" : "0x7f800000");
+  return text("(%s)own_f32(%#x)", gpuprim_type_name(type),
+              (signbit(value) ? 1U << 31 : 0) | (isnan(value) ? 0x7fc00000 : 0x7f800000));
 }
 
 static struct value emit_cast(struct emitter *emitter, const struct node *node) {
   const gpuprim_type from = node->operands[0]->type, to = node->type;
   const struct value operand = emit_expression(emitter, node->operands[0]);
+  if (is_half(from))
+    return define(emitter, to, "own_from_%s(%s)", gpuprim_type_name(from), operand.text);
+  if (is_half(to))
+    return define(emitter, to, from == GPUPRIM_F32 ? "own_to_%s(%s)" : "own_to_%s(own_odd(%s))", gpuprim_type_name(to),
+                  operand.text);
   if (!is_floating(from) || is_floating(to) || to == GPUPRIM_BOOL)
     return define(emitter, to, "(%s)%s", gpuprim_type_name(to), operand.text);
   return define(emitter, to, "OWN_SATURATE(%s, %s, %s, %s, %s)", gpuprim_type_name(from), gpuprim_type_name(to),
@@ -54,11 +53,10 @@ static struct value emit_cast(struct emitter *emitter, const struct node *node) 
                 integer_text(to, type_ranges[to].most).text);
 }
 
-/* Another process may change what this value came from, so a compiler must not load that twice: once for the check and
- * once for the use. */
-static struct value pin(struct emitter *emitter, const struct node *node, gpuprim_type type, struct value value) {
-  return define(emitter, type, is_tracked(node) ? "(%s)%s" : "(%s)own_pin((u64)%s)", gpuprim_type_name(type),
-                value.text);
+/* Another process may change what this value came from, between a load for the check and one for the use. */
+struct value pin(struct emitter *emitter, const struct node *node, gpuprim_type type, struct value value) {
+  const char *guard = is_tracked(node) ? "" : gpuprim_type_size(type) == 4 ? "own_pin32" : "own_pin";
+  return define(emitter, type, "(%s)%s((%s)%s)", gpuprim_type_name(type), guard, gpuprim_type_name(type), value.text);
 }
 
 static struct value emit_binary(struct emitter *emitter, const struct node *node) {
@@ -103,53 +101,6 @@ static struct value emit_call(struct emitter *emitter, const struct node *node) 
                 node->operands[1] ? ", " : "", arguments[1].text, node->operands[2] ? ", " : "", arguments[2].text);
 }
 
-static struct place emit_place(struct emitter *emitter, const struct node *node) {
-  const uint32_t array = node->variable->number;
-  struct place place = {0};
-  for (uint32_t i = 0; i < node->variable->rank; i++) {
-    const struct node *operand = node->operands[i];
-    const struct value index = pin(emitter, operand, GPUPRIM_U64, emit_expression(emitter, operand));
-    place.offset =
-        i ? define(emitter, GPUPRIM_U64, "%s * e%u_%u + %s", place.offset.text, array, i, index.text) : index;
-    if (emitter->proved && is_tracked(operand))
-      continue;
-    const struct value valid = define(emitter, GPUPRIM_BOOL, "%s < e%u_%u", index.text, array, i);
-    line(emitter, "if (!%s) FAIL(%#x);", valid.text, failure_word(FAILURE_INDEX, node->offset, array, i));
-    place.valid = *place.valid.text ? define(emitter, GPUPRIM_BOOL, "%s & %s", place.valid.text, valid.text) : valid;
-  }
-  return place;
-}
-
-static struct value emit_load(struct emitter *emitter, const struct node *node, const struct place *place) {
-  const uint32_t array = node->variable->number;
-  if (node->early && emitter->early)
-    return text("early%u[u]", node->early);
-  const char *load = emitter->kernel->written >> array & 1 ? "*" : "LOAD_CONSTANT";
-  if (*place->valid.text)
-    return define(emitter, node->type, "%s ? %s(p%u + %s) : 0", place->valid.text, load, array, place->offset.text);
-  return define(emitter, node->type, "%s(p%u + %s)", load, array, place->offset.text);
-}
-
-static struct value emit_assignment(struct emitter *emitter, const struct node *node) {
-  const struct node *target = node->operands[0];
-  const uint32_t number = target->variable->number;
-  struct place place = {0};
-  struct value previous = {0};
-  if (target->kind == NODE_ELEMENT)
-    place = emit_place(emitter, target);
-  if (node->updates)
-    previous = target->kind == NODE_ELEMENT ? emit_load(emitter, target, &place) : emit_expression(emitter, target);
-  emitter->previous = previous;
-  const struct value value = emit_expression(emitter, node->operands[1]);
-  if (target->kind == NODE_VARIABLE)
-    line(emitter, "v%u = %s;", number, value.text);
-  else if (*place.valid.text)
-    line(emitter, "if (%s) p%u[%s] = %s;", place.valid.text, number, place.offset.text, value.text);
-  else
-    line(emitter, "p%u[%s] = %s;", number, place.offset.text, value.text);
-  return node->postfix ? previous : value;
-}
-
 struct value emit_expression(struct emitter *emitter, const struct node *node) {
   switch (node->kind) {
   case NODE_CONSTANT:
@@ -157,10 +108,8 @@ struct value emit_expression(struct emitter *emitter, const struct node *node) {
   case NODE_VARIABLE:
     return node->variable->assignments ? define(emitter, node->type, "v%u", node->variable->number)
                                        : text("v%u", node->variable->number);
-  case NODE_ELEMENT: {
-    const struct place place = emit_place(emitter, node);
-    return emit_load(emitter, node, &place);
-  }
+  case NODE_ELEMENT:
+    return emit_element(emitter, node);
   case NODE_CAST:
     return emit_cast(emitter, node);
   case NODE_NEGATE:

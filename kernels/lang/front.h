@@ -17,6 +17,7 @@ enum word_kind {
   /* These are reserved. */
   WORD_REFUSED,
   WORD_KEYWORD,
+  WORD_COMBINER,
   WORD_TYPE,      /* a whole type */
   WORD_SPECIFIER, /* a part of one */
 };
@@ -32,6 +33,7 @@ struct word {
     struct function function;
     const char *advice;
     enum specifier specifier;
+    struct combiner combiner;
   };
 };
 
@@ -126,9 +128,11 @@ struct compiler {
   uint32_t scope, nesting, binding_count;
   struct frame frame;
   uint16_t tallest;         /* of the expressions in the frame */
-  const struct node *bulky; /* the first loop or element in the current kernel or function */
-  uint32_t level;           /* how many forall bodies hold this place */
-  const struct node *loop;  /* the innermost loop that does */
+  const struct node *bulky; /* the first node of the current function that is more than scalar arithmetic */
+  enum region region;
+  uint32_t level, depth;   /* how many parallel loops hold this place, and how many of them are of its region's kind */
+  uint32_t shared_bytes;   /* of the current nest */
+  const struct node *loop; /* the innermost loop round this place */
   bool in_extent;
 };
 
@@ -175,10 +179,17 @@ struct node *make_use(struct compiler *compiler, struct variable *variable, uint
 struct node *make_declaration(struct compiler *compiler, struct node *initial);
 struct variable *make_variable(struct compiler *compiler, gpuprim_type type, uint32_t offset);
 
+/* Of an array that has its rank. */
+void name_array(struct compiler *compiler, struct variable *array, const struct token *name);
+struct node *make_element(struct compiler *compiler, struct variable *array, struct node *const *indices,
+                          uint32_t offset);
+struct node *make_combination(struct compiler *compiler, const struct word *word, struct node *target,
+                              struct node *value, uint32_t offset);
+
 /* The counter of a loop that has just ended and that declared `variable`, or NULL. */
 struct counter *find_counter(struct compiler *compiler, struct variable *variable, const struct node *loop);
 
-/* ---- parse_expression.c, parse_statement.c and parse.c ---- */
+/* ---- parse*.c ---- */
 
 /* Go round whatever recurses. */
 void descend(struct compiler *compiler);
@@ -201,6 +212,13 @@ struct binding *declare(struct compiler *compiler, const struct token *name);
 /* Takes a name, and declares it in the current scope. */
 struct binding *parse_new_name(struct compiler *compiler);
 void parse_enum(struct compiler *compiler);
+bool next_is_declaration(const struct compiler *compiler);
+/* Puts the statements that a declaration stands for at *end, and returns the list's new end. */
+struct node **parse_declaration(struct compiler *compiler, struct node **end, bool outermost);
+/* The rest of a declaration at the file's level, after its first name. */
+void parse_constants(struct compiler *compiler, gpuprim_type type, struct token name);
+/* The current kernel's own variable for a table. */
+struct variable *use_table(struct compiler *compiler, const struct variable *table, uint32_t offset);
 /* Parses statements up to the closing brace, in the current scope. */
 struct node *parse_block(struct compiler *compiler, bool outermost);
 
@@ -212,7 +230,7 @@ struct node *parse_helper_call(struct compiler *compiler, const struct helper *h
 /* Returns the kernel `name`, or with NULL the only one; or the function `name`, or with NULL the last one. */
 struct lang_kernel *parse_file(struct compiler *compiler, const char *name, bool function);
 
-/* ---- analyse.c ---- */
+/* ---- phases.c ---- */
 
 void analyse_extent(struct compiler *compiler, struct node *extent, struct lang_extent *described);
 void analyse_function(struct compiler *compiler);

@@ -14,6 +14,8 @@ const struct range type_ranges[] = {
     [GPUPRIM_U32] = {0, UINT32_MAX},
     [GPUPRIM_U64] = {0, UINT64_MAX},
     /* Nothing is known of a float. */
+    [GPUPRIM_F16] = {INT64_MIN, UINT64_MAX},
+    [GPUPRIM_BF16] = {INT64_MIN, UINT64_MAX},
     [GPUPRIM_F32] = {INT64_MIN, UINT64_MAX},
     [GPUPRIM_F64] = {INT64_MIN, UINT64_MAX},
 };

@@ -37,7 +37,8 @@ enum operation_code { OPERATIONS(ENUMERATOR) OPERATION_COUNT };
 extern const char *const operation_spellings[OPERATION_COUNT];
 
 static inline bool is_comparison(enum operation_code operation) { return operation >= LESS && operation <= NOT_EQUAL; }
-static inline bool is_floating(gpuprim_type type) { return type == GPUPRIM_F32 || type == GPUPRIM_F64; }
+static inline bool is_half(gpuprim_type type) { return type == GPUPRIM_F16 || type == GPUPRIM_BF16; }
+static inline bool is_floating(gpuprim_type type) { return type >= GPUPRIM_F16; }
 static inline bool is_signed(gpuprim_type type) { return type >= GPUPRIM_I8 && type <= GPUPRIM_I64; }
 
 /* The values from `least` to `most`. */

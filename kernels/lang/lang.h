@@ -65,10 +65,17 @@ gpuprim_status lang_check_portable(const struct lang_kernel *kernel, struct erro
 void lang_emit_function_prelude(enum lang_target target, FILE *out);
 void lang_emit_function(const struct lang_kernel *function, enum lang_target target, const char *symbol, FILE *out);
 
-/* The variant that meets `determinism`, which may be the default, or a refusal. Each variant is one program, which
- * depends only on the source, the kernel's name, the variant and the target. */
-gpuprim_status lang_variant(const struct lang_kernel *kernel, gpuprim_determinism determinism, uint64_t *variant,
-                            struct error *error);
+/* How teams run, as in gpuprim_launch_options. All zeros is the default. */
+struct lang_policy {
+  uint64_t team_size[3]; /* all 0, or none */
+  gpuprim_policy threads;
+  bool cache_thread_idx, cache_block_dim, cache_block_idx, cache_grid_dim;
+};
+
+/* The variant that meets `determinism` and `policy`, which may be the default and NULL, or a refusal. Each variant is
+ * one program, which depends only on the source, the kernel's name, the variant and the target. */
+gpuprim_status lang_variant(const struct lang_kernel *kernel, gpuprim_determinism determinism,
+                            const struct lang_policy *policy, uint64_t *variant, struct error *error);
 
 /* Whether a compiler may contract the variant's products and sums into fused multiply-adds. */
 bool lang_contracts(uint64_t variant);
@@ -80,7 +87,8 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
 gpuprim_status lang_shape(const struct lang_kernel *kernel, const struct lang_argument *arguments, size_t count,
                           size_t parameter, uint64_t shape[LIMIT_RANK], struct error *error);
 
-/* Checks the arguments' number, kinds, types, values and extents, and proves what index checks it can. The caller has
+/* Checks the arguments' number, kinds, types, values and extents, and that the policy can run them, and proves what
+ * index checks it can. The caller has
  * to check that no writable view overlaps another. The launch is one block for free(), and borrows the kernel. */
 gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, const struct lang_argument *arguments,
                          size_t count, struct lang_launch **launch, struct error *error);

@@ -1,9 +1,10 @@
 /* What generated programs and the back ends agree on.
  *
- * A kernel is a list of phases, which run in order: each is a forall nest, or the statements between two nests. A
- * program has two entry points for each phase. The checked one is safe under any arguments. The proved one leaves out
- * the checks that lang_bind can do instead, and may run only if lang_bind says so. Either does its share of the phase
- * as one of any number of blocks, so a wrong number of blocks costs time and never safety. */
+ * A kernel is a list of phases, which run in order: each is a forall or teams nest, or the statements between two
+ * nests. A program has two entry points for each phase. The checked one is safe under any arguments. The proved one
+ * leaves out the checks that lang_bind can do instead, and may run only if lang_bind says so. Either does its share of
+ * the phase as one of some blocks, whose number changes no result. A CUDA entry point may need lang_blocks of them to
+ * do it all. */
 #ifndef GPUPRIM_KERNELS_LANG_LAUNCH_H
 #define GPUPRIM_KERNELS_LANG_LAUNCH_H
 
@@ -12,13 +13,21 @@
 enum {
   LANG_MAX_NESTS = 16,
   LANG_MAX_PHASES = 2 * LANG_MAX_NESTS + 1,
-  LANG_BLOCK_THREADS = 256, /* of every CUDA block that runs a nest */
+  LANG_BLOCK_THREADS = 256,   /* of every CUDA block that runs a forall nest */
+  LANG_MOST_BLOCKS = 1 << 24, /* once the time is up, those that are left must still start and leave */
+  LANG_MOST_PARTS = 8192,
+  LANG_MOST_STATE_BYTES = 640 << 10,
 };
+
+/* A nest that reduces is cut into parts of this many tiles. That depends on no device, and so neither do the bits. It
+ * fills a GPU once, and then keeps blocks short until there are LANG_MOST_PARTS. */
+#define LANG_PART_TILES(tiles)                                                                                         \
+  ((tiles) <= 16384 ? (tiles) / 1025 + 1 : (tiles) <= 16 * 8192 ? 16 : ((tiles) + 8191) / 8192)
 
 /* A macro, so that programs get the same text. lang_bind and lang_place fill `values`, and the back end the rest. */
 #define LANG_ARGUMENTS                                                                                                 \
   struct lang_arguments {                                                                                              \
-    void *state;            /* state_bytes of scratch memory, for the locals that one phase leaves to the next */      \
+    void *state;            /* state_bytes of scratch memory, for locals between phases, and partial results */        \
     void *control;          /* the back end's own */                                                                   \
     uint64_t *failure;      /* CUDA: gets the first failure word */                                                    \
     uint64_t serial;        /* CUDA: tells this launch's marks in `control` from those of earlier ones */              \
@@ -30,8 +39,9 @@ enum {
   }
 LANG_ARGUMENTS;
 
-/* CUDA programs have one more entry point, LANG_MERGED_ENTRY, which runs many small launches. Block (x, y) is block y
- * of job x, and runs all its phases, so a job with several phases has one block. Jobs lie `job_words` apart. */
+/* CUDA programs with no teams have one more entry point, LANG_MERGED_ENTRY, which runs many small launches. Block (x,
+ * y) is block y of job x, and runs all its phases, so a job with several phases has one block. Jobs lie `job_words`
+ * apart. */
 #define LANG_MERGED_ENTRY "merged_loops"
 #define LANG_MERGED                                                                                                    \
   struct lang_job {                                                                                                    \
@@ -61,29 +71,32 @@ LANG_MERGED;
     }                                                                                                                  \
   }
 
-/* An entry point for the CPU, which returns 0 or a failure word. It stops soon after expired(control) is true.
- * One for CUDA takes the arguments by value, and a grid along x. */
+/* An entry point for the CPU, which returns 0 or a failure word. It stops soon after expired(control) is true, and
+ * is_last(control) must be true for the last block to call it. One for CUDA takes the arguments by value, and a grid
+ * along x. */
 typedef uint64_t lang_c_entry(const struct lang_arguments *arguments, uint64_t block, uint64_t block_count,
-                              bool (*expired)(void *control));
+                              bool (*expired)(void *control), bool (*is_last)(void *control));
 
-/* Upper bounds for one iteration. */
+/* Upper bounds for one iteration. Accesses, bytes and atomics are those of array parameters. */
 struct lang_work {
-  double operations, accesses, bytes;
+  double operations, accesses, bytes, atomics;
 };
 
 struct lang_phase {
-  bool nest, proved;
-  bool sized;               /* `iterations` is known before the launch */
-  bool bounded;             /* so is `work` */
-  uint32_t tile_iterations; /* what a CUDA block runs at a time */
-  double iterations;        /* 1 between nests. With 0 the phase need not run. */
-  struct lang_work work;
+  bool nest, runs, proved, reduces;
+  bool sized;                         /* `iterations` is known before the launch */
+  bool bounded;                       /* so is `work` */
+  uint32_t block[3];                  /* the threads of a CUDA block */
+  uint32_t tile_iterations;           /* what a CUDA block runs at a time */
+  double iterations;                  /* 1 between nests */
+  struct lang_work work, thread_work; /* the second is what one thread of a team does of it */
 };
 
 struct lang_launch {
   struct lang_arguments arguments;
   uint32_t state_bytes, phase_count;
   uint64_t variant;
+  bool wide; /* it is too large for 32-bit indices, so CUDA must run lang_widen(variant) */
   const struct lang_kernel *kernel;
   struct lang_phase phases[];
 };
@@ -93,6 +106,12 @@ struct lang_entry_name {
 };
 
 uint32_t lang_phase_count(const struct lang_kernel *kernel);
+bool lang_has_teams(const struct lang_kernel *kernel);
+uint64_t lang_widen(uint64_t variant);
+
+/* Of a phase that is sized: at least 1, and at most LANG_MOST_BLOCKS. */
+uint32_t lang_blocks(const struct lang_phase *phase);
+
 struct lang_entry_name lang_entry_name(uint32_t phase, bool proved);
 
 #endif

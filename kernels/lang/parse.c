@@ -43,13 +43,17 @@ static void parse_parameter(struct compiler *compiler) {
   struct binding *binding = parse_new_name(compiler);
   binding->variable = variable;
   binding->read_only = constant;
+  variable->incomplete = true;
   struct lang_parameter *parameter = &signature->parameters[signature->parameter_count];
   *parameter = (struct lang_parameter){.name = keep_text(compiler, name.text, name.length), .type = type};
   while (take_if(compiler, "["))
     parse_extent(compiler, variable, parameter);
   parameter->writable = parameter->rank && !constant;
-  variable->parameter = true;
+  variable->storage = STORAGE_PARAMETER;
+  variable->incomplete = false;
   variable->rank = parameter->rank;
+  if (variable->rank)
+    name_array(compiler, variable, &name);
   variable->uses = USES_PARAMETER;
   compiler->kernel->parameters[signature->parameter_count++] = variable;
 }
@@ -86,10 +90,14 @@ static bool parse_definition(struct compiler *compiler) {
   if (next_is(compiler, "main"))
     refuse(compiler, compiler->token.offset, "keep main in another file, which includes this one");
   const struct token name = take_name(compiler);
-  if (!next_is(compiler, "("))
-    refuse(compiler, name.offset, "a file has no variables; write a constant with enum or #define");
-  parse_helper(compiler, type, &name);
-  return true;
+  if (next_is(compiler, "(")) {
+    parse_helper(compiler, type, &name);
+    return true;
+  }
+  if (!constant)
+    refuse(compiler, name.offset, "a file has no variables; declare this 'static const', or make it a parameter");
+  parse_constants(compiler, type, name);
+  return false;
 }
 
 static void check_function(struct compiler *compiler, const struct node *bulky) {
@@ -99,6 +107,9 @@ static void check_function(struct compiler *compiler, const struct node *bulky) 
       signature->parameters[count - 1].rank)
     refuse(compiler, compiler->kernel->result->offset,
            "a scan's function takes one or two scalars and returns one, as in 'float f(float a, float b)'");
+  if (is_half(signature->result) || is_half(signature->parameters[0].type) ||
+      is_half(signature->parameters[count - 1].type))
+    refuse(compiler, compiler->kernel->result->offset, "a scan computes f16 and bf16 as float; write float");
   if (bulky)
     refuse(compiler, bulky->offset, "a scan's function has no loops or arrays; write the steps out, or use a kernel");
   analyse_function(compiler);

@@ -63,7 +63,9 @@ struct node *parse_element(struct compiler *compiler, const struct binding *bind
   const struct token name = take(compiler);
   struct variable *variable = binding->variable;
   const uint32_t rank = variable->rank - binding->pick_count;
-  if (!variable->parameter && !variable->initial)
+  if (variable->storage == STORAGE_TABLE)
+    variable = use_table(compiler, variable, name.offset);
+  if (variable->incomplete)
     refuse(compiler, name.offset, "'%.*s' is used in its own initial value", (int)name.length, name.text);
   struct node *indices[MAX_DIMENSIONS] = {0};
   uint32_t count = 0;
@@ -83,9 +85,8 @@ struct node *parse_element(struct compiler *compiler, const struct binding *bind
   if (count + open_count < variable->rank || next_is(compiler, "["))
     refuse(compiler, name.offset, "'%.*s' has %u dimension%s, and needs one [index] for each", (int)name.length,
            name.text, rank, rank == 1 ? "" : "s");
-  struct node *node = make_node(compiler, variable->rank ? NODE_ELEMENT : NODE_VARIABLE, variable->type, name.offset,
-                                indices[0], indices[1], indices[2]);
-  node->variable = variable;
+  struct node *node = is_array(variable) ? make_element(compiler, variable, indices, name.offset)
+                                         : make_use(compiler, variable, name.offset);
   node->read_only = binding->read_only;
   return node;
 }
@@ -99,7 +100,7 @@ static struct node *parse_call(struct compiler *compiler, const struct function 
     if (count)
       expect(compiler, ",");
     struct node *argument = parse_assignment(compiler);
-    const gpuprim_type floating = is_floating(argument->type) ? argument->type : GPUPRIM_F64;
+    const gpuprim_type floating = argument->type == GPUPRIM_F32 ? GPUPRIM_F32 : GPUPRIM_F64;
     arguments[count] = make_cast(compiler, function->parameters[0] ? function->parameters[count] : floating, argument);
   }
   if (count < arity || next_is(compiler, ","))
@@ -111,18 +112,32 @@ static struct node *parse_call(struct compiler *compiler, const struct function 
   return node;
 }
 
+/* In an extent a const local counts as its value. */
+static const struct node *constant_of(const struct compiler *compiler, const struct binding *binding) {
+  if (!binding || !binding->variable)
+    return binding ? binding->constant : NULL;
+  const struct node *initial = binding->variable->initial;
+  return compiler->in_extent && binding->read_only && initial && is_integer_constant(initial) ? initial : NULL;
+}
+
 static struct node *parse_name(struct compiler *compiler) {
   const struct word *word = compiler->token.symbol->word;
+  if (word && word->kind == WORD_COMBINER)
+    refuse(compiler, compiler->token.offset, "%s returns nothing, so it must be a statement of its own", word->name);
   if (word && word->kind >= WORD_REFUSED)
     refuse_next(compiler, "an expression");
   const struct binding *binding = find_binding(compiler);
+  const struct node *constant = constant_of(compiler, binding);
+  if (constant) {
+    const uint32_t offset = take(compiler).offset;
+    return is_floating(constant->type) ? make_real(compiler, constant->type, constant->real, offset)
+                                       : make_integer(compiler, constant->type, constant_value(constant), offset);
+  }
   if (binding && binding->variable)
     return parse_element(compiler, binding, 0);
   if (binding && binding->helper && binding->helper->result && !compiler->in_extent)
     return parse_helper_call(compiler, binding->helper);
   const struct token name = take(compiler);
-  if (binding && binding->constant)
-    return make_integer(compiler, GPUPRIM_I32, constant_value(binding->constant), name.offset);
   if (binding && binding->helper)
     refuse(compiler, name.offset,
            compiler->in_extent ? "an extent cannot call a function; write the expression out"

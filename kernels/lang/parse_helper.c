@@ -6,7 +6,7 @@ static struct node *make_stand_in(struct compiler *compiler, struct helper *help
                                   const struct token *name) {
   struct lang_kernel *kernel = compiler->kernel;
   struct variable *variable = make_variable(compiler, type, name->offset);
-  variable->parameter = true;
+  variable->storage = STORAGE_PARAMETER;
   variable->rank = helper->ranks[helper->parameter_count++] = rank;
   kernel->parameters[kernel->signature.parameter_count] = variable;
   kernel->signature.parameters[kernel->signature.parameter_count++] =
@@ -20,9 +20,10 @@ static uint32_t parse_extents(struct compiler *compiler, const struct node *exte
   for (; take_if(compiler, "["); rank++) {
     if (rank == MAX_DIMENSIONS)
       refuse(compiler, compiler->token.offset, "an array has at most %d dimensions", MAX_DIMENSIONS);
+    const bool in_extent = compiler->in_extent;
     compiler->in_extent = true;
     extents[rank] = !rank && next_is(compiler, "]") ? NULL : parse_assignment(compiler);
-    compiler->in_extent = false;
+    compiler->in_extent = in_extent;
     expect(compiler, "]");
   }
   return rank;
@@ -92,9 +93,10 @@ static struct node *parse_definition(struct compiler *compiler, const struct hel
                                      struct node *const *arguments, uint32_t offset) {
   const struct frame outer = compiler->frame;
   const struct node *outer_loop = compiler->loop;
+  const struct node *outer_bulky = compiler->bulky;
   const uint16_t outer_tallest = compiler->tallest;
   compiler->frame = (struct frame){helper, compiler->binding_count, compiler->level, 0};
-  compiler->loop = NULL;
+  compiler->loop = compiler->bulky = NULL;
   open_scope(compiler);
   struct node *block = make_statement(compiler, NODE_BLOCK, offset, NULL), **end = &block->operands[0];
   compiler->tallest = 0;
@@ -113,9 +115,15 @@ static struct node *parse_definition(struct compiler *compiler, const struct hel
   if (next_is(compiler, ";"))
     refuse(compiler, compiler->token.offset, "leave prototypes out, and define a function above its first use");
   expect(compiler, "{");
+  uint32_t argument_count = 0;
+  for (const struct node *taken = block->operands[0]; taken; taken = taken->next)
+    argument_count++;
   *end = parse_block(compiler, false)->operands[0];
   struct node *body = finish_body(compiler, block, offset);
+  body->argument_count = argument_count;
+  body->pure = !compiler->bulky;
   close_scope(compiler);
+  compiler->bulky = outer_bulky ? outer_bulky : compiler->bulky;
   compiler->frame = outer;
   compiler->loop = outer_loop;
   compiler->tallest = outer_tallest > body->height ? outer_tallest : body->height;
@@ -129,8 +137,11 @@ void parse_helper(struct compiler *compiler, gpuprim_type result, const struct t
   compiler->kernel->signature.name = keep_text(compiler, name->text, name->length);
   compiler->kernel->signature.result = result;
   compiler->recorded = &helper->tokens;
+  compiler->region = REGION_UNKNOWN;
+  compiler->shared_bytes = 0;
   compiler->kernel->result =
       parse_definition(compiler, helper, helper, (struct node *[LIMIT_PARAMETERS]){0}, name->offset);
+  compiler->region = REGION_KERNEL;
   compiler->recorded = NULL;
   helper->complete = true;
 }

@@ -1,4 +1,4 @@
-/* Scopes, declarations and statements. Variables are told apart by number, so the tree needs no scopes. */
+/* Scopes and statements. Variables are told apart by number, so the tree needs no scopes. */
 #include "kernels/lang/front.h"
 
 static struct node *parse_statement(struct compiler *compiler, bool outermost);
@@ -70,30 +70,6 @@ void parse_enum(struct compiler *compiler) {
   expect(compiler, ";");
 }
 
-/* Puts a statement for each variable at *end, and returns the list's new end. */
-static struct node **parse_declaration(struct compiler *compiler, struct node **end, bool outermost) {
-  bool constant = false;
-  const gpuprim_type type = parse_type(compiler, &constant);
-  do {
-    const uint32_t offset = compiler->token.offset;
-    struct variable *variable = make_variable(compiler, type, offset);
-    variable->outermost = outermost;
-    struct binding *binding = parse_new_name(compiler);
-    binding->variable = variable;
-    binding->read_only = constant;
-    if (next_is(compiler, "["))
-      refuse(compiler, offset, "kernels have no local arrays; use scalars, or an array parameter");
-    variable->initial =
-        make_cast(compiler, type,
-                  take_if(compiler, "=") ? parse_assignment(compiler) : make_integer(compiler, GPUPRIM_I32, 0, offset));
-    *end = make_statement(compiler, NODE_DECLARE, offset, NULL);
-    (*end)->variable = variable;
-    end = &(*end)->next;
-  } while (take_if(compiler, ","));
-  expect(compiler, ";");
-  return end;
-}
-
 struct node *parse_block(struct compiler *compiler, bool outermost) {
   struct node *block = make_statement(compiler, NODE_BLOCK, compiler->token.offset, NULL);
   struct node **end = &block->operands[0];
@@ -102,7 +78,7 @@ struct node *parse_block(struct compiler *compiler, bool outermost) {
       refuse_next(compiler, "'}'");
     } else if (take_if(compiler, "enum")) {
       parse_enum(compiler);
-    } else if (next_is_type(compiler)) {
+    } else if (next_is_declaration(compiler)) {
       end = parse_declaration(compiler, end, outermost);
     } else if (!take_if(compiler, ";")) {
       *end = parse_statement(compiler, outermost);
@@ -127,13 +103,26 @@ static struct node *parse_if(struct compiler *compiler, uint32_t offset) {
   return node;
 }
 
+static const char *const loop_names[] = {
+    [REGION_FORALL] = "forall", [REGION_TEAM] = "teams", [REGION_THREADS] = "threads"};
+
 static void parse_loop_body(struct compiler *compiler, struct node *loop) {
   const struct node *outer = compiler->loop;
   compiler->loop = loop;
-  compiler->level += loop->kind == NODE_FORALL;
   loop->operands[1] = parse_statement(compiler, false);
-  compiler->level -= loop->kind == NODE_FORALL;
   compiler->loop = outer;
+}
+
+static void parse_parallel_body(struct compiler *compiler, struct node *loop, enum region region) {
+  const enum region outer = compiler->region;
+  const uint32_t outer_depth = compiler->depth;
+  compiler->depth = outer == region ? outer_depth + 1 : 1;
+  compiler->region = region;
+  compiler->level++;
+  parse_loop_body(compiler, loop);
+  compiler->level--;
+  compiler->region = outer;
+  compiler->depth = outer_depth;
 }
 
 static struct node *parse_while(struct compiler *compiler, uint32_t offset) {
@@ -152,16 +141,17 @@ static struct node *parse_do(struct compiler *compiler, uint32_t offset) {
   return loop;
 }
 
-/* A plain for becomes a block of its first clause and a loop. */
-static struct node *parse_for(struct compiler *compiler, enum node_kind kind, uint32_t offset) {
+/* A plain for, which opens no region, becomes a block of its first clause and a loop. */
+static struct node *parse_for(struct compiler *compiler, enum region region, uint32_t offset) {
   struct node *block = make_statement(compiler, NODE_BLOCK, offset, NULL), **end = &block->operands[0];
-  struct node *loop = make_statement(compiler, kind, offset, NULL);
+  struct node *loop = make_statement(compiler, region ? NODE_PARALLEL : NODE_LOOP, offset, NULL);
   struct variable *variable = NULL;
   open_scope(compiler);
   expect(compiler, "(");
   if (next_is_type(compiler)) {
     end = parse_declaration(compiler, end, false);
-    variable = block->operands[0]->next ? NULL : block->operands[0]->variable;
+    const struct node *first = block->operands[0];
+    variable = first && !first->next && !is_array(first->variable) ? first->variable : NULL;
   } else if (!take_if(compiler, ";")) {
     *end = parse_expression(compiler);
     end = &(*end)->next;
@@ -174,26 +164,67 @@ static struct node *parse_for(struct compiler *compiler, enum node_kind kind, ui
   expect(compiler, ";");
   loop->operands[2] = next_is(compiler, ")") ? NULL : parse_expression(compiler);
   expect(compiler, ")");
-  parse_loop_body(compiler, loop);
+  if (region)
+    parse_parallel_body(compiler, loop, region);
+  else
+    parse_loop_body(compiler, loop);
   close_scope(compiler);
   loop->counter = find_counter(compiler, variable, loop);
-  if (kind == NODE_LOOP)
+  if (!region)
     return block;
   if (!loop->counter || loop->counter->down)
     refuse(compiler, offset,
-           "a forall declares one integer and counts up to an integer, as in 'forall (long i = 0; i < n; i++)'; it may "
-           "also have <= and 'i += step'");
+           "a %s loop declares one integer and counts up to an integer, as in '%s (long i = 0; i < n; i++)'; it may "
+           "also have <= and 'i += step'",
+           loop_names[region], loop_names[region]);
+  loop->counter->region = region;
+  loop->counter->variable->level++;
   return loop;
 }
 
-static struct node *parse_forall(struct compiler *compiler, uint32_t offset, bool outermost) {
-  if (!outermost && !compiler->level)
+static bool in_team(const struct compiler *compiler) {
+  return compiler->region == REGION_TEAM || compiler->region == REGION_UNKNOWN;
+}
+
+static struct node *parse_parallel(struct compiler *compiler, enum region region, uint32_t offset, bool outermost) {
+  const char *name = loop_names[region];
+  if (compiler->region == region && compiler->depth == MAX_LEVELS)
+    refuse(compiler, offset, "at most %d %s loops nest; make this one a plain for", MAX_LEVELS, name);
+  if (region == REGION_THREADS && compiler->region != region && !in_team(compiler))
+    refuse(compiler, offset, "a threads loop must stand in a teams loop; without teams, write forall");
+  if (region != REGION_THREADS && compiler->level && compiler->region != region)
+    refuse(compiler, offset, "a %s loop cannot stand in a %s loop; write %s, or a plain for", name,
+           loop_names[compiler->region], compiler->region == REGION_FORALL ? "forall" : "threads");
+  if (region != REGION_THREADS && !outermost && !compiler->level)
     refuse(compiler, offset,
-           "a forall must stand directly in the kernel's body or in another forall; move the if or the loop inside "
-           "it, return early, or launch the kernel once for each step");
-  if (compiler->level == MAX_LEVELS)
-    refuse(compiler, offset, "at most %d forall loops nest; make this one a plain for", MAX_LEVELS);
-  return parse_for(compiler, NODE_FORALL, offset);
+           "a %s loop must stand directly in the kernel's body or in another; move the if or the loop inside it, "
+           "return early, or launch the kernel once for each step",
+           name);
+  if (outermost)
+    compiler->shared_bytes = 0;
+  return parse_for(compiler, region, offset);
+}
+
+static struct node *parse_barrier(struct compiler *compiler, uint32_t offset) {
+  if (!in_team(compiler))
+    refuse(compiler, offset, "a whole team must reach a barrier; put it in a teams loop, between two threads loops");
+  expect(compiler, "(");
+  expect(compiler, ")");
+  expect(compiler, ";");
+  return make_statement(compiler, NODE_BARRIER, offset, NULL);
+}
+
+static struct node *parse_combination(struct compiler *compiler) {
+  const struct token name = take(compiler);
+  expect(compiler, "(");
+  if (next_is(compiler, "&"))
+    refuse(compiler, compiler->token.offset, "kernels have no pointers; leave the & out");
+  struct node *target = parse_assignment(compiler);
+  expect(compiler, ",");
+  struct node *node = make_combination(compiler, name.symbol->word, target, parse_assignment(compiler), name.offset);
+  expect(compiler, ")");
+  expect(compiler, ";");
+  return node;
 }
 
 static struct node *parse_leave(struct compiler *compiler, uint32_t offset) {
@@ -210,8 +241,8 @@ static struct node *parse_jump(struct compiler *compiler, enum node_kind kind, u
   if (kind != NODE_RETURN && !compiler->loop)
     refuse(compiler, offset, "break and continue must be in a loop");
   if (kind == NODE_RETURN ? compiler->level > compiler->frame.level
-                          : kind == NODE_BREAK && compiler->loop->kind == NODE_FORALL)
-    refuse(compiler, offset, "nothing can leave a forall, since its iterations run at once; write continue");
+                          : kind == NODE_BREAK && compiler->loop->kind == NODE_PARALLEL)
+    refuse(compiler, offset, "nothing can leave a parallel loop, since its iterations run at once; write continue");
   if (kind == NODE_RETURN && compiler->frame.helper)
     return parse_leave(compiler, offset);
   if (kind == NODE_RETURN && !next_is(compiler, ";"))
@@ -222,6 +253,7 @@ static struct node *parse_jump(struct compiler *compiler, enum node_kind kind, u
 
 static struct node *parse_statement(struct compiler *compiler, bool outermost) {
   const uint32_t offset = compiler->token.offset;
+  const struct word *word = compiler->token.kind == TOKEN_NAME ? compiler->token.symbol->word : NULL;
   struct node *node = NULL;
   descend(compiler);
   if (take_if(compiler, "{")) {
@@ -237,9 +269,17 @@ static struct node *parse_statement(struct compiler *compiler, bool outermost) {
   } else if (take_if(compiler, "do")) {
     node = parse_do(compiler, offset);
   } else if (take_if(compiler, "for")) {
-    node = parse_for(compiler, NODE_LOOP, offset);
+    node = parse_for(compiler, REGION_KERNEL, offset);
   } else if (take_if(compiler, "forall")) {
-    node = parse_forall(compiler, offset, outermost);
+    node = parse_parallel(compiler, REGION_FORALL, offset, outermost);
+  } else if (take_if(compiler, "teams")) {
+    node = parse_parallel(compiler, REGION_TEAM, offset, outermost);
+  } else if (take_if(compiler, "threads")) {
+    node = parse_parallel(compiler, REGION_THREADS, offset, false);
+  } else if (take_if(compiler, "barrier")) {
+    node = parse_barrier(compiler, offset);
+  } else if (word && word->kind == WORD_COMBINER) {
+    node = parse_combination(compiler);
   } else if (take_if(compiler, "break")) {
     node = parse_jump(compiler, NODE_BREAK, offset);
   } else if (take_if(compiler, "continue")) {

@@ -7,7 +7,7 @@ static const char c_opening[] =
     "#define OWN_FUNCTION static inline\n";
 
 static const char cuda_opening[] =
-    "#pragma nv_diag_suppress 111, 128, 177, 186, 550\n" /* of code that is unreachable, unused or pointless */
+    "#pragma nv_diag_suppress 111, 128, 177, 186, 550, 39\n" /* of code that is unreachable, unused or pointless */
     "#define OWN_FUNCTION static __device__ __forceinline__\n";
 
 static const char arithmetic[] =
@@ -32,12 +32,38 @@ static const char arithmetic[] =
     "  OWN_FUNCTION i32 own_isinf##f(F x) { return x > largest || x < -largest; } \\\n"
     "  OWN_FUNCTION i32 own_isfinite##f(F x) { return x <= largest && x >= -largest; }\n"
     "OWN_FLOATING(f32, u32, f, 0x1.fffffep127f) OWN_FLOATING(f64, u64, , 0x1.fffffffffffffp1023)\n"
+    /* Rounds to a float whose last bit says whether anything was lost, so that rounding on to a half is exact. */
+    "OWN_FUNCTION f32 own_odd(f64 x) {\n"
+    "  const f32 near = (f32)x;\n"
+    "  return near == x || x != x ? near : own_f32((own_bitsf(near) - ((near > x) == (x > 0))) | 1);\n"
+    "}\n"
+    "OWN_FUNCTION f32 own_from_bf16(bf16 x) { return own_f32((u32)x << 16); }\n"
+    "OWN_FUNCTION bf16 own_to_bf16(f32 x) {\n"
+    "  return x != x ? 0x7fff : (bf16)((own_bitsf(x) + 0x7fff + (own_bitsf(x) >> 16 & 1)) >> 16);\n"
+    "}\n"
+    "#ifdef __CUDACC_VER_MAJOR__\n"
+    "OWN_FUNCTION f32 own_from_f16(f16 x) { f32 y; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(y) : \"h\"(x)); return y; }\n"
+    "OWN_FUNCTION f16 own_to_f16(f32 x) { f16 y; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(y) : \"f\"(x)); return y; }\n"
+    "#else\n"
+    "OWN_FUNCTION f32 own_from_f16(f16 x) {\n"
+    "  const u32 rest = (x & 0x7fffu) << 13;\n"
+    "  return own_f32((x & 0x8000u) << 16 | (rest >= 0x0f800000 ? rest | 0x7f800000 : own_bitsf(own_f32(rest) * 0x1p112f)));\n"
+    "}\n"
+    "OWN_FUNCTION f16 own_to_f16(f32 x) {\n"
+    "  const u32 sign = own_bitsf(x) >> 16 & 0x8000, rest = own_bitsf(x) & 0x7fffffff;\n"
+    "  if (rest >= 0x47800000) return (f16)(rest > 0x7f800000 ? 0x7fff : sign | 0x7c00);\n"
+    "  if (rest < 0x38800000) return (f16)(sign | (own_bitsf(own_f32(rest) + 0.5f) - own_bitsf(0.5f)));\n"
+    "  return (f16)(sign | (rest - 0x38000000 + 0xfff + (rest >> 13 & 1)) >> 13);\n"
+    "}\n"
+    "#endif\n"
     "#ifdef __CUDA_ARCH__\n"
+    "OWN_FUNCTION u32 own_pin32(u32 x) { asm(\"\" : \"+r\"(x)); return x; }\n"
     "OWN_FUNCTION u64 own_pin(u64 x) { asm(\"\" : \"+l\"(x)); return x; }\n"
     "#define OWN_EXTREMES(F, f) \\\n"
     "  OWN_FUNCTION F own_fmin##f(F x, F y) { return fmin##f(x, y); } \\\n"
     "  OWN_FUNCTION F own_fmax##f(F x, F y) { return fmax##f(x, y); }\n"
     "#else\n"
+    "OWN_FUNCTION u32 own_pin32(u32 x) { __asm__(\"\" : \"+r\"(x)); return x; }\n"
     "OWN_FUNCTION u64 own_pin(u64 x) { __asm__(\"\" : \"+r\"(x)); return x; }\n"
     /* As on the GPU, -0 is below +0. C leaves that open. */
     "#define OWN_EXTREMES(F, f) \\\n"
@@ -55,11 +81,22 @@ const char kernel_prelude[] =
     "#define POLL(weight, word, label) \\\n"
     "  if (__builtin_expect((fuel -= (weight)) < 0, 0)) { \\\n"
     "    fuel = POLL_WEIGHT; \\\n"
-    "    if (EXPIRED()) { FAIL(word); stopped = 1; goto label; } \\\n"
+    "    if (EXPIRED()) { FAIL(word); stopped = 1; fuel = -1; goto label; } \\\n"
     "  }\n"
+    "#define INTEGER_COMBINERS(T, U) \\\n"
+    "  FUNCTION T sum_##T(T x, T y) { return (T)((U)x + (U)y); } \\\n"
+    "  FUNCTION T min_##T(T x, T y) { return y < x ? y : x; } \\\n"
+    "  FUNCTION T max_##T(T x, T y) { return y > x ? y : x; }\n"
+    "INTEGER_COMBINERS(i32, u32) INTEGER_COMBINERS(u32, u32) INTEGER_COMBINERS(i64, u64) INTEGER_COMBINERS(u64, u64)\n"
+    "#define FLOAT_COMBINERS(F, f) \\\n"
+    "  FUNCTION F sum_##F(F x, F y) { return x + y; } \\\n"
+    "  FUNCTION F min_##F(F x, F y) { return x != x ? x : y != y ? y : own_fmin##f(x, y); } \\\n"
+    "  FUNCTION F max_##F(F x, F y) { return x != x ? x : y != y ? y : own_fmax##f(x, y); }\n"
+    "FLOAT_COMBINERS(f32, f) FLOAT_COMBINERS(f64, )\n"
+    "#define UPDATE(op, at, value) *(at) = op(*(at), value)\n"
     /* Counts stop at 2^62, which no launch lives to reach, so that sums of them cannot wrap. */
     "#define MOST_TRIPS (1ull << 62)\n"
-    /* For a forall whose index may go `distance` up by its bound and `room` by its type: 0 if it cannot be run. */
+    /* For a parallel loop whose index may go `distance` up by its bound and `room` by its type: 0 if it cannot be run. */
     "FUNCTION u64 trips(u64 distance, u64 step, u64 room, u64 largest) {\n"
     "  if (step == 0 || step > largest || step >> 63) return 0;\n"
     "  const u64 steps = distance / step;\n"

@@ -1,5 +1,5 @@
-/* A checked kernel. The parser builds the tree with every conversion written out, analyse.c fills in the members marked
- * A, and from then on nothing changes. All of it lies in the kernel's arena.
+/* A checked kernel. The parser builds the tree with every conversion and every helper's body written out, the analysis
+ * fills in the members marked A, and from then on nothing changes. All of it lies in the kernel's arena.
  *
  * The limits bound the tree's height, so every pass may recurse. */
 #ifndef GPUPRIM_KERNELS_LANG_TREE_H
@@ -9,19 +9,28 @@
 #include "kernels/lang/launch.h"
 
 enum {
-  MAX_TOKENS = 65536,     /* of a file, with its macros expanded */
+  MAX_TOKENS = 65536,     /* of a file, with its macros and calls expanded */
   MAX_NESTING = 100,      /* of statements, brackets and macros */
   MAX_HEIGHT = 500,       /* of an expression's tree */
   MAX_VARIABLES = 1024,   /* of a kernel */
   MAX_OPERATIONS = 16384, /* nodes that a kernel's program is made from */
-  MAX_DIMENSIONS = 3,
-  MAX_LEVELS = 3, /* of forall loops in one another */
+  MAX_DIMENSIONS = LIMIT_RANK,
+  MAX_OPERANDS = MAX_DIMENSIONS,
+  MAX_LEVELS = 3, /* of parallel loops of one kind in one another */
   MAX_EARLY_LOADS = 16,
+  MAX_REDUCTIONS = 8,          /* of a nest */
+  MAX_SHARED_BYTES = 47 << 10, /* of a nest; the rest of CUDA's 48 KiB is the program's own */
+  MAX_LOCAL_BYTES = 4 << 10,   /* of a kernel */
+  MAX_TABLE_BYTES = 64 << 10,  /* likewise */
+  MAX_TEAM_THREADS = 1024,
+  MAX_TEAM_DEPTH = 64, /* along z */
+  SHARED_ALIGNMENT = 16,
 
   /* Times, in simple operations: see node_weight. */
+  BARRIER_WEIGHT = 16,
   SHORT_LOOP_WEIGHT = 1 << 12, /* the most for a loop with constant bounds that never looks at the clock */
   POLL_WEIGHT = 1 << 16,       /* between two looks at the clock */
-  PROVED_WEIGHT = 1 << 20,     /* the most for an iteration whose counted loops do not look at it */
+  PROVED_WEIGHT = 1 << 20,     /* the most for a thread's iteration whose counted loops do not look at it */
 };
 
 /* What a value depends on, beyond constants. */
@@ -36,18 +45,40 @@ enum uses {
   NOT_UNIFORM = USES_STATE | USES_INDEX | USES_LOCAL | USES_MEMORY | USES_ASSIGNMENT,
 };
 
-/* A parameter or a local. Parameters come first, so their number is their index in the signature. */
+/* Where a statement stands. In a helper's definition that is not known. */
+enum region { REGION_KERNEL, REGION_FORALL, REGION_TEAM, REGION_THREADS, REGION_UNKNOWN };
+
+enum storage { STORAGE_LOCAL, STORAGE_PARAMETER, STORAGE_SHARED, STORAGE_TABLE };
+
+/* One of an initialiser's values, which come in the order of their places. */
+struct item {
+  uint32_t place;
+  struct node *value;
+  struct item *next;
+};
+
+/* Parameters come first, so their number is their index in the signature. A shared scalar is an array of rank 0. */
 struct variable {
   uint32_t number, rank;
   gpuprim_type type;
-  bool parameter;
+  enum storage storage;
   bool outermost;       /* declared directly in the kernel's body */
-  uint32_t level;       /* how many forall bodies hold its declaration */
+  bool incomplete;      /* its initial value is being read */
+  uint32_t level;       /* how many parallel loops hold its declaration; for their index, with its own */
   uint32_t assignments; /* not counting its initial value */
-  struct node *initial; /* NULL while that is being read */
+  struct node *initial; /* of a local scalar */
+
+  /* Of an array. Only a parameter has extents that are not constants, and no count. */
+  const char *name;
   struct node *extents[MAX_DIMENSIONS];
+  uint32_t count;
+  uint64_t written;         /* the places that the kernel may assign: see place_bits */
+  const struct item *items; /* of a table */
+  struct variable *next_array;
+
   uint8_t uses;          /* A */
   uint32_t phase;        /* A: the one that declares it */
+  uint32_t slot;         /* A: its first word in the state */
   struct variable *next; /* A: in the kernel's uniforms or its state */
 };
 
@@ -56,7 +87,7 @@ enum node_kind {
   NODE_CONSTANT,
   NODE_VARIABLE,
   NODE_ELEMENT,  /* variable[operands...] */
-  NODE_CAST,     /* (type)0 */
+  NODE_CAST,     /* (type)0; f16 and bf16 come from f32 or f64, go to f32, and take part in nothing else */
   NODE_NEGATE,   /* -0, of a float */
   NODE_BINARY,   /* 0 operation 1, which have one type */
   NODE_CHOICE,   /* 0 ? 1 : 2; also stands for !, && and || */
@@ -66,15 +97,22 @@ enum node_kind {
   NODE_PREVIOUS, /* what the target held, as the first thing that the value of an update evaluates */
   NODE_INLINE,   /* a helper's body: the block 0, and then the value 1, which may be NULL */
   /* Statements. An expression is one too. */
-  NODE_BLOCK,   /* 0 and what follows it by `next` */
-  NODE_DECLARE, /* variable = its initial value */
-  NODE_IF,      /* if (0) 1 else 2, which may be NULL */
-  NODE_LOOP,    /* while (0) { 1; 2 }, where `continue` goes on to 2, which may be NULL */
-  NODE_FORALL,  /* runs 1 for each value of its counter */
+  NODE_BLOCK,    /* 0 and what follows it by `next` */
+  NODE_DECLARE,  /* variable = its initial value, or zeros */
+  NODE_IF,       /* if (0) 1 else 2, which may be NULL */
+  NODE_LOOP,     /* while (0) { 1; 2 }, where `continue` goes on to 2, which may be NULL */
+  NODE_PARALLEL, /* runs 1 for each value of its counter */
+  NODE_COMBINE,  /* an atomic or a reduction of the value 1 into the element 0 */
+  NODE_BARRIER,
   NODE_BREAK,
   NODE_CONTINUE,
   NODE_RETURN,
   NODE_LEAVE, /* the innermost NODE_INLINE, with the value 0, which may be NULL */
+};
+
+struct reductions {
+  const struct node *nodes[MAX_REDUCTIONS];
+  uint32_t count;
 };
 
 /* for (variable = start; variable < bound; variable += step), where nothing else assigns the variable. The bound has
@@ -83,6 +121,13 @@ struct counter {
   struct variable *variable;
   struct node *start, *bound, *step;
   bool down, inclusive;
+  enum region region;  /* of a parallel loop's body */
+  uint32_t most_trips; /* A: whatever the arguments; 0 if that is not known */
+  /* A, of a threads loop. */
+  bool spread;                  /* over the team; otherwise it runs as a plain loop */
+  bool spans;                   /* it is its nest's outermost, and takes all the team's dimensions from its own up */
+  uint32_t dimension;           /* 0 for x */
+  struct reductions reductions; /* those that are complete when it ends */
 };
 
 enum pace {
@@ -100,6 +145,11 @@ struct function {
   bool own;                           /* programs define it themselves, as own_NAME */
 };
 
+struct combiner {
+  gpuprim_op op;
+  bool reduces;
+};
+
 struct node {
   enum node_kind kind;
   gpuprim_type type;
@@ -111,10 +161,12 @@ struct node {
   bool updates, postfix; /* of an assignment: it uses, and it gives, the previous value */
   bool read_only;        /* of a variable or an element: it was reached by a const name */
   bool left_early;       /* of a helper's body: it holds a NODE_LEAVE */
+  bool pure;             /* likewise: it only computes with scalars, and has no loop */
   bool body_first;       /* of a loop: do ... while */
   enum pace pace;        /* A: of a loop */
   uint32_t weight;       /* A: of one iteration of a loop, without the inner loops that are not short */
-  struct node *operands[3], *next;
+  uint32_t accumulator;  /* A: of a reduction, from 1; 0 if it goes straight to its element */
+  struct node *operands[MAX_OPERANDS], *next;
   union {
     uint64_t bits; /* of an integer constant, extended by its sign */
     double real;
@@ -122,16 +174,30 @@ struct node {
     struct variable *variable;
     const struct function *function;
     struct counter *counter; /* NULL if the loop has none */
+    struct combiner combiner;
+    uint32_t argument_count; /* the declarations that a helper's block starts with */
   };
 };
 
+/* What the threads loops along one dimension ask for. */
+struct demand {
+  uint32_t trips; /* the most that constants allow */
+  bool open;      /* some loop has no such bound */
+};
+
 struct phase {
-  struct node *body; /* of the innermost level, or a block of the statements between nests */
+  enum region region;
+  struct node *body;    /* of the innermost level, or a block of the statements between nests */
+  struct node *opening; /* a block that sets the reductions' elements, which runs just before they are combined */
   const struct node *levels[MAX_LEVELS], *early_loads[MAX_EARLY_LOADS];
+  struct reductions reductions;
+  struct demand inner[MAX_LEVELS], spanning[MAX_LEVELS];
   uint32_t level_count; /* 0 between nests */
+  uint32_t depth;       /* of the deepest threads nest */
   uint32_t early_load_count, offset, weight;
   uint32_t unroll; /* iterations of a CUDA thread in a tile */
   bool has_counted_loop, follows_return;
+  bool sized; /* the scalars give the ranges of all levels */
 };
 
 struct chunk;
@@ -139,12 +205,17 @@ struct chunk;
 struct lang_kernel {
   struct lang_signature signature;
   struct variable *parameters[LIMIT_PARAMETERS];
-  struct variable *uniforms; /* outermost locals that follow from the scalars: each phase computes them anew */
-  struct variable *state;    /* the other outermost locals */
-  uint32_t state_count, variable_count, node_count, phase_count;
-  uint32_t written;              /* a bit for each array that is assigned somewhere */
-  bool returns;                  /* then the word after the state's variables says whether it has */
-  const struct node *unportable; /* the first call of a function that is not portable */
+  struct variable *arrays;
+  /* Outermost locals that each phase computes anew. They follow from the scalars, or, with USES_MEMORY, from elements
+   * that the kernel never assigns. */
+  struct variable *uniforms;
+  struct variable *state; /* the other outermost locals */
+  uint32_t state_words, variable_count, node_count, phase_count, accumulator_count;
+  uint32_t local_bytes, table_bytes;
+  bool returns; /* then the word after the state's variables says whether it has */
+  bool has_teams;
+  const struct node *unportable;   /* the first call of a function that is not portable */
+  const struct node *float_atomic; /* the first in a nest */
   struct phase *phases;
   struct node *result; /* of a function, which has no phases */
   const char *file_name, *source;
@@ -152,20 +223,80 @@ struct lang_kernel {
   struct chunk *arena;
 };
 
+/* ---- variant.c ---- */
+
+union variant {
+  uint64_t bits;
+  struct {
+    unsigned portable : 1, wide : 1, policy : 2;
+    unsigned cache_thread_idx : 1, cache_block_dim : 1, cache_block_idx : 1, cache_grid_dim : 1;
+    unsigned x : 12, y : 12, z : 12; /* the team's size, or 0 */
+  };
+};
+
+struct team {
+  uint32_t size[3], threads;
+};
+
+/* Of any phase: a forall nest has teams too, as blocks on a GPU and as the lanes of its reductions. */
+struct team team_of(const struct phase *phase, union variant variant);
+/* How many threads share a threads loop. */
+uint32_t team_width(const struct team *team, const struct counter *counter);
+
+/* ---- tree.c ---- */
+
+/* Calls `see` for a node that may be NULL and, unless that returns false, for all that it holds. */
+void visit(const struct node *node, bool (*see)(const struct node *node, void *context), void *context);
+
+/* Whether two small integer expressions are made of the same constants, variables and operations. */
+bool is_same(const struct node *a, const struct node *b);
+
+/* The places that an element may be: a bit for each of a flat array's first 64. */
+uint64_t place_bits(const struct node *element);
+
 /* A failure word has 32 bits, so that a program keeps it in one register. */
 enum failure_kind { FAILURE_INDEX = 1, FAILURE_RANGE, FAILURE_TIME };
 
-static inline uint32_t failure_word(enum failure_kind kind, uint32_t offset, uint32_t parameter, uint32_t dimension) {
-  return offset << 12 | (uint32_t)kind << 8 | dimension << 5 | parameter;
+static inline uint32_t failure_word(enum failure_kind kind, uint32_t offset, uint32_t array, uint32_t dimension) {
+  return offset << 15 | (uint32_t)kind << 13 | dimension << 10 | array;
+}
+
+static inline bool is_array(const struct variable *variable) {
+  return variable->rank || variable->storage == STORAGE_SHARED;
+}
+
+/* Whether other threads can change it. */
+static inline bool is_common(const struct variable *array) {
+  return array->storage == STORAGE_PARAMETER || array->storage == STORAGE_SHARED;
+}
+
+static inline uint32_t array_bytes(const struct variable *array) {
+  const uint32_t size_bytes = array->count * (uint32_t)gpuprim_type_size(array->type);
+  return array->storage == STORAGE_SHARED ? (size_bytes + SHARED_ALIGNMENT - 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT
+                                          : size_bytes;
+}
+
+static inline uint32_t tile_iterations(const struct phase *phase) {
+  return phase->region == REGION_FORALL ? phase->unroll * LANG_BLOCK_THREADS : 1;
 }
 
 /* The time of a node without its operands. */
 static inline uint32_t node_weight(const struct node *node) {
-  return node->kind == NODE_CALL ? node->function->weight : 1;
+  if (node->kind == NODE_DECLARE)
+    return 1 + array_bytes(node->variable) / 16;
+  return node->kind == NODE_CALL ? node->function->weight : node->kind == NODE_BARRIER ? BARRIER_WEIGHT : 1;
 }
 
 static inline bool is_tracked(const struct node *node) { return !(node->uses & USES_UNTRACKED); }
 static inline wide constant_value(const struct node *node) { return integer_wrap(node->bits, node->type); }
+
+static inline bool is_integer_constant(const struct node *node) {
+  return node->kind == NODE_CONSTANT && !is_floating(node->type);
+}
+
+static inline bool is_loop_of(const struct node *node, enum region region) {
+  return node->kind == NODE_PARALLEL && node->counter->region == region;
+}
 
 /* Sets an error that starts with the place of `offset` and ends with its line. */
 void lang_point_at(const struct lang_kernel *kernel, uint32_t offset, gpuprim_status status, const char *cause,

@@ -10,6 +10,7 @@ const char *const headers[] = {"gpuprim/kernel.h", "float.h",  "limits.h", "math
 #define KEYWORD(text) {.name = (text), .kind = WORD_KEYWORD}
 #define TYPE(text, T) {.name = (text), .kind = WORD_TYPE, .type = GPUPRIM_##T}
 #define SPECIFIER(text, part) {.name = (text), .kind = WORD_SPECIFIER, .specifier = SPECIFIER_##part}
+#define COMBINER(text, OP, is_reduction) {.name = (text), .kind = WORD_COMBINER, .combiner = {GPUPRIM_##OP, (is_reduction)}}
 #define REFUSED(text, why) {.name = (text), .kind = WORD_REFUSED, .advice = (why)}
 #define MISSING(text, why) {.name = (text), .kind = WORD_MISSING, .advice = (why)}
 #define VALUE(text, T, number) {.name = (text), .kind = WORD_CONSTANT, .type = GPUPRIM_##T, .value = (number)}
@@ -33,8 +34,6 @@ const char *const headers[] = {"gpuprim/kernel.h", "float.h",  "limits.h", "math
 /* Weights. A remainder takes some steps for each power of two between its operands. */
 enum { QUICK = 4, SLOW = 40, STEPS = 4 };
 
-#define USE_FORALL "write a forall nest, and start a new one where all iterations must have finished"
-#define USE_SCAN "write one value for each iteration to an array, and scan that"
 #define USE_SCALARS "use scalars, and an array parameter for each member"
 #define LEAVE_OUT "leave it out"
 #define USE_IF "write if and else"
@@ -42,7 +41,9 @@ enum { QUICK = 4, SLOW = 40, STEPS = 4 };
 const struct word words[] = {
     KEYWORD("kernel"), KEYWORD("void"), KEYWORD("forall"), KEYWORD("for"), KEYWORD("while"), KEYWORD("do"),
     KEYWORD("if"), KEYWORD("else"), KEYWORD("break"), KEYWORD("continue"), KEYWORD("return"), KEYWORD("enum"),
-    KEYWORD("static"), KEYWORD("inline"),
+    KEYWORD("static"), KEYWORD("inline"), KEYWORD("teams"), KEYWORD("threads"), KEYWORD("shared"), KEYWORD("barrier"),
+    COMBINER("atomic_add", SUM, false), COMBINER("atomic_min", MIN, false), COMBINER("atomic_max", MAX, false),
+    COMBINER("reduce_sum", SUM, true), COMBINER("reduce_min", MIN, true), COMBINER("reduce_max", MAX, true),
 
     SPECIFIER("const", CONST), SPECIFIER("signed", SIGNED), SPECIFIER("unsigned", UNSIGNED),
     SPECIFIER("short", SHORT), SPECIFIER("long", LONG),
@@ -50,12 +51,8 @@ const struct word words[] = {
     TYPE("int8_t", I8), TYPE("int16_t", I16), TYPE("int32_t", I32), TYPE("int64_t", I64),
     TYPE("uint8_t", U8), TYPE("uint16_t", U16), TYPE("uint32_t", U32), TYPE("uint64_t", U64),
     TYPE("intptr_t", I64), TYPE("uintptr_t", U64), TYPE("intmax_t", I64), TYPE("uintmax_t", U64),
-    TYPE("size_t", U64), TYPE("ptrdiff_t", I64),
+    TYPE("size_t", U64), TYPE("ptrdiff_t", I64), TYPE("float16_t", F16), TYPE("_Float16", F16), TYPE("bfloat16_t", BF16),
 
-    REFUSED("teams", USE_FORALL), REFUSED("threads", USE_FORALL), REFUSED("barrier", USE_FORALL),
-    REFUSED("shared", "use an array parameter"),
-    REFUSED("atomic_add", USE_SCAN), REFUSED("atomic_min", USE_SCAN), REFUSED("atomic_max", USE_SCAN),
-    REFUSED("reduce_sum", USE_SCAN), REFUSED("reduce_min", USE_SCAN), REFUSED("reduce_max", USE_SCAN),
     REFUSED("switch", USE_IF), REFUSED("case", USE_IF), REFUSED("default", USE_IF),
     REFUSED("goto", "write if, break or continue"),
     REFUSED("struct", USE_SCALARS), REFUSED("union", USE_SCALARS), REFUSED("_Complex", USE_SCALARS),
@@ -66,6 +63,7 @@ const struct word words[] = {
     REFUSED("restrict", "leave it out, since an array that is written never overlaps another"),
     REFUSED("asm", "write C"), REFUSED("__asm__", "write C"), REFUSED("__attribute__", LEAVE_OUT),
     REFUSED("__global__", "write 'kernel'"), REFUSED("__kernel", "write 'kernel'"),
+    REFUSED("__shared__", "write 'shared'"), REFUSED("__device__", "write 'static'"),
 
     MISSING("min", "write fmin, fminf or 'a < b ? a : b'"), MISSING("max", "write fmax, fmaxf or 'a > b ? a : b'"),
     MISSING("printf", "write the values to an array, or build the file as serial C with <gpuprim/kernel.h>"),
@@ -73,7 +71,8 @@ const struct word words[] = {
     MISSING("rand", "pass random numbers in an array, or hash the index"),
     MISSING("assert", "write an if that sets an element of an array"),
     MISSING("INT64_C", "write the suffix L"), MISSING("UINT64_C", "write the suffix UL"),
-    MISSING("threadIdx", "use the index of a forall"), MISSING("blockIdx", "use the index of a forall"),
+    MISSING("threadIdx", "use the index of a threads loop"), MISSING("blockIdx", "use the index of a teams loop"),
+    MISSING("__syncthreads", "write barrier()"), MISSING("atomicAdd", "write atomic_add(a[i], v)"),
     MISSING("lround", "write (long)round(x)"), MISSING("lroundf", "write (long)roundf(x)"),
     MISSING("lrint", "write (long)rint(x)"), MISSING("lrintf", "write (long)rintf(x)"),
 

@@ -3,7 +3,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-/* The text of samples.h. */
-extern const char samples_text[];
+/* The texts of samples.h and team_samples.h. */
+extern const char samples_text[], team_samples_text[];
 
 #endif

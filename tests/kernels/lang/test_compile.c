@@ -7,6 +7,8 @@
 
 TestSuite(lang_compile, .timeout = 60);
 
+#define TEAMS "teams (int i = 0; i < n; i++) "
+#define THREADS "threads (int j = 0; j < n; j++) "
 #define START "kernel void f(int n, float s, const int in[n], int a[n], int m[n][n]) {\n"
 
 static struct error refusal(const char *source, size_t source_bytes, const char *name) {
@@ -57,12 +59,38 @@ Test(lang_compile, a_statement_outside_the_language_is_refused_with_what_to_writ
       {"int *p;", "no pointers"},
       {"a[0] = *in;", "no pointers"},
       {"a[0] = n.x;", "no structures"},
-      {"int t[4];", "no local arrays; use scalars"},
+      {"int t[n];", "must be a positive integer constant"},
+      {"int t[0];", "must be a positive integer constant"},
+      {"int t[];", "needs its extent"},
+      {"int t[2] = {1, 2, 3};", "no room for this value"},
+      {"int t[2] = {t[1]};", "its own initial value"},
+      {"static int t;", "add const"},
+      {"static const int t[] = {n};", "made of constants"},
+      {"const int t[] = {1}; t[0] = 2;", "declared const"},
+      {"int g(int x) { return x; }", "move it above"},
       {"switch (n) {}", "write if and else"},
       {"goto end;", "write if, break or continue"},
-      {"teams (int i = 0; i < n; i++) {}", "write a forall nest"},
-      {"shared int t;", "use an array parameter"},
-      {"atomic_add(a[0], 1);", "scan that"},
+      {"threads (int i = 0; i < n; i++) {}", "must stand in a teams loop"},
+      {"shared int t;", "declare it in a teams loop"},
+      {"barrier();", "put it in a teams loop"},
+      {TEAMS "{ shared int t = 1; }", "starts at zero"},
+      {TEAMS THREADS "barrier();", "between two threads loops"},
+      {TEAMS THREADS "{ shared int t; }", "outside its threads loops"},
+      {TEAMS THREADS TEAMS ";", "cannot stand in a threads loop"},
+      {TEAMS THREADS THREADS THREADS THREADS ";", "at most 3 threads loops"},
+      {TEAMS "forall (int j = 0; j < n; j++) {}", "write threads"},
+      {TEAMS "{ int t[2]; " THREADS "t[0] = 1; }", "make it shared"},
+      {TEAMS THREADS "break;", "write continue"},
+      {TEAMS THREADS "reduce_sum(a[j], 1);", "write atomic_add"},
+      {TEAMS THREADS "reduce_sum(a[in[0]], 1);", "write atomic_add"},
+      {TEAMS "{ shared int t; " THREADS "reduce_sum(t, t); }", "ready only when the nest has ended"},
+      {"forall (int i = 0; i < n; i++) reduce_sum(a[i], 1);", "write atomic_add"},
+      {"forall (int i = 0; i < n; i++) { reduce_sum(a[0], 1); reduce_max(a[0], i); }", "ready only when"},
+      {"int sum = 0; reduce_sum(sum, 1);", "as in reduce_sum(a[0], v)"},
+      {"atomic_add(&a[0], 1);", "leave the & out"},
+      {"atomic_add(in[0], 1);", "declared const"},
+      {"a[0] = atomic_add(a[1], 1);", "returns nothing"},
+      {TEAMS "{ shared short t; atomic_max(t, 1); }", "32 or 64 bits"},
       {"a[0] = min(n, 1);", "write fmin"},
       {"a[0] = helper(n);", "'helper' is not a function that kernels have"},
       {"f();", "cannot call a kernel"},
@@ -139,7 +167,22 @@ Test(lang_compile, a_file_outside_the_language_is_refused_with_what_to_write) {
       {"#define N 1\n#define N 2\n", "already defined"},
       {"#define N N\nkernel void f(int a[N]) {}", "k.c:2:21: 'N' is not declared"},
       {"float twice(float x) { return 2 * x; }", "start one with 'kernel void'"},
-      {"static const int n = 4;", "enum or #define"},
+      {"int n = 4;", "declare this 'static const'"},
+      {"int g(int x) { return g(x); }", "cannot call itself"},
+      {"int g(int x);", "leave prototypes out"},
+      {"int g(int x) { x++; }", "must return a value"},
+      {"void g(int x) { return x; }", "returns no value"},
+      {"int g(void) { return n; } kernel void f(int n) { g(); }", "'n' is not declared"},
+      {"void g(int x) {} kernel void f(int n) { g(n, n); }", "g takes 1 argument"},
+      {"void g(int x) {} kernel void f(int n) { int x = g(n); }", "returns nothing"},
+      {"void g(int a[]) {} kernel void f(int n) { g(n + 1); }", "must be an array of 1 dimension"},
+      {"void g(int a[]) {} kernel void f(long a[1]) { g(a); }", "takes one of i32"},
+      {"void g(int a[]) {} kernel void f(const int a[1]) { g(a); }", "parameter const too"},
+      {"void g(const int a[]) { a[0] = 1; }", "declared const"},
+      {"void g(int a[][3]) {} kernel void f(int a[1][4]) { g(a); }", "another length"},
+      {"int g(int n) { return n; } kernel void f(int n, int a[g(n)]) {}", "cannot call a function"},
+      {"void g(void) { barrier(); } kernel void f(void) { g(); }", "put it in a teams loop"},
+      {"void g(void) { forall (int i = 0; i < 1; i++) {} }", "directly in the kernel's body"},
       {"kernel int f(void) {}", "returns void"},
       {"kernel void f(float *a) {}", "'float a[n]'"},
       {"kernel void f(float a[]) {}", "needs its extent"},
@@ -151,7 +194,7 @@ Test(lang_compile, a_file_outside_the_language_is_refused_with_what_to_write) {
       {"kernel void f(float s, float a[s]) {}", "an extent must be"},
       {"kernel void f(int n[1], float a[n[0]]) {}", "an extent must be"},
       {"kernel void f(int a[a]) {}", "its own"},
-      {"kernel void f(int a[1][1][1][1]) {}", "at most 3 dimensions"},
+      {"kernel void f(int a[1][1][1][1][1][1][1]) {}", "at most 6 dimensions"},
       {"kernel void f(void) {} kernel void f(void) {}", "already declared"},
       {"kernel void f(void) {} kernel void g(void) {}", "name one of them: f, g"},
   };
@@ -182,6 +225,13 @@ Test(lang_compile, past_a_limit_the_refusal_names_it) {
       {START, "n;", 30000, "", "operations in a kernel"},
       {START, "int x%d;", 2000, "", "variables in a kernel"},
       {START, "forall (int i = 0; i < n; i++) {}", 17, "}", "more than 16 nests"},
+      {START TEAMS "{", "shared double t%d[100];", 61, "", "bytes of shared memory"},
+      {START, "double t%d[100];", 6, "", "bytes of local arrays"},
+      {START, "const double t%d[1000] = {1};", 9, "", "bytes of constant arrays"},
+      {START "char t", "[65536]", 6, ";", "elements in an array"},
+      {START TEAMS "{", "reduce_sum(a[%d], 1);", 9, "}}", "more than 8 reductions"},
+      {"int g0(void) { return 1; }", "int g%1$d(void) { return g%2$d() + g%2$d(); }", 60, "", "macros and calls"},
+      {"int g0(void) { return 1; }", "int g%d(void) { return g%d(); }", 200, "", "in one another"},
       {START, "x", 256, "", "bytes in a name"},
       {"kernel void f(", "int x%d,", 33, "", "more than 32 parameters"},
       {"#define M0\n", "#define M%1$d M%2$d M%2$d\n", 60, "M60", "once macros and calls are expanded"},
@@ -241,11 +291,35 @@ Test(lang_compile, gpu_to_gpu_forbids_contraction_and_functions_whose_bits_vary)
   struct lang_kernel *portable = compile(samples_text, "portable_math"), *other = compile(samples_text, "other_math");
   struct error error;
   uint64_t variant = 0;
-  cr_expect(lang_variant(portable, GPUPRIM_GPU_TO_GPU, &variant, &error) == GPUPRIM_OK && !lang_contracts(variant));
-  cr_expect(lang_variant(other, GPUPRIM_DEFAULT_DETERMINISM, &variant, &error) == GPUPRIM_OK);
+  cr_expect(lang_variant(portable, GPUPRIM_GPU_TO_GPU, NULL, &variant, &error) == GPUPRIM_OK &&
+            !lang_contracts(variant));
+  cr_expect(lang_variant(other, GPUPRIM_DEFAULT_DETERMINISM, NULL, &variant, &error) == GPUPRIM_OK);
   cr_expect(lang_contracts(variant));
-  cr_assert_eq(lang_variant(other, GPUPRIM_GPU_TO_GPU, &variant, &error), GPUPRIM_UNSUPPORTED);
+  cr_assert_eq(lang_variant(other, GPUPRIM_GPU_TO_GPU, NULL, &variant, &error), GPUPRIM_UNSUPPORTED);
   cr_expect(strstr(error.message, "the bits of exp depend on the device"), "%s", error.message);
   lang_free(portable);
   lang_free(other);
+}
+
+Test(lang_compile, a_function_for_scans_is_the_last_or_the_named_one_and_has_only_scalars) {
+  static const char file[] = "int twice(int x) { return 2 * x; }\n"
+                             "int looping(int x) { while (x > 9) x /= 2; return x; }\n"
+                             "int calling(int x) { return looping(x); }\n"
+                             "int three(int x, int y, int z) { return x; }\n"
+                             "double mixed(float a, long b) { return exp(a) + twice(b); }\n";
+  struct lang_kernel *function = NULL;
+  struct error error;
+  cr_assert_eq(lang_compile_function(file, strlen(file), NULL, NULL, &function, &error), GPUPRIM_OK);
+  const struct lang_signature *signature = lang_signature(function);
+  cr_expect(signature->result == GPUPRIM_F64 && signature->parameter_count == 2);
+  cr_expect(signature->parameters[0].type == GPUPRIM_F32 && signature->parameters[1].type == GPUPRIM_I64);
+  cr_expect_eq(lang_check_portable(function, &error), GPUPRIM_UNSUPPORTED);
+  lang_free(function);
+  static const char *const cases[][2] = {
+      {"looping", "no loops"}, {"calling", "no loops"}, {"three", "one or two"}, {"other", "holds twice, looping"}};
+  for (size_t i = 0; i < COUNT(cases); i++) {
+    cr_expect_eq(lang_compile_function(file, strlen(file), cases[i][0], NULL, &function, &error),
+                 GPUPRIM_COMPILE_ERROR);
+    cr_expect(strstr(error.message, cases[i][1]), "%s", error.message);
+  }
 }

@@ -9,14 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void compile_for(const char *name, const char *architecture) {
+static void compile_for(const char *text, const char *name, const char *architecture) {
   char self[PATH_MAX], helper[PATH_MAX];
   cr_assert(realpath("/proc/self/exe", self));
   snprintf(helper, sizeof helper, "%s/gpuprim-nvrtc", dirname(self));
   struct lang_kernel *kernel = NULL;
   struct error error;
-  cr_assert_eq(lang_compile(samples_text, strlen(samples_text), name, NULL, &kernel, &error), GPUPRIM_OK, "%s",
-               error.message);
+  cr_assert_eq(lang_compile(text, strlen(text), name, NULL, &kernel, &error), GPUPRIM_OK, "%s", error.message);
   char *source = NULL;
   size_t source_bytes = 0, image_bytes = 0;
   FILE *out = open_memstream(&source, &source_bytes);
@@ -36,14 +35,25 @@ static void compile_for(const char *name, const char *architecture) {
   lang_free(kernel);
 }
 
-Test(lang_nvrtc, every_sample_compiles_for_hopper, .timeout = 300) {
+static void compile_all(const char *text) {
   static const char start[] = "\nkernel void ";
-  cr_assert(strstr(samples_text, start));
-  for (const char *at = strstr(samples_text, start); at; at = strstr(at + 1, start)) {
+  cr_assert(strstr(text, start));
+  for (const char *at = strstr(text, start); at; at = strstr(at + 1, start)) {
     char name[64];
     cr_assert_eq(sscanf(at + strlen(start), "%63[^(]", name), 1);
-    compile_for(name, "--gpu-architecture=sm_90");
+    compile_for(text, name, "--gpu-architecture=sm_90");
   }
 }
 
-Test(lang_nvrtc, programs_compile_for_turing, .timeout = 300) { compile_for("ragged", "--gpu-architecture=sm_75"); }
+TestSuite(lang_nvrtc, .timeout = 300);
+
+Test(lang_nvrtc, every_sample_compiles_for_hopper) { compile_all(samples_text); }
+Test(lang_nvrtc, every_sample_with_teams_compiles_for_hopper) { compile_all(team_samples_text); }
+
+Test(lang_nvrtc, programs_compile_for_turing) {
+  compile_for(samples_text, "ragged", "--gpu-architecture=sm_75");
+  compile_for(team_samples_text, "row_sums", "--gpu-architecture=sm_75");
+  compile_for("static const float t[] = {-INFINITY, NAN};"
+              "kernel void f(float16_t h[2], bfloat16_t b[2]) { forall (int i = 0; i < 2; i++) b[i] = h[i] += t[i]; }",
+              "f", "--gpu-architecture=sm_75");
+}

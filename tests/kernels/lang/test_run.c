@@ -1,112 +1,11 @@
 /* Kernels through a daemon. */
-#include "tests/kernels/lang/support.h"
-#include "tests/support/daemon.h"
+#include "tests/kernels/lang/runner.h"
 
-#include <stdio.h>
+#define SAMPLES "tests/kernels/lang/samples.h"
+#include "tests/kernels/lang/serial.h"
 
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wpragmas"
-#pragma GCC diagnostic ignored "-Wunknown-warning-option"
-#pragma GCC diagnostic ignored "-Wconversion"
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#pragma GCC diagnostic ignored "-Wdiv-by-zero"
-#pragma GCC diagnostic ignored "-Wfloat-conversion"
-#pragma GCC diagnostic ignored "-Woverflow"
-#pragma GCC diagnostic ignored "-Wparentheses"
-#pragma GCC diagnostic ignored "-Wsequence-point"
-#pragma GCC diagnostic ignored "-Wshadow"
-#pragma GCC diagnostic ignored "-Wsign-compare"
-#pragma GCC diagnostic ignored "-Wsign-conversion"
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-#include "tests/kernels/lang/samples.h"
-#pragma GCC diagnostic pop
-
-enum { MARGIN = 3, MARGIN_BYTE = 0x5a }; /* the elements on either side of every view, and what they hold */
-
-static gpuprim *gpu;
-static gpuprim_kernel *function;  /* the chosen one, */
-static gpuprim_determinism level; /* and what it was chosen for */
-static char message[1024];        /* of the last run */
-
-static void start(void) { gpu = connect_shared(); }
-static void finish(void) { gpuprim_disconnect(gpu); }
-TestSuite(lang_run, .init = start, .fini = finish, .timeout = 120);
-
-struct argument {
-  gpuprim_scalar scalar;
-  gpuprim_type type;
-  void *data;
-  size_t size_bytes;
-};
-
-#define INT(value) ((struct argument){.scalar = gpuprim_int(value)})
-#define ARRAY(T, array) ((struct argument){.type = GPUPRIM_##T, .data = (array), .size_bytes = sizeof(array)})
-#define RUN_FOR(time_limit_ms, ...)                                                                                    \
-  run(time_limit_ms, (struct argument[]){__VA_ARGS__}, COUNT(((struct argument[]){__VA_ARGS__})))
-#define RUN(...) RUN_FOR(0, __VA_ARGS__)
-#define assert_same(got, expected) cr_assert_arr_eq(got, expected, sizeof(got))
-
-static void choose_for(const char *name, gpuprim_determinism determinism) {
-  level = determinism;
-  assert_ok(gpuprim_kernel_create(gpu, &function, samples_text,
-                                  &(gpuprim_kernel_options){.name = name, .file_name = "samples.h"},
-                                  &(gpuprim_env){.determinism = determinism}));
-}
-
-static void choose(const char *name) { choose_for(name, GPUPRIM_DEFAULT_DETERMINISM); }
-static void choose_portable(const char *name) { choose_for(name, GPUPRIM_GPU_TO_GPU); }
-
-/* Launches the chosen kernel on copies of the arrays, and copies them back even if it fails. */
-static gpuprim_status run(uint32_t time_limit_ms, const struct argument *arguments, size_t count) {
-  gpuprim_arg args[8] = {0};
-  for (size_t i = 0; i < count; i++) {
-    const struct argument *argument = &arguments[i];
-    args[i].scalar = argument->scalar;
-    if (!argument->type)
-      continue;
-    const size_t size = gpuprim_type_size(argument->type);
-    gpuprim_buffer *buffer = NULL;
-    assert_ok(gpuprim_buffer_create(gpu, &buffer, argument->size_bytes + size * 2 * MARGIN, NULL, NULL));
-    assert_ok(gpuprim_fill(gpu, gpuprim_uint(MARGIN_BYTE), gpuprim_buffer_view(buffer, GPUPRIM_U8), NULL));
-    args[i].array = (gpuprim_view){buffer, argument->type, MARGIN, argument->size_bytes / size};
-    assert_ok(gpuprim_write(gpu, argument->data, args[i].array, NULL));
-  }
-  const gpuprim_status status =
-      gpuprim_launch(gpu, function, args, count, &(gpuprim_launch_options){.time_limit_ms = time_limit_ms},
-                     &(gpuprim_env){.determinism = level});
-  snprintf(message, sizeof message, "%s", status ? gpuprim_last_error() : "");
-  for (size_t i = 0; i < count; i++) {
-    if (!arguments[i].type)
-      continue;
-    const gpuprim_view whole = gpuprim_buffer_view(args[i].array.buffer, GPUPRIM_U8);
-    const size_t margin_bytes = (whole.count - arguments[i].size_bytes) / 2;
-    uint8_t *bytes = malloc(whole.count);
-    assert_ok(gpuprim_read(gpu, whole, bytes, NULL));
-    memcpy(arguments[i].data, bytes + margin_bytes, arguments[i].size_bytes);
-    for (size_t at = 0; at < margin_bytes; at++)
-      cr_assert(bytes[at] == MARGIN_BYTE && bytes[whole.count - 1 - at] == MARGIN_BYTE,
-                "a store went past argument %zu", i);
-    free(bytes);
-    assert_ok(gpuprim_buffer_destroy(gpu, whole.buffer, NULL));
-  }
-  return status;
-}
-
-static void assert_result(gpuprim_status got, gpuprim_status status, const char *words) {
-  cr_assert(got == status && strstr(message, words), "%s: %s", gpuprim_status_name(got), message);
-}
-
-static void assert_ran(gpuprim_status got) { assert_result(got, GPUPRIM_OK, ""); }
-
-static uint64_t next_random(void) {
-  static uint64_t state = 88172645463325252;
-  state ^= state << 13;
-  state ^= state >> 7;
-  return state ^= state << 17;
-}
-
-static float random_real(void) { return (float)(next_random() % 20001) / 77 - 130; }
+static void start(void) { runner_start(samples_text); }
+TestSuite(lang_run, .init = start, .fini = runner_finish, .timeout = 120);
 
 Test(lang_run, a_flat_nest_matches_the_serial_build_at_every_size) {
   enum { MOST = 700001 };
@@ -329,13 +228,6 @@ Test(lang_run, a_written_view_may_overlap_no_other) {
   assert_ok(gpuprim_launch(gpu, function, args, COUNT(args), NULL, NULL));
   for (args[2].array.offset = 1; args[2].array.offset <= 4; args[2].array.offset += 3)
     assert_fails(gpuprim_launch(gpu, function, args, COUNT(args), NULL, NULL), GPUPRIM_INVALID, "overlap");
-}
-
-/* On a GPU, `n` makes the kernel end by itself within seconds. */
-static void assert_stops(const char *name, long n) {
-  unsigned out[1000] = {0};
-  choose(name);
-  assert_result(RUN_FOR(20, INT(testing_on_gpu() ? n : 0), ARRAY(U32, out)), GPUPRIM_TIME_LIMIT, "time limit of 20 ms");
 }
 
 Test(lang_run, the_time_limit_stops_an_endless_while_and_spares_the_next_launch) {

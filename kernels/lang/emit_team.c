@@ -1,0 +1,118 @@
+/* A team as a CUDA block: its launch context, its shared memory, and the policies of its threads loops.
+ *
+ * Under every policy, iteration k of a loop that `width` threads share goes to thread k % width. The policies differ in
+ * where a thread finds its index and the width, and in whether it loops. */
+#include "kernels/lang/emit.h"
+
+enum { MOST_COPIES = 8 }; /* of a body, by unrolling rounds */
+
+static void cache(struct emitter *emitter, const char *member, const char *source, uint32_t count) {
+  for (uint32_t i = 0; i < count; i++)
+    line(emitter, "context.%s.%c = hold(%s.%c);", member, "xyz"[i], source, "xyz"[i]);
+}
+
+/* "threadIdx.x" and its kin, from where the policy reads them. */
+static struct value thread_index(const struct emitter *emitter, uint32_t dimension) {
+  const bool cached = emitter->variant.cache_thread_idx && emitter->variant.policy != GPUPRIM_LOOP;
+  if (emitter->team.size[dimension] == 1)
+    return text("0");
+  return text("%s.%c", cached ? "context.thread_idx" : "threadIdx", "xyz"[dimension]);
+}
+
+static struct value team_size(const struct emitter *emitter, uint32_t dimension) {
+  const gpuprim_policy policy = emitter->variant.policy;
+  if (policy != GPUPRIM_LOOP && policy != GPUPRIM_CACHED)
+    return text("%u", emitter->team.size[dimension]);
+  return text("%s.%c", policy == GPUPRIM_CACHED ? "context.block_dim" : "blockDim", "xyz"[dimension]);
+}
+
+/* The dimensions from `first` to `last` as one. */
+static void emit_flat(struct emitter *emitter, uint32_t first, uint32_t last, struct value *index,
+                      struct value *width) {
+  while (last > first && emitter->team.size[last] == 1)
+    last--;
+  *index = thread_index(emitter, last);
+  *width = team_size(emitter, last);
+  while (last-- > first) {
+    const struct value size = team_size(emitter, last);
+    *index = define(emitter, GPUPRIM_U32, "%s * %s + %s", index->text, size.text, thread_index(emitter, last).text);
+    *width = define(emitter, GPUPRIM_U32, "%s * %s", width->text, size.text);
+  }
+}
+
+void emit_context(struct emitter *emitter) {
+  const union variant variant = emitter->variant;
+  if (emitter->region != REGION_TEAM) {
+    line(emitter, "const u32 thread = threadIdx.x;");
+    return;
+  }
+  if (variant.cache_thread_idx || variant.cache_block_dim || variant.cache_block_idx || variant.cache_grid_dim)
+    line(emitter, "struct { struct { u32 x, y, z; } thread_idx, block_dim, block_idx, grid_dim; } context;");
+  cache(emitter, "thread_idx", "threadIdx", variant.cache_thread_idx ? 3 : 0);
+  cache(emitter, "block_dim", "blockDim", variant.cache_block_dim ? 3 : 0);
+  cache(emitter, "block_idx", "blockIdx", variant.cache_block_idx);
+  cache(emitter, "grid_dim", "gridDim", variant.cache_grid_dim);
+  if (variant.cache_block_idx)
+    line(emitter, "block = context.block_idx.x;");
+  if (variant.cache_grid_dim)
+    line(emitter, "blocks = context.grid_dim.x;");
+  struct value index, width;
+  emit_flat(emitter, 0, 2, &index, &width);
+  line(emitter, "const u32 thread = %s;", index.text);
+}
+
+/* How many iterations a thread takes at most if that is small and the policy uses it, or else 0 for a strided loop. */
+static uint32_t count_rounds(const struct emitter *emitter, const struct counter *counter) {
+  if (emitter->variant.policy != GPUPRIM_AUTO_POLICY)
+    return emitter->variant.policy == GPUPRIM_DIRECT;
+  const uint32_t width = team_width(&emitter->team, counter), rounds = (counter->most_trips + width - 1) / width;
+  return emitter->proved && rounds * (uint64_t)emitter->copies <= MOST_COPIES ? rounds : 0;
+}
+
+void emit_spread(struct emitter *emitter, const struct node *loop, const struct level *level) {
+  const struct counter *counter = loop->counter;
+  const char *type = gpuprim_type_name(level->type);
+  const uint32_t rounds = count_rounds(emitter, counter), outer_copies = emitter->copies;
+  const struct value k = text("k%u", emitter->name_count++);
+  struct value index, width;
+  emit_flat(emitter, counter->dimension, counter->spans ? 2 : counter->dimension, &index, &width);
+  /* Where the threads and the trips agree, a compiler would not know that the guard always holds. */
+  const bool fixed = counter->start->kind == NODE_CONSTANT && counter->bound->kind == NODE_CONSTANT;
+  const bool full = fixed && counter->most_trips > 1 &&
+                    counter->most_trips == rounds * team_width(&emitter->team, counter) && emitter->proved;
+  if (!rounds)
+    line(emitter, "for (%s %s = %s; %s < %s; %s += (%s)%s) {", type, k.text, index.text, k.text, level->count.text,
+         k.text, type, width.text);
+  else if (rounds > 1)
+    line(emitter, "_Pragma(\"unroll\") for (int round = 0; round < %u; round++) {", rounds);
+  else
+    line(emitter, "{");
+  if (rounds)
+    line(emitter, rounds > 1 ? "const %s %s = (i32)%s + round * (i32)%s;" : "const %s %s = %s;%.0s", type, k.text,
+         index.text, width.text);
+  if (rounds && !full)
+    line(emitter, "if (%s < %s) {", k.text, level->count.text);
+  emit_index(emitter, loop, level, k.text);
+  emitter->copies *= rounds ? rounds : 1;
+  emit_loop_body(emitter, loop, needs_poll(emitter, loop));
+  emitter->copies = outer_copies;
+  if (rounds && !full)
+    line(emitter, "}");
+  line(emitter, "}");
+}
+
+static bool declares_shared(const struct node *node) {
+  return node && node->kind == NODE_DECLARE && node->variable->storage == STORAGE_SHARED;
+}
+
+/* The first barrier is for threads that still read what an earlier iteration left there. */
+const struct node *emit_shared(struct emitter *emitter, const struct node *first) {
+  const struct node *last = first;
+  line(emitter, emitter->inside_loop ? "BARRIER();" : "if (!once) BARRIER();");
+  for (const struct node *node = first; declares_shared(node); last = node, node = node->next) {
+    const struct variable *array = node->variable;
+    line(emitter, "SHARED(%s, p%u, %u);", element_type_name(array->type), array->number, array_bytes(array));
+  }
+  line(emitter, "BARRIER();");
+  return last;
+}
