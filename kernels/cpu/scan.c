@@ -63,26 +63,23 @@ static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 static uint64_t segment_count(const struct scan *scan) { return scan->offsets.type ? scan->offsets.count - 1 : 1; }
 
-static void start_line(const struct run *run, uint64_t outer, uint64_t column, struct line *line) {
+static struct line any_line(const struct run *run) {
   const struct scan *scan = run->scan;
-  const struct span *inits = &scan->inits;
-  *line = (struct line){run,
-                        NULL,
-                        outer,
-                        column,
-                        scan->has_init || inits->type,
-                        .nothing = {{scan->has_init ? scan->init : scan->identity}}};
-  if (inits->type) {
-    const uint64_t index = inits->count == 1 ? 0 : outer * scan->inner + column;
-    convert(inits->type, (const char *)inits->address + index * gpuprim_type_size(inits->type), run->accumulator,
-            &line->nothing, 1);
-  }
+  return (struct line){run, .has_init = scan->has_init || scan->inits.type,
+                       .nothing = {{scan->has_init ? scan->init : scan->identity}}};
 }
 
-static void start_tile_line(const struct run *run, const struct tile *tile, size_t index, char *items,
-                            struct line *line) {
-  start_line(run, tile->outer + index / tile->columns, tile->column + index % tile->columns, line);
-  line->items = items + index * tile->places * run->item_bytes;
+static inline void move_line(struct line *line, uint64_t outer, uint64_t column, char *items) {
+  const struct scan *scan = line->run->scan;
+  const struct span *inits = &scan->inits;
+  line->outer = outer;
+  line->column = column;
+  line->items = items;
+  if (inits->type) {
+    const uint64_t index = inits->count == 1 ? 0 : outer * scan->inner + column;
+    convert(inits->type, (const char *)inits->address + index * gpuprim_type_size(inits->type), line->run->accumulator,
+            &line->nothing, 1);
+  }
 }
 
 static void store_result(const struct line *line, uint64_t segment, const void *item) {
@@ -120,16 +117,18 @@ static void close_piece(const struct line *line, const struct pieces *pieces, si
 /* Finishes every piece but one that continues a segment. `carry` is NULL if the tile holds the whole line. */
 static void scan_line(const struct line *line, const struct pieces *pieces, struct carry *carry) {
   const struct run *run = line->run;
+  if (carry) {
+    carry->first_end = pieces->continues ? pieces->ends[0] : 0;
+    carry->total.holds_start = pieces->count > 1 || !pieces->continues;
+  }
   for (size_t piece = 0, first = 0; piece < pieces->count; first = pieces->ends[piece++]) {
     const size_t end = pieces->ends[piece];
     run->op.scan(line->items, first, end, run->scan->reduces);
-    if (carry && piece == pieces->count - 1) {
+    if (carry && piece == pieces->count - 1)
       memcpy(&carry->total.fold, line->items + (end - 1) * run->item_bytes, run->item_bytes);
-      carry->total.holds_start = piece || !pieces->continues;
-      carry->first_end = pieces->continues ? pieces->ends[0] : 0;
-    }
     if (piece || !pieces->continues) {
-      finish_piece(line, first, end, NULL, 0);
+      if (line->has_init || run->scan->exclusive)
+        finish_piece(line, first, end, NULL, 0);
       close_piece(line, pieces, piece);
     }
   }
@@ -194,16 +193,19 @@ static void scan_tile(void *context, uint64_t task) {
   char *items = (char *)room;
   struct pieces pieces;
   struct carry carries[TILE_COLUMNS];
-  struct line line;
+  struct line line = any_line(run);
+  const size_t line_bytes = tile.places * run->item_bytes;
   if (has_pairs)
     load_pairs(run, &tile, items);
   else
     load_values(run, &tile, items);
-  for (size_t i = 0; i < tile_lines(&tile); i++) {
-    pieces_find(run->scan, &tile, i, &pieces);
-    start_tile_line(run, &tile, i, items, &line);
-    scan_line(&line, &pieces, carries_over ? &carries[i] : NULL);
-  }
+  for (size_t outer = 0, i = 0; outer < tile.outers; outer++)
+    for (size_t column = 0; column < tile.columns; column++, i++) {
+      if (!i || run->scan->keys.type)
+        pieces_find(run->scan, &tile, i, &pieces);
+      move_line(&line, tile.outer + outer, tile.column + column, items + i * line_bytes);
+      scan_line(&line, &pieces, carries_over ? &carries[i] : NULL);
+    }
 
   if (carries_over) {
     turn_await(&run->turn, task);
@@ -213,7 +215,7 @@ static void scan_tile(void *context, uint64_t task) {
   }
   for (size_t i = 0; carries_over && i < tile_lines(&tile); i++)
     if (carries[i].first_end) {
-      start_tile_line(run, &tile, i, items, &line);
+      move_line(&line, tile.outer, tile.column + i, items + i * line_bytes);
       finish_piece(&line, 0, carries[i].first_end, carries[i].lefts, carries[i].count);
       close_piece(&line, &pieces, 0); /* a reduction has no keys, so its lines have the same pieces */
     }
@@ -234,8 +236,8 @@ static void fill_empty_segments(void *context, uint64_t task) {
     const uint64_t row = index / scan->inner, segment = row % segment_count(scan);
     if (scan->length && offset_at(&scan->offsets, segment) != offset_at(&scan->offsets, segment + 1))
       continue;
-    struct line line;
-    start_line(run, row / segment_count(scan), index % scan->inner, &line);
+    struct line line = any_line(run);
+    move_line(&line, row / segment_count(scan), index % scan->inner, NULL);
     store_result(&line, segment, &line.nothing);
   }
 }

@@ -18,7 +18,7 @@ struct pieces {
   } keys[TILE_ITEMS], keys_before[TILE_COLUMNS];
 };
 
-/* For each line of the tile in turn, from 0. */
+/* For each line of the tile in turn, from 0. Without keys, all have the pieces of the first. */
 void pieces_find(const struct scan *scan, const struct tile *tile, size_t line, struct pieces *pieces);
 
 /* A negative one is huge. */

@@ -4,9 +4,19 @@
 
 #include <string.h>
 
-#define COPY(element)                                                                                                  \
+/* Mirroring has a loop of its own, which the compiler can vectorise. */
+#define STEP(element, from_step, to_step)                                                                              \
   for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)                                                                     \
-  ((element *)to)[i * to_step] = ((const element *)from)[i * from_step]
+    ((element *)to)[i * (to_step)] = ((const element *)from)[i * (from_step)];
+#define COPY(element)                                                                                                  \
+  do {                                                                                                                 \
+    if (from_step == -1 && to_step == 1)                                                                               \
+      STEP(element, -1, 1)                                                                                             \
+    else if (from_step == 1 && to_step == -1)                                                                          \
+      STEP(element, 1, -1)                                                                                             \
+    else                                                                                                               \
+      STEP(element, from_step, to_step)                                                                                \
+  } while (0)
 
 void copy_stepping(size_t size, const void *from, ptrdiff_t from_step, void *to, ptrdiff_t to_step, size_t count) {
   if (size == 1)

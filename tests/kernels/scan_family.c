@@ -303,10 +303,11 @@ static void check_family(unsigned number, unsigned needed, unsigned possible) {
 }
 
 static struct criterion_test_params numbers(double usual_count) {
-  static unsigned all[4096];
-  for (unsigned i = 0; i < LENGTH(all); i++)
+  enum { MOST = 4096 };
+  static unsigned all[MOST];
+  for (unsigned i = 0; i < MOST; i++)
     all[i] = i;
-  return cr_make_param_array(unsigned, all, (size_t)fmin(ceil(usual_count * test_scale()), sizeof all / sizeof *all));
+  return cr_make_param_array(unsigned, all, (size_t)fmin(ceil(usual_count * test_scale()), MOST));
 }
 
 #define FAMILY(name, kinds, needed, possible)                                                                          \
