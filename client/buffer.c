@@ -1,11 +1,20 @@
 #include "client/buffer.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 
-static void unmap(struct object *object) {
+static void clear(struct object *object) {
   const gpuprim_buffer *buffer = (gpuprim_buffer *)object;
   if (buffer->mapping)
     munmap(buffer->mapping, buffer->mapped_bytes);
+  free(buffer->entry);
+}
+
+gpuprim_status buffer_new(gpuprim *gpu, gpuprim_buffer **buffer) {
+  struct object *object;
+  TRY(object_new(gpu, sizeof **buffer, clear, &object));
+  *buffer = (gpuprim_buffer *)object;
+  return GPUPRIM_OK;
 }
 
 struct mapping_reply {
@@ -16,7 +25,7 @@ struct mapping_reply {
 static void take_mapping(gpuprim *gpu, const union body *event, const struct reply *reply) {
   struct mapping_reply *result = reply->to;
   result->buffer->mapped_bytes = event->mapping.size_bytes;
-  transport_map(gpu, event->mapping.size_bytes, &result->buffer->mapping, &result->error);
+  transport_map(gpu, event->mapping.size_bytes, true, &result->buffer->mapping, &result->error);
 }
 
 static gpuprim_status request_memory(struct call *call, gpuprim_buffer *buffer, gpuprim_memory memory) {
@@ -32,11 +41,10 @@ static gpuprim_status request_memory(struct call *call, gpuprim_buffer *buffer, 
 }
 
 static gpuprim_status add(struct call *call, uint64_t size_bytes, gpuprim_memory memory, gpuprim_buffer **result) {
-  struct object *object;
-  TRY(object_new(call->gpu, sizeof **result, unmap, &object));
-  gpuprim_buffer *buffer = (gpuprim_buffer *)object;
+  gpuprim_buffer *buffer;
+  TRY(buffer_new(call->gpu, &buffer));
   buffer->size_bytes = size_bytes;
-  TRY(object_settle(call, object, request_memory(call, buffer, memory)));
+  TRY(object_settle(call, &buffer->object, request_memory(call, buffer, memory)));
   *result = buffer;
   return GPUPRIM_OK;
 }

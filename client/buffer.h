@@ -9,7 +9,11 @@ struct gpuprim_buffer {
   uint64_t size_bytes;
   void *mapping; /* of a host buffer */
   uint64_t mapped_bytes;
+  gpuprim_entry *entry; /* of an attached one; a block from malloc */
 };
+
+/* A handle that the daemon does not know yet. */
+gpuprim_status buffer_new(gpuprim *gpu, gpuprim_buffer **buffer);
 
 /* Sends the request for a device buffer. */
 gpuprim_status buffer_add(struct call *call, uint64_t size_bytes, gpuprim_buffer **buffer);

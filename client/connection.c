@@ -6,6 +6,7 @@
 #include "proto/spin.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -47,7 +48,7 @@ static gpuprim_status take_welcome(gpuprim *gpu, const struct welcome_body *welc
   };
   if (!gpu->device.name || !gpu->device.backend || !gpu->device.daemon_version)
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no memory for the device's information");
-  TRY(transport_map(gpu, sizeof *gpu->page, (void **)&gpu->page, error));
+  TRY(transport_map(gpu, sizeof *gpu->page, true, (void **)&gpu->page, error));
   if (has_feature(&welcome->features, FEATURE_RING))
     gpu->transport.ring = &gpu->page->ring;
   return GPUPRIM_OK;
@@ -89,7 +90,11 @@ static gpuprim_status find_daemon(gpuprim *gpu, const char *named) {
 }
 
 static gpuprim_status greet(gpuprim *gpu, bool socket_only) {
+  char name[64];
+  snprintf(name, sizeof name, "%s", program_invocation_short_name);
+  make_printable(name, false);
   const struct hello_body hello = {.version = PROTOCOL_VERSION,
+                                   .name = text_of(name),
                                    .features = {socket_only ? 1 : 2, {text_of(FEATURE_PAGE), text_of(FEATURE_RING)}}};
   TRY(frame_encode(&gpu->transport.out, &(struct header){.kind = MESSAGE_HELLO}, &hello, &last_error));
   TRY(transport_send(gpu, false));
@@ -150,20 +155,4 @@ void gpuprim_disconnect(gpuprim *gpu) {
   free((char *)gpu->device.backend);
   free((char *)gpu->device.daemon_version);
   free(gpu);
-}
-
-static void take_usage(gpuprim *gpu, const union body *event, const struct reply *reply) {
-  (void)gpu;
-  const struct usage_body *got = &event->usage;
-  const gpuprim_usage usage = {got->clients,  got->device_bytes, got->host_bytes,
-                               got->requests, got->launches,     got->compiles};
-  give_struct(reply->to, reply->size_bytes, &usage, sizeof usage);
-}
-
-gpuprim_status gpuprim_get_usage_sized(gpuprim *gpu, gpuprim_usage *usage, size_t usage_size, const gpuprim_env *env,
-                                       size_t env_size) {
-  struct call call;
-  TRY(call_begin(&call, gpu, env, env_size));
-  TRY(need(usage, "the place for the usage"));
-  return call_ask(&call, MESSAGE_GET_USAGE, NULL, &(struct reply){MESSAGE_USAGE, take_usage, usage, usage_size});
 }

@@ -109,7 +109,8 @@ gpuprim_status transport_status(const gpuprim *gpu) {
 }
 
 static gpuprim_status queue_is_full(void) {
-  return FAIL(&last_error, GPUPRIM_TRY_AGAIN, "the connection's queue is full");
+  return FAIL(&last_error, GPUPRIM_TRY_AGAIN,
+              "the connection's queue is full, or its user's (gpuprimd --user-requests)");
 }
 
 gpuprim_status transport_begin(gpuprim *gpu, bool try_again) {
@@ -211,14 +212,14 @@ gpuprim_status transport_send(gpuprim *gpu, bool try_again) {
   return status;
 }
 
-gpuprim_status transport_map(gpuprim *gpu, uint64_t size_bytes, void **mapping, struct error *error) {
+gpuprim_status transport_map(gpuprim *gpu, uint64_t size_bytes, bool writable, void **mapping, struct error *error) {
   struct transport *transport = &gpu->transport;
   const int descriptor = transport->descriptor_count ? transport->descriptors[0] : -1;
   if (transport->descriptor_count)
     memmove(transport->descriptors, transport->descriptors + 1, --transport->descriptor_count * sizeof descriptor);
   if (descriptor < 0)
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot receive shared memory: this process has too many open files");
-  void *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  void *memory = mmap(NULL, size_bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, descriptor, 0);
   const int cause = errno;
   close(descriptor);
   if (memory == MAP_FAILED)

@@ -42,7 +42,7 @@ void transport_receive(gpuprim *gpu, uint64_t deadline_ns);
 gpuprim_status transport_status(const gpuprim *gpu);
 
 /* Maps the descriptor that came with the event being taken, and closes it. */
-gpuprim_status transport_map(gpuprim *gpu, uint64_t size_bytes, void **mapping, struct error *error);
+gpuprim_status transport_map(gpuprim *gpu, uint64_t size_bytes, bool writable, void **mapping, struct error *error);
 
 /* Closes the socket, and the descriptors that came over it. */
 void transport_close(struct transport *transport);

@@ -7,7 +7,7 @@
 /* The length of the printable UTF-8 character at `text`, or 0. */
 static size_t printable_length(const unsigned char *text) {
   if (text[0] < 0x80)
-    return text[0] == '\n' || (text[0] >= ' ' && text[0] != 0x7f);
+    return text[0] >= ' ' && text[0] != 0x7f;
   static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
   if (text[0] < 0xc0 || text[0] >= 0xf8)
     return 0;
@@ -21,19 +21,25 @@ static size_t printable_length(const unsigned char *text) {
   return code >= least[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
 }
 
+bool make_printable(char *text, bool keep_lines) {
+  bool was = true;
+  for (char *at = text; *at;) {
+    const size_t length = *at == '\n' ? keep_lines : printable_length((const unsigned char *)at);
+    if (!length)
+      *at = *at == '\t' || *at == '\n' ? ' ' : '?';
+    was &= length > 0;
+    at += length ? length : 1;
+  }
+  return was;
+}
+
 void error_set(struct error *error, gpuprim_status status, const char *format, ...) {
   char text[sizeof error->message];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
-  /* Messages quote clients, and end up in terminals, logs and msgpack strings. */
-  for (char *at = text; *at;) {
-    const size_t length = printable_length((const unsigned char *)at);
-    if (!length)
-      *at = *at == '\t' ? ' ' : '?';
-    at += length ? length : 1;
-  }
+  make_printable(text, true); /* messages quote clients, and end up in terminals, logs and msgpack strings */
   error->status = status;
   memcpy(error->message, text, strlen(text) + 1);
 }

@@ -3,6 +3,7 @@
 #define GPUPRIM_PROTO_ERROR_H
 
 #include <gpuprim/types.h>
+#include <stdbool.h>
 
 struct error {
   gpuprim_status status;
@@ -13,6 +14,9 @@ struct error {
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* Replaces control characters and what is not UTF-8. Returns whether there were none. */
+bool make_printable(char *text, bool keep_lines);
 
 /* Formats the message, whose arguments may hold a client's bytes or the message that is already there. */
 void error_set(struct error *error, gpuprim_status status, const char *format, ...)

@@ -44,7 +44,13 @@
   X(GET_SHAPE, get_shape, 1)                                                                                           \
   X(DESCRIBE, describe, 1)                                                                                             \
   X(GET_FIGURES, get_figures, 1)                                                                                       \
-  X(GET_USAGE, get_usage, 1)
+  X(GET_USAGE, get_usage, 1)                                                                                           \
+  X(PUBLISH, publish, 1)                                                                                               \
+  X(UNPUBLISH, unpublish, 1)                                                                                           \
+  X(ATTACH, attach, 1)                                                                                                 \
+  X(GET_ENTRIES, get_entries, 1)                                                                                       \
+  X(GET_CLIENTS, get_clients, 1)                                                                                       \
+  X(GET_METRICS, get_metrics, 1)
 
 #define EVENTS(X)                                                                                                      \
   X(WELCOME, welcome, 1)                                                                                               \
@@ -57,13 +63,17 @@
   X(SHAPE, shape, 1)                                                                                                   \
   X(DESCRIPTION, description, 1)                                                                                       \
   X(FIGURES, figures, 1)                                                                                               \
-  X(USAGE, usage, 1)
+  X(USAGE, usage, 1)                                                                                                   \
+  X(ATTACHED, attached, 1)                                                                                             \
+  X(ENTRIES, entries, 1)                                                                                               \
+  X(CLIENTS, clients, 1)                                                                                               \
+  X(METRICS, metrics, 1)
 
 /* K(record, wire type, key, NEEDED or OPTIONAL) */
 // clang-format off
 #define REQUEST_KEYS(K, r)       K(r, u32, stream, OPTIONAL) K(r, u32, pool, OPTIONAL) \
                                  K(r, determinism, determinism, OPTIONAL)
-#define HELLO_KEYS(K, r)         K(r, u32, version, NEEDED) K(r, features, features, OPTIONAL)
+#define HELLO_KEYS(K, r)         K(r, u32, version, NEEDED) K(r, features, features, OPTIONAL) K(r, text, name, OPTIONAL)
 #define SCAN_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED) K(r, op, op, OPTIONAL) \
                                  K(r, flag, exclusive, OPTIONAL) K(r, scalar, init, OPTIONAL) \
                                  K(r, flag, reverse, OPTIONAL) K(r, sizes, shape, OPTIONAL) K(r, u32, axis, OPTIONAL) \
@@ -110,6 +120,14 @@
 #define GET_SHAPE_KEYS(K, r)     K(r, u32, kernel, NEEDED) K(r, u32, parameter, NEEDED) K(r, arguments, args, NEEDED)
 #define GET_FIGURES_KEYS(K, r)
 #define GET_USAGE_KEYS(K, r)
+#define PUBLISH_KEYS(K, r)       K(r, text, name, NEEDED) K(r, u32, buffer, NEEDED) K(r, type, type, NEEDED) \
+                                 K(r, dimensions, shape, NEEDED) K(r, u32, mode, OPTIONAL) \
+                                 K(r, scalar, group, OPTIONAL) K(r, flag, replace, OPTIONAL)
+#define UNPUBLISH_KEYS(K, r)     K(r, text, name, NEEDED)
+#define ATTACH_KEYS(K, r)        K(r, u32, id, NEEDED) K(r, text, name, NEEDED) K(r, flag, writable, OPTIONAL)
+#define GET_ENTRIES_KEYS(K, r)   K(r, u64, skip, OPTIONAL)
+#define GET_CLIENTS_KEYS(K, r)   K(r, u64, after, OPTIONAL)
+#define GET_METRICS_KEYS(K, r)
 
 #define EVENT_KEYS(K, r)         K(r, u32, stream, NEEDED) K(r, u64, sequence, NEEDED)
 #define WELCOME_KEYS(K, r)       K(r, u32, version, NEEDED) K(r, features, features, NEEDED) \
@@ -135,6 +153,10 @@
 #define USAGE_KEYS(K, r)         K(r, u64, clients, NEEDED) K(r, u64, device_bytes, NEEDED) \
                                  K(r, u64, host_bytes, NEEDED) K(r, u64, requests, NEEDED) \
                                  K(r, u64, launches, NEEDED) K(r, u64, compiles, NEEDED)
+#define ATTACHED_KEYS(K, r)      K(r, entry, entry, NEEDED) K(r, u64, mapping_bytes, OPTIONAL)
+#define ENTRIES_KEYS(K, r)       K(r, entries, entries, NEEDED)
+#define CLIENTS_KEYS(K, r)       K(r, clients, clients, NEEDED)
+#define METRICS_KEYS(K, r)       K(r, text, text, NEEDED)
 
 /* Records within messages. A view is the array of its values, and the others are maps. */
 #define VIEW_KEYS(K, r)          K(r, u32, buffer, NEEDED) K(r, type, type, NEEDED) K(r, u64, offset, NEEDED) \
@@ -143,6 +165,14 @@
                                  K(r, i64, offset, NEEDED)
 #define PARAMETER_KEYS(K, r)     K(r, text, name, NEEDED) K(r, type, type, NEEDED) K(r, flag, writable, NEEDED) \
                                  K(r, extents, extents, NEEDED)
+#define ENTRY_KEYS(K, r)         K(r, text, name, NEEDED) K(r, type, type, NEEDED) K(r, dimensions, shape, NEEDED) \
+                                 K(r, memory, memory, NEEDED) K(r, u64, size_bytes, NEEDED) K(r, u32, owner, NEEDED) \
+                                 K(r, u32, group, NEEDED) K(r, u32, mode, NEEDED)
+#define CLIENT_KEYS(K, r)        K(r, u64, id, NEEDED) K(r, text, name, NEEDED) K(r, u32, pid, NEEDED) \
+                                 K(r, u32, user, NEEDED) K(r, u64, device_bytes, NEEDED) K(r, u64, host_bytes, NEEDED) \
+                                 K(r, u64, objects, NEEDED) K(r, u64, queued_requests, NEEDED) \
+                                 K(r, u64, requests, NEEDED) K(r, u64, failures, NEEDED) K(r, u64, busy_ns, NEEDED) \
+                                 K(r, u64, age_ns, NEEDED) K(r, flag, is_caller, OPTIONAL)
 // clang-format on
 
 /* X(enumerator, name), in the order of gpuprim_memory. */
@@ -195,6 +225,15 @@ typedef WIRE_LIST(argument, LIMIT_PARAMETERS) wire_arguments;
 typedef WIRE_LIST(text, 32) wire_features;
 typedef WIRE_LIST(u32, 4) wire_warp_sizes;
 typedef WIRE_LIST(u64, LIMIT_RANK) wire_sizes;
+typedef WIRE_LIST(u64, LIMIT_DIMENSIONS) wire_dimensions;
+typedef struct {
+  ENTRY_KEYS(WIRE_MEMBER, )
+} wire_entry;
+typedef struct {
+  CLIENT_KEYS(WIRE_MEMBER, )
+} wire_client;
+typedef WIRE_LIST(entry, LIMIT_LISTED) wire_entries;
+typedef WIRE_LIST(client, LIMIT_LISTED) wire_clients;
 
 /* C has no empty structs, hence the last member. */
 #define MESSAGE_BODY(NAME, name, version)                                                                              \

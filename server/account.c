@@ -6,10 +6,22 @@
 
 enum { QUIET_SECONDS = 2 };
 
-struct pool *pool_new(uint64_t limit_bytes) {
+struct pool *pool_new(const struct pool *own, uint64_t limit_bytes) {
   struct pool *pool = malloc(sizeof *pool);
+  if (pool) {
+    *pool = (struct pool){.references = 1, .holder = own->holder, .limit_bytes = limit_bytes};
+    own->holder->references++;
+  }
+  return pool;
+}
+
+struct pool *pool_first(struct user *user) {
+  struct holder *holder = calloc(1, sizeof *holder);
+  struct pool *pool = holder ? pool_new(&(struct pool){.holder = holder}, 0) : NULL;
   if (pool)
-    *pool = (struct pool){.references = 1, .limit_bytes = limit_bytes};
+    holder->user = user;
+  else
+    free(holder);
   return pool;
 }
 
@@ -19,8 +31,11 @@ struct pool *pool_retain(struct pool *pool) {
 }
 
 void pool_release(struct pool *pool) {
-  if (pool && !--pool->references)
-    free(pool);
+  if (!pool || --pool->references)
+    return;
+  if (!--pool->holder->references)
+    free(pool->holder);
+  free(pool);
 }
 
 static gpuprim_status check_room(uint64_t size_bytes, uint64_t used_bytes, uint64_t limit_bytes, const char *limit,
@@ -38,11 +53,18 @@ gpuprim_status account_allocate(struct server *server, struct pool *pool, uint64
   size_bytes = (size_bytes + MEMORY_ALIGNMENT - 1) / MEMORY_ALIGNMENT * MEMORY_ALIGNMENT;
   if (pool->limit_bytes)
     TRY(check_room(size_bytes, pool->used_bytes, pool->limit_bytes, "the pool's limit", error));
+  if (server->options.user.device_bytes)
+    TRY(check_room(size_bytes, pool->holder->user->device_bytes, server->options.user.device_bytes,
+                   "the user's limit (--user-memory)", error));
   TRY(check_room(size_bytes, accounts->device_bytes, accounts->device_limit_bytes, "the daemon's limit", error));
   void *address;
   TRY(server->backend->table->allocate(server->backend, size_bytes, &address, zeroed, error));
   *allocation = (struct allocation){address, size_bytes, pool_retain(pool)};
   accounts->device_bytes += size_bytes;
+  if (accounts->device_peak_bytes < accounts->device_bytes)
+    accounts->device_peak_bytes = accounts->device_bytes;
+  pool->holder->user->device_bytes += size_bytes;
+  pool->holder->device_bytes += size_bytes;
   pool->used_bytes += size_bytes;
   if (pool->peak_bytes < pool->used_bytes)
     pool->peak_bytes = pool->used_bytes;
@@ -54,7 +76,9 @@ void account_release(struct server *server, struct allocation *allocation) {
     return;
   server->backend->table->release(server->backend, allocation->address, allocation->size_bytes);
   server->accounts.device_bytes -= allocation->size_bytes;
-  server->accounts.trim_at_ns = now_ns() + QUIET_SECONDS * NS_PER_SECOND;
+  server->accounts.trim_at_ns = server->now_ns + QUIET_SECONDS * NS_PER_SECOND;
+  allocation->pool->holder->user->device_bytes -= allocation->size_bytes;
+  allocation->pool->holder->device_bytes -= allocation->size_bytes;
   allocation->pool->used_bytes -= allocation->size_bytes;
   pool_release(allocation->pool);
   *allocation = (struct allocation){0};

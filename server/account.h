@@ -7,15 +7,24 @@
 #include <stdbool.h>
 
 struct server;
+struct user;
+
+/* What the pools of one client hold together. */
+struct holder {
+  unsigned references;
+  struct user *user;
+  uint64_t device_bytes, host_bytes;
+};
 
 /* It lives while a handle, a request or some of its memory does. */
 struct pool {
   unsigned references;
+  struct holder *holder;
   uint64_t used_bytes, peak_bytes, limit_bytes;
 };
 
 struct accounts {
-  uint64_t device_bytes, device_limit_bytes;
+  uint64_t device_bytes, device_peak_bytes, device_limit_bytes;
   uint64_t host_bytes, host_limit_bytes;
   uint64_t leaving_host_bytes; /* of host_bytes: released, but not yet unpinned */
   uint64_t trim_at_ns;         /* 0, or when released memory goes back to the driver unless more is used before */
@@ -28,7 +37,9 @@ struct allocation {
   struct pool *pool;
 };
 
-struct pool *pool_new(uint64_t limit_bytes);
+/* A client's own pool, and another of the same client's. NULL if memory ran out. */
+struct pool *pool_first(struct user *user);
+struct pool *pool_new(const struct pool *own, uint64_t limit_bytes);
 struct pool *pool_retain(struct pool *pool);
 void pool_release(struct pool *pool);
 

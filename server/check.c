@@ -15,6 +15,8 @@ static gpuprim_status claim_id(struct session *session, const struct message *me
   switch (message->header.kind) {
   case MESSAGE_CREATE_BUFFER:
     return session_claim(session, message->body.create_buffer.id, OBJECT_BUFFER, &object, error);
+  case MESSAGE_ATTACH:
+    return session_claim(session, message->body.attach.id, OBJECT_BUFFER, &object, error);
   case MESSAGE_CREATE_POOL:
     return session_claim(session, message->body.create_pool.id, OBJECT_POOL, &object, error);
   case MESSAGE_CREATE_KERNEL:
@@ -52,7 +54,10 @@ gpuprim_status check_message(struct session *session, const struct message *mess
   } else if (check(request, message, &refusal)) {
     request_fail(request, &refusal);
   }
+  request->accepted_ns = session->server->now_ns;
+  session->requests++;
   session->server->requests++;
+  session->server->metrics.requests[message->header.kind]++;
   stream_push(stream, request);
   return GPUPRIM_OK;
 }
@@ -61,6 +66,8 @@ gpuprim_status check_view(struct request *request, const wire_view *view, bool w
                           struct span *span, struct error *error) {
   struct object object;
   TRY(session_find(request->stream->session, view->buffer, OBJECT_BUFFER, &object, error));
+  if (writes && object.read_only)
+    return FAIL(error, GPUPRIM_FORBIDDEN, "%s would be written, but its buffer is attached read-only", what);
   struct buffer *buffer = object.buffer;
   const uint64_t size = gpuprim_type_size(view->type);
   uint64_t end;
@@ -101,7 +108,6 @@ gpuprim_status check_plan(struct request *request, struct error *error) {
 }
 
 gpuprim_status check_block(struct request *request, size_t size_bytes, struct error *error) {
-  request->queued_bytes += size_bytes;
-  request->stream->session->queued_bytes += size_bytes;
+  request_weigh(request, size_bytes);
   return check_memory(request->block = malloc(size_bytes ? size_bytes : 1), error);
 }

@@ -53,7 +53,7 @@ static void keep(struct request *request, const struct create_kernel_body *body,
   struct session *session = request->stream->session;
   session->objects[body->id].kernel = kernel_retain(request->kernel);
   session->kernels++;
-  session->queued_bytes += request->queued_bytes = body->source.size;
+  request_weigh(request, body->source.size);
   request->type = type;
 }
 

@@ -20,15 +20,15 @@ gpuprim_status check_create_buffer(struct request *request, const struct message
     return FAIL(error, GPUPRIM_LIMIT, "a connection may have %d host buffers", LIMIT_HOST_BUFFERS);
   TRY(check_memory(session->objects[body->id].buffer = buffer_new(request, body->id, body->size_bytes, host), error));
   request->type = host ? &on_host : &on_device;
-  request->queued_bytes = host ? DESCRIPTOR_QUEUE_BYTES : 0;
-  session->queued_bytes += request->queued_bytes;
+  request_weigh(request, host ? DESCRIPTOR_QUEUE_BYTES : 0);
   session->host_buffers += host;
   return GPUPRIM_OK;
 }
 
 gpuprim_status check_create_pool(struct request *request, const struct message *message, struct error *error) {
   const struct create_pool_body *body = &message->body.create_pool;
-  return check_memory(request->stream->session->objects[body->id].pool = pool_new(body->limit_bytes), error);
+  struct session *session = request->stream->session;
+  return check_memory(session->objects[body->id].pool = pool_new(session->pool, body->limit_bytes), error);
 }
 
 /* The handle goes now. Requests hold what they use, so the object itself goes in the order of every stream. */
@@ -86,24 +86,6 @@ static void send_figures(struct request *request) {
 
 gpuprim_status check_get_figures(struct request *request, const struct message *message, struct error *error) {
   static const struct request_type asks = {.finish = send_figures, .comes_last = true};
-  (void)message, (void)error;
-  request->type = &asks;
-  return GPUPRIM_OK;
-}
-
-static void send_usage(struct request *request) {
-  const struct server *server = request->stream->session->server;
-  const struct usage_body body = {.clients = server->sessions,
-                                  .device_bytes = server->accounts.device_bytes,
-                                  .host_bytes = server->accounts.host_bytes,
-                                  .requests = server->requests,
-                                  .launches = server->scheduler.launches,
-                                  .compiles = server->programs.compiles};
-  session_reply(request, MESSAGE_USAGE, &body, -1);
-}
-
-gpuprim_status check_get_usage(struct request *request, const struct message *message, struct error *error) {
-  static const struct request_type asks = {.finish = send_usage, .comes_last = true};
   (void)message, (void)error;
   request->type = &asks;
   return GPUPRIM_OK;

@@ -3,6 +3,7 @@
 #include "proto/page.h"
 #include "server/check.h"
 #include "server/inlet.h"
+#include "server/log.h"
 #include "server/outbox.h"
 #include "server/server.h"
 
@@ -20,7 +21,8 @@ struct connection {
   int watched;
   bool paused;
   uint64_t heard_ns;
-  uint32_t spin_ns; /* as its page has it */
+  uint64_t unsent_bytes; /* as its user is charged for them */
+  uint32_t spin_ns;      /* as its page has it */
   struct inlet inlet;
   struct outbox outbox;
   struct connection *prev, *next;
@@ -32,7 +34,9 @@ struct connections {
   struct connection *every;
   /* A connection is on one of these lists, or on none if libuv will say when it has news. */
   struct connection *ready, *backlog, *polled;
-  uint64_t now_ns, socket_heard_ns;
+  struct connection *stalled; /* by a limit that their user's other connections count towards too */
+  uint64_t socket_heard_ns;
+  const struct error *draining;
   struct tokens tokens;
 };
 
@@ -78,6 +82,17 @@ static void on_closed(uv_handle_t *handle) {
   free(connection);
 }
 
+static void close_with(struct connection *connection, const struct error *why) {
+  struct error ignored;
+  if (*why->message) {
+    const struct error_body body = {.status = why->status, .message = text_of(why->message)};
+    outbox_add(&connection->outbox, &(struct header){.kind = MESSAGE_ERROR}, &body, -1, &ignored);
+  }
+  outbox_flush(&connection->outbox, connection->inlet.socket);
+  shutdown(connection->inlet.socket, SHUT_RDWR);
+  uv_close((uv_handle_t *)&connection->poll, on_closed);
+}
+
 void connections_add(struct server *server, int socket, int spare) {
   struct connection *connection = calloc(1, sizeof *connection);
   if (!connection || uv_poll_init(server->connections->loop, &connection->poll, socket)) {
@@ -86,10 +101,14 @@ void connections_add(struct server *server, int socket, int spare) {
     close(spare);
     return;
   }
-  connection->inlet = (struct inlet){.socket = socket, .readable = true};
+  connection->inlet = (struct inlet){.socket = socket, .readable = true, .end = UINT64_MAX};
   connection->all = server->connections;
-  if (!(connection->session = session_new(server, connection))) {
-    uv_close((uv_handle_t *)&connection->poll, on_closed);
+  struct error error;
+  server->now_ns = now_ns(); /* the loop may have slept */
+  if (session_new(server, connection, socket, &connection->session, &error)) {
+    server->metrics.refused_connections++;
+    log_line(LOG_NOTICE, "refused a connection: %s", error.message);
+    close_with(connection, &error);
     close(spare);
     return;
   }
@@ -98,20 +117,32 @@ void connections_add(struct server *server, int socket, int spare) {
   make_ready(connection);
 }
 
-void connection_use_ring(struct connection *connection, struct ring *ring) { connection->inlet.ring = ring; }
+void connection_use_ring(struct connection *connection, struct ring *ring) {
+  connection->inlet.ring = ring;
+  connection->inlet.taken = 0;
+  connection->inlet.end = connection->all->draining ? 0 : UINT64_MAX;
+}
+
+static void count_unsent(struct connection *connection, uint64_t unsent_bytes) {
+  connection->session->user->queued_bytes += unsent_bytes - connection->unsent_bytes;
+  connection->unsent_bytes = unsent_bytes;
+}
 
 static void end(struct connection *connection, const struct error *why) {
-  struct error ignored;
-  if (why->status != GPUPRIM_DISCONNECTED || *why->message) {
-    const struct error_body body = {.status = why->status, .message = text_of(why->message)};
-    outbox_add(&connection->outbox, &(struct header){.kind = MESSAGE_ERROR}, &body, -1, &ignored);
-  }
-  outbox_flush(&connection->outbox, connection->inlet.socket);
-  shutdown(connection->inlet.socket, SHUT_RDWR);
+  count_unsent(connection, 0);
   session_close(connection->session);
   move_to(connection, NULL);
   DL_DELETE(connection->all->every, connection);
-  uv_close((uv_handle_t *)&connection->poll, on_closed);
+  close_with(connection, why);
+}
+
+void connections_drain(struct server *server, const struct error *why) {
+  struct connection *connection;
+  server->connections->draining = why;
+  DL_FOREACH (server->connections->every, connection) {
+    inlet_seal(&connection->inlet);
+    make_ready(connection);
+  }
 }
 
 void connections_end(struct server *server, const struct error *why) {
@@ -121,25 +152,35 @@ void connections_end(struct server *server, const struct error *why) {
 
 static gpuprim_status client_left(struct error *error) { return FAIL(error, GPUPRIM_DISCONNECTED, "%s", ""); }
 
+static void count_outbox(struct connection *connection) {
+  const struct outbox *outbox = &connection->outbox;
+  count_unsent(connection, bytes_size(&outbox->bytes) + (uint64_t)outbox->enclosure_count * DESCRIPTOR_QUEUE_BYTES);
+}
+
 void connection_send(struct connection *connection, const struct header *header, const void *body, int descriptor) {
   struct error error;
   /* A client that misses an event would wait for ever. */
   if (outbox_add(&connection->outbox, header, body, descriptor, &error))
     shutdown(connection->inlet.socket, SHUT_RDWR);
+  count_outbox(connection);
   make_ready(connection);
 }
 
 uint64_t connection_events(const struct connection *connection) { return connection->outbox.events; }
 
+static bool user_has_room(const struct session *session) {
+  return session->user->queued_requests < session->server->options.user.requests &&
+         session->user->queued_bytes < USER_QUEUED_BYTES;
+}
+
 static bool has_room(const struct connection *connection) {
   const struct session *session = connection->session;
-  const uint64_t unsent_bytes =
-      bytes_size(&connection->outbox.bytes) + (uint64_t)connection->outbox.enclosure_count * DESCRIPTOR_QUEUE_BYTES;
-  return session->queued_requests < LIMIT_QUEUED_REQUESTS && session->queued_bytes + unsent_bytes < LIMIT_QUEUED_BYTES;
+  return session->queued_requests < LIMIT_QUEUED_REQUESTS &&
+         session->queued_bytes + connection->unsent_bytes < LIMIT_QUEUED_BYTES && user_has_room(session);
 }
 
 void connection_notice_room(struct connection *connection) {
-  if (connection->paused && has_room(connection))
+  if (connection->all->draining || (connection->paused && has_room(connection)))
     make_ready(connection);
 }
 
@@ -163,21 +204,33 @@ static gpuprim_status take_frames(struct connection *connection, struct error *e
 static void note_heard(struct connection *connection) {
   struct connections *all = connection->all;
   struct server *server = connection->session->server;
-  crowd_count(&server->crowd, connection->heard_ns, all->now_ns);
-  connection->heard_ns = all->now_ns;
+  crowd_count(&server->crowd, connection->heard_ns, server->now_ns);
+  connection->heard_ns = server->now_ns;
   if (!connection->inlet.ring)
-    all->socket_heard_ns = all->now_ns;
+    all->socket_heard_ns = server->now_ns;
   struct page *page = connection->session->page.address;
   const uint32_t spin_ns = is_crowded(&server->crowd) ? 0 : server->options.spin_us * 1000;
   if (page && spin_ns != connection->spin_ns)
     page->spin_ns = connection->spin_ns = spin_ns;
 }
 
-static gpuprim_status serve(struct connection *connection, struct error *error) {
+static struct connection **next_list(const struct connection *connection, bool new_events) {
   struct connections *all = connection->all;
+  const struct inlet *inlet = &connection->inlet;
+  if (!connection->paused && (inlet->more || inlet->readable))
+    return &all->backlog;
+  if (new_events)
+    return &all->ready;
+  if (connection->paused)
+    return user_has_room(connection->session) ? NULL : &all->stalled;
+  return inlet->ring ? &all->polled : NULL;
+}
+
+static gpuprim_status serve(struct connection *connection, struct error *error) {
   struct inlet *inlet = &connection->inlet;
   if (!outbox_flush(&connection->outbox, inlet->socket))
     return client_left(error);
+  count_outbox(connection);
   const uint64_t events = connection->outbox.events;
   if (has_room(connection))
     TRY(inlet_read(inlet, error));
@@ -188,33 +241,46 @@ static gpuprim_status serve(struct connection *connection, struct error *error) 
   TRY(take_frames(connection, error));
   if (spoke)
     note_heard(connection);
-  if (connection->paused && inlet->hung_up)
+  const bool sealed = inlet->taken == inlet->end, reads = !connection->paused && !sealed;
+  if (!reads && inlet->hung_up)
     return client_left(error);
+  if (sealed && !connection->paused && !connection->session->queued_requests && !connection->unsent_bytes)
+    return (*error = *connection->all->draining).status;
   const bool new_events = connection->outbox.events > events;
   const bool socket_is_full = bytes_size(&connection->outbox.bytes) && !new_events;
-  watch(connection, UV_DISCONNECT | (connection->paused ? 0 : UV_READABLE) | (socket_is_full ? UV_WRITABLE : 0));
-  if (!connection->paused && (inlet->more || inlet->readable))
-    move_to(connection, &all->backlog);
-  else
-    move_to(connection, new_events ? &all->ready : inlet->ring && !connection->paused ? &all->polled : NULL);
+  watch(connection, UV_DISCONNECT | (reads ? UV_READABLE : 0) | (socket_is_full ? UV_WRITABLE : 0));
+  move_to(connection, next_list(connection, new_events));
   return GPUPRIM_OK;
 }
 
-/* With `all_doze` false, only the rings that have been quiet for a while do. */
-static void poll_rings(struct connections *all, bool all_doze) {
+/* Finds the news that libuv will not announce. With `all_doze` false, only the rings that have been quiet do doze. */
+static void look_round(struct server *server, bool all_doze) {
+  struct connections *all = server->connections;
   struct connection *connection, *following;
   DL_FOREACH_SAFE2 (all->polled, connection, following, next_listed) {
     if (inlet_ring_has_news(&connection->inlet))
       move_to(connection, &all->ready);
-    else if (all_doze || all->now_ns - connection->heard_ns > LATELY_NS)
+    else if (all_doze || server->now_ns - connection->heard_ns > LATELY_NS)
       move_to(connection, inlet_doze(&connection->inlet) ? NULL : &all->ready);
   }
+  DL_FOREACH_SAFE2 (all->stalled, connection, following, next_listed)
+    if (user_has_room(connection->session))
+      move_to(connection, &all->backlog);
 }
 
-bool connections_serve(struct server *server, uint64_t now_ns) {
+static void end_for_cause(struct connection *connection, const struct error *why) {
+  const struct session *session = connection->session;
+  if (why->status != GPUPRIM_DISCONNECTED) {
+    session->server->metrics.broken_connections++;
+    log_line(LOG_NOTICE, "closed the connection of \"%s\" (pid %d, user %u): %s", session->name, session->peer.pid,
+             session->user->id, why->message);
+  }
+  end(connection, why);
+}
+
+bool connections_serve(struct server *server) {
   struct connections *all = server->connections;
-  all->now_ns = now_ns;
-  poll_rings(all, false);
+  look_round(server, false);
   if (all->backlog)
     move_to(all->backlog, &all->ready);
   if (!all->ready)
@@ -223,19 +289,19 @@ bool connections_serve(struct server *server, uint64_t now_ns) {
     struct connection *connection = all->ready;
     struct error error;
     if (serve(connection, &error))
-      end(connection, &error);
+      end_for_cause(connection, &error);
     if (connection == last)
       return true;
   }
 }
 
 bool connections_expect_socket(const struct server *server) {
-  return server->connections->now_ns - server->connections->socket_heard_ns < LATELY_NS;
+  return server->now_ns - server->connections->socket_heard_ns < LATELY_NS;
 }
 
 bool connections_doze(struct server *server) {
   struct connections *all = server->connections;
   if (!all->ready && !all->backlog)
-    poll_rings(all, true);
+    look_round(server, true);
   return !all->ready && !all->backlog;
 }

@@ -16,8 +16,8 @@ struct ring;
 struct server;
 struct uv_loop_s;
 
-/* What a descriptor on its way to the client counts for in the queue. */
-enum { DESCRIPTOR_QUEUE_BYTES = LIMIT_QUEUED_BYTES / 16 };
+/* What a descriptor on its way to the client, and a long reply that is not written yet, count for in the queue. */
+enum { DESCRIPTOR_QUEUE_BYTES = LIMIT_QUEUED_BYTES / 16, LISTING_QUEUE_BYTES = LIMIT_QUEUED_BYTES / 4 };
 
 gpuprim_status connections_start(struct server *server, struct uv_loop_s *loop, struct error *error);
 
@@ -25,13 +25,16 @@ gpuprim_status connections_start(struct server *server, struct uv_loop_s *loop, 
 void connections_add(struct server *server, int socket, int spare);
 
 /* Sends and takes what can be. Returns whether any connection had something to do. */
-bool connections_serve(struct server *server, uint64_t now_ns);
+bool connections_serve(struct server *server);
 
 /* Whether a client with no ring spoke lately, so that the sockets are worth a look on every turn. */
 bool connections_expect_socket(const struct server *server);
 
 /* Prepares for the loop's sleep. False if there is something to do that no event of libuv will announce. */
 bool connections_doze(struct server *server);
+
+/* Takes no more than has been sent already, and closes each connection when that is done and answered. */
+void connections_drain(struct server *server, const struct error *why);
 
 /* Closes them all, and tells each client why. */
 void connections_end(struct server *server, const struct error *why);

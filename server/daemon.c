@@ -3,6 +3,7 @@
 #include "proto/spin.h"
 #include "server/connection.h"
 #include "server/listener.h"
+#include "server/log.h"
 #include "server/server.h"
 #include "server/session.h"
 
@@ -15,14 +16,17 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-enum { SOCKET_PERIOD_NS = 10000 }; /* a look at the sockets is a system call, during which the rings wait */
+enum {
+  SOCKET_PERIOD_NS = 10000, /* a look at the sockets is a system call, during which the rings wait */
+  WATCH_PERIOD_MS = 1000,
+};
 
 struct daemon {
   struct server server;
   uv_loop_t loop;
   struct listener listener;
   uv_async_t wake;
-  uv_timer_t alarm;
+  uv_timer_t alarm, watch, watchdog, deadline;
   uv_signal_t signals[2];
   bool stopping;
   char nvrtc_helper[PATH_MAX + 32];
@@ -59,16 +63,39 @@ static gpuprim_status open_backend(struct daemon *daemon,
   return (wrap ? wrap(&cpu_backend) : &cpu_backend)->open(&options, &server->backend, error);
 }
 
-static void stop(struct daemon *daemon, const struct error *why) {
-  daemon->stopping = true;
-  sd_notify(false, "STOPPING=1");
-  listener_close(&daemon->listener);
-  connections_end(&daemon->server, why);
+static void on_deadline(uv_timer_t *timer) {
+  struct daemon *daemon = timer->data;
+  error_set(&daemon->server.fatal, GPUPRIM_DISCONNECTED,
+            "it was told to stop, and work was unfinished (--stop-timeout)");
+  uv_stop(timer->loop);
 }
 
+/* A second signal does not wait. */
 static void on_signal(uv_signal_t *handle, int number) {
-  (void)number;
-  stop(handle->data, &(struct error){GPUPRIM_DISCONNECTED, "it was told to stop"});
+  static const struct error told = {GPUPRIM_DISCONNECTED, "it was told to stop"};
+  struct daemon *daemon = handle->data;
+  const uint64_t timeout_ms = daemon->stopping ? 0 : daemon->server.options.stop_timeout_seconds * UINT64_C(1000);
+  uv_timer_start(&daemon->deadline, on_deadline, timeout_ms + 1, 0);
+  if (daemon->stopping)
+    return;
+  daemon->stopping = true;
+  log_line(LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
+  sd_notify(false, "STOPPING=1");
+  listener_close(&daemon->listener);
+  connections_drain(&daemon->server, &told);
+}
+
+static void on_watch(uv_timer_t *timer) {
+  struct server *server = &((struct daemon *)timer->data)->server;
+  server->now_ns = now_ns();
+  scheduler_collect(server);
+  scheduler_watch(server);
+  uv_stop(timer->loop);
+}
+
+static void on_watchdog(uv_timer_t *timer) {
+  (void)timer;
+  sd_notify(false, "WATCHDOG=1");
 }
 
 static void on_alarm(uv_timer_t *timer) { uv_stop(timer->loop); }
@@ -76,7 +103,11 @@ static void on_alarm(uv_timer_t *timer) { uv_stop(timer->loop); }
 static void open_loop(struct daemon *daemon) {
   static const int numbers[] = {SIGTERM, SIGINT};
   uv_async_init(&daemon->loop, &daemon->wake, NULL);
-  uv_timer_init(&daemon->loop, &daemon->alarm);
+  uv_timer_t *timers[] = {&daemon->alarm, &daemon->watch, &daemon->watchdog, &daemon->deadline};
+  for (size_t i = 0; i < sizeof timers / sizeof(void *); i++) {
+    uv_timer_init(&daemon->loop, timers[i]);
+    timers[i]->data = daemon;
+  }
   for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
     uv_signal_init(&daemon->loop, &daemon->signals[i]);
     daemon->signals[i].data = daemon;
@@ -104,10 +135,11 @@ static void prepare_process(const struct options *options) {
 static gpuprim_status announce(struct daemon *daemon, struct error *error) {
   const struct server *server = &daemon->server;
   const int ready = server->options.ready_descriptor;
-  if (!server->options.quiet)
-    fprintf(stderr, "gpuprimd: serving %s on %s (%s)%s%s\n", daemon->listener.address.sun_path,
-            server->backend->device.name, server->backend->table->name, daemon->why_cpu.status ? ", since " : "",
-            daemon->why_cpu.message);
+  uint64_t watchdog_us;
+  if (sd_watchdog_enabled(true, &watchdog_us) > 0)
+    uv_timer_start(&daemon->watchdog, on_watchdog, 0, watchdog_us / 3000 + 1);
+  log_line(LOG_INFO, "serving %s on %s (%s)%s%s", daemon->listener.address.sun_path, server->backend->device.name,
+           server->backend->table->name, daemon->why_cpu.status ? ", since " : "", daemon->why_cpu.message);
   sd_notifyf(false, "READY=1\nSTATUS=Serving on %s", server->backend->device.name);
   if (ready >= 0 && (write(ready, "\n", 1) != 1 || close(ready)))
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot write to --ready-fd %d: %s", ready, strerror(errno));
@@ -146,21 +178,37 @@ static void sleep_loop(struct daemon *daemon, uint64_t now) {
   uv_timer_stop(&daemon->alarm);
 }
 
+/* The timer lapses when nothing is in flight, so that an idle daemon never wakes. */
+static void keep_watch(struct daemon *daemon) {
+  const uint32_t period_ms = daemon->server.options.hang_timeout_ms / 4 + 1;
+  if (daemon->server.scheduler.in_flight && !uv_is_active((uv_handle_t *)&daemon->watch))
+    uv_timer_start(&daemon->watch, on_watch, period_ms < WATCH_PERIOD_MS ? period_ms : WATCH_PERIOD_MS, 0);
+}
+
+static bool has_stopped(struct daemon *daemon) {
+  if (!daemon->stopping || daemon->server.sessions)
+    return false;
+  names_free(&daemon->server);
+  return !daemon->server.jobs.running;
+}
+
 static void serve(struct daemon *daemon) {
   struct server *server = &daemon->server;
-  for (uint64_t active_ns = 0, looked_ns = 0, now = now_ns();;) {
+  server->now_ns = now_ns();
+  for (uint64_t active_ns = 0, looked_ns = 0;;) {
     bool active = scheduler_collect(server);
-    active |= connections_serve(server, now);
+    active |= connections_serve(server);
     active |= scheduler_dispatch(server);
     sessions_free_ended(server);
-    if (server->fatal.status || (daemon->stopping && !server->sessions && !server->jobs.running))
+    if (server->fatal.status || has_stopped(daemon))
       return;
-    now = now_ns();
+    const uint64_t now = server->now_ns = now_ns();
     account_trim(server, now);
+    keep_watch(daemon);
     active_ns = active ? now : active_ns;
     if (now - active_ns >= server->options.spin_us * UINT64_C(1000) && connections_doze(server)) {
       sleep_loop(daemon, now);
-      looked_ns = now = now_ns();
+      looked_ns = server->now_ns = now_ns();
     } else if (now - looked_ns >= SOCKET_PERIOD_NS || connections_expect_socket(server)) {
       if (!active && is_crowded(&server->crowd))
         sched_yield();
@@ -172,7 +220,7 @@ static void serve(struct daemon *daemon) {
 
 /* After a failure nothing is tidied up: a device that has failed may never answer, and the system frees it all. */
 static _Noreturn void give_up(struct daemon *daemon, const struct error *error) {
-  fprintf(stderr, "gpuprimd: %s\n", error->message);
+  log_line(LOG_ERR, "%s", error->message);
   listener_close(&daemon->listener);
   if (daemon->server.connections)
     connections_end(&daemon->server, error);
@@ -184,6 +232,7 @@ int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const
   struct server *server = &daemon.server;
   struct error error;
   options_parse(argc, argv, &server->options);
+  log_open(server->options.quiet);
   prepare_process(&server->options);
   if (listener_open(&daemon.listener, server->options.socket_path, &error) || start(&daemon, wrap, &error))
     give_up(&daemon, &error);
@@ -191,6 +240,7 @@ int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const
   if (server->fatal.status)
     give_up(&daemon, &server->fatal);
   programs_free(server);
+  users_free(&server->users);
   requests_free_spares(&server->spare_requests);
   server->backend->table->close(server->backend);
   uv_walk(&daemon.loop, close_handle, NULL);

@@ -24,6 +24,9 @@ gpuprim_status greet(struct session *session, const struct message *message, str
   if (!hello->version)
     return FAIL(error, GPUPRIM_UNSUPPORTED, "there is no version 0: this daemon speaks 1 to %d", PROTOCOL_VERSION);
   session->version = hello->version < PROTOCOL_VERSION ? hello->version : PROTOCOL_VERSION;
+  snprintf(session->name, sizeof session->name, "%.*s", (int)hello->name.size,
+           hello->name.data ? hello->name.data : "");
+  make_printable(session->name, false);
   struct welcome_body welcome = {
       .version = session->version,
       .daemon_version = text_of(GPUPRIM_VERSION),

@@ -12,6 +12,7 @@
 struct host_memory {
   struct job job;
   struct shared_memory shared;
+  struct pool *pool; /* whose holder is charged */
   uint64_t size_bytes;
   bool pinning, pinned;
 };
@@ -33,8 +34,6 @@ static void finish_pin(struct job *job) {
   buffer->host->pinning = false;
   buffer->host->pinned = !job->error.status;
   buffer->host->job.error = job->error;
-  if (!buffer->maker)
-    shared_memory_close(&buffer->host->shared);
   buffer_release(job->server, buffer);
 }
 
@@ -46,41 +45,75 @@ static void unpin(struct job *job) {
 }
 
 static void finish_unpin(struct job *job) {
-  const uint64_t size_bytes = ((struct host_memory *)job)->size_bytes;
-  job->server->accounts.host_bytes -= size_bytes;
-  job->server->accounts.leaving_host_bytes -= size_bytes;
+  const struct host_memory *memory = (struct host_memory *)job;
+  struct holder *holder = memory->pool->holder;
+  job->server->accounts.host_bytes -= memory->size_bytes;
+  job->server->accounts.leaving_host_bytes -= memory->size_bytes;
+  holder->user->host_bytes -= memory->size_bytes;
+  holder->user->leaving_host_bytes -= memory->size_bytes;
+  holder->user->host_buffers--;
+  holder->host_bytes -= memory->size_bytes;
+  pool_release(memory->pool);
 }
 
 void host_memory_release(struct host_memory *memory) {
   memory->job.server->accounts.leaving_host_bytes += memory->size_bytes;
+  memory->pool->holder->user->leaving_host_bytes += memory->size_bytes;
   job_start(&memory->job, NULL);
+}
+
+/* A step of the start. Memory that is being unpinned is worth waiting for. */
+static bool find_room(struct request *maker, uint64_t size_bytes, uint64_t used_bytes, uint64_t leaving_bytes,
+                      uint64_t limit_bytes, const char *limit) {
+  if (size_bytes <= limit_bytes - used_bytes)
+    return true;
+  if (size_bytes <= limit_bytes - used_bytes + leaving_bytes)
+    return stream_park(maker->stream, &maker->stream->session->server->jobs.waiters);
+  struct error error;
+  error_set(&error, GPUPRIM_OUT_OF_MEMORY,
+            "no host memory for %" PRIu64 " bytes: %s is %" PRIu64 ", with %" PRIu64 " in use", size_bytes, limit,
+            limit_bytes, used_bytes - leaving_bytes);
+  return request_fail(maker, &error);
+}
+
+static bool admit(struct request *maker, uint64_t size_bytes) {
+  const struct session *session = maker->stream->session;
+  struct server *server = session->server;
+  const struct accounts *accounts = &server->accounts;
+  const struct user *user = session->user;
+  if (server->options.user.host_bytes &&
+      !find_room(maker, size_bytes, user->host_bytes, user->leaving_host_bytes, server->options.user.host_bytes,
+                 "the user's limit (--user-host-memory)"))
+    return false;
+  if (!find_room(maker, size_bytes, accounts->host_bytes, accounts->leaving_host_bytes, accounts->host_limit_bytes,
+                 "the daemon's limit"))
+    return false;
+  if (user->host_buffers >= USER_HOST_BUFFERS && !user->leaving_host_bytes) {
+    struct error error;
+    error_set(&error, GPUPRIM_LIMIT, "a user may have %d host buffers", USER_HOST_BUFFERS);
+    return request_fail(maker, &error);
+  }
+  return (user->host_buffers < USER_HOST_BUFFERS && jobs_admit(session, false)) ||
+         stream_park(maker->stream, &server->jobs.waiters);
 }
 
 static bool begin(struct request *maker, struct buffer *buffer) {
   struct stream *stream = maker->stream;
   struct server *server = stream->session->server;
-  struct accounts *accounts = &server->accounts;
   const uint64_t page_bytes = (uint64_t)getpagesize();
   const uint64_t size_bytes =
       buffer->size_bytes ? ((buffer->size_bytes - 1) / page_bytes + 1) * page_bytes : page_bytes;
-  const uint64_t room_bytes = accounts->host_limit_bytes - accounts->host_bytes;
-  if (size_bytes > room_bytes + accounts->leaving_host_bytes) {
-    if (stream->oldest != maker)
-      return stream_park(stream, &stream->waiters);
-    struct error error;
-    error_set(&error, GPUPRIM_OUT_OF_MEMORY,
-              "no host memory for %" PRIu64 " bytes: the daemon's limit is %" PRIu64 ", with %" PRIu64 " in use",
-              size_bytes, accounts->host_limit_bytes, accounts->host_bytes - accounts->leaving_host_bytes);
-    return request_fail(maker, &error);
-  }
-  if (size_bytes > room_bytes || !jobs_admit(stream->session, false))
-    return stream_park(stream, &server->jobs.waiters);
-
+  if (!admit(maker, size_bytes))
+    return false;
   if (!(buffer->host = job_new(server, sizeof *buffer->host, unpin, finish_unpin)))
     return request_fail_for_memory(maker);
   buffer->host->shared.descriptor = -1;
   buffer->host->size_bytes = size_bytes;
-  accounts->host_bytes += size_bytes;
+  buffer->host->pool = pool_retain(maker->pool);
+  server->accounts.host_bytes += size_bytes;
+  maker->pool->holder->host_bytes += size_bytes;
+  stream->session->user->host_bytes += size_bytes;
+  stream->session->user->host_buffers++;
   struct pin_job *job = job_new(server, sizeof *job, pin, finish_pin);
   if (!job)
     return request_fail_for_memory(maker);
@@ -103,14 +136,18 @@ bool host_memory_start(struct request *maker) {
     buffer->host = NULL;
     return false;
   }
-  return buffer->has_memory = true;
+  return buffer->has_memory = host_memory_open(maker, buffer->host, true);
+}
+
+bool host_memory_open(struct request *request, const struct host_memory *memory, bool writable) {
+  struct error error;
+  return !shared_memory_open(&memory->shared, writable, &request->descriptor, &error) || request_fail(request, &error);
 }
 
 void host_memory_finish(struct request *maker) {
-  struct host_memory *memory = maker->uses->buffer->host;
-  session_reply(maker, MESSAGE_MAPPING, &(struct mapping_body){.size_bytes = memory->size_bytes},
-                memory->shared.descriptor);
-  memory->shared.descriptor = -1;
+  const struct mapping_body body = {.size_bytes = maker->uses->buffer->host->size_bytes};
+  session_reply(maker, MESSAGE_MAPPING, &body, maker->descriptor);
 }
 
 void *host_memory_address(const struct host_memory *memory) { return memory->shared.address; }
+uint64_t host_memory_bytes(const struct host_memory *memory) { return memory->size_bytes; }

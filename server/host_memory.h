@@ -11,7 +11,11 @@ struct host_memory;
 bool host_memory_start(struct request *maker);
 void host_memory_finish(struct request *maker);
 
+/* The last step of the start of a request that comes last: gives it a descriptor, which its finish must hand on. */
+bool host_memory_open(struct request *request, const struct host_memory *memory, bool writable);
+
 void *host_memory_address(const struct host_memory *memory);
+uint64_t host_memory_bytes(const struct host_memory *memory);
 void host_memory_release(struct host_memory *memory);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 enum { SLICE_BYTES = 8 << 10 }; /* about 150 small requests, or one frame if that is more */
@@ -26,6 +27,7 @@ static gpuprim_status read_socket(struct inlet *inlet, size_t wanted, size_t fra
   TRY(reserve(inlet, wanted, error));
   const gpuprim_status status = receive(inlet, in->data + in->end, wanted, &got, error);
   in->end += got;
+  inlet->taken += got;
   inlet->more = inlet->readable;
   if (status && bytes_size(in))
     return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "a frame is truncated: the input ends after %zu of its %zu bytes",
@@ -67,10 +69,23 @@ gpuprim_status inlet_read(struct inlet *inlet, struct error *error) {
   inlet->more = size <= held;
   if (inlet->more)
     return GPUPRIM_OK;
-  const size_t wanted = size - held > SLICE_BYTES ? size - held : SLICE_BYTES;
+  const size_t slice = size - held > SLICE_BYTES ? size - held : SLICE_BYTES, left = inlet->end - inlet->taken;
+  const size_t wanted = slice < left ? slice : left;
+  if (!wanted) {
+    inlet->readable = false;
+    return GPUPRIM_OK;
+  }
   if (inlet->ring)
     return read_ring(inlet, wanted, error);
   return inlet->readable ? read_socket(inlet, wanted, size, error) : GPUPRIM_OK;
+}
+
+void inlet_seal(struct inlet *inlet) {
+  int in_socket = 0;
+  ioctl(inlet->socket, FIONREAD, &in_socket);
+  const uint64_t there = inlet->ring ? inlet->ring->written - inlet->taken : (uint64_t)in_socket;
+  inlet->end = inlet->taken + (inlet->ring && there > RING_BYTES ? 0 : there);
+  inlet->readable = true;
 }
 
 bool inlet_doze(struct inlet *inlet) {

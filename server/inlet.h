@@ -10,9 +10,9 @@ struct inlet {
   int socket;
   bool readable, hung_up; /* what libuv has said of the socket */
   struct ring *ring;      /* or NULL */
-  uint64_t taken;
-  bool more;      /* the last read left something behind */
-  bool owes_wake; /* the client sleeps for room that there now is */
+  uint64_t taken, end;    /* bytes so far, and the last that will ever be taken */
+  bool more;              /* the last read left something behind */
+  bool owes_wake;         /* the client sleeps for room that there now is */
   struct bytes bytes;
 };
 
@@ -20,8 +20,11 @@ struct inlet {
 gpuprim_status inlet_read(struct inlet *inlet, struct error *error);
 
 static inline bool inlet_ring_has_news(const struct inlet *inlet) {
-  return inlet->ring && inlet->ring->written != inlet->taken;
+  return inlet->ring && inlet->ring->written != inlet->taken && inlet->taken < inlet->end;
 }
+
+/* From now on it takes only what the client has sent already. */
+void inlet_seal(struct inlet *inlet);
 
 /* Asks the client to announce its next frame on the socket. False if one has come meanwhile. */
 bool inlet_doze(struct inlet *inlet);

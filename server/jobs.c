@@ -20,12 +20,18 @@ void *job_new(struct server *server, size_t size_bytes, void (*run)(struct job *
 }
 
 /* One for each core that the daemon may run on. */
-static bool may_compile(unsigned compiling) {
-  return compiling < LEAST_COMPILES || (compiling < MOST_COMPILES && compiling < uv_available_parallelism());
+static unsigned most_compiles(void) {
+  const unsigned cores = uv_available_parallelism();
+  return cores < LEAST_COMPILES ? LEAST_COMPILES : cores < MOST_COMPILES ? cores : MOST_COMPILES;
 }
 
+/* A user who is not alone gets half. */
 bool jobs_admit(const struct session *session, bool compiles) {
-  return session->jobs < SESSION_JOBS && (!compiles || may_compile(session->server->jobs.compiling));
+  const struct server *server = session->server;
+  const unsigned parts = server->users.connected > 1 ? 2 : 1;
+  if (session->jobs >= SESSION_JOBS || session->user->jobs * parts > MOST_COMPILES)
+    return false;
+  return !compiles || (server->jobs.compiling < most_compiles() && session->user->compiling < most_compiles() / parts);
 }
 
 static void on_worker(uv_work_t *request) {
@@ -42,6 +48,7 @@ static void on_loop(uv_work_t *request, int status) {
     job->finish(job);
   if (job->session) {
     job->session->jobs--;
+    job->session->user->jobs--;
     session_release(job->session);
   }
   streams_wake(&server->jobs.waiters);
@@ -52,6 +59,7 @@ void job_start(struct job *job, struct session *session) {
   struct work *work = (struct work *)((char *)job - offsetof(struct work, job));
   if ((job->session = session)) {
     session->jobs++;
+    session->user->jobs++;
     session->references++;
   }
   job->server->jobs.running++;

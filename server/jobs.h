@@ -30,7 +30,7 @@ struct jobs {
 /* Zeroed but for the head, or NULL if memory ran out. */
 void *job_new(struct server *server, size_t size_bytes, void (*run)(struct job *), void (*finish)(struct job *));
 
-/* Whether the session may start another. Neither one client nor compiles alone can take all the workers. */
+/* Whether the session may start another. Neither one client, one user nor compiles alone can take all the workers. */
 bool jobs_admit(const struct session *session, bool compiles);
 
 /* `session` is NULL for the daemon's own. */

@@ -9,6 +9,12 @@
 #include <string.h>
 
 #define DEFAULT_KERNEL_TIME_LIMIT_MS 10000
+#define DEFAULT_USER_CONNECTIONS 4096
+#define DEFAULT_USER_OBJECTS 1048576
+#define DEFAULT_USER_REQUESTS 262144
+#define DEFAULT_USER_COMPILES 6000
+#define DEFAULT_STOP_TIMEOUT_SECONDS 20
+#define HANG_MARGIN_MS 60000
 #define DEFAULT_SPIN_US 200
 #define DEFAULT_CACHE_LIMIT_BYTES (256 << 20)
 #define SPELL(text) #text
@@ -24,7 +30,15 @@ enum {
   HOST_MEMORY_LIMIT,
   CACHE_DIR,
   CACHE_LIMIT,
+  USER_MEMORY,
+  USER_HOST_MEMORY,
+  USER_CONNECTIONS,
+  USER_OBJECTS,
+  USER_REQUESTS,
+  USER_COMPILES,
   KERNEL_TIME_LIMIT,
+  HANG_TIMEOUT,
+  STOP_TIMEOUT,
   SPIN,
   READY_FD,
   EXIT_WITH_PARENT,
@@ -47,7 +61,19 @@ static const struct argp_option table[] = {
      "~/.cache/gpuprim)",
      0},
     {"cache-limit", CACHE_LIMIT, "SIZE", 0, "For the programs on disk, in bytes or as in 1G (default 256M)", 0},
+    {"user-memory", USER_MEMORY, "SIZE", 0, "For one user's device buffers (default: --memory-limit)", 0},
+    {"user-host-memory", USER_HOST_MEMORY, "SIZE", 0, "For one user's host buffers (default: --host-memory-limit)", 0},
+    {"user-connections", USER_CONNECTIONS, "N", 0, "For one user" DEFAULT(DEFAULT_USER_CONNECTIONS), 0},
+    {"user-objects", USER_OBJECTS, "N", 0,
+     "One user's buffers, pools, kernels, streams and names" DEFAULT(DEFAULT_USER_OBJECTS), 0},
+    {"user-requests", USER_REQUESTS, "N", 0,
+     "One user's unfinished requests; more have to wait" DEFAULT(DEFAULT_USER_REQUESTS), 0},
+    {"user-compiles", USER_COMPILES, "N", 0, "New programs for one user in a minute" DEFAULT(DEFAULT_USER_COMPILES), 0},
     {"kernel-time-limit", KERNEL_TIME_LIMIT, "MS", 0, "For one launch" DEFAULT(DEFAULT_KERNEL_TIME_LIMIT_MS), 0},
+    {"hang-timeout", HANG_TIMEOUT, "MS", 0,
+     "Exit if a launch is this late (default: a minute more than --kernel-time-limit)", 0},
+    {"stop-timeout", STOP_TIMEOUT, "SECONDS", 0,
+     "For accepted work, after SIGTERM" DEFAULT(DEFAULT_STOP_TIMEOUT_SECONDS), 0},
     {"spin", SPIN, "US", 0, "How long the daemon and its clients spin before they sleep" DEFAULT(DEFAULT_SPIN_US), 0},
     {"ready-fd", READY_FD, "N", 0, "Write a line feed to this descriptor once clients are served", 0},
     {"exit-with-parent", EXIT_WITH_PARENT, NULL, 0, "Stop when the parent process ends", 0},
@@ -144,6 +170,30 @@ static error_t take(int key, char *text, struct argp_state *state) {
   case KERNEL_TIME_LIMIT:
     options->kernel_time_limit_ms = number(state, key, text, 1, INT32_MAX);
     return 0;
+  case USER_MEMORY:
+    options->user.device_bytes = size(state, key, text);
+    return 0;
+  case USER_HOST_MEMORY:
+    options->user.host_bytes = size(state, key, text);
+    return 0;
+  case USER_CONNECTIONS:
+    options->user.connections = number(state, key, text, 1, INT32_MAX);
+    return 0;
+  case USER_OBJECTS:
+    options->user.objects = number(state, key, text, 1, INT32_MAX);
+    return 0;
+  case USER_REQUESTS:
+    options->user.requests = number(state, key, text, 1, INT32_MAX);
+    return 0;
+  case USER_COMPILES:
+    options->user.compiles = number(state, key, text, 1, INT32_MAX);
+    return 0;
+  case HANG_TIMEOUT:
+    options->hang_timeout_ms = number(state, key, text, 1, INT32_MAX);
+    return 0;
+  case STOP_TIMEOUT:
+    options->stop_timeout_seconds = number(state, key, text, 0, 86400);
+    return 0;
   case SPIN:
     options->spin_us = number(state, key, text, 0, 1000000);
     return 0;
@@ -162,11 +212,18 @@ static error_t take(int key, char *text, struct argp_state *state) {
 }
 
 void options_parse(int argc, char **argv, struct options *options) {
-  *options = (struct options){.kernel_time_limit_ms = DEFAULT_KERNEL_TIME_LIMIT_MS,
+  *options = (struct options){.user = {.connections = DEFAULT_USER_CONNECTIONS,
+                                       .objects = DEFAULT_USER_OBJECTS,
+                                       .requests = DEFAULT_USER_REQUESTS,
+                                       .compiles = DEFAULT_USER_COMPILES},
+                              .stop_timeout_seconds = DEFAULT_STOP_TIMEOUT_SECONDS,
+                              .kernel_time_limit_ms = DEFAULT_KERNEL_TIME_LIMIT_MS,
                               .spin_us = DEFAULT_SPIN_US,
                               .cache = default_cache(),
                               .ready_descriptor = -1};
   const struct argp parser = {table, take, .doc = "Owns a GPU, and runs scans and loop kernels for many processes."};
   argp_err_exit_status = 2;
   argp_parse(&parser, argc, argv, 0, NULL, options);
+  if (!options->hang_timeout_ms)
+    options->hang_timeout_ms = options->kernel_time_limit_ms + HANG_MARGIN_MS;
 }

@@ -13,7 +13,11 @@ struct options {
   int device;
   enum scan_engine scan_engine;
   uint64_t memory_limit_bytes, host_memory_limit_bytes; /* 0: the default */
-  uint32_t kernel_time_limit_ms, spin_us;
+  struct {
+    uint64_t device_bytes, host_bytes; /* 0: no limit but the daemon's */
+    uint32_t connections, objects, requests, compiles;
+  } user;
+  uint32_t kernel_time_limit_ms, hang_timeout_ms, stop_timeout_seconds, spin_us;
   struct cache cache;
   int ready_descriptor; /* or -1 */
   bool no_bulk_copy, quiet, exit_with_parent;

@@ -1,12 +1,11 @@
 #include "kernels/lang/lang.h"
 #include "kernels/toolchain.h"
+#include "server/log.h"
 #include "server/request.h"
 #include "server/server.h"
 #include "server/session.h"
 
-#define HASH_NONFATAL_OOM 1
 #include <sodium.h>
-#include <uthash.h>
 #include <utlist.h>
 
 enum {
@@ -130,6 +129,7 @@ static void finish_program(struct job *job) {
   struct program_job *build = (struct program_job *)job;
   struct program *program = build->program;
   job->server->jobs.compiling--;
+  job->session->user->compiling--;
   program->compiling = false;
   program->loaded = build->loaded;
   program->error = job->error;
@@ -138,9 +138,10 @@ static void finish_program(struct job *job) {
   for (size_t i = 0; i < PARTS; i++)
     kernel_release(build->kernels[i]);
   job->server->programs.compiles += build->compiled;
+  job->server->programs.disk_hits += !build->compiled && !program->error.status;
   if (build->cache_error.status && !job->server->programs.cache_has_failed) {
     job->server->programs.cache_has_failed = true;
-    fprintf(stderr, "gpuprimd: compiled programs are not kept: %s\n", build->cache_error.message);
+    log_line(LOG_WARNING, "compiled programs are not kept: %s", build->cache_error.message);
   }
   program_release(job->server, program);
 }
@@ -171,6 +172,7 @@ static struct program *start_program(struct request *request, const struct progr
     build->kernels[i] = kernel_retain(part_of(request, i));
   build->recipe = request->plan.recipe;
   server->jobs.compiling++;
+  session->user->compiling++;
   job_start(&build->job, session);
   return program;
 }
@@ -187,6 +189,10 @@ bool programs_provide(struct request *request) {
     HASH_FIND(hh, server->programs.table, &key, sizeof key, program);
     if (!program && !jobs_admit(session, true))
       return stream_park(request->stream, &server->jobs.waiters);
+    struct error error;
+    if (!program && user_compile(server, session->user, &error))
+      return request_fail(request, &error);
+    server->programs.hits += program != NULL;
     if (!program && !(program = start_program(request, &key)))
       return request_fail_for_memory(request);
     if (!program->references++) {
@@ -230,6 +236,8 @@ void program_release(struct server *server, struct program *program) {
     job_start(&unload->job, NULL);
   }
 }
+
+unsigned programs_count(const struct programs *programs) { return HASH_COUNT(programs->table); }
 
 void programs_free(struct server *server) {
   while (server->programs.idle)

@@ -21,7 +21,8 @@ struct programs {
   struct program *table;
   struct program *idle; /* those that no request holds, the longest unused first */
   unsigned idle_count;
-  uint64_t compiles;     /* not counting the programs that came from the disk */
+  uint64_t compiles; /* not counting the programs that came from the disk */
+  uint64_t hits, disk_hits;
   bool cache_has_failed; /* which is logged once */
 };
 
@@ -36,6 +37,8 @@ void kernel_release(struct kernel *kernel);
 /* A step of a request's start (request.h): gives it the program that its plan names. */
 bool programs_provide(struct request *request);
 void program_release(struct server *server, struct program *program);
+
+unsigned programs_count(const struct programs *programs);
 
 /* Unloads all of them, once no request or job is left. */
 void programs_free(struct server *server);

@@ -43,6 +43,7 @@ struct request *request_new(struct stream *stream) {
   *request = (struct request){.type = &plain, .stream = stream, .uses = request->few_uses};
   stream->session->references++;
   stream->session->queued_requests++;
+  stream->session->user->queued_requests++;
   return request;
 }
 
@@ -64,8 +65,16 @@ void request_free(struct request *request) {
   free(request->block);
   session->queued_requests--;
   session->queued_bytes -= request->queued_bytes;
+  session->user->queued_requests--;
+  session->user->queued_bytes -= request->queued_bytes;
   keep_spare(&server->spare_requests, request);
   session_release(session);
+}
+
+void request_weigh(struct request *request, uint64_t size_bytes) {
+  request->queued_bytes += size_bytes;
+  request->stream->session->queued_bytes += size_bytes;
+  request->stream->session->user->queued_bytes += size_bytes;
 }
 
 gpuprim_status request_reserve_uses(struct request *request, size_t count, struct error *error) {

@@ -41,6 +41,8 @@ struct request {
   bool implied; /* the daemon put it before the request with the same sequence number, and it has no ticket */
   const struct error *failure;
   uint64_t queued_bytes; /* its part of the session's */
+  uint64_t accepted_ns;
+  int descriptor; /* from its start to its finish, if that sends one */
 
   struct operation operation;
   struct plan plan;
@@ -63,6 +65,9 @@ struct spare_requests {
 struct request *request_new(struct stream *stream);
 void request_free(struct request *request);
 void requests_free_spares(struct spare_requests *spares);
+
+/* Counts memory that the request holds towards its client's queue. */
+void request_weigh(struct request *request, uint64_t size_bytes);
 
 /* Makes room for `count` uses, before the first is added. */
 gpuprim_status request_reserve_uses(struct request *request, size_t count, struct error *error);

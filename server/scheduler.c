@@ -13,7 +13,7 @@ enum {
   LEAD_NS = 300000,               /* how far a client may run ahead of its due */
   GUESS_NS = LANE_AHEAD_NS,       /* is charged for a launch of unknown cost, until its time is known */
   MOST_COST_NS = 1000000000,      /* of an estimate */
-  CLIENT_LANES = LARGE_LANES / 2, /* so that a client's endless kernels leave lanes for the others */
+  CLIENT_LANES = LARGE_LANES / 2, /* so that a client's or a user's endless kernels leave lanes for the others */
 };
 
 static unsigned depth(const struct lane *lane) { return (unsigned)(lane->submitted - lane->finished); }
@@ -21,6 +21,26 @@ static bool is_large(unsigned lane) { return lane >= SMALL_LANES; }
 
 static struct request *request_of(struct operation *operation) {
   return (struct request *)((char *)operation - offsetof(struct request, operation));
+}
+
+static void set_listed(struct scheduler *scheduler, struct share *share, bool listed) {
+  struct share **list = share->is_large ? &scheduler->large : &scheduler->small;
+  if (share->listed)
+    DL_DELETE(*list, share); // NOLINT(clang-analyzer-core.NullDereference): the share is on that list
+  if (listed)
+    DL_APPEND(*list, share);
+  share->user->shares[share->is_large] += (unsigned)listed - share->listed;
+  share->listed = listed;
+}
+
+/* How many times over a share pays for its work. */
+static uint64_t weight(const struct server *server, const struct share *share) {
+  return server->users.connected > 1 ? share->user->shares[share->is_large] : 1;
+}
+
+static void charge(const struct server *server, struct share *share, uint64_t cost_ns) {
+  share->served_ns += cost_ns * weight(server, share);
+  share->busy_ns += cost_ns;
 }
 
 static bool has_room(const struct scheduler *scheduler, unsigned index) {
@@ -54,14 +74,9 @@ void scheduler_offer(struct stream *stream) {
   stream_park(stream, &share->queue);
   if (share->listed)
     return;
-  share->listed = true;
-  if (large) {
-    DL_APPEND(scheduler->large, share);
-    /* Time that a client did not use is not saved up. */
-    share->served_ns = share->served_ns > scheduler->clock_ns ? share->served_ns : scheduler->clock_ns;
-  } else {
-    DL_APPEND(scheduler->small, share);
-  }
+  set_listed(scheduler, share, true);
+  if (large && share->served_ns < scheduler->clock_ns) /* time that a client did not use is not saved up */
+    share->served_ns = scheduler->clock_ns;
 }
 
 static void open_batch(struct server *server, unsigned index) {
@@ -108,18 +123,21 @@ static uint64_t submit(struct server *server, unsigned index) {
   lane->submitted++;
   scheduler->in_flight++;
   scheduler->launches++;
+  histogram_add(&server->metrics.batch_sizes, batch->count);
   return flight->cost_ns;
 }
 
 /* Gives the batch what it can take of a client's streams, for the rest of that client's turn. */
-static void take_share(struct batch *batch, struct share *share, unsigned index, unsigned *misses) {
+static void take_share(struct server *server, struct share *share, unsigned index, unsigned *misses) {
+  struct batch *batch = &server->scheduler.batch;
   struct stream *last = share->queue->prev, *stream = NULL;
   for (struct stream *following = share->queue; stream != last && *misses < MOST_MISSES;) {
     stream = following;
     following = stream->next;
     const uint32_t before = batch->count;
     if (!stream->in_flight || stream->lane == index)
-      share->served_ns += take_stream(batch, stream, index, TURN_NS - share->served_ns);
+      charge(server, share,
+             take_stream(batch, stream, index, (TURN_NS - share->served_ns) / weight(server, share) + 1));
     *misses += batch->count == before;
     if (share->served_ns >= TURN_NS || !batch_is_open_to_all(batch))
       return;
@@ -131,9 +149,7 @@ static bool end_turn_if_over(struct scheduler *scheduler, struct share *share) {
   if (share->queue && share->served_ns < TURN_NS)
     return false;
   share->served_ns = share->queue ? share->served_ns % TURN_NS : 0;
-  DL_DELETE(scheduler->small, share);
-  if ((share->listed = share->queue))
-    DL_APPEND(scheduler->small, share);
+  set_listed(scheduler, share, share->queue);
   return share->listed;
 }
 
@@ -144,7 +160,7 @@ static void launch_small(struct server *server, unsigned index) {
   open_batch(server, index);
   for (struct share *share = scheduler->small, *following; share && misses < MOST_MISSES; share = following) {
     if (share->queue)
-      take_share(&scheduler->batch, share, index, &misses);
+      take_share(server, share, index, &misses);
     following = share->next;
     if (end_turn_if_over(scheduler, share) && !following)
       following = share;
@@ -175,34 +191,40 @@ static bool dispatch_small(struct server *server) {
   return any;
 }
 
-/* Every client with large work is due an equal part of the time that passes. When all have had more than that, the
- * estimates were too high, and the clock catches up with the one that has had least. */
-static void wind_clock(struct scheduler *scheduler) {
-  uint64_t least_ns = UINT64_MAX, clients = 0;
+/* Every user with large work is due an equal part of the time that passes, and so is every client of a lone user. When
+ * all have had more than that, the estimates were too high, and the clock catches up with the one that has had least.
+ */
+static void wind_clock(struct server *server) {
+  struct scheduler *scheduler = &server->scheduler;
   struct share *share, *following;
-  DL_FOREACH_SAFE (scheduler->large, share, following) {
-    if (!share->queue && !share->lanes) {
-      DL_DELETE(scheduler->large, share);
-      share->listed = false;
-      continue;
-    }
+  DL_FOREACH_SAFE (scheduler->large, share, following)
+    if (!share->queue && !share->lanes)
+      set_listed(scheduler, share, false);
+  uint64_t least_ns = UINT64_MAX;
+  double claims = 0;
+  DL_FOREACH (scheduler->large, share) {
     least_ns = share->served_ns < least_ns ? share->served_ns : least_ns;
-    clients++;
+    claims += 1 / (double)weight(server, share);
   }
-  const uint64_t now = clients ? now_ns() : 0;
-  if (clients && scheduler->clock_read_ns)
-    scheduler->clock_ns += (now - scheduler->clock_read_ns) / clients;
-  if (clients && scheduler->clock_ns < least_ns)
+  const uint64_t now = scheduler->large ? now_ns() : 0;
+  if (now && scheduler->clock_read_ns)
+    scheduler->clock_ns += (uint64_t)((double)(now - scheduler->clock_read_ns) / claims);
+  if (now && scheduler->clock_ns < least_ns)
     scheduler->clock_ns = least_ns;
   scheduler->clock_read_ns = now;
 }
 
+static bool may_take_lane(const struct server *server, const struct share *share) {
+  return share->lanes < CLIENT_LANES && (server->users.connected < 2 || share->user->lanes < CLIENT_LANES);
+}
+
 /* The share whose large work comes next, or NULL if none may start any now. */
-static struct share *next_large(struct scheduler *scheduler) {
-  wind_clock(scheduler);
+static struct share *next_large(struct server *server) {
+  struct scheduler *scheduler = &server->scheduler;
+  wind_clock(server);
   struct share *best = NULL, *share;
   DL_FOREACH (scheduler->large, share)
-    if (share->queue && (share->queue->in_flight || share->lanes < CLIENT_LANES) &&
+    if (share->queue && (share->queue->in_flight || may_take_lane(server, share)) &&
         (!best || share->served_ns < best->served_ns))
       best = share;
   scheduler->holding_back = best && best->served_ns > scheduler->clock_ns + LEAD_NS;
@@ -212,7 +234,7 @@ static struct share *next_large(struct scheduler *scheduler) {
 static bool dispatch_large(struct server *server) {
   struct scheduler *scheduler = &server->scheduler;
   bool any = false;
-  for (struct share *share; (share = next_large(scheduler)) && !server->fatal.status; any = true) {
+  for (struct share *share; (share = next_large(server)) && !server->fatal.status; any = true) {
     struct stream *stream = share->queue;
     const unsigned index = stream->in_flight ? stream->lane : emptiest(scheduler, SMALL_LANES, LANES);
     /* If it needs a lane and none is free, nobody else goes either, so that one drains. */
@@ -221,10 +243,11 @@ static bool dispatch_large(struct server *server) {
     struct lane *lane = &scheduler->lanes[index];
     open_batch(server, index);
     take_stream(&scheduler->batch, stream, index, UINT64_MAX);
-    share->served_ns += submit(server, index);
+    charge(server, share, submit(server, index));
     if (depth(lane) && !lane->holder) {
       lane->holder = share;
       share->lanes++;
+      share->user->lanes++;
     }
     /* It was offered again while this launch did not count yet. */
     if (stream->list == &share->queue)
@@ -245,25 +268,32 @@ bool scheduler_dispatch(struct server *server) {
   return any;
 }
 
-static void settle_large(struct lane *lane, const struct flight *flight) {
+static void settle_large(const struct server *server, struct lane *lane, const struct flight *flight) {
   const uint64_t now = now_ns();
   if (flight->cost_is_guess) {
     const uint64_t began_ns = flight->submitted_ns > lane->finished_ns ? flight->submitted_ns : lane->finished_ns;
-    lane->holder->served_ns += now - began_ns - flight->cost_ns;
+    const uint64_t took_ns = now - began_ns;
+    if (took_ns > flight->cost_ns) {
+      charge(server, lane->holder, took_ns - flight->cost_ns);
+    } else {
+      lane->holder->served_ns -= flight->cost_ns - took_ns;
+      lane->holder->busy_ns -= flight->cost_ns - took_ns;
+    }
   }
   lane->finished_ns = now;
   if (!depth(lane)) {
     lane->holder->lanes--;
+    lane->holder->user->lanes--;
     lane->holder = NULL;
   }
 }
 
-static void take_launch(struct scheduler *scheduler, struct lane *lane) {
+static void take_launch(struct server *server, struct lane *lane) {
   const struct flight *flight = &lane->flights[lane->finished++ % LANE_DEPTH];
-  scheduler->in_flight--;
+  server->scheduler.in_flight--;
   lane->cost_ns -= flight->cost_ns;
   if (lane->holder)
-    settle_large(lane, flight);
+    settle_large(server, lane, flight);
   for (uint32_t i = 0; i < flight->count; i++) {
     struct request *request = request_of(flight->operations[i]);
     struct stream *stream = request->stream;
@@ -283,13 +313,25 @@ bool scheduler_collect(struct server *server) {
     return false;
   for (unsigned index = 0; index < LANES; index++)
     while (scheduler->lanes[index].finished < finished[index])
-      take_launch(scheduler, &scheduler->lanes[index]);
+      take_launch(server, &scheduler->lanes[index]);
   return scheduler->in_flight < before;
 }
 
+void scheduler_watch(struct server *server) {
+  const uint64_t timeout_ns = server->options.hang_timeout_ms * NS_PER_MS;
+  for (struct lane *lane = server->scheduler.lanes; lane < server->scheduler.lanes + LANES; lane++) {
+    if (!depth(lane) || !lane->seen_ns || lane->seen != lane->finished) {
+      lane->seen = lane->finished;
+      lane->seen_ns = depth(lane) ? server->now_ns : 0;
+    } else if (server->now_ns - lane->seen_ns > timeout_ns + lane->cost_ns) {
+      error_set(&server->fatal, GPUPRIM_DEVICE_ERROR,
+                "the device hangs, and all device buffers are lost: a launch is over %u ms late (--hang-timeout)",
+                server->options.hang_timeout_ms);
+    }
+  }
+}
+
 void scheduler_forget(struct scheduler *scheduler, struct share *small, struct share *large) {
-  if (small->listed)
-    DL_DELETE(scheduler->small, small);
-  if (large->listed)
-    DL_DELETE(scheduler->large, large);
+  set_listed(scheduler, small, false);
+  set_listed(scheduler, large, false);
 }

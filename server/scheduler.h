@@ -15,12 +15,14 @@
 struct server;
 struct stream;
 
-/* A client's claim on the small or on the large lanes. */
+/* A client's claim on the small or on the large lanes. The clients of one user divide one claim between them. */
 struct share {
   struct stream *queue; /* streams whose next request is ready */
-  bool listed;
+  struct user *user;
+  bool is_large, listed;
   struct share *prev, *next;
   uint64_t served_ns; /* large: on the scheduler's clock. Small: in its present turn. */
+  uint64_t busy_ns;   /* the cost of all its work so far */
   unsigned lanes;     /* large lanes that it holds */
 };
 
@@ -34,9 +36,10 @@ struct flight {
 struct lane {
   struct flight flights[LANE_DEPTH];
   uint64_t submitted, finished;
-  uint64_t cost_ns;     /* of what is unfinished */
-  uint64_t finished_ns; /* when the last launch was found finished */
-  struct share *holder; /* of a large lane that is in use */
+  uint64_t cost_ns;       /* of what is unfinished */
+  uint64_t finished_ns;   /* when the last launch was found finished */
+  uint64_t seen, seen_ns; /* for scheduler_watch: `finished` when it was first seen busy there, and when that was */
+  struct share *holder;   /* of a large lane that is in use */
 };
 
 struct scheduler {
@@ -56,6 +59,9 @@ void scheduler_offer(struct stream *stream);
 /* Takes in finished launches, and starts what can start. Both return whether there was any. */
 bool scheduler_collect(struct server *server);
 bool scheduler_dispatch(struct server *server);
+
+/* Makes the failure fatal if a launch is later than --hang-timeout. It needs a call now and then while any is out. */
+void scheduler_watch(struct server *server);
 
 /* Forgets a session that has no request left. */
 void scheduler_forget(struct scheduler *scheduler, struct share *small, struct share *large);

@@ -5,10 +5,13 @@
 #include "server/account.h"
 #include "server/crowd.h"
 #include "server/jobs.h"
+#include "server/metrics.h"
+#include "server/names.h"
 #include "server/options.h"
 #include "server/programs.h"
 #include "server/request.h"
 #include "server/scheduler.h"
+#include "server/user.h"
 
 struct server {
   struct options options;
@@ -17,11 +20,16 @@ struct server {
   struct accounts accounts;
   struct programs programs;
   struct jobs jobs;
+  struct users users;
+  struct entry *entries; /* a table, in the order of publishing */
+  struct metrics metrics;
   struct crowd crowd;
   struct spare_requests spare_requests;
   struct connections *connections;
+  struct session *clients;        /* those that are connected, in the order of their ids */
   struct session *ended_sessions; /* to be freed at the end of the turn */
-  uint64_t sessions, requests;
+  uint64_t sessions, last_session_id, requests;
+  uint64_t now_ns;    /* when the present turn of the loop began */
   struct error fatal; /* the device has failed, once this has a status */
 };
 

@@ -7,28 +7,52 @@
 #include "server/server.h"
 
 #include <unistd.h>
+#include <utlist.h>
+
+enum { FREE_STREAMS = 16 };
 
 static const char *const kind_names[] = {
     [OBJECT_BUFFER] = "buffer", [OBJECT_POOL] = "pool", [OBJECT_KERNEL] = "kernel", [OBJECT_FUNCTION] = "function"};
 
-struct session *session_new(struct server *server, struct connection *connection) {
-  struct session *session = malloc(sizeof *session);
-  struct pool *pool = session ? pool_new(0) : NULL;
+gpuprim_status session_new(struct server *server, struct connection *connection, int socket, struct session **result,
+                           struct error *error) {
+  struct user *user;
+  struct peer peer;
+  TRY(user_connect(server, socket, &user, &peer, error));
+  struct session *session = *result = malloc(sizeof *session);
+  struct pool *pool = session ? pool_first(user) : NULL;
   if (!pool) {
+    user_disconnect(server, user);
+    free(peer.groups);
     free(session);
-    return NULL;
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for another client");
   }
-  *session = (struct session){
-      .server = server, .connection = connection, .references = 1, .page.descriptor = -1, .pool = pool};
+  *session = (struct session){server,
+                              connection,
+                              user,
+                              peer,
+                              ++server->last_session_id,
+                              server->now_ns,
+                              .references = 1,
+                              .page.descriptor = -1,
+                              .pool = pool,
+                              .small.user = user,
+                              .large = {.user = user, .is_large = true}};
+  DL_APPEND(server->clients, session);
   server->sessions++;
-  return session;
+  return GPUPRIM_OK;
 }
 
+static bool is_code(enum object_kind kind) { return kind == OBJECT_KERNEL || kind == OBJECT_FUNCTION; }
+
 static void drop(struct session *session, struct object *object) {
+  session->object_count -= object->kind != OBJECT_NONE;
+  session->user->objects -= object->kind != OBJECT_NONE;
+  session->user->kernels -= is_code(object->kind);
   if (object->any && object->kind == OBJECT_BUFFER) {
     session->host_buffers -= object->buffer->on_host;
     buffer_release(session->server, object->buffer);
-  } else if (object->any && (object->kind == OBJECT_KERNEL || object->kind == OBJECT_FUNCTION)) {
+  } else if (object->any && is_code(object->kind)) {
     session->kernels--;
     kernel_release(object->kernel);
   } else if (object->kind == OBJECT_POOL) {
@@ -39,6 +63,8 @@ static void drop(struct session *session, struct object *object) {
 
 void session_close(struct session *session) {
   session->connection = NULL;
+  DL_DELETE(session->server->clients, session);
+  user_disconnect(session->server, session->user);
   for (size_t id = 0; id < session->object_capacity; id++)
     drop(session, &session->objects[id]);
   for (size_t id = 0; id < session->stream_capacity; id++)
@@ -58,8 +84,11 @@ void sessions_free_ended(struct server *server) {
   for (struct session *session; (session = server->ended_sessions); server->sessions--) {
     server->ended_sessions = session->next_ended;
     scheduler_forget(&server->scheduler, &session->small, &session->large);
-    for (size_t id = 0; id < session->stream_capacity; id++)
+    for (size_t id = 0; id < session->stream_capacity; id++) {
+      session->user->objects -= session->streams[id] != NULL;
       free(session->streams[id]);
+    }
+    free(session->peer.groups);
     free(session->streams);
     free(session->objects);
     pool_release(session->pool);
@@ -83,6 +112,10 @@ gpuprim_status session_stream(struct session *session, uint32_t id, struct strea
     if (!(streams[id] = malloc(sizeof **streams)))
       return no_memory(error);
     *streams[id] = (struct stream){.session = session, .id = id};
+    /* The first few are never refused, so that a user at the limit can still connect and remove a name. */
+    session->user->objects++;
+    if (id >= FREE_STREAMS)
+      TRY(user_check_objects(session->server, session->user, error));
   }
   *stream = streams[id];
   return GPUPRIM_OK;
@@ -100,7 +133,11 @@ gpuprim_status session_claim(struct session *session, uint32_t id, enum object_k
     return FAIL(error, GPUPRIM_INVALID, "the id %u is taken by a %s", id, kind_names[objects[id].kind]);
   objects[id].kind = kind;
   *object = &objects[id];
-  return GPUPRIM_OK;
+  session->object_count++;
+  session->user->objects++;
+  if (is_code(kind) && ++session->user->kernels > USER_KERNELS)
+    return FAIL(error, GPUPRIM_LIMIT, "a user may have %d kernels and functions", USER_KERNELS);
+  return user_check_objects(session->server, session->user, error);
 }
 
 gpuprim_status session_find(const struct session *session, uint32_t id, enum object_kind kind, struct object *object,

@@ -7,6 +7,7 @@
 #include "server/scheduler.h"
 #include "server/shared_memory.h"
 #include "server/stream.h"
+#include "server/user.h"
 
 enum object_kind { OBJECT_NONE, OBJECT_BUFFER, OBJECT_POOL, OBJECT_KERNEL, OBJECT_FUNCTION };
 
@@ -14,6 +15,7 @@ enum object_kind { OBJECT_NONE, OBJECT_BUFFER, OBJECT_POOL, OBJECT_KERNEL, OBJEC
  * it without knowing; the pointer is then NULL. */
 struct object {
   enum object_kind kind;
+  bool attached, read_only; /* a buffer that was found by its name */
   union {
     void *any;
     struct buffer *buffer;
@@ -25,6 +27,10 @@ struct object {
 struct session {
   struct server *server;
   struct connection *connection; /* NULL once the client has gone */
+  struct user *user;
+  struct peer peer;
+  uint64_t id, connected_ns;
+  char name[64]; /* printable */
   unsigned references, jobs;
   uint32_t version; /* of the protocol; 0 before "hello" */
   struct shared_memory page;
@@ -32,15 +38,16 @@ struct session {
   struct object *objects;
   struct stream **streams;
   size_t object_capacity, stream_capacity;
-  unsigned host_buffers, kernels;
+  unsigned object_count, host_buffers, kernels;
   struct pool *pool;
 
-  uint64_t queued_requests, queued_bytes;
+  uint64_t queued_requests, queued_bytes, requests, failures;
   struct share small, large;
-  struct session *next_ended;
+  struct session *prev, *next, *next_ended;
 };
 
-struct session *session_new(struct server *server, struct connection *connection);
+gpuprim_status session_new(struct server *server, struct connection *connection, int socket, struct session **session,
+                           struct error *error);
 
 /* The client has gone: drops its handles and all that has not started. */
 void session_close(struct session *session);
@@ -50,6 +57,7 @@ void sessions_free_ended(struct server *server);
 /* The stream, which is made at its first use. */
 gpuprim_status session_stream(struct session *session, uint32_t id, struct stream **stream, struct error *error);
 
+/* It takes the id even if the user has too many objects, and then refuses. */
 gpuprim_status session_claim(struct session *session, uint32_t id, enum object_kind kind, struct object **object,
                              struct error *error);
 gpuprim_status session_find(const struct session *session, uint32_t id, enum object_kind kind, struct object *object,

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 gpuprim_status shared_memory_create(const char *name, uint64_t size_bytes, bool reserve, struct shared_memory *memory,
@@ -12,7 +14,7 @@ gpuprim_status shared_memory_create(const char *name, uint64_t size_bytes, bool 
   const int descriptor = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
   *memory = (struct shared_memory){NULL, size_bytes, descriptor};
   void *address = MAP_FAILED;
-  if (descriptor >= 0 && !ftruncate(descriptor, (off_t)size_bytes) &&
+  if (descriptor >= 0 && !fchmod(descriptor, S_IRUSR) && !ftruncate(descriptor, (off_t)size_bytes) &&
       !fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) &&
       !(reserve && TEMP_FAILURE_RETRY(fallocate(descriptor, 0, 0, (off_t)size_bytes))))
     address = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
@@ -20,6 +22,16 @@ gpuprim_status shared_memory_create(const char *name, uint64_t size_bytes, bool 
     return FAIL(error, errno == ENOMEM || errno == ENOSPC ? GPUPRIM_OUT_OF_MEMORY : GPUPRIM_SYSTEM_ERROR,
                 "the daemon cannot make %" PRIu64 " bytes of shared memory: %s", size_bytes, strerror(errno));
   memory->address = address;
+  return GPUPRIM_OK;
+}
+
+gpuprim_status shared_memory_open(const struct shared_memory *memory, bool writable, int *descriptor,
+                                  struct error *error) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/self/fd/%d", memory->descriptor);
+  *descriptor = writable ? fcntl(memory->descriptor, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+  if (*descriptor < 0)
+    return FAIL(error, GPUPRIM_SYSTEM_ERROR, "the daemon cannot open shared memory for a client: %s", strerror(errno));
   return GPUPRIM_OK;
 }
 

@@ -16,6 +16,10 @@ struct shared_memory {
 /* `reserve` takes all the pages now, so that a shortage is an error here. After a failure it still needs freeing. */
 gpuprim_status shared_memory_create(const char *name, uint64_t size_bytes, bool reserve, struct shared_memory *memory,
                                     struct error *error);
+
+/* Another descriptor of it. The file's mode keeps other users from reopening one that is read-only for writing. */
+gpuprim_status shared_memory_open(const struct shared_memory *memory, bool writable, int *descriptor,
+                                  struct error *error);
 void shared_memory_close(struct shared_memory *memory);
 void shared_memory_free(struct shared_memory *memory);
 

@@ -65,6 +65,8 @@ static void conclude(struct stream *stream, struct request *request) {
     const struct error_body body = {.status = failure->status, .message = {failure->message, strlen(failure->message)}};
     session_reply(request, MESSAGE_ERROR, &body, -1);
     stream->failure_told = true;
+    stream->session->failures++;
+    stream->session->server->metrics.failures[failure->status]++;
     failures_begin(&stream->failures, request->sequence, failure->status);
   } else if (!failure && request->type->ends_failure) {
     stream->skip_from = 0;
@@ -76,12 +78,16 @@ static void conclude(struct stream *stream, struct request *request) {
 }
 
 void stream_retire(struct stream *stream) {
+  struct server *server = stream->session->server;
   const uint64_t done = stream->done;
   if (!stream->oldest || !stream->oldest->finished)
     return;
   for (struct request *request; (request = stream->oldest) && request->finished;) {
     conclude(stream, request);
-    stream->done = request->implied ? stream->done : request->sequence;
+    if (!request->implied) {
+      stream->done = request->sequence;
+      histogram_add(&server->metrics.latency_us, (server->now_ns - request->accepted_ns) / 1000);
+    }
     stream->oldest = request->next;
     if (stream->last_started == request)
       stream->last_started = NULL;

@@ -92,15 +92,45 @@ Test(lifetime, a_killed_daemon_is_an_error_and_host_buffers_stay_readable) {
   gpuprim_disconnect(gpu);
 }
 
-Test(lifetime, it_stops_cleanly_with_work_queued_and_says_so) {
-  struct test_daemon daemon = daemon_start(NULL);
-  gpuprim *gpu = daemon_connect(&daemon);
-  const gpuprim_view view = host_view(gpu, GPUPRIM_I32, 1 << 22);
-  for (int i = 0; i < 100; i++)
-    assert_ok(gpuprim_scan(gpu, view, view, NULL, &later));
-  daemon_stop(&daemon);
-  assert_fails(gpuprim_scan(gpu, view, view, NULL, NULL), GPUPRIM_DISCONNECTED, "told to stop");
-  gpuprim_disconnect(gpu);
+Test(lifetime, on_sigterm_it_finishes_what_was_sent_and_then_says_why_it_goes) {
+  enum { SCANS = 4200 }; /* more than it reads ahead */
+  struct test_daemon daemon = daemon_start_program(FAULTY_DAEMON, NULL);
+  gpuprim *clients[2];
+  gpuprim_view pairs[2];
+  for (int i = 0; i < 2; i++) {
+    assert_ok(gpuprim_connect(&clients[i], &(gpuprim_connect_options){daemon.socket_path, .socket_only = i}));
+    pairs[i] = host_view(clients[i], GPUPRIM_I32, 2);
+    *(int32_t *)gpuprim_buffer_data(pairs[i].buffer) = 1;
+    hold_stream(clients[i], &later);
+    for (int k = 0; k < SCANS; k++)
+      assert_ok(gpuprim_scan(clients[i], pairs[i], pairs[i], NULL, &later));
+  }
+  kill(daemon.pid, SIGTERM);
+  while (!access(daemon.socket_path, F_OK))
+    usleep(1000);
+  release_streams(&daemon);
+  for (int i = 0; i < 2; i++) {
+    assert_ok(gpuprim_wait(clients[i], NULL, GPUPRIM_FOREVER));
+    cr_assert_eq(((int32_t *)gpuprim_buffer_data(pairs[i].buffer))[1], SCANS);
+    assert_fails(gpuprim_scan(clients[i], pairs[i], pairs[i], NULL, NULL), GPUPRIM_DISCONNECTED, "told to stop");
+    gpuprim_disconnect(clients[i]);
+  }
+  cr_assert_eq(daemon_end(&daemon, 0), 0);
+}
+
+Test(lifetime, work_that_outlasts_the_stop_timeout_or_hangs_is_given_up) {
+  static const char *const options[] = {"--stop-timeout=0", "--hang-timeout=50"};
+  for (int i = 0; i < 2; i++) {
+    struct test_daemon daemon = daemon_start_program(FAULTY_DAEMON, (const char *[]){options[i], NULL});
+    gpuprim *gpu = daemon_connect(&daemon);
+    hold_stream(gpu, &later);
+    kill(daemon.pid, i ? 0 : SIGTERM);
+    assert_fails(gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER), i ? GPUPRIM_DEVICE_ERROR : GPUPRIM_DISCONNECTED,
+                 i ? "--hang-timeout" : "--stop-timeout");
+    const int status = daemon_end(&daemon, 0);
+    cr_assert(WIFEXITED(status) && WEXITSTATUS(status) == 1);
+    gpuprim_disconnect(gpu);
+  }
 }
 
 Test(lifetime, with_no_spinning_at_all_no_wake_up_is_lost) {

@@ -11,7 +11,9 @@
 #include <gpuprim/buffer.h>
 #include <gpuprim/connection.h>
 #include <gpuprim/launch.h>
+#include <gpuprim/monitor.h>
 #include <gpuprim/primitives.h>
 #include <gpuprim/scan.h>
+#include <gpuprim/sharing.h>
 
 #endif

@@ -69,7 +69,8 @@ extern "C" {
   X(DISCONNECTED, "disconnected", "the connection is gone, and its buffers with it")                                   \
   X(FORKED, "forked", "the connection belongs to the parent process")                                                  \
   X(DEVICE_ERROR, "device_error", "the device failed")                                                                 \
-  X(SYSTEM_ERROR, "system_error", "a system call failed")
+  X(SYSTEM_ERROR, "system_error", "a system call failed")                                                              \
+  X(FORBIDDEN, "forbidden", "the caller may not do this")
 
 #define GPUPRIM_ENUMERATOR(enumerator, ...) GPUPRIM_##enumerator,
 typedef enum gpuprim_type { GPUPRIM_NO_TYPE, GPUPRIM_TYPES(GPUPRIM_ENUMERATOR) } gpuprim_type;

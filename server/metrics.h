@@ -1,0 +1,32 @@
+/* The daemon's counters, and all its figures as Prometheus text. No label holds a client's text. */
+#ifndef GPUPRIM_SERVER_METRICS_H
+#define GPUPRIM_SERVER_METRICS_H
+
+#include "proto/messages.h"
+
+#include <stdio.h>
+
+struct server;
+
+#define COUNT_STATUS(...) +1 // NOLINT(bugprone-macro-parentheses): a term of a sum
+enum { STATUSES = 0 GPUPRIM_STATUSES(COUNT_STATUS) };
+
+/* Bucket b counts the values above 2^(b - 1), up to 2^b. */
+struct histogram {
+  uint64_t buckets[65], sum;
+};
+
+struct metrics {
+  uint64_t requests[MESSAGE_KINDS], failures[STATUSES];
+  uint64_t refused_connections, broken_connections;
+  struct histogram batch_sizes, latency_us;
+};
+
+static inline void histogram_add(struct histogram *histogram, uint64_t value) {
+  histogram->buckets[value > 1 ? 64 - __builtin_clzll(value - 1) : 0]++;
+  histogram->sum += value;
+}
+
+void metrics_write(const struct server *server, FILE *out);
+
+#endif
