@@ -79,8 +79,8 @@ static void check(size_t index) {
 }
 
 /* Returns 0 if there is none yet. */
-static char next_cue(int flags) {
-  char cue;
+static int next_cue(int flags) {
+  unsigned char cue;
   const ssize_t got = recv(STDIN_FILENO, &cue, 1, flags);
   return got == 1 ? cue : got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : STOP;
 }
@@ -89,16 +89,16 @@ static void run(struct tally *tally) {
   double issued_us[MOST_GROUPS] = {0}, listened_us = 0, start_us = 0;
   uint64_t done = 0;
   for (unsigned group = 0;; group = (group + 1) % shape->groups) {
-    if (issued_us[group]) {
+    if (issued_us[group] > 0) {
       shape->groups > 1 ? side->wait_for_mark(group) : side->wait();
       const double time_us = now_us();
-      if (start_us) {
+      if (start_us > 0) {
         tally_wait(tally, time_us - issued_us[group]);
         done += shape->group_size;
       }
       if (time_us - listened_us > LISTEN_EVERY_US) {
         listened_us = time_us;
-        const char cue = next_cue(MSG_DONTWAIT);
+        const int cue = next_cue(MSG_DONTWAIT);
         if (cue == COUNT)
           start_us = time_us;
         if (cue == STOP) {

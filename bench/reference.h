@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-#define TRANSFORM_OF_X x > 0 ? x *x : 0.5F * x
+#define TRANSFORM_OF_X (x > 0 ? x * x : 0.5F * x)
 
 /* A scan along the middle of [outer][length][inner]. The types are u8, i32, i64, f16, f32 and f64, and both are
  * integers or both are floats. */

@@ -59,7 +59,7 @@ static struct outcome measure_rate(enum crowd crowd, const struct description *d
 static void report_rates(const struct row *row, const char *peer, struct outcome ours, struct outcome theirs) {
   report_figure("clients", (double)((const struct description *)row->details)->clients);
   report_outcomes(ours, theirs);
-  report(row, peer, (struct timing){1e6 / ours.per_s}, (struct timing){theirs.per_s ? 1e6 / theirs.per_s : 0});
+  report(row, peer, (struct timing){1e6 / ours.per_s}, (struct timing){theirs.per_s > 0 ? 1e6 / theirs.per_s : 0});
 }
 
 static void bench_rate(const struct row *row) {
