@@ -2,7 +2,7 @@
  *
  * Beside what the sanitizers see, it aborts if a refusal has no message, if an accepted kernel cannot be emitted, or if
  * the client's text gets into the emitted code. */
-#include "kernels/lang/lang.h"
+#include "kernels/lang/launch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,10 +63,16 @@ static void bind(const struct lang_kernel *kernel, uint64_t variant) {
 }
 
 static void launch(const struct lang_kernel *kernel) {
+  struct lang_policy policy = {.threads = (gpuprim_policy)choose(4)};
+  for (int axis = 0, sized = !choose(4); sized && axis < 3; axis++)
+    policy.team_size[axis] = 1 + choose(axis ? 6 : 70);
+  policy.cache_thread_idx = policy.cache_block_dim = choose(4);
+  policy.cache_block_idx = choose(2);
+  policy.cache_grid_dim = choose(2);
   uint64_t variant;
-  if (!accepted(lang_variant(kernel, (gpuprim_determinism)choose(4), &variant, &error)))
+  if (!accepted(lang_variant(kernel, (gpuprim_determinism)choose(4), &policy, &variant, &error)))
     return;
-  emit(kernel, false, variant);
+  emit(kernel, false, choose(4) ? variant : lang_widen(variant));
   for (int i = 0; i < 3; i++)
     bind(kernel, variant);
 }
