@@ -74,11 +74,13 @@ struct BF16 : F32 {
   }
 };
 
-// Every operator commutes, and its identity is exact: combining with it changes no bit. One that `rounds` gives other
-// bits in another order.
+// An operator combines values of its T. An identity is exact: combining with it on the right changes no bit, nor on the
+// left if the operator commutes. One that `shows_order` gives other bits in another tree.
 template <class Type, bool may_round = false> struct Operator {
   using T = typename Type::Value;
-  static constexpr bool rounds = may_round && is_floating<T>;
+  static constexpr bool shows_order = may_round && is_floating<T>, commutes = true, has_identity = true, recurs = false;
+  static __device__ T lift(T x, T /* decay */) { return x; }
+  static __device__ T result(T x) { return x; }
   static __device__ T infinity() { return T(__uint_as_float(0x7f800000)); }
 };
 
@@ -139,6 +141,72 @@ template <class Type> struct XOR : Operator<Type> {
   using T = typename Type::Value;
   static __device__ T identity() { return 0; }
   static __device__ T combine(T a, T b) { return a ^ b; }
+};
+
+// The steps h = a * h + b, where two steps make one.
+template <class Type> struct RECURRENCE {
+  using Value = typename Type::Value;
+  struct T {
+    Value a, b;
+  };
+  static constexpr bool shows_order = true, commutes = false, has_identity = true, recurs = true;
+  static __device__ T lift(Value x, Value decay) { return {decay, x}; }
+  static __device__ Value result(T x) { return x.b; }
+  static __device__ T identity() { return {1, SUM<Type>::identity()}; }
+  static __device__ T combine(T first, T second) {
+    return {PROD<Type>::combine(first.a, second.a),
+            SUM<Type>::combine(PROD<Type>::combine(second.a, first.b), second.b)};
+  }
+};
+
+// A client's function, of which nothing is known.
+template <auto function> struct Function {
+  template <class Type> struct Of : Operator<Type> {
+    using T = typename Type::Value;
+    static constexpr bool shows_order = true, commutes = false, has_identity = false;
+    static __device__ T identity() { return T(); } // holds a place, and reaches no output
+    static __device__ T combine(T a, T b) { return function(a, b); }
+  };
+  template <class Type, class From> static __device__ auto transform(From x) { return Type::convert(function(x)); }
+};
+
+// A transform makes a Value of Type from an input.
+struct NO_TRANSFORM {
+  template <class Type, class From> static __device__ auto transform(From x) { return Type::convert(x); }
+};
+
+struct NONZERO {
+  template <class Type, class From> static __device__ auto transform(From x) { return Type::convert(int(x != 0)); }
+};
+
+struct NAN_TO_ZERO {
+  template <class Type, class From> static __device__ auto transform(From x) { return Type::convert(x != x ? 0 : x); }
+};
+
+struct SQUARE {
+  template <class Type, class From> static __device__ auto transform(From x) {
+    return Type::convert(PROD<Type>::combine(Type::convert(x), Type::convert(x)));
+  }
+};
+
+struct NEGATE {
+  template <class Type, class From> static __device__ auto transform(From x) {
+    if constexpr (is_floating<typename Type::Value>)
+      return -Type::convert(x);
+    else
+      return Type::convert(0 - u64(Type::convert(x)));
+  }
+};
+
+struct ABS {
+  template <class Type, class From> static __device__ auto transform(From x) {
+    using Value = typename Type::Value;
+    const Value value = Type::convert(x);
+    if constexpr (is_floating<Value>)
+      return Value(fabs(value));
+    else
+      return value > 0 ? value : NEGATE::transform<Type>(value);
+  }
 };
 
 } // namespace gpuprim

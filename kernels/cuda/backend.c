@@ -2,7 +2,9 @@
 #include "kernels/cuda/loop.h"
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/move.h"
+#include "kernels/cuda/primitives.h"
 #include "kernels/cuda/scan.h"
+#include "kernels/cuda/scan_kind.h"
 #include "kernels/lang/lang.h"
 #include "kernels/toolchain.h"
 
@@ -86,15 +88,15 @@ static uint64_t span_cost_ns(const struct span *span) {
 
 static gpuprim_status cuda_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
                                 struct error *error) {
+  if (operation->kind == OPERATION_PRIMITIVE)
+    return cuda_primitive_plan(backend, operation, plan, error);
   if (operation->kind == OPERATION_LOOP) {
     cuda_loop_plan(operation, plan);
     return GPUPRIM_OK;
   }
   plan->cost_ns = LAUNCH_NS + span_cost_ns(&operation->in) + span_cost_ns(&operation->out);
-  if (operation->kind == OPERATION_SCAN && !scan_is_plain(&operation->scan))
-    return FAIL(error, GPUPRIM_UNSUPPORTED, "the CUDA back end runs only flat scans");
   if (operation->kind == OPERATION_SCAN)
-    return cuda_check(cuda_scan_plan(cuda_of(backend), operation, plan), "plan a scan", error);
+    return cuda_scan_plan(cuda_of(backend), operation, plan, error);
   cuda_move_plan(operation, plan);
   return GPUPRIM_OK;
 }
@@ -107,18 +109,17 @@ static gpuprim_status cuda_emit(struct backend *backend, const struct recipe *re
                                contracts ? "--fmad=true" : "--fmad=false", "--device-as-default-execution-space"}};
   if (recipe->kernel)
     return lang_emit(recipe->kernel, recipe->variant, LANG_CUDA, source, error);
-  cuda_scan_emit(recipe, source);
+  scan_kind_emit(recipe, source);
   return GPUPRIM_OK;
 }
 
 static gpuprim_status cuda_load(struct backend *backend, const struct recipe *recipe, const void *image,
                                 size_t image_bytes, void **program, struct error *error) {
   (void)image_bytes;
-  const struct cuda *cuda = cuda_of(backend);
-  cuda_enter(cuda);
+  cuda_enter(cuda_of(backend));
   struct cuda_program *loaded;
   const cudaError_t result =
-      recipe->kernel ? cuda_loop_load(recipe, image, &loaded) : cuda_scan_load(cuda, image, &loaded);
+      recipe->kernel ? cuda_loop_load(recipe, image, &loaded) : cuda_scan_load(recipe, image, &loaded);
   if (result == cudaSuccess) {
     *program = loaded;
     return GPUPRIM_OK;

@@ -1,15 +1,20 @@
 #include "kernels/cuda/builtin.h"
 #include "kernels/cuda/move.cuh"
-#include "kernels/cuda/scan.cuh"
+#include "kernels/cuda/scan_plain.cuh"
+#include "kernels/cuda/scan_ring.cuh"
 
-#define DEFINE(in, out, op) SCAN_KERNELS(scan_##op##_##in##_to_##out, in, out, op)
-BUILTIN_SCANS(DEFINE)
+#define KIND(in, out, op) gpuprim::Scan<gpuprim::in, gpuprim::out, gpuprim::op>
+#define PLAIN(in, out, op) SCAN_PLAIN_KERNEL(scan_##op##_##in##_to_##out##_plain, KIND(in, out, op))
+#define RING(in, out, op) SCAN_RING_KERNEL(scan_##op##_##in##_to_##out##_ring, KIND(in, out, op))
+BUILTIN_SCANS(PLAIN)
+BUILTIN_SUMS(RING)
 
-#define ROW(in, out, op)                                                                                               \
-  {{GPUPRIM_##in, GPUPRIM_##out, GPUPRIM_##op},                                                                        \
-   reinterpret_cast<const void *>(scan_##op##_##in##_to_##out##_plain),                                                \
-   reinterpret_cast<const void *>(scan_##op##_##in##_to_##out##_ring)},
-const scan_kernels builtin_scans[] = {BUILTIN_SCANS(ROW)};
+#define ROW(in, out, op, ring)                                                                                         \
+  {GPUPRIM_##in, GPUPRIM_##out, GPUPRIM_##op, reinterpret_cast<const void *>(scan_##op##_##in##_to_##out##_plain),     \
+   ring},
+#define WITH_RING(in, out, op) ROW(in, out, op, reinterpret_cast<const void *>(scan_##op##_##in##_to_##out##_ring))
+#define WITHOUT_RING(in, out, op) ROW(in, out, op, nullptr)
+const scan_kernels builtin_scans[] = {BUILTIN_SUMS(WITH_RING) BUILTIN_OTHERS(WITHOUT_RING)};
 const size_t builtin_scan_count = sizeof builtin_scans / sizeof *builtin_scans;
 
 static __device__ uint64_t grid_thread() { return uint64_t(blockIdx.x) * MOVE_THREADS + threadIdx.x; }

@@ -4,26 +4,25 @@
 
 #include <gpuprim/types.h>
 
-/* X(input, output, operator), as scan.c normalises them. NVRTC compiles the others. */
+/* X(input, output, operator), as scan_kind.c normalises them. The plain kernel is built in for these plain scans, and
+ * the ring kernel for the sums. NVRTC compiles all else. */
 // clang-format off
 #define SCANS_OF_ORDER(X, T)   X(T, T, MIN) X(T, T, MAX)
-#define SCANS_OF_NUMBERS(X, T) X(T, T, SUM) X(T, T, PROD) SCANS_OF_ORDER(X, T)
-#define SCANS_OF_BITS(X, T)    SCANS_OF_NUMBERS(X, T) \
-                                  X(T, T, AND) X(T, T, OR) X(T, T, XOR)
-#define BUILTIN_SCANS(X) \
-  SCANS_OF_BITS(X, U8) SCANS_OF_BITS(X, U32) SCANS_OF_BITS(X, U64) \
-  SCANS_OF_ORDER(X, I32) SCANS_OF_ORDER(X, I64) SCANS_OF_NUMBERS(X, F32) SCANS_OF_NUMBERS(X, F64) \
+#define SCANS_OF_NUMBERS(X, T) SCANS_OF_ORDER(X, T) X(T, T, PROD)
+#define SCANS_OF_BITS(X, T)    SCANS_OF_NUMBERS(X, T) X(T, T, AND) X(T, T, OR) X(T, T, XOR)
+#define BUILTIN_SUMS(X) \
+  X(U8, U8, SUM) X(U32, U32, SUM) X(U64, U64, SUM) X(F32, F32, SUM) X(F64, F64, SUM) \
   X(U8, U32, SUM) X(U8, U64, SUM) X(I32, U64, SUM)
+#define BUILTIN_OTHERS(X) \
+  SCANS_OF_BITS(X, U8) SCANS_OF_BITS(X, U32) SCANS_OF_BITS(X, U64) \
+  SCANS_OF_ORDER(X, I32) SCANS_OF_ORDER(X, I64) SCANS_OF_NUMBERS(X, F32) SCANS_OF_NUMBERS(X, F64)
+#define BUILTIN_SCANS(X) BUILTIN_SUMS(X) BUILTIN_OTHERS(X)
 // clang-format on
 
-struct scan_kind {
+/* Both take a scan_task. `ring` may be NULL. */
+struct scan_kernels {
   gpuprim_type in, out;
   gpuprim_op op;
-};
-
-/* Both take a scan_job and a scan_board. */
-struct scan_kernels {
-  struct scan_kind kind;
   const void *plain, *ring;
 };
 

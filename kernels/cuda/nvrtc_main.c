@@ -1,4 +1,5 @@
 /* gpuprim-nvrtc OUTPUT NVRTC-OPTION...
+ * gpuprim-nvrtc --version
  *
  * Compiles the CUDA source on standard input into the cubin OUTPUT, with the log on standard error. It is a program of
  * its own so that the daemon can limit and kill a compile, and starts where there is no NVRTC. It needs no GPU. */
@@ -65,6 +66,11 @@ static void write_cubin(nvrtcProgram program, const char *path) {
 }
 
 int main(int argc, char **argv) {
+  if (argc == 2 && !strcmp(argv[1], "--version")) {
+    int major, minor;
+    check(nvrtcVersion(&major, &minor));
+    return printf("gpuprim-nvrtc with NVRTC %d.%d\n", major, minor) < 0;
+  }
   if (argc < 2 || argv[1][0] == '-')
     errx(2, "usage: gpuprim-nvrtc OUTPUT NVRTC-OPTION... <SOURCE");
   const size_t given = (size_t)argc - 2, count = given + sizeof own_options / sizeof *own_options;

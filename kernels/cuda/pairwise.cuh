@@ -5,185 +5,303 @@
 //
 //   place in a vector | lane | row | warp | tile
 //
-// and each piece supplies the siblings for some of them. An exclusive scan starts from the identity instead of input i,
-// and combines the same siblings, which gives exactly the inclusive output before it.
+// and each piece supplies the siblings for some of them. An exclusive scan starts from nothing instead of input i, and
+// combines the same siblings, which gives exactly the inclusive output before it. Where a tile holds several lines, the
+// upper bits tell the line, and have no siblings. A segment's head shuts out all that lies before it.
+//
+// Padding lies only to the right of a line's elements, so whatever stands for it reaches no output that is stored.
 #ifndef GPUPRIM_KERNELS_CUDA_PAIRWISE_CUH
 #define GPUPRIM_KERNELS_CUDA_PAIRWISE_CUH
 
 #ifndef __CUDACC_RTC__
-#include "kernels/cuda/arithmetic.cuh"
-#include "kernels/cuda/scan_job.h"
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/scan_tile.cuh"
 #endif
 
 namespace gpuprim {
 
-constexpr unsigned ALL_LANES = ~0U;
+struct NO_TYPE : U8 {};
+template <class Type> constexpr bool is_present = true;
+template <> inline constexpr bool is_present<NO_TYPE> = false;
 
-inline __device__ unsigned lane_index() { return threadIdx.x % 32; }
+// A scan's mode, which others derive from.
+struct Plain {
+  using Transform = NO_TRANSFORM;
+  using DecayType = NO_TYPE;
+  using InitType = NO_TYPE;
+  static constexpr bool reverse = false, segmented = false, reduces = false;
+  static constexpr bool cut = false;    // to a length that is read on the device
+  static constexpr bool lines = false;  // there are several
+  static constexpr bool staged = false; // elements pass through shared memory one by one, so they may lie anywhere
+};
 
-template <class T, int N> struct alignas(sizeof(T) * N) Vector { T element[N]; };
+// A subtree's total. With segments, it starts at the subtree's last head if it has one.
+template <class T, bool SEGMENTED> struct Node {
+  T total;
+  static constexpr unsigned has_head = 0;
+  static __device__ Node of(T total, bool) { return {total}; }
+};
 
-// One kind of scan: its types, its operator, and how its vectors are read and written.
-template <class InType, class OutType, template <class> class OpOf> struct Scan : OpOf<OutType> {
+template <class T> struct Node<T, true> {
+  T total;
+  unsigned has_head;
+  static __device__ Node of(T total, bool has_head) { return {total, has_head}; }
+};
+
+constexpr __host__ __device__ int larger(int a, int b) { return a > b ? a : b; }
+
+// One kind of scan: its types, its operator and its mode.
+template <class InType, class OutType, template <class> class OpOf, class Mode = Plain>
+struct Scan : OpOf<OutType>, Mode {
+  using Op = OpOf<OutType>;
   using In = typename InType::Stored;
   using Out = typename OutType::Stored;
-  using T = typename OutType::Value;
-  static constexpr int N = VECTOR_BYTES / (sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out));
+  using Decay = typename Mode::DecayType::Stored;
+  using Value = typename OutType::Value;
+  using T = typename Op::T;
+  using Node = gpuprim::Node<T, Mode::segmented>;
+  using Tile = gpuprim::Tile<Mode::lines, Mode::staged>;
 
-  template <class Element> static __device__ bool aligned(const Element *at) { return u64(at) % (sizeof *at * N) == 0; }
-  static __device__ T convert(In x) { return OutType::convert(InType::load(x)); }
+  static constexpr bool has_decays = is_present<typename Mode::DecayType>;
+  static constexpr int WIDEST = larger(larger(sizeof(In), sizeof(Decay)), sizeof(Out));
+  static constexpr int N = SCAN_VECTOR_ELEMENTS(Mode::staged, Op::recurs, WIDEST, int(sizeof(T)));
+  static constexpr int ROWS = SCAN_ROWS(Mode::staged, Op::recurs, N);
+  template <class Element> using View = gpuprim::View<Element, N, Mode::reverse>;
 
-  static __device__ void load_vector(const In *at, T (&to)[N]) {
-    const auto vector = *reinterpret_cast<const Vector<In, N> *>(at);
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      to[i] = convert(vector.element[i]);
+  static __device__ Value from_bits(u64 bits) {
+    return is_floating<Value> ? low_bits<Value>(bits) : Value(low_bits<Out>(bits));
   }
+  static __device__ Out output(T x) { return OutType::store(Op::result(x)); }
 
-  static __device__ void load_elements(const In *at, int count, T (&to)[N]) {
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      to[i] = i < count ? convert(at[i]) : T();
-  }
+  // What a tile is made from.
+  struct Inputs {
+    View<In> in;
+    View<Decay> decays;
+    Value decay;
 
-  static __device__ void store_vector(const T (&from)[N], Out *at) {
-    Vector<Out, N> vector;
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      vector.element[i] = OutType::store(from[i]);
-    *reinterpret_cast<Vector<Out, N> *>(at) = vector;
-  }
-
-  static __device__ void store_elements(const T (&from)[N], int count, Out *at) {
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      if (i < count)
-        at[i] = OutType::store(from[i]);
-  }
-
-  template <int COUNT> static __device__ T tree(const T *x) {
-    if constexpr (COUNT == 1)
-      return x[0];
-    else
-      return Scan::combine(tree<COUNT / 2>(x), tree<COUNT / 2>(x + COUNT / 2));
-  }
-
-  // Each lane holds the total of one of LANES neighbouring subtrees. Returns the total of them all, and calls
-  // visit(level, sibling) on the way up; the sibling is a left one if that bit of the lane's index is set.
-  template <int LANES, class Visit> static __device__ T climb(T total, Visit visit) {
-#pragma unroll
-    for (int level = 0; 1 << level < LANES; level++) {
-      const T sibling = __shfl_xor_sync(ALL_LANES, total, 1 << level);
-      visit(level, sibling);
-      total = Scan::combine(sibling, total);
+    static __device__ Inputs of(const scan_task &task) { return {task.job.in, task.decays, from_bits(task.decay)}; }
+    __device__ Inputs operator+(u64 offset) const {
+      return {in + offset, has_decays ? decays + offset : decays, decay};
     }
-    return total;
+    __device__ bool aligned() const { return in.aligned() && (!has_decays || decays.aligned()); }
+
+    __device__ T convert(In x, Decay own) const {
+      return Op::lift(Mode::Transform::template transform<OutType>(InType::load(x)),
+                      has_decays ? OutType::convert(Mode::DecayType::load(own)) : decay);
+    }
+
+    template <bool ALIGNED> __device__ void load(int offset, int left, T (&to)[N]) const {
+      const auto xs = in.template load<ALIGNED>(offset, left);
+      const auto own = decays.template load<ALIGNED>(offset, has_decays ? left : 0);
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        to[i] = convert(xs.element[in.place(i)], own.element[in.place(i)]);
+    }
+  };
+
+  static __device__ Node join(Node left, Node right) {
+    return Node::of(right.has_head ? T(right.total) : Op::combine(left.total, right.total),
+                    left.has_head | right.has_head);
+  }
+
+  static __device__ Node join(Node one, Node other, bool swapped) {
+    if constexpr (Op::commutes && !Mode::segmented)
+      return join(one, other);
+    else
+      return join(swapped ? Node(other) : Node(one), swapped ? Node(one) : Node(other));
+  }
+
+  // Bit i of `heads` is that of x[i].
+  template <int COUNT> static __device__ T tree(const T *x, unsigned heads) {
+    if constexpr (COUNT == 1) {
+      return x[0];
+    } else {
+      constexpr int HALF = COUNT / 2;
+      const T right = tree<HALF>(x + HALF, heads >> HALF);
+      return heads & ((1 << HALF) - 1) << HALF ? T(right) : Op::combine(tree<HALF>(x, heads), right);
+    }
+  }
+
+  // Each lane holds one of `lanes` neighbouring subtrees, a power of two. Returns the total of them all, and calls
+  // visit(level, sibling) on the way up; the sibling is a left one if that bit of the lane's index is set.
+  template <class Visit> static __device__ Node climb(Node node, unsigned lanes, Visit visit) {
+#pragma unroll
+    for (int level = 0; level < 5; level++) {
+      if (1U << level >= lanes)
+        break;
+      const Node sibling = from_lane_xor(node, 1 << level);
+      visit(level, sibling);
+      node = join(node, sibling, lane_index() >> level & 1);
+    }
+    return node;
   }
 };
 
 // A warp's part of a tile, in registers: ROWS rows of 32 vectors.
-template <class S, int ROWS> struct Part {
+template <class S, int ROWS = S::ROWS> struct Part {
   using T = typename S::T;
+  using Node = typename S::Node;
+  using Tile = typename S::Tile;
   static constexpr int N = S::N, ELEMENTS = ROWS * 32 * N;
+  static_assert(!S::segmented || ROWS * N <= 32);
 
   T value[ROWS][N];
-  // An operator that does not round collects its siblings here, and combines them with each value only once.
-  T before_row[ROWS], before_part;
+  Tile tile;
+  int first_slot;
 
-  // `left` elements are there from `first` on; what stands for the others never reaches an output that is stored.
-  __device__ void load(const typename S::In *first, int left) {
-    const typename S::In *mine = first + lane_index() * N;
-    if (left >= ELEMENTS && S::aligned(first)) {
+  __device__ int slot(int row) const { return first_slot | row * 32 * N | lane_index() * N; }
+
+  // With PADDED, the memory goes on to the end of the tile.
+  template <bool PADDED> __device__ void load(const typename S::Inputs &inputs) {
+    if (inputs.aligned() && tile.template is_regular<N>(first_slot + ELEMENTS)) {
 #pragma unroll
       for (int row = 0; row < ROWS; row++)
-        S::load_vector(mine + row * 32 * N, value[row]);
+        inputs.template load<true>(tile.offset(slot(row)), PADDED ? N : tile.left(slot(row)), value[row]);
     } else {
 #pragma unroll
       for (int row = 0; row < ROWS; row++)
-        S::load_elements(mine + row * 32 * N, left - int(row * 32 + lane_index()) * N, value[row]);
+        inputs.template load<false>(tile.offset(slot(row)), PADDED ? N : tile.left(slot(row)), value[row]);
     }
   }
 
-  // Scans the part by itself, and returns its total.
-  __device__ T scan(bool exclusive) {
-    T total[ROWS];
-    before_part = S::identity();
+  // word_of(slot) is the word of heads that holds the slot's.
+  template <class Words> __device__ void load_heads(Words word_of) {
+    if constexpr (S::segmented) {
+#pragma unroll
+      for (int row = 0; row < ROWS; row++)
+        heads |= (word_of(slot(row)) >> slot(row) % 32 & VECTOR_MASK) << row * N;
+    }
+  }
+
+  // Scans the part by itself. Returns its total, if it lies in one line.
+  __device__ Node scan(bool exclusive) {
+    const unsigned levels = tile.place_mask();
+    Node total[ROWS];
+    bare = S::has_identity || !exclusive ? 0 : ~0U;
+    before_part = nothing();
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {
-      before_row[row] = S::identity();
-      total[row] = S::template climb<32>(scan_vector(value[row], exclusive), [&](int level, T sibling) {
-        if (lane_index() >> level & 1)
+      before_row[row] = nothing();
+      total[row] = S::climb(scan_vector(row, exclusive), min(levels / N, 31U) + 1, [&](int level, Node sibling) {
+        const bool is_left = lane_index() >> level & 1;
+        if constexpr (S::commutes) // one select is less than a condition on each value
+          prepend_to_row(is_left ? Node(sibling) : nothing(), row);
+        else if (is_left)
           prepend_to_row(sibling, row);
       });
     }
 #pragma unroll
     for (int size = 1; size < ROWS; size *= 2) {
+      if (!(levels & size * 32 * N))
+        break;
 #pragma unroll
       for (int row = 0; row < ROWS; row++)
         if (row & size)
           prepend_to_row(total[row & -2 * size], row);
 #pragma unroll
       for (int row = 0; row < ROWS; row += 2 * size)
-        total[row] = S::combine(total[row], total[row + size]);
+        total[row] = S::join(total[row], total[row + size]);
     }
     return total[0];
   }
 
-  __device__ void prepend(T sibling) {
-    if constexpr (S::rounds) {
+  __device__ void prepend(Node sibling) {
+    if constexpr (S::shows_order) {
 #pragma unroll
       for (int row = 0; row < ROWS; row++)
         prepend_to_row(sibling, row);
     } else {
-      before_part = S::combine(sibling, before_part);
+      before_part = S::join(sibling, before_part);
     }
   }
 
   // Lane l holds the left sibling for bit l of `index`.
-  __device__ void prepend_siblings(unsigned index, T siblings) {
-    for (; index; index &= index - 1)
-      prepend(__shfl_sync(ALL_LANES, siblings, __ffs(index) - 1));
+  __device__ void prepend_siblings(unsigned index, Node siblings) {
+    for (; index && !(S::segmented && __all_sync(ALL_LANES, closed == ALL_CLOSED)); index &= index - 1)
+      prepend(from_lane(siblings, __ffs(index) - 1));
   }
 
-  // Adds the initial value, and stores the part as the elements from `first` on.
-  __device__ void finish(const scan_job &job, u64 first, int left) {
-    if (job.has_init)
-      prepend(is_floating<T> ? low_bits<T>(job.init) : T(low_bits<typename S::Out>(job.init)));
-    else if (S::rounds && job.exclusive && first + lane_index() == 0)
-      value[0][0] += T(0); // the identity of a sum is -0, but an empty sum is +0
-    if constexpr (!S::rounds) {
+  // Makes the values final. init_of(slot) is the initial value there, or what the fold of nothing gives.
+  template <class Inits> __device__ void settle(bool exclusive, bool has_init, Inits init_of) {
+    if constexpr (!S::shows_order) {
 #pragma unroll
       for (int row = 0; row < ROWS; row++)
-        prepend_to_vector(S::combine(before_part, before_row[row]), value[row]);
+        apply(S::join(before_part, before_row[row]), row);
     }
-    typename S::Out *mine = static_cast<typename S::Out *>(job.out) + first + lane_index() * N;
-    if (left >= ELEMENTS && S::aligned(mine)) {
+    if (has_init)
+      each([&](T &x, int at, bool) { x = S::combine(S::lift(init_of(at), 1), x); });
+    if (exclusive)
+      each([&](T &x, int at, bool is_head) {
+        if (is_head || !(tile.index | (at & tile.place_mask())))
+          x = S::lift(init_of(at), 1);
+      });
+  }
+
+  __device__ void store(typename S::template View<typename S::Out> out) const {
+    if (out.aligned() && tile.template is_regular<N>(first_slot + ELEMENTS)) {
 #pragma unroll
       for (int row = 0; row < ROWS; row++)
-        S::store_vector(value[row], mine + row * 32 * N);
+        if (tile.left(slot(row)) > 0)
+          *reinterpret_cast<Vector<typename S::Out, N> *>(out.lowest(tile.offset(slot(row)))) = outputs(row);
     } else {
 #pragma unroll
       for (int row = 0; row < ROWS; row++)
-        S::store_elements(value[row], left - int(row * 32 + lane_index()) * N, mine + row * 32 * N);
+        out.store_skewed(tile.offset(slot(row)), tile.left(slot(row)), outputs(row));
     }
   }
 
+  // Calls visit(value, slot, whether it is a head) for this thread's elements.
+  template <class Visit> __device__ void each(Visit visit) {
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        visit(value[row][i], slot(row) | i, bits(heads, row) >> i & 1);
+  }
+
+  // For a plain scan whose tiles are parts: `left` elements are there from `first` on.
+  __device__ void load(const typename S::In *first, int left) {
+    tile.places = left, first_slot = 0;
+    load<false>({first, nullptr, {}});
+  }
+
+  __device__ void finish(const scan_job &job, u64 first, int left) {
+    tile.places = left, tile.index = first != 0;
+    settle(job.exclusive, job.has_init, [&](int) { return S::from_bits(job.init); });
+    store(static_cast<typename S::Out *>(job.out) + first);
+  }
+
 private:
-  static __device__ T scan_vector(T (&x)[N], bool exclusive) {
-    if constexpr (S::rounds) {
+  static constexpr unsigned VECTOR_MASK = (1U << N) - 1, ALL_CLOSED = ROWS * N < 32 ? (1U << ROWS * N % 32) - 1 : ~0U;
+
+  // A bit for each value. A closed one has met its segment's head, and takes no more siblings.
+  unsigned heads = 0, closed = 0;
+  // A bit for each row whose first value is still the fold of nothing, where that is no identity.
+  unsigned bare;
+  // An operator that does not show the order collects its siblings here, and combines them with each value only once.
+  Node before_row[ROWS], before_part;
+
+  static __device__ Node nothing() { return Node::of(S::identity(), false); }
+  static __device__ unsigned bits(unsigned all, int row) { return S::segmented ? all >> row * N & VECTOR_MASK : 0; }
+
+  __device__ Node scan_vector(int row, bool exclusive) {
+    T(&x)[N] = value[row];
+    const unsigned own = bits(heads, row), levels = tile.place_mask();
+    if constexpr (S::shows_order) {
 #pragma unroll
       for (int size = 1; size < N; size *= 2)
 #pragma unroll
         for (int i = 0; i < N; i++)
-          if (i & size)
+          if (i & size && size & levels && !(own & ((2U << i) - (1U << (i & -size)))))
             x[i] = S::combine(x[(i & -size) - 1], x[i]);
     } else {
 #pragma unroll
       for (int i = 1; i < N; i++)
-        x[i] = S::combine(x[i - 1], x[i]);
+        if (i & levels && !(own >> i & 1))
+          x[i] = S::combine(x[i - 1], x[i]);
     }
-    const T total = x[N - 1];
+    if constexpr (S::segmented)
+      closed |= ((own | -own) & VECTOR_MASK) << row * N;
+    const Node total = Node::of(x[N - 1], own);
     if (exclusive) {
 #pragma unroll
       for (int i = N - 1; i > 0; i--)
@@ -193,144 +311,59 @@ private:
     return total;
   }
 
-  static __device__ void prepend_to_vector(T sibling, T (&x)[N]) {
+  __device__ void apply(Node sibling, int row) {
 #pragma unroll
     for (int i = 0; i < N; i++)
-      x[i] = S::combine(sibling, x[i]);
+      if (!(bits(closed, row) >> i & 1))
+        value[row][i] = !i && bare >> row & 1 ? T(sibling.total) : S::combine(sibling.total, value[row][i]);
+    bare &= ~(1U << row);
+    if constexpr (S::segmented)
+      closed |= sibling.has_head * (VECTOR_MASK << row * N);
   }
 
-  __device__ void prepend_to_row(T sibling, int row) {
-    if constexpr (S::rounds)
-      prepend_to_vector(sibling, value[row]);
+  __device__ void prepend_to_row(Node sibling, int row) {
+    if constexpr (S::shows_order)
+      apply(sibling, row);
     else
-      before_row[row] = S::combine(sibling, before_row[row]);
+      before_row[row] = S::join(sibling, before_row[row]);
+  }
+
+  __device__ Vector<typename S::Out, N> outputs(int row) const {
+    Vector<typename S::Out, N> vector;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      vector.element[S::reverse ? N - 1 - i : i] = S::output(value[row][i]);
+    return vector;
   }
 };
 
 // The whole subtrees that lie before some place, one for each level, kept by a warp: lane l has the one of 2^l tiles.
 template <class S> struct Forest {
-  using T = typename S::T;
-  T siblings = T();
+  typename S::Node siblings = {};
 
   // Takes in the total of the 2^level tiles from `first` on.
-  __device__ void grow(unsigned first, unsigned level, T total) {
+  __device__ void grow(unsigned first, unsigned level, typename S::Node total) {
     for (; first >> level & 1; level++)
-      total = S::combine(__shfl_sync(ALL_LANES, siblings, level), total);
+      total = S::join(from_lane(siblings, level), total);
     if (lane_index() == level)
       siblings = total;
   }
 };
 
-// How tiles learn each other's totals. A tile publishes only its own, so no block waits for a chain of others; in
-// return, one warp of every block reads them all, a window at a time. A total travels in 32-bit pieces, each beside the
-// launch's epoch in one word, so the board needs no fence and no clearing.
-template <class S> class Board {
-  using T = typename S::T;
-  static constexpr int WORDS = sizeof(T) / 4, PER_LANE = WINDOW_TILES / 32, WINDOW_LEVEL = 7;
-  static_assert(WINDOW_TILES == 1 << WINDOW_LEVEL && PER_LANE == 4);
-
-  const scan_board &board;
-  unsigned window = 0; // the first tile that is not in the forest
-  Forest<S> forest;
-
-  // A lane reads four neighbouring tiles, and the slots are so arranged that each of its loads is coalesced.
-  __device__ u64 *slot(unsigned first, unsigned lane, unsigned which) const {
-    return board.totals + u64(first + which * 32 + lane) * WORDS;
-  }
-
-  // Waits for the totals of the tiles before `end` in the next two windows, which a block's next tile seldom passes.
-  __device__ void await(unsigned end, T (&totals)[2][PER_LANE]) const {
-    u64 words[2 * PER_LANE][2];
-    unsigned missing = 0;
-#pragma unroll
-    for (int i = 0; i < 2 * PER_LANE; i++) {
-      words[i][0] = words[i][1] = 0;
-      missing |= unsigned(window + i / PER_LANE * WINDOW_TILES + lane_index() * PER_LANE + i % PER_LANE < end) << i;
-    }
-    while (missing) {
-#pragma unroll
-      for (int i = 0; i < 2 * PER_LANE; i++) {
-        if (!(missing >> i & 1))
-          continue;
-        for (int k = 0; k < WORDS; k++)
-          words[i][k] = load_relaxed(slot(window, lane_index(), i) + k);
-      }
-#pragma unroll
-      for (int i = 0; i < 2 * PER_LANE; i++)
-        if (words[i][0] >> 32 == board.epoch && words[i][WORDS - 1] >> 32 == board.epoch)
-          missing &= ~(1U << i);
-    }
-    __syncwarp();
-#pragma unroll
-    for (int i = 0; i < 2 * PER_LANE; i++)
-      totals[i / PER_LANE][i % PER_LANE] = low_bits<T>(words[i][1] << 32 | unsigned(words[i][0]));
-  }
-
-  __device__ void pass_window(const T (&four)[PER_LANE]) {
-    forest.grow(window, WINDOW_LEVEL, S::template climb<32>(S::template tree<4>(four), [](int, T) {}));
-    window += WINDOW_TILES;
-  }
-
-  __device__ T siblings_of(unsigned tile, const T (&four)[PER_LANE]) const {
-    T siblings = forest.siblings;
-    const auto keep = [&](unsigned level, T sibling) {
-      sibling = __shfl_sync(ALL_LANES, sibling, tile / PER_LANE % 32);
-      siblings = lane_index() == level ? sibling : siblings;
-    };
-    keep(0, tile & 2 ? T(four[2]) : T(four[0]));
-    keep(1, S::template tree<2>(four));
-    S::template climb<32>(S::template tree<4>(four), [&](int level, T sibling) { keep(2 + level, sibling); });
-    return siblings;
-  }
-
-public:
-  __device__ explicit Board(const scan_board &meeting) : board(meeting) {}
-
-  // For one thread of a block. Tiles are handed out in order, so a block only ever waits for blocks that are running.
-  // Each block stops at its first tile past the end, and the last of those leaves the counter at 0.
-  __device__ unsigned take_tile() const { return atomicInc(board.next_tile, board.tiles + gridDim.x - 1); }
-
-  __device__ void publish(unsigned tile, T total) const {
-    unsigned piece[2] = {};
-    memcpy(piece, &total, sizeof total);
-    u64 *at = slot(tile - tile % WINDOW_TILES, tile / PER_LANE % 32, tile % PER_LANE);
-#pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      store_relaxed(at + i, u64(board.epoch) << 32 | piece[i]);
-  }
-
-  // For one warp of a block, with increasing tiles. Returns in lane l the left sibling for bit l of `tile`.
-  __device__ T gather(unsigned tile) {
-    for (;;) {
-      T totals[2][PER_LANE];
-      await(tile, totals);
-      if (tile - window < WINDOW_TILES)
-        return siblings_of(tile, totals[0]);
-      pass_window(totals[0]);
-      if (tile - window < WINDOW_TILES)
-        return siblings_of(tile, totals[1]);
-      pass_window(totals[1]);
-    }
-  }
-};
-
-// How many of the `count` elements lie at or after `first`, as far as a tile cares.
-inline __device__ int elements_from(u64 first, u64 count) {
-  return first < count ? int(min(count - first, u64(1) << 30)) : 0;
-}
-
 // For all warps of a block, each with the total of its part. Adds the siblings among the warps to `part`, and returns
-// the block's total. `totals` must not be written again before another barrier.
+// the total of its line in the tile. `memory` has room for WARPS nodes, and must not be written before another barrier.
 template <class S, int WARPS, int ROWS>
-__device__ typename S::T join_warps(Part<S, ROWS> &part, typename S::T total, typename S::T *totals) {
-  const unsigned warp = threadIdx.x / 32;
+__device__ typename S::Node join_warps(Part<S, ROWS> &part, typename S::Node total, void *memory) {
+  auto *totals = static_cast<typename S::Node *>(memory);
+  const unsigned warp = warp_index(), line_warps = min(part.tile.place_mask() / part.ELEMENTS + 1, unsigned(WARPS));
   if (lane_index() == 0)
     totals[warp] = total;
   __syncthreads();
-  return S::template climb<WARPS>(totals[lane_index() % WARPS], [&](int level, typename S::T sibling) {
+  total = S::climb(totals[lane_index() % WARPS], line_warps, [&](int level, typename S::Node sibling) {
     if (warp >> level & 1)
-      part.prepend(__shfl_sync(ALL_LANES, sibling, warp));
+      part.prepend(from_lane(sibling, warp));
   });
+  return S::lines ? from_lane(total, warp) : total;
 }
 
 } // namespace gpuprim

@@ -7,9 +7,9 @@
 #include "kernels/cuda/scan_job.h"
 
 cudaError_t cuda_scan_open(struct cuda *cuda);
-cudaError_t cuda_scan_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan);
-void cuda_scan_emit(const struct recipe *recipe, FILE *source);
-cudaError_t cuda_scan_load(const struct cuda *cuda, const void *cubin, struct cuda_program **program);
+gpuprim_status cuda_scan_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
+                              struct error *error);
+cudaError_t cuda_scan_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program);
 
 /* `index` is the operation's place in its launch. */
 cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, struct place *place);

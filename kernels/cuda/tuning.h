@@ -10,23 +10,28 @@ enum {
    * their memory while they wait; the ring reaches 97%. 8 warps of 8 rows are no faster, and need too many registers
    * for one-byte elements. */
   SCAN_WARPS = 16,
-  SCAN_ROWS = 4,
-  TILE_VECTORS = SCAN_WARPS * SCAN_ROWS * 32,
+  SCAN_THREADS = 32 * SCAN_WARPS,
+  LIGHT_ROWS = 4,
+  HEAVY_ROWS = 2, /* for one-byte elements and the recurrence's pairs, so that no register spills */
 
   /* 6 stages reach 97%. 7 fit only if they are not aligned to 128 bytes, and reach 94%. So does dealing the tiles out
    * in a fixed order instead of by ticket. */
-  RING_STAGES = 6,
-  RING_STAGE_BYTES = TILE_VECTORS * VECTOR_BYTES + 128, /* with room for an input that starts inside a vector */
-  RING_THREADS = 32 * (SCAN_WARPS + 3),
+  RING_BYTES = 210 << 10,
+  RING_STATIC_BYTES = 10 << 10,
+  RING_MOST_STAGES = 8,
+  COPY_ALIGNMENT = 128,
+  POLL_NS = 20,
+  PLAIN_BLOCKS = 2,       /* on an SM */
+  STAGED_ROW_BYTES = 128, /* shorter rows that end inside a vector are staged */
 
   /* Left for small work. Of 132, using 132, 128 and 120 gives 97.5%, 97.0% and 96.5%; for f64 98%, 97% and 94%. */
   FREE_MULTIPROCESSORS = 4,
 
   /* The plain kernel takes 12.6 us for 128 tiles and 62 us for 2,048; the ring takes 13.3 and 47. */
-  RING_LEAST_TILES = 257,
+  PLAIN_MOST_TILES = 4, /* for each SM */
 
   HOST_BLOCKS = 32, /* a megabyte in flight fills PCIe, and leaves the rest of the GPU free */
-  WINDOW_TILES = 128,
+  SEGMENT_THREADS = 256,
   MOVE_THREADS = 256,
   MERGED_THREADS = 256,
 };

@@ -1,0 +1,121 @@
+#include "kernels/cuda/scan_kind.h"
+
+#include "kernels/cuda/tuning.h"
+#include "kernels/lang/lang.h"
+
+#include <sys/param.h>
+
+_Static_assert(sizeof(union scan_kind) == sizeof(uint64_t), "a kind is a recipe's variant");
+
+/* The text of the kernels' headers. */
+extern const char scan_source[];
+
+static bool is_integer(gpuprim_type type) {
+  return gpuprim_type_class(type) == GPUPRIM_SIGNED || gpuprim_type_class(type) == GPUPRIM_UNSIGNED;
+}
+
+/* Of the least power of two that is at least `count`. */
+static unsigned bits_for(uint64_t count) { return count > 1 ? 64 - (unsigned)__builtin_clzll(count - 1) : 0; }
+
+static size_t state_bytes(union scan_kind kind) { return MAX(gpuprim_type_size(kind.out), 4) << kind.recurs; }
+
+static size_t vector_elements(union scan_kind kind) {
+  const size_t widest =
+      MAX(MAX(gpuprim_type_size(kind.in), gpuprim_type_size(kind.decays)), gpuprim_type_size(kind.out));
+  return SCAN_VECTOR_ELEMENTS(kind.staged, kind.recurs, widest, state_bytes(kind));
+}
+
+static size_t tile_elements(union scan_kind kind) {
+  const size_t elements = vector_elements(kind);
+  return elements * SCAN_ROWS(kind.staged, kind.recurs, elements) * SCAN_THREADS;
+}
+
+/* Kinds that give the same bits become one: integers wrap, so only min and max see the output's sign. */
+static void normalise(union scan_kind *kind) {
+  if (gpuprim_type_class(kind->out) == GPUPRIM_SIGNED && kind->op != GPUPRIM_MIN && kind->op != GPUPRIM_MAX)
+    kind->out += GPUPRIM_U8 - GPUPRIM_I8;
+  if (gpuprim_type_size(kind->in) == gpuprim_type_size(kind->out))
+    kind->in = kind->out;
+  if (kind->inits)
+    kind->inits = kind->out;
+}
+
+union scan_kind scan_kind_of(const struct operation *operation) {
+  const struct scan *scan = &operation->scan;
+  union scan_kind kind = {.variant = 0};
+  kind.in = operation->in.type;
+  kind.out = operation->out.type;
+  kind.decays = scan->decays.type;
+  kind.inits = scan->inits.type;
+  kind.op = scan->op;
+  kind.transform = scan->transform;
+  kind.recurs = scan->has_decay || scan->decays.type;
+  kind.reverse = scan->reverse;
+  kind.segmented = scan->keys.type || scan->offsets.type;
+  kind.reduces = scan->reduces && !kind.segmented;
+  kind.cut = scan->length_from.type;
+  kind.lines = scan->outer * scan->inner > 1;
+  if (is_integer(kind.in) && is_integer(kind.out) && !kind.decays && !kind.transform && !scan->transform_function &&
+      !scan->op_function)
+    normalise(&kind);
+  if (kind.lines && scan->length > 1) {
+    const size_t elements = vector_elements(kind);
+    const bool ragged = !powerof2(scan->length) && scan->length % elements;
+    kind.staged = scan->inner > 1 || (ragged && scan->length < STAGED_ROW_BYTES / VECTOR_BYTES * elements);
+  }
+  return kind;
+}
+
+uint64_t scan_kind_lay_out(union scan_kind kind, const struct scan *scan, struct scan_layout *layout) {
+  const uint64_t inner = kind.staged ? scan->inner : 1, outer = kind.staged ? scan->outer : scan->outer * scan->inner;
+  const unsigned tile_bits = bits_for(tile_elements(kind));
+  /* A line that goes on in another tile has at least a warp's part of this one. */
+  const unsigned longest_bits = tile_bits - bits_for(MIN(inner, SCAN_WARPS));
+  const unsigned span_bits = kind.lines ? MIN(bits_for(scan->length), longest_bits) : tile_bits;
+  const unsigned column_bits = MIN(bits_for(inner), tile_bits - span_bits);
+  const uint64_t line_tiles = ((scan->length - 1) >> span_bits) + 1, column_tiles = ((inner - 1) >> column_bits) + 1;
+  *layout = (struct scan_layout){
+      outer, scan->length, inner, tile_bits, column_bits, span_bits, (unsigned)line_tiles, (unsigned)column_tiles};
+  return (((outer - 1) >> (tile_bits - column_bits - span_bits)) + 1) * line_tiles * column_tiles;
+}
+
+size_t scan_kind_node_bytes(union scan_kind kind) { return 2 * state_bytes(kind); }
+
+size_t scan_kind_stage_bytes(union scan_kind kind) {
+  const size_t elements = tile_elements(kind);
+  return SCAN_STAGE_BYTES(elements, gpuprim_type_size(kind.in)) +
+         (kind.decays ? SCAN_STAGE_BYTES(elements, gpuprim_type_size(kind.decays)) : 0) + kind.segmented * elements / 8;
+}
+
+void scan_kind_emit(const struct recipe *recipe, FILE *source) {
+#define NAME(enumerator, ...) [GPUPRIM_##enumerator] = #enumerator,
+  static const char *const types[] = {"NO_TYPE", GPUPRIM_TYPES(NAME)}, *const ops[] = {GPUPRIM_OPS(NAME)};
+  static const char *const transforms[] = {GPUPRIM_TRANSFORMS(NAME)};
+  const union scan_kind kind = {.variant = recipe->variant};
+  const struct lang_kernel *transform = recipe->functions[0], *op = recipe->functions[1];
+  fputs(scan_source, source);
+  if (transform || op)
+    lang_emit_function_prelude(LANG_CUDA, source);
+  if (transform)
+    lang_emit_function(transform, LANG_CUDA, "client_transform", source);
+  if (op)
+    lang_emit_function(op, LANG_CUDA, "client_op", source);
+  fprintf(source,
+          "namespace gpuprim {\n"
+          "struct Mode {\n"
+          "  using Transform = %s;\n"
+          "  using DecayType = %s;\n"
+          "  using InitType = %s;\n"
+          "  static constexpr bool reverse = %d, segmented = %d, reduces = %d, lines = %d, staged = %d, cut = %d;\n"
+          "};\n"
+          "using Kind = Scan<%s, %s, %s, Mode>;\n"
+          "}\n"
+          "SCAN_%s_KERNEL(scan, gpuprim::Kind)\n",
+          transform ? "Function<client_transform>" : transforms[kind.transform], types[kind.decays], types[kind.inits],
+          kind.reverse, kind.segmented, kind.reduces, kind.lines, kind.staged, kind.cut, types[kind.in],
+          types[kind.out],
+          op            ? "Function<client_op>::Of"
+          : kind.recurs ? "RECURRENCE"
+                        : ops[kind.op],
+          kind.ring ? "RING" : "PLAIN");
+}

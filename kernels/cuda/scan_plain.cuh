@@ -1,0 +1,177 @@
+// The plain kernel: for arrays that give a block only a few tiles, for strided lines, for host memory, and for GPUs
+// before Hopper. Each block repeats
+//
+//   take a tile -> load into registers -> scan -> publish its totals and gather the earlier ones -> store
+#ifndef GPUPRIM_KERNELS_CUDA_SCAN_PLAIN_CUH
+#define GPUPRIM_KERNELS_CUDA_SCAN_PLAIN_CUH
+
+#ifndef __CUDACC_RTC__
+#include "kernels/cuda/scan_board.cuh"
+#endif
+
+namespace gpuprim {
+
+// Moves a tile between memory and parts through shared memory, so that neighbouring threads touch neighbouring elements
+// whatever the shape. Counted in the order of memory, thread t moves the elements t + k * SCAN_THREADS. Those terms
+// share no bit, so an element's Spot is made of the thread's and step k's.
+template <class S> class Staging {
+  using T = typename S::T;
+  using Tile = typename S::Tile;
+  static constexpr int N = S::N, STEPS = S::ROWS * N;
+
+  struct alignas(16) Spot {
+    u64 offset;
+    unsigned coordinates; // as `pack` makes them
+    unsigned slot;        // swizzled
+  };
+
+public:
+  struct Memory {
+    Vector<T, N> vectors[S::ROWS * SCAN_THREADS];
+    Spot steps[STEPS];
+  };
+
+  // A __syncthreads must follow.
+  __device__ Staging(const scan_layout &shape, Memory &shared) : layout(shape), memory(shared), own(spot(threadIdx.x)) {
+    if (threadIdx.x < STEPS)
+      memory.steps[threadIdx.x] = spot(threadIdx.x * SCAN_THREADS);
+  }
+
+  __device__ void load(typename S::Inputs inputs, Part<S> &part) const {
+    typename S::In xs[STEPS] = {};
+    typename S::Decay decays[STEPS] = {};
+    inputs = inputs + own.offset;
+    each_element(part.tile, [&](int k, Spot step) {
+      xs[k] = inputs.in[step.offset];
+      if constexpr (S::has_decays)
+        decays[k] = inputs.decays[step.offset];
+    });
+#pragma unroll
+    for (int k = 0; k < STEPS; k++)
+      element(memory.steps[k]) = inputs.convert(xs[k], decays[k]);
+    __syncthreads();
+#pragma unroll
+    for (int row = 0; row < S::ROWS; row++) {
+      const Vector<T, N> vector = memory.vectors[swizzle(part.slot(row)) / N];
+      memcpy(part.value[row], &vector, sizeof vector);
+    }
+  }
+
+  __device__ void store(const Part<S> &part, typename S::template View<typename S::Out> out) const {
+#pragma unroll
+    for (int row = 0; row < S::ROWS; row++) {
+      Vector<T, N> vector;
+      memcpy(&vector, part.value[row], sizeof vector);
+      memory.vectors[swizzle(part.slot(row)) / N] = vector;
+    }
+    __syncthreads();
+    out = out + own.offset;
+    each_element(part.tile, [&](int, Spot step) { out[step.offset] = S::output(element(step)); });
+  }
+
+private:
+  const scan_layout &layout;
+  Memory &memory;
+  const Spot own;
+
+  // Spreads the vectors of any stride over the banks.
+  static __device__ unsigned swizzle(unsigned slot) {
+    const unsigned vector = slot / N;
+    return slot ^ ((vector >> 3 ^ vector >> 6 ^ vector >> 9) & 7) * N;
+  }
+
+  // With a spare bit above each, so that one subtraction compares all three.
+  __device__ unsigned pack(unsigned group, unsigned place, unsigned column) const {
+    return (group << (layout.span_bits + 1) | place) << (layout.column_bits + 1) | column;
+  }
+
+  __device__ Spot spot(unsigned index) const {
+    const unsigned row = index >> layout.column_bits, column = index - (row << layout.column_bits);
+    const unsigned group = row >> layout.span_bits, place = row - (group << layout.span_bits);
+    return {(group * layout.length + place) * layout.inner + column, pack(group, place, column),
+            swizzle((group << layout.column_bits | column) << layout.span_bits | place)};
+  }
+
+  __device__ T &element(Spot step) const { return reinterpret_cast<T *>(memory.vectors)[own.slot ^ step.slot]; }
+
+  template <class Visit> __device__ void each_element(const Tile &tile, Visit visit) const {
+    const unsigned spare = pack(1 << (layout.tile_bits - layout.column_bits - layout.span_bits), 1 << layout.span_bits,
+                                1 << layout.column_bits);
+    const unsigned room = spare + pack(tile.groups - 1, tile.places - 1, tile.columns - 1) - own.coordinates;
+#pragma unroll
+    for (int k = 0; k < STEPS; k++) {
+      const Spot step = memory.steps[k];
+      if (((room - step.coordinates) & spare) == spare)
+        visit(k, step);
+    }
+  }
+};
+
+// Moves a tile whose elements lie side by side.
+template <class S> struct Direct {
+  struct Memory {};
+  __device__ Direct(const scan_layout &, Memory &) {}
+  __device__ void load(const typename S::Inputs &inputs, Part<S> &part) const { part.template load<false>(inputs); }
+};
+
+template <class S, class Mover> __device__ void scan_tiles(const scan_task &task) {
+  using Node = typename S::Node;
+  __shared__ unsigned taken;
+  __shared__ Node warp_totals[SCAN_WARPS], tile_siblings[S::staged ? SCAN_WARPS : 1][32];
+  __shared__ typename Mover::Memory memory;
+  const Mover mover(task.layout, memory);
+  const unsigned warp = warp_index();
+  const bool repeats = gridDim.x < task.board.tiles;
+  const auto take = [&] {
+    return threadIdx.x ? 0 : take_tile(task.board, gridDim.x - (repeats ? 0 : task.board.tiles));
+  };
+  for (unsigned next = take();;) {
+    if (threadIdx.x == 0)
+      taken = next;
+    __syncthreads();
+    if (taken >= task.board.tiles)
+      return;
+    Part<S> part;
+    const auto &tile = part.tile = S::Tile::at(task.layout, taken);
+    part.first_slot = warp * part.ELEMENTS;
+    part.load_heads([&](int slot) { return heads_of(task, tile, slot); });
+    mover.load(S::Inputs::of(task) + tile.first, part);
+    const Node total = join_warps<S, SCAN_WARPS>(part, part.scan(task.job.exclusive), warp_totals);
+    if (task.layout.line_tiles > 1) { // then a part lies in one line, whose first warp speaks for it
+      const unsigned speaker = warp & ~(tile.place_mask() / part.ELEMENTS);
+      u64 line;
+      if (warp == speaker && tile.find_line(task.layout, part.first_slot, line))
+        tile_siblings[speaker][lane_index()] = Board<S>(task, line, tile.index).meet(total);
+      __syncthreads();
+      next = repeats ? take() : 0;
+      if (has_outputs<S>(task, tile))
+        part.prepend_siblings(tile.index, tile_siblings[speaker][lane_index()]);
+    } else {
+      next = repeats ? take() : 0;
+    }
+    if (has_outputs<S>(task, tile))
+      finish(task, part);
+    if constexpr (S::staged && !S::reduces)
+      mover.store(part, typename S::template View<typename S::Out>(task.job.out) + tile.first);
+    if (!repeats)
+      return;
+  }
+}
+
+template <class S> __device__ void scan_plain(const scan_task &task) {
+  if constexpr (S::staged)
+    scan_tiles<S, Staging<S>>(task);
+  else
+    scan_tiles<S, Direct<S>>(cut_to_length<S>(task));
+}
+
+} // namespace gpuprim
+
+// Defines the kernel `name` for a gpuprim::Scan.
+#define SCAN_PLAIN_KERNEL(name, ...)                                                                                   \
+  extern "C" __global__ __launch_bounds__(SCAN_THREADS, PLAIN_BLOCKS) void name(                                       \
+      const __grid_constant__ scan_task task) {                                                                        \
+    gpuprim::scan_plain<__VA_ARGS__>(task);                                                                            \
+  }
+
+#endif
