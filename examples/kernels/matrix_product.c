@@ -21,10 +21,11 @@ kernel void matrix_product(int rows, int columns, int terms, const float a[rows]
         barrier();
         threads (int y = 0; y < SIDE; y++)
           threads (int x = 0; x < SIDE; x++) {
-            float patch[PATCH][PATCH];
-            for (int i = 0; i < PATCH; i++)
-              for (int j = 0; j < PATCH; j++)
-                patch[i][j] = first ? tile[PATCH * y + i][PATCH * x + j] : 0;
+            float patch[PATCH][PATCH] = {{0}};
+            if (first > 0)
+              for (int i = 0; i < PATCH; i++)
+                for (int j = 0; j < PATCH; j++)
+                  patch[i][j] = tile[PATCH * y + i][PATCH * x + j];
             for (int k = 0; k < SLICE; k++)
               for (int i = 0; i < PATCH; i++)
                 for (int j = 0; j < PATCH; j++)
