@@ -4,7 +4,10 @@
 
 #include "kernels/lang/bounds.h"
 
-enum { MOST_KNOWN_TRIPS = 1 << 30 };
+enum {
+  MOST_KNOWN_TRIPS = 1 << 30,
+  LIGHT_WEIGHT = 256, /* the most for an iteration of which a CUDA thread runs several */
+};
 
 /* Without signed wrapping to allow for, compilers can vectorise a loop and step its addresses. */
 static void mark_exact(struct node *node, unsigned depth) {
@@ -47,6 +50,45 @@ static void analyse_operands(struct analysis *analysis, struct node *node) {
   analysis->conditional = conditional;
 }
 
+/* Whether an index needs nothing that the body of the loop over `index` declares. */
+static bool is_known_early(const struct node *node, const struct variable *index) {
+  if (node->kind == NODE_VARIABLE)
+    return node->variable == index || node->variable->level < index->level;
+  for (size_t i = 0; i < MAX_OPERANDS && node->operands[i]; i++)
+    if (node->kind == NODE_INLINE || !is_known_early(node->operands[i], index))
+      return false;
+  return true;
+}
+
+static void load_early(struct analysis *analysis, struct node *element) {
+  struct batch *batch = analysis->batch;
+  if (!batch || analysis->conditional || analysis->jumped || !is_tracked(element) ||
+      analysis->stored >> element->variable->number & 1 ||
+      (analysis->index ? !is_known_early(element, analysis->index) : element->uses & USES_LOCAL))
+    return;
+  uint32_t place = 0;
+  while (place < batch->early_load_count && !is_same_element(batch->early_loads[place], element))
+    place++;
+  if (place == batch->early_load_count && place < MAX_EARLY_LOADS)
+    batch->early_loads[batch->early_load_count++] = element;
+  element->early = place < MAX_EARLY_LOADS ? (uint8_t)(place + 1) : 0;
+}
+
+/* Enough loads in flight to fill the memory system, in few enough registers to fill the multiprocessor. A thread that
+ * goes on to another batch has none in flight in between, so it needs more. */
+uint32_t choose_batch_size(const struct analysis *analysis, bool long_lived) {
+  const struct batch *batch = analysis->batch;
+  size_t size_bytes = 0;
+  for (uint32_t i = 0; i < batch->early_load_count; i++)
+    size_bytes += gpuprim_type_size(batch->early_loads[i]->type);
+  if (analysis->pace != PACE_SHORT || analysis->weight > LIGHT_WEIGHT)
+    return 1;
+  return size_bytes > 32                                    ? 2
+         : !size_bytes || size_bytes > (long_lived ? 8 : 4) ? 4
+         : long_lived && size_bytes <= 4                    ? 16
+                                                            : 8;
+}
+
 static void analyse_element(struct analysis *analysis, struct node *node, bool loads) {
   struct phase *phase = analysis->phase;
   const struct variable *array = node->variable;
@@ -56,14 +98,13 @@ static void analyse_element(struct analysis *analysis, struct node *node, bool l
     if (is_tracked(node->operands[i]))
       mark_exact(node->operands[i], 0);
   if (array->storage == STORAGE_PARAMETER) {
-    if (loads && phase->region == REGION_FORALL && !analysis->conditional && !analysis->jumped &&
-        !(node->uses & (USES_LOCAL | USES_UNTRACKED)) && !(analysis->stored >> array->number & 1) &&
-        phase->early_load_count < MAX_EARLY_LOADS) {
-      phase->early_loads[phase->early_load_count++] = node;
-      node->early = (uint8_t)phase->early_load_count;
-    }
-    if (gpuprim_type_size(node->type) > analysis->widest_bytes)
-      analysis->widest_bytes = gpuprim_type_size(node->type);
+    const struct node *first = node->operands[0];
+    const bool own = phase->level_count == 1 && first->kind == NODE_VARIABLE &&
+                     first->variable == phase->levels[0]->counter->variable;
+    analysis->touched |= 1U << array->number;
+    analysis->scattered |= (uint32_t)(!own || !is_tracked(node)) << array->number;
+    if (loads)
+      load_early(analysis, node);
   }
   if (analysis->region == REGION_TEAM && is_common(array))
     analysis->weight += 2 * BARRIER_WEIGHT;
@@ -167,18 +208,28 @@ unsigned analyse_counter(struct analysis *analysis, const struct node *loop) {
   return uses;
 }
 
-static void analyse_loop_body(struct analysis *analysis, struct node *loop) {
-  if (!is_loop_of(loop, REGION_THREADS) || analysis->threads) {
-    analyse(analysis, loop->operands[1]);
-    return;
-  }
+static void analyse_threads(struct analysis *analysis, struct node *loop) {
+  const struct analysis outer = *analysis;
+  struct counter *counter = loop->counter;
   analysis->region = REGION_THREADS;
-  analysis->threads = loop;
+  analysis->threads = outer.threads ? outer.threads : loop;
+  analysis->batch = &counter->batch;
+  analysis->index = counter->variable;
+  analysis->conditional = analysis->jumped = false;
+  analysis->stored = 0;
+  counter->batch.early_load_count = counter->reductions.count = 0; /* a range is analysed more than once */
   analyse(analysis, loop->operands[1]);
-  analysis->region = REGION_TEAM;
-  analysis->threads = NULL;
-  spread_threads(analysis, loop);
-  check_reductions(analysis->compiler, &loop->counter->reductions, loop->operands[1]);
+  counter->batch.size = counter->batch.early_load_count ? choose_batch_size(analysis, true) : 1;
+  analysis->region = outer.region;
+  analysis->threads = outer.threads;
+  analysis->batch = outer.batch;
+  analysis->index = outer.index;
+  analysis->jumped = outer.jumped;
+  analysis->stored |= outer.stored;
+  if (!outer.threads) {
+    spread_threads(analysis, loop);
+    check_reductions(analysis->compiler, &counter->reductions, loop->operands[1]);
+  }
 }
 
 static void analyse_loop(struct analysis *analysis, struct node *loop) {
@@ -193,7 +244,10 @@ static void analyse_loop(struct analysis *analysis, struct node *loop) {
     analyse(analysis, loop->operands[0]);
     analyse(analysis, loop->operands[2]);
   }
-  analyse_loop_body(analysis, loop);
+  if (is_loop_of(loop, REGION_THREADS))
+    analyse_threads(analysis, loop);
+  else
+    analyse(analysis, loop->operands[1]);
   loop->weight = capped_weight(analysis->weight);
   const wide whole_weight = constant_trips(loop) * loop->weight;
   if (analysis->pace == PACE_SHORT && whole_weight >= 0 && whole_weight <= SHORT_LOOP_WEIGHT)

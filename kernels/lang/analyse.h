@@ -10,20 +10,25 @@ struct analysis {
   struct compiler *compiler;
   struct phase *phase;
   enum region region;
-  struct node *threads;  /* the outermost threads loop round this place */
-  uint64_t weight, size; /* the time, and the number of nodes */
-  enum pace pace;        /* the slowest of the loops so far */
-  bool conditional;      /* an iteration may not get here */
-  bool jumped;           /* likewise, for the rest of the phase */
-  uint32_t stored;       /* a bit for each parameter that the phase has assigned so far */
-  uint32_t store_count;  /* of any array */
-  size_t widest_bytes;   /* of the elements that it touches */
+  struct node *threads;         /* the outermost threads loop round this place */
+  uint64_t weight, size;        /* the time, and the number of nodes */
+  enum pace pace;               /* the slowest of the loops so far */
+  bool conditional;             /* an iteration may not get here */
+  bool jumped;                  /* likewise, for the rest of the phase */
+  uint32_t stored;              /* a bit for each parameter that the phase has assigned so far */
+  uint32_t store_count;         /* of any array */
+  uint32_t touched, scattered;  /* parameters; the second with a first index that is not the nest's */
+  struct batch *batch;          /* of the innermost parallel loop, if it has one */
+  const struct variable *index; /* that loop's, unless it is a level of the nest */
 };
 
 /* Visits nodes in the order in which they run. */
 void analyse(struct analysis *analysis, struct node *node);
 /* Returns what the start, the bound and the step use. */
 unsigned analyse_counter(struct analysis *analysis, const struct node *loop);
+
+/* Of the loop whose body has just been analysed. */
+uint32_t choose_batch_size(const struct analysis *analysis, bool long_lived);
 
 static inline uint32_t capped_weight(uint64_t weight) {
   return weight < POLL_WEIGHT ? (uint32_t)weight + 1 : POLL_WEIGHT;

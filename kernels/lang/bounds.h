@@ -21,7 +21,7 @@ struct prover {
   uint32_t assumption_count;
   int64_t effort; /* what is left for following conditions, which keeps the time linear */
   bool overflowed;
-  bool wide; /* some parallel loop is too long for 32 bits */
+  bool wide; /* as in lang_launch */
   struct lang_phase *phase;
   struct team team;
   bool direct;

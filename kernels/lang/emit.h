@@ -32,7 +32,7 @@ struct emitter {
   enum region region;
   bool proved;
   bool narrow;        /* offsets and the trips of tracked parallel loops fit in an i32 */
-  bool early;         /* the phase's early loads are in earlyN[u] */
+  bool early;         /* the early loads of the innermost parallel loop are in earlyN[u] */
   bool inside_polled; /* a loop round this place looks at the clock, and counts on inner loops to use up fuel */
   bool inside_loop;   /* other than the nest's levels */
   unsigned copies;    /* how often the threads loops round this place are unrolled */
@@ -126,6 +126,11 @@ void emit_c_phase(struct emitter *emitter);
 void emit_cuda_phase(struct emitter *emitter);
 void emit_cuda_merged(struct emitter *emitter);
 
+/* Declares the batch's arrays, and fills them in a loop over `u` that `open` starts. */
+void emit_early_loads(struct emitter *emitter, const struct batch *batch, void (*open)(struct emitter *, const void *),
+                      const void *context);
+/* Starts to fetch what the team will read of arrays that it has a slab of. */
+void emit_prefetches(struct emitter *emitter);
 /* Declares `thread`, and the launch context. */
 void emit_context(struct emitter *emitter);
 /* A threads loop that is spread over the team. */

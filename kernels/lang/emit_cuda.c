@@ -2,38 +2,46 @@
  *
  * A nest's iterations are numbered in the order of a serial loop, whatever its shape, and cut into tiles. A block takes
  * a tile, and another only if the grid is too small. A tile of a teams nest is one iteration. In a forall's, thread t
- * runs iterations t, t + THREADS, ..., so a warp touches neighbouring elements even where rows are short. Iterations
- * are independent, so a thread issues the early loads of all its iterations before it starts the first: that is what
- * keeps the memory system full.
+ * runs iterations t, t + THREADS, ..., so a warp touches neighbouring elements even where rows are short.
  *
  * Each phase is a device function run_NAME(arguments, block, blocks, once, arrays...), where `once` promises a block
  * for each tile: without a loop round it a body needs fewer registers. All threads of a block call it and return from
  * it, each with 0 or a failure word for report(). */
 #include "kernels/lang/emit.h"
 
+struct tile {
+  const struct level *levels;
+  bool full;
+};
+
 /* Opens a loop over the thread's iterations, with their indices. */
-static void open_iterations(struct emitter *emitter, const struct level *levels, bool full) {
+static void open_iterations(struct emitter *emitter, const void *context) {
+  const struct tile *tile = context;
   const struct phase *phase = emitter->phase;
-  line(emitter, "_Pragma(\"unroll\") for (int u = 0; u < %u; u++) %s{", phase->unroll,
-       full ? "" : "if (first + u * THREADS < total) ");
+  line(emitter, "_Pragma(\"unroll\") for (int u = 0; u < %u; u++) %s{", phase->batch.size,
+       tile->full ? "" : "if (first + u * THREADS < total) ");
   for (uint32_t i = 0; i < phase->level_count; i++)
-    emit_index(emitter, phase->levels[i], &levels[i], text("k[u][%u]", i).text);
+    emit_index(emitter, phase->levels[i], &tile->levels[i], text("k[u][%u]", i).text);
+}
+
+void emit_early_loads(struct emitter *emitter, const struct batch *batch, void (*open)(struct emitter *, const void *),
+                      const void *context) {
+  for (uint32_t i = 0; i < batch->early_load_count; i++)
+    line(emitter, "%s early%u[%u] = {};", gpuprim_type_name(batch->early_loads[i]->type), i + 1, batch->size);
+  open(emitter, context);
+  for (uint32_t i = 0; i < batch->early_load_count; i++)
+    line(emitter, "early%u[u] = %s;", i + 1, emit_expression(emitter, batch->early_loads[i]).text);
+  line(emitter, "}");
+  emitter->early = true;
 }
 
 static void emit_tile(struct emitter *emitter, const struct level *levels, bool full) {
   const struct phase *phase = emitter->phase;
-  const bool early = emitter->proved && phase->unroll > 1 && phase->early_load_count;
-  if (early) {
-    for (uint32_t i = 0; i < phase->early_load_count; i++)
-      line(emitter, "%s early%u[%u] = {};", gpuprim_type_name(phase->early_loads[i]->type), i + 1, phase->unroll);
-    open_iterations(emitter, levels, full);
-    for (uint32_t i = 0; i < phase->early_load_count; i++)
-      line(emitter, "early%u[u] = %s;", i + 1, emit_expression(emitter, phase->early_loads[i]).text);
-    line(emitter, "}");
-  }
-  emitter->early = early;
+  const struct tile tile = {levels, full};
+  if (emitter->proved && phase->batch.size > 1 && phase->batch.early_load_count)
+    emit_early_loads(emitter, &phase->batch, open_iterations, &tile);
   emitter->stop_label = emitter->name_count++;
-  open_iterations(emitter, levels, full);
+  open_iterations(emitter, &tile);
   emit_iteration(emitter, phase->body);
   line(emitter, "stop%u:;", emitter->stop_label);
   line(emitter, "}");
@@ -45,6 +53,7 @@ static void emit_team(struct emitter *emitter, const struct level *levels) {
   emitter->stop_label = emitter->name_count++;
   for (uint32_t i = 0; i < phase->level_count; i++)
     emit_index(emitter, phase->levels[i], &levels[i], text("k[0][%u]", i).text);
+  emit_prefetches(emitter);
   emit_iteration(emitter, phase->body);
   line(emitter, "stop%u:;", emitter->stop_label);
 }
@@ -70,11 +79,11 @@ static void emit_nest(struct emitter *emitter) {
   line(emitter, "break;");
   line(emitter, "}");
   line(emitter, "const counting first = tile * %u%s;", tile, phase->region == REGION_FORALL ? " + thread" : "");
-  line(emitter, "counting k[%u][%u];", phase->unroll, phase->level_count);
+  line(emitter, "counting k[%u][%u];", phase->batch.size, phase->level_count);
   line(emitter, "locate(k, first, total, count);");
   if (phase->region == REGION_TEAM) {
     emit_team(emitter, levels);
-  } else if (emitter->proved && phase->unroll > 1) {
+  } else if (emitter->proved && phase->batch.size > 1) {
     line(emitter, "if ((tile + 1) * %u <= total) {", tile);
     emit_tile(emitter, levels, true);
     line(emitter, "} else {");
@@ -102,9 +111,11 @@ void emit_cuda_phase(struct emitter *emitter) {
   const bool strided = phase->region == REGION_TEAM && emitter->variant.policy >= GPUPRIM_LOOP;
   const bool once = emitter->narrow && phase->sized && !phase->reductions.count && !strided;
   fprintf(emitter->out, "FUNCTION u32 run_%s(const lang_arguments *a, u32 block, u32 blocks, bool once", name.text);
-  /* It would let a compiler move what a team's threads tell each other across their barriers. */
-  emit_arrays(emitter, phase->region == REGION_TEAM ? "" : "__restrict__");
+  emit_arrays(emitter, "__restrict__");
   line(emitter, ") {");
+  for (uint32_t i = 0; emitter->narrow && i < emitter->kernel->signature.parameter_count; i++)
+    if (has_vector_rows(emitter->kernel->parameters[i]))
+      line(emitter, "p%u = (decltype(+p%u))__builtin_assume_aligned(p%u, %d);", i, i, i, VECTOR_BYTES);
   emit_context(emitter);
   if (!phase->level_count)
     line(emitter, "if (block || thread) return 0;");

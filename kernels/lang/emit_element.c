@@ -60,7 +60,9 @@ static struct value emit_load(struct emitter *emitter, const struct node *node, 
   const struct variable *array = node->variable;
   if (node->early && emitter->early)
     return text("early%u[u]", node->early);
-  const char *load = array->storage == STORAGE_PARAMETER && !array->written ? "LOAD_CONSTANT" : "*";
+  /* A compiler joins only plain loads into vectors. */
+  const char *load =
+      array->storage == STORAGE_PARAMETER && !array->written && !has_vector_rows(array) ? "LOAD_CONSTANT" : "*";
   char loaded[160];
   if (*place->valid.text)
     snprintf(loaded, sizeof loaded, "%s ? %s(p%u + %s) : 0", place->valid.text, load, array->number,

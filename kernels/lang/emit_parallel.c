@@ -164,7 +164,9 @@ void close_parts(struct emitter *emitter) {
 
 static void emit_iterations(struct emitter *emitter, const struct node *loop, const struct level *level) {
   if (emitter->target == LANG_CUDA && loop->counter->spread) {
+    line(emitter, "{");
     emit_spread(emitter, loop, level);
+    line(emitter, "}");
     return;
   }
   line(emitter, "if (%s) {", level->count.text);
@@ -212,10 +214,13 @@ static void emit_threads_nest(struct emitter *emitter, const struct node *loop) 
 }
 
 void emit_parallel(struct emitter *emitter, const struct node *loop) {
+  const bool early = emitter->early;
+  emitter->early = false;
   if (loop->counter->spans) {
     emit_threads_nest(emitter, loop);
-    return;
+  } else {
+    const struct level level = emit_level(emitter, loop, "1");
+    emit_iterations(emitter, loop, &level);
   }
-  const struct level level = emit_level(emitter, loop, "1");
-  emit_iterations(emitter, loop, &level);
+  emitter->early = early;
 }

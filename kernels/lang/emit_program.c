@@ -18,8 +18,10 @@ static void emit_parameter(struct emitter *emitter, const struct variable *param
 void emit_arrays(struct emitter *emitter, const char *qualifier) {
   for (uint32_t i = 0; i < emitter->kernel->signature.parameter_count; i++) {
     const struct variable *array = emitter->kernel->parameters[i];
+    /* `restrict` would let a compiler move what a team's threads tell each other across their barriers. */
     if (array->rank && qualifier)
-      fprintf(emitter->out, ", %s *%s p%u", element_type_name(array->type), qualifier, i);
+      fprintf(emitter->out, ", %s *%s p%u", element_type_name(array->type),
+              array->written && in_step(emitter) ? "" : qualifier, i);
     else if (array->rank)
       fprintf(emitter->out, ", (%s *)a->values[%u].address", element_type_name(array->type), i);
   }

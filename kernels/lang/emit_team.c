@@ -69,6 +69,42 @@ static uint32_t count_rounds(const struct emitter *emitter, const struct counter
   return emitter->proved && rounds * (uint64_t)emitter->copies <= MOST_COPIES ? rounds : 0;
 }
 
+struct stride {
+  const struct node *loop;
+  const struct level *level;
+  struct value k, width;
+};
+
+static void open_batch(struct emitter *emitter, const void *context) {
+  const struct stride *stride = context;
+  line(emitter, "_Pragma(\"unroll\") for (int u = 0; u < %u; u++) {", stride->loop->counter->batch.size);
+  emit_index(emitter, stride->loop, stride->level, text("(%s + u * %s)", stride->k.text, stride->width.text).text);
+}
+
+/* The default policy runs whole batches first. */
+static void emit_strided(struct emitter *emitter, const struct stride *stride, struct value index) {
+  const struct node *loop = stride->loop;
+  const struct batch *batch = &loop->counter->batch;
+  const char *k = stride->k.text, *width = stride->width.text, *count = stride->level->count.text;
+  const bool polls = needs_poll(emitter, loop);
+  line(emitter, "%s %s = %s;", gpuprim_type_name(stride->level->type), k, index.text);
+  if (emitter->variant.policy == GPUPRIM_AUTO_POLICY && emitter->proved && !polls && batch->size > 1 &&
+      !loop->counter->dimension) {
+    line(emitter, "for (; %s + %u * %s < %s; %s += %u * %s) {", k, batch->size - 1, width, count, k, batch->size,
+         width);
+    emit_early_loads(emitter, batch, open_batch, stride);
+    open_batch(emitter, stride);
+    emit_loop_body(emitter, loop, false);
+    emitter->early = false;
+    line(emitter, "}");
+    line(emitter, "}");
+  }
+  line(emitter, "for (; %s < %s; %s += %s) {", k, count, k, width);
+  emit_index(emitter, loop, stride->level, k);
+  emit_loop_body(emitter, loop, polls);
+  line(emitter, "}");
+}
+
 void emit_spread(struct emitter *emitter, const struct node *loop, const struct level *level) {
   const struct counter *counter = loop->counter;
   const char *type = gpuprim_type_name(level->type);
@@ -76,29 +112,46 @@ void emit_spread(struct emitter *emitter, const struct node *loop, const struct 
   const struct value k = text("k%u", emitter->name_count++);
   struct value index, width;
   emit_flat(emitter, counter->dimension, counter->spans ? 2 : counter->dimension, &index, &width);
+  if (!rounds) {
+    emit_strided(emitter, &(struct stride){loop, level, k, text("(i32)%s", width.text)}, index);
+    return;
+  }
   /* Where the threads and the trips agree, a compiler would not know that the guard always holds. */
   const bool fixed = counter->start->kind == NODE_CONSTANT && counter->bound->kind == NODE_CONSTANT;
   const bool full = fixed && counter->most_trips > 1 &&
                     counter->most_trips == rounds * team_width(&emitter->team, counter) && emitter->proved;
-  if (!rounds)
-    line(emitter, "for (%s %s = %s; %s < %s; %s += (%s)%s) {", type, k.text, index.text, k.text, level->count.text,
-         k.text, type, width.text);
-  else if (rounds > 1)
+  if (rounds > 1) {
     line(emitter, "_Pragma(\"unroll\") for (int round = 0; round < %u; round++) {", rounds);
-  else
+    line(emitter, "const %s %s = (i32)%s + round * (i32)%s;", type, k.text, index.text, width.text);
+  } else {
+    line(emitter, "const %s %s = %s;", type, k.text, index.text);
+  }
+  if (full)
     line(emitter, "{");
-  if (rounds)
-    line(emitter, rounds > 1 ? "const %s %s = (i32)%s + round * (i32)%s;" : "const %s %s = %s;%.0s", type, k.text,
-         index.text, width.text);
-  if (rounds && !full)
+  else
     line(emitter, "if (%s < %s) {", k.text, level->count.text);
   emit_index(emitter, loop, level, k.text);
-  emitter->copies *= rounds ? rounds : 1;
+  emitter->copies *= rounds;
   emit_loop_body(emitter, loop, needs_poll(emitter, loop));
   emitter->copies = outer_copies;
-  if (rounds && !full)
-    line(emitter, "}");
   line(emitter, "}");
+  if (rounds > 1)
+    line(emitter, "}");
+}
+
+/* Otherwise each step of a team would wait for memory in its turn. */
+void emit_prefetches(struct emitter *emitter) {
+  const uint32_t index = emitter->phase->levels[0]->counter->variable->number;
+  for (uint32_t i = 0; emitter->proved && i < LIMIT_PARAMETERS; i++) {
+    const struct variable *array = emitter->kernel->parameters[i];
+    if (!(emitter->phase->slabs >> i & 1) || array->rank < 2)
+      continue;
+    struct value count = text("e%u_1", i);
+    for (uint32_t dimension = 2; dimension < array->rank; dimension++)
+      count = define(emitter, GPUPRIM_U64, "%s * e%u_%u", count.text, i, dimension);
+    line(emitter, "if (!thread && (u64)v%u < e%u_0) prefetch(p%u + v%u * %s, %s * sizeof *p%u);", index, i, i, index,
+         count.text, count.text, i);
+  }
 }
 
 static bool declares_shared(const struct node *node) {

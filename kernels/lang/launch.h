@@ -96,7 +96,8 @@ struct lang_launch {
   struct lang_arguments arguments;
   uint32_t state_bytes, phase_count;
   uint64_t variant;
-  bool wide; /* it is too large for 32-bit indices, so CUDA must run lang_widen(variant) */
+  bool wide; /* it is too large for 32-bit indices, or has rows that are not aligned, so CUDA must run
+                lang_widen(variant) */
   const struct lang_kernel *kernel;
   struct lang_phase phases[];
 };

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { LIGHT_WEIGHT = 256 }; /* the most for an iteration of which a CUDA thread runs several */
-
 struct splitter {
   struct analysis analysis;
   struct node *last; /* the last statement of the current phase, if that is no nest */
@@ -60,8 +58,8 @@ static void start_phase(struct analysis *analysis, enum region region, uint32_t 
   struct lang_kernel *kernel = analysis->compiler->kernel;
   *analysis = (struct analysis){
       .compiler = analysis->compiler, .phase = &kernel->phases[kernel->phase_count++], .region = region};
-  *analysis->phase =
-      (struct phase){.region = region, .offset = offset, .unroll = 1, .follows_return = kernel->returns, .sized = true};
+  *analysis->phase = (struct phase){
+      .region = region, .offset = offset, .batch.size = 1, .follows_return = kernel->returns, .sized = true};
 }
 
 /* Adds a statement to the phase between nests. */
@@ -169,13 +167,15 @@ static void add_nest(struct splitter *splitter, struct node *loop) {
     phase->levels[phase->level_count++] = loop;
     phase->body = loop->operands[1];
   }
+  analysis->batch = region == REGION_FORALL ? &phase->batch : NULL;
   analyse(analysis, phase->body);
   check_reductions(analysis->compiler, &phase->reductions, phase->body);
   phase->weight = capped_weight(analysis->weight);
   kernel->has_teams |= region == REGION_TEAM;
-  /* Enough loads in flight to fill the memory system, in few enough registers to fill the multiprocessor. */
-  if (region == REGION_FORALL && analysis->pace == PACE_SHORT && phase->weight <= LIGHT_WEIGHT)
-    phase->unroll = analysis->widest_bytes * phase->early_load_count > 32 ? 2 : analysis->widest_bytes < 4 ? 8 : 4;
+  if (region == REGION_FORALL)
+    phase->batch.size = choose_batch_size(analysis, phase->reductions.count);
+  else
+    phase->slabs = analysis->touched & ~analysis->scattered;
   if (splitter->last)
     absorb_opening(kernel);
   splitter->last = NULL;

@@ -24,7 +24,7 @@ enum {
   MAX_TABLE_BYTES = 64 << 10,  /* likewise */
   MAX_TEAM_THREADS = 1024,
   MAX_TEAM_DEPTH = 64, /* along z */
-  SHARED_ALIGNMENT = 16,
+  VECTOR_BYTES = 16,   /* the widest access of a GPU's thread */
 
   /* Times, in simple operations: see node_weight. */
   BARRIER_WEIGHT = 16,
@@ -115,6 +115,13 @@ struct reductions {
   uint32_t count;
 };
 
+/* Iterations of a parallel loop that a CUDA thread runs together. It issues the early loads of all before it starts the
+ * first, which is what keeps the memory system full. */
+struct batch {
+  const struct node *early_loads[MAX_EARLY_LOADS];
+  uint32_t early_load_count, size;
+};
+
 /* for (variable = start; variable < bound; variable += step), where nothing else assigns the variable. The bound has
  * the type of the comparison. */
 struct counter {
@@ -128,6 +135,7 @@ struct counter {
   bool spans;                   /* it is its nest's outermost, and takes all the team's dimensions from its own up */
   uint32_t dimension;           /* 0 for x */
   struct reductions reductions; /* those that are complete when it ends */
+  struct batch batch;
 };
 
 enum pace {
@@ -189,13 +197,14 @@ struct phase {
   enum region region;
   struct node *body;    /* of the innermost level, or a block of the statements between nests */
   struct node *opening; /* a block that sets the reductions' elements, which runs just before they are combined */
-  const struct node *levels[MAX_LEVELS], *early_loads[MAX_EARLY_LOADS];
+  const struct node *levels[MAX_LEVELS];
+  struct batch batch;
   struct reductions reductions;
   struct demand inner[MAX_LEVELS], spanning[MAX_LEVELS];
   uint32_t level_count; /* 0 between nests */
   uint32_t depth;       /* of the deepest threads nest */
-  uint32_t early_load_count, offset, weight;
-  uint32_t unroll; /* iterations of a CUDA thread in a tile */
+  uint32_t offset, weight;
+  uint32_t slabs; /* a bit for each parameter of which a team touches only a[i], where i is the one level's index */
   bool has_counted_loop, follows_return;
   bool sized; /* the scalars give the ranges of all levels */
 };
@@ -270,14 +279,19 @@ static inline bool is_common(const struct variable *array) {
   return array->storage == STORAGE_PARAMETER || array->storage == STORAGE_SHARED;
 }
 
+/* Whether its rows are whole vectors. Then the narrow variant counts on its alignment, to read a row in fewer steps. */
+static inline bool has_vector_rows(const struct variable *array) {
+  const struct node *last = array->rank > 1 ? array->extents[array->rank - 1] : NULL;
+  return last && last->kind == NODE_CONSTANT && last->bits * gpuprim_type_size(array->type) % VECTOR_BYTES == 0;
+}
+
 static inline uint32_t array_bytes(const struct variable *array) {
   const uint32_t size_bytes = array->count * (uint32_t)gpuprim_type_size(array->type);
-  return array->storage == STORAGE_SHARED ? (size_bytes + SHARED_ALIGNMENT - 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT
-                                          : size_bytes;
+  return array->storage == STORAGE_SHARED ? (size_bytes + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES : size_bytes;
 }
 
 static inline uint32_t tile_iterations(const struct phase *phase) {
-  return phase->region == REGION_FORALL ? phase->unroll * LANG_BLOCK_THREADS : 1;
+  return phase->region == REGION_FORALL ? phase->batch.size * LANG_BLOCK_THREADS : 1;
 }
 
 /* The time of a node without its operands. */

@@ -49,9 +49,9 @@ Test(lang_reductions, integer_reductions_combine_into_what_is_there_at_every_siz
 }
 
 Test(lang_reductions, a_float_sum_has_one_order_on_every_device) {
-  enum { TILE_ITERATIONS = 1024 };
+  enum { TILE_ITERATIONS = 4096 };
   static float x[1025 * TILE_ITERATIONS + 77], squares[COUNT(x)], parts[1024];
-  static const size_t sizes[] = {0, 3, 1000, 3000, 300000, COUNT(x)};
+  static const size_t sizes[] = {0, 3, 1000, 9000, 300000, COUNT(x)};
   for (size_t i = 0; i < COUNT(x); i++)
     x[i] = random_real(), squares[i] = x[i] * x[i];
   choose_portable("real_statistics");
