@@ -6,7 +6,7 @@
 #include "kernels/lang/launch.h"
 
 enum {
-  BOARD_TOTALS_BYTES = 1 << 20, /* enough for 2^28 elements of eight bytes */
+  BOARD_TOTALS_BYTES = 2 << 20, /* enough for 2^28 elements of eight bytes */
   LOOP_CONTROL_BYTES = 64,
 };
 
