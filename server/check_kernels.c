@@ -192,7 +192,7 @@ static gpuprim_status write_code(struct request *request, gpuprim_code code, str
   request->block = text;
   TRY(status);
   TRY(check_memory(closed ? text : NULL, error));
-  request->stream->session->queued_bytes += request->queued_bytes = size_bytes;
+  request_weigh(request, size_bytes);
   if (size_bytes > LIMIT_INLINE_BYTES)
     return FAIL(error, GPUPRIM_LIMIT, "the generated code has %zu bytes, and at most %d can be shown", size_bytes,
                 LIMIT_INLINE_BYTES);
