@@ -47,6 +47,11 @@ template <class T> struct Node<T, true> {
   static __device__ Node of(T total, bool has_head) { return {total, has_head}; }
 };
 
+// Narrow sums are bound by arithmetic, and this halves it.
+template <class InType, class Op, class Transform> constexpr bool ignores_high_bits = false;
+template <> inline constexpr bool ignores_high_bits<U8, SUM<U8>, NO_TRANSFORM> = true;
+template <> inline constexpr bool ignores_high_bits<U16, SUM<U16>, NO_TRANSFORM> = true;
+
 constexpr __host__ __device__ int larger(int a, int b) { return a > b ? a : b; }
 
 // One kind of scan: its types, its operator and its mode.
@@ -94,7 +99,10 @@ struct Scan : OpOf<OutType>, Mode {
       const auto own = decays.template load<ALIGNED>(offset, has_decays ? left : 0);
 #pragma unroll
       for (int i = 0; i < N; i++)
-        to[i] = convert(xs.element[in.place(i)], own.element[in.place(i)]);
+        if constexpr (ignores_high_bits<InType, Op, typename Mode::Transform>)
+          to[i] = xs.from(in.place(i));
+        else
+          to[i] = convert(xs[in.place(i)], own[in.place(i)]);
     }
   };
 
@@ -216,8 +224,12 @@ template <class S, int ROWS = S::ROWS> struct Part {
 
   // Lane l holds the left sibling for bit l of `index`.
   __device__ void prepend_siblings(unsigned index, Node siblings) {
-    for (; index && !(S::segmented && __all_sync(ALL_LANES, closed == ALL_CLOSED)); index &= index - 1)
-      prepend(from_lane(siblings, __ffs(index) - 1));
+    if constexpr (S::shows_order || S::segmented) {
+      for (; index && !(S::segmented && __all_sync(ALL_LANES, closed == ALL_CLOSED)); index &= index - 1)
+        prepend(from_lane(siblings, __ffs(index) - 1));
+    } else if (index) {
+      prepend(S::climb(index >> lane_index() & 1 ? Node(siblings) : nothing(), 32, [](int, Node) {}));
+    }
   }
 
   // Makes the values final. init_of(slot) is the initial value there, or what the fold of nothing gives.
@@ -329,11 +341,11 @@ private:
   }
 
   __device__ Vector<typename S::Out, N> outputs(int row) const {
-    Vector<typename S::Out, N> vector;
+    typename S::Out x[N];
 #pragma unroll
     for (int i = 0; i < N; i++)
-      vector.element[S::reverse ? N - 1 - i : i] = S::output(value[row][i]);
-    return vector;
+      x[S::reverse ? N - 1 - i : i] = S::output(value[row][i]);
+    return Vector<typename S::Out, N>::of(x);
   }
 };
 

@@ -19,6 +19,10 @@ template <class S> class Staging {
   using Tile = typename S::Tile;
   static constexpr int N = S::N, STEPS = S::ROWS * N;
 
+  struct alignas(VECTOR_BYTES) Values {
+    T value[N];
+  };
+
   struct alignas(16) Spot {
     u64 offset;
     unsigned coordinates; // as `pack` makes them
@@ -27,7 +31,7 @@ template <class S> class Staging {
 
 public:
   struct Memory {
-    Vector<T, N> vectors[S::ROWS * SCAN_THREADS];
+    Values vectors[S::ROWS * SCAN_THREADS];
     Spot steps[STEPS];
   };
 
@@ -52,7 +56,7 @@ public:
     __syncthreads();
 #pragma unroll
     for (int row = 0; row < S::ROWS; row++) {
-      const Vector<T, N> vector = memory.vectors[swizzle(part.slot(row)) / N];
+      const Values vector = memory.vectors[swizzle(part.slot(row)) / N];
       memcpy(part.value[row], &vector, sizeof vector);
     }
   }
@@ -60,7 +64,7 @@ public:
   __device__ void store(const Part<S> &part, typename S::template View<typename S::Out> out) const {
 #pragma unroll
     for (int row = 0; row < S::ROWS; row++) {
-      Vector<T, N> vector;
+      Values vector;
       memcpy(&vector, part.value[row], sizeof vector);
       memory.vectors[swizzle(part.slot(row)) / N] = vector;
     }

@@ -19,8 +19,6 @@ inline __device__ unsigned lane_index() { return threadIdx.x % 32; }
 // The shuffle tells the compiler that branches on it keep the warp together.
 inline __device__ unsigned warp_index() { return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0); }
 
-template <class T, int N> struct alignas(sizeof(T) * N) Vector { T element[N]; };
-
 // Applies a shuffle of words to anything.
 template <class T, class Shuffle> __device__ T shuffle_words(T x, Shuffle shuffle) {
   unsigned words[(sizeof x + 3) / 4] = {};
@@ -40,25 +38,49 @@ template <class T> __device__ T from_lane_xor(T x, unsigned bit) {
   return shuffle_words(x, [=](unsigned word) { return __shfl_xor_sync(ALL_LANES, word, bit); });
 }
 
-// The vector that starts `bytes` into `low` and goes on in `high`.
-template <class T, int N> __device__ Vector<T, N> straddle(Vector<T, N> low, Vector<T, N> high, unsigned bytes) {
-  constexpr int WORDS = (sizeof low + 3) / 4;
-  unsigned words[2 * WORDS] = {};
-  memcpy(words, &low, sizeof low);
-  memcpy(reinterpret_cast<char *>(words) + sizeof low, &high, sizeof high);
-#pragma unroll
-  for (int step = WORDS / 2; step; step /= 2)
-#pragma unroll
-    for (int i = 0; i < WORDS + step; i++)
-      words[i] = bytes & 4 * step ? unsigned(words[i + step]) : unsigned(words[i]);
-  if constexpr (sizeof(T) < 4) {
+template <bool HALF> struct WordOf { using Type = unsigned; };
+template <> struct WordOf<true> { using Type = unsigned short; };
+
+// N elements as they lie in memory. They are held as words, or the compiler would take narrow ones apart at each step.
+template <class T, int N> struct alignas(sizeof(T) * N) Vector {
+  static constexpr int SIZE = sizeof(T), WORDS = (SIZE * N + 3) / 4;
+  typename WordOf<SIZE * N == 2>::Type words[WORDS];
+
+  static __device__ Vector of(const T (&x)[N]) {
+    Vector vector;
+    memcpy(&vector, x, sizeof x);
+    return vector;
+  }
+
+  // A narrow element, with others above it.
+  __device__ unsigned from(int i) const { return words[i * SIZE / 4] >> i * SIZE % 4 * 8; }
+
+  __device__ T operator[](int i) const {
+    T x;
+    if constexpr (SIZE < 4)
+      x = T(from(i));
+    else
+      memcpy(&x, words + i * SIZE / 4, SIZE);
+    return x;
+  }
+
+  // The vector that starts `bytes` into this one and goes on in `high`.
+  __device__ Vector straddle(Vector high, unsigned bytes) const {
+    unsigned both[2 * WORDS];
 #pragma unroll
     for (int i = 0; i < WORDS; i++)
-      words[i] = __funnelshift_r(words[i], words[i + 1], 8 * bytes);
+      both[i] = SIZE * N == 2 ? words[i] | unsigned(high.words[i]) << 16 : words[i], both[WORDS + i] = high.words[i];
+#pragma unroll
+    for (int step = WORDS / 2; step; step /= 2)
+#pragma unroll
+      for (int i = 0; i < WORDS + step; i++)
+        both[i] = bytes & 4 * step ? unsigned(both[i + step]) : unsigned(both[i]);
+#pragma unroll
+    for (int i = 0; i < WORDS; i++)
+      high.words[i] = SIZE < 4 ? __funnelshift_r(both[i], both[i + 1], 8 * bytes) : both[i];
+    return high;
   }
-  memcpy(&low, words, sizeof low);
-  return low;
-}
+};
 
 // An array from `origin` on, or back. Of the vector at an offset only the first `left` elements exist, which may be
 // none or more than all. Vectors are held as they lie in memory: element i is at place(i).
@@ -83,7 +105,7 @@ template <class T, int N, bool REVERSE> struct View {
       low = at[0];
     if (skew && (left >= N || left > int(REVERSE ? 0 : N - skew)))
       high = at[1];
-    return ALIGNED ? low : straddle(low, high, skew * sizeof(T));
+    return ALIGNED ? low : low.straddle(high, skew * sizeof(T));
   }
 
   // For all lanes of a warp. Two whole vectors of neighbouring lanes that touch are stored as the aligned one that
@@ -99,14 +121,14 @@ template <class T, int N, bool REVERSE> struct View {
     const unsigned all = __ballot_sync(ALL_LANES, straddles && touches);
     const bool lead_is_stored = (REVERSE ? all >> 1 : all << 1) >> lane_index() & 1;
     if (straddles)
-      *reinterpret_cast<Whole *>(at + lead) = straddle(mine, above, lead * sizeof(T));
+      *reinterpret_cast<Whole *>(at + lead) = mine.straddle(above, lead * sizeof(T));
     const int from = max(lead_is_stored ? lead : 0, REVERSE ? N - left : 0);
     const int to = min(straddles ? lead : N, REVERSE ? N : left);
     if (from < to) {
 #pragma unroll
       for (int i = 0; i < N; i++)
         if (from <= i && i < to)
-          at[i] = mine.element[i];
+          at[i] = mine[i];
     }
   }
 };

@@ -16,5 +16,10 @@ gpuprim_add_test(scan
 gpuprim_add_test(scan-family SOURCES scan_family.c LIBRARIES gpuprim_test_scans gpuprim_test_daemon)
 gpuprim_add_test(scan-large SOURCES scan_large.c LIBRARIES gpuprim_test_daemon)
 
+if(GPUPRIM_HAVE_CUDA)
+  gpuprim_add_test(scan-nvrtc SOURCES scan_nvrtc.c LIBRARIES gpuprim_cuda)
+  add_dependencies(test-scan-nvrtc gpuprim-nvrtc)
+endif()
+
 add_subdirectory(lang)
 add_subdirectory(trace)
