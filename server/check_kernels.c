@@ -111,19 +111,20 @@ static gpuprim_status check_arrays(struct request *request, const wire_arguments
   const struct lang_parameter *parameters = lang_signature(request->kernel->code)->parameters;
   size_t arrays = 0;
   for (size_t i = 0; i < args->count; i++)
-    arrays += parameters[i].rank > 0;
+    arrays += args->items[i].view.type != GPUPRIM_NO_TYPE;
   TRY(request_reserve_uses(request, arrays, error));
   for (uint32_t i = 0; i < args->count; i++) {
     struct span span;
-    if (!parameters[i].rank)
+    if (!args->items[i].view.type)
       continue;
     TRY(check_view(request, &args->items[i].view, parameters[i].writable, parameters[i].name, &span, error));
     struct use *added = &request->uses[request->use_count - 1];
     added->span = NULL;
     added->parameter = i;
     request->operation.loop.on_host |= span.on_host;
-    for (const struct use *use = request->uses; use < added; use++)
-      if ((use->writes || added->writes) && uses_overlap(use, added))
+    /* A length is read before anything is written. */
+    for (const struct use *use = request->uses; parameters[i].rank && use < added; use++)
+      if (parameters[use->parameter].rank && (use->writes || added->writes) && uses_overlap(use, added))
         return FAIL(error, GPUPRIM_INVALID, "%s overlaps %s, but a view that is written must overlap no other",
                     parameters[i].name, parameters[use->parameter].name);
   }

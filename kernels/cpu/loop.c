@@ -95,6 +95,9 @@ void cpu_loop_run(struct workers *workers, struct operation *operation) {
                     .deadline_ns = now_ns() + operation->loop.time_limit_ms * UINT64_C(1000000)};
   run.arguments.state = operation->scratch;
   run.arguments.control = &run;
+  for (size_t i = 0; launch->lengths && i < LIMIT_PARAMETERS; i++) {
+    LANG_READ_LENGTH(launch->lengths->items[i], run.arguments.values[i].bits)
+  }
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];
     run.entry = program->entries[i][phase->proved];

@@ -61,7 +61,8 @@ static uint64_t estimate_merged_ns(const struct loop *loop, uint64_t cost_ns) {
   for (const struct lang_phase *phase = launch->phases; phase < launch->phases + launch->phase_count; phase++)
     merged_ns += count_tiles(phase) / merged_blocks(launch) *
                  (TILE_NS + phase->work.operations * THREAD_OPERATION_NS + phase->work.accesses * access_ns);
-  return lang_has_teams(launch->kernel) || needs_clock(loop, cost_ns) || !(merged_ns <= MERGED_MOST_NS)
+  return !lang_merges(launch->kernel, launch->cuda_variant) || needs_clock(loop, cost_ns) ||
+                 !(merged_ns <= MERGED_MOST_NS)
              ? 0
              : (uint64_t)merged_ns;
 }
@@ -70,12 +71,11 @@ void cuda_loop_plan(const struct operation *operation, struct plan *plan) {
   const struct lang_launch *launch = operation->loop.launch;
   const uint64_t cost_ns = estimate_ns(&operation->loop);
   const uint64_t merged_ns = estimate_merged_ns(&operation->loop, cost_ns);
-  *plan = (struct plan){
-      .cost_ns = cost_ns,
-      .merged_ns = merged_ns,
-      .scratch_bytes = merged_ns ? launch->state_bytes : 0,
-      .needs_program = true,
-      .recipe = {launch->kernel, .variant = launch->wide ? lang_widen(launch->variant) : launch->variant}};
+  *plan = (struct plan){.cost_ns = cost_ns,
+                        .merged_ns = merged_ns,
+                        .scratch_bytes = merged_ns ? launch->state_bytes : 0,
+                        .needs_program = true,
+                        .recipe = {launch->kernel, .variant = launch->cuda_variant}};
 }
 
 cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program) {
@@ -87,7 +87,9 @@ cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struc
   const struct program_needs needs = (*program)->needs;
   for (uint32_t i = 0; i < count; i++)
     CUDA_TRY(cuda_program_add(*program, lang_entry_name(i, false).text));
-  if (!lang_has_teams(recipe->kernel))
+  if (lang_has_lengths(recipe->variant))
+    CUDA_TRY(cuda_program_add(*program, LANG_LENGTHS_ENTRY));
+  else if (lang_merges(recipe->kernel, recipe->variant))
     CUDA_TRY(cuda_program_add(*program, LANG_MERGED_ENTRY));
   (*program)->needs = needs;
   return cudaSuccess;
@@ -117,19 +119,25 @@ cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, 
   struct lang_arguments arguments;
   set_arguments(operation, index, place, &arguments);
   _Static_assert(sizeof place->device->loop_state >= LANG_MOST_STATE_BYTES, "a lane has no room for a kernel's state");
-  arguments.state = place->device->loop_state;
+  arguments.state = (uint64_t *)place->device->loop_state + LIMIT_PARAMETERS;
   if (needs_clock(&operation->loop, estimate_ns(&operation->loop)))
     arguments.time_limit_ns = operation->loop.time_limit_ms * UINT64_C(1000000);
+  if (launch->lengths)
+    CUDA_TRY(cudaLaunchKernel(program->kernels[program->count - 1], (dim3){1, 1, 1}, (dim3){LIMIT_PARAMETERS, 1, 1},
+                              (void *[]){&arguments, launch->lengths}, 0, place->stream));
+  const struct lang_signature *signature = lang_signature(launch->kernel);
+  void *parameters[1 + LIMIT_PARAMETERS] = {&arguments};
+  for (uint32_t i = 0, count = 1; i < signature->parameter_count; i++)
+    if (signature->parameters[i].rank)
+      parameters[count++] = &arguments.values[i].address;
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];
     if (!phase->runs)
       continue;
     const dim3 grid = {count_blocks(phase, place->cuda->backend.device.multiprocessors), 1, 1};
     const dim3 block = {phase->block[0], phase->block[1], phase->block[2]};
-    const cudaError_t result = cudaLaunchKernel(program->kernels[phase->proved ? i : launch->phase_count + i], grid,
-                                                block, (void *[]){&arguments}, 0, place->stream);
-    if (result != cudaSuccess)
-      return result;
+    CUDA_TRY(cudaLaunchKernel(program->kernels[phase->proved ? i : launch->phase_count + i], grid, block, parameters, 0,
+                              place->stream));
   }
   return cudaSuccess;
 }

@@ -249,8 +249,9 @@ static void analyse_loop(struct analysis *analysis, struct node *loop) {
   else
     analyse(analysis, loop->operands[1]);
   loop->weight = capped_weight(analysis->weight);
+  loop->innermost = analysis->pace == PACE_SHORT;
   const wide whole_weight = constant_trips(loop) * loop->weight;
-  if (analysis->pace == PACE_SHORT && whole_weight >= 0 && whole_weight <= SHORT_LOOP_WEIGHT)
+  if (loop->innermost && whole_weight >= 0 && whole_weight <= SHORT_LOOP_WEIGHT)
     loop->pace = PACE_SHORT;
   analysis->phase->has_counted_loop |= loop->pace == PACE_COUNTED;
   analysis->weight = outer.weight + (loop->pace == PACE_SHORT ? (uint64_t)whole_weight : loop->weight);

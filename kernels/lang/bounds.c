@@ -119,8 +119,16 @@ static void forget(struct prover *prover, uint32_t assumption_count) {
   }
 }
 
-/* Narrows the range of an expression such as i + j by the conditions that named it. */
+/* Narrows the range of an expression such as i + j by the conditions that named it, and of i - start by its loop. */
 static struct range recall(const struct prover *prover, const struct node *node, struct range range) {
+  const struct counter *counter =
+      node->operands[0]->kind == NODE_VARIABLE ? node->operands[0]->variable->counter : NULL;
+  if (node->operation == SUBTRACT && is_tracked(node) && counter && counter->most_trips && !counter->down &&
+      is_same(node->operands[1], counter->start)) {
+    const struct range walked =
+        meet(range, (struct range){0, (counter->most_trips - 1) * constant_value(counter->step)});
+    range = walked.least <= walked.most && range_fits(walked, node->type) ? walked : range;
+  }
   for (uint32_t i = 0; i < prover->assumption_count; i++) {
     const struct assumption *assumption = &prover->assumptions[i];
     const struct range narrowed = meet(range, assumption->range);

@@ -21,7 +21,7 @@ struct prover {
   uint32_t assumption_count;
   int64_t effort; /* what is left for following conditions, which keeps the time linear */
   bool overflowed;
-  bool wide; /* as in lang_launch */
+  bool wide; /* the launch is too large for 32 bits, or has rows that are not aligned */
   struct lang_phase *phase;
   struct team team;
   bool direct;

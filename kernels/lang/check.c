@@ -254,5 +254,6 @@ struct counter *find_counter(struct compiler *compiler, struct variable *variabl
                               .step = sum->operands[1],
                               .down = down,
                               .inclusive = test->operation == LESS_EQUAL || test->operation == GREATER_EQUAL};
+  variable->counter = counter;
   return counter;
 }

@@ -148,8 +148,6 @@ const struct lang_signature *lang_signature(const struct lang_kernel *kernel) { 
 
 uint32_t lang_phase_count(const struct lang_kernel *kernel) { return kernel->phase_count; }
 
-bool lang_has_teams(const struct lang_kernel *kernel) { return kernel->has_teams; }
-
 gpuprim_status lang_explain(const struct lang_kernel *kernel, uint64_t failure, uint32_t time_limit_ms,
                             struct error *error) {
   const uint32_t offset = (uint32_t)failure >> 15, kind = failure >> 13 & 3, dimension = failure >> 10 & 7;

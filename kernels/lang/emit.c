@@ -44,9 +44,19 @@ void emit_loop_body(struct emitter *emitter, const struct node *loop, bool polls
   emitter->inside_loop = inside_loop;
 }
 
+/* Local arrays stay in registers only where their loops are unrolled, and a compiler gives up sooner by itself. */
+static bool unrolls(struct emitter *emitter, const struct node *loop) {
+  enum { MOST_WEIGHT = 1 << 14, MOST_PHASE_WEIGHT = 1 << 17 };
+  if (emitter->target != LANG_CUDA || !emitter->proved || emitter->region != REGION_THREADS || !loop->innermost ||
+      !has_fixed_trips(loop->counter) || needs_poll(emitter, loop))
+    return false;
+  const uint64_t weight = (uint64_t)loop->counter->most_trips * loop->weight * emitter->copies;
+  return weight <= MOST_WEIGHT && (emitter->unrolled += weight) <= MOST_PHASE_WEIGHT;
+}
+
 static void emit_loop(struct emitter *emitter, const struct node *loop) {
   const struct counter *counter = loop->counter;
-  line(emitter, "for (;;) {");
+  line(emitter, "%sfor (;;) {", unrolls(emitter, loop) ? "_Pragma(\"unroll\") " : "");
   if (!loop->body_first)
     line(emitter, "if (!%s) break;", emit_expression(emitter, loop->operands[0]).text);
   emit_loop_body(emitter, loop, needs_poll(emitter, loop));

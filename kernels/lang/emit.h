@@ -36,6 +36,7 @@ struct emitter {
   bool inside_polled; /* a loop round this place looks at the clock, and counts on inner loops to use up fuel */
   bool inside_loop;   /* other than the nest's levels */
   unsigned copies;    /* how often the threads loops round this place are unrolled */
+  uint64_t unrolled;  /* the weight of the plain loops that have been unrolled so far */
   unsigned indent, name_count;
   unsigned next_label, stop_label; /* where `continue` goes, and a thread whose time is up */
   unsigned leave_label;            /* of the innermost helper, whose result has the same number */
@@ -113,8 +114,9 @@ void close_parts(struct emitter *emitter);
 
 /* All of a phase's function after its opening brace. `emit_nest` finds every outer name declared. */
 void emit_phase_body(struct emitter *emitter, void (*emit_nest)(struct emitter *emitter));
-/* Each array parameter after a comma: declared with `qualifier`, or with NULL as an argument. */
-void emit_arrays(struct emitter *emitter, const char *qualifier);
+/* Each array parameter after a comma: its declaration, its name, or its address from the arguments. */
+enum array_form { ARRAYS_DECLARED, ARRAYS_NAMED, ARRAYS_UNPACKED };
+void emit_arrays(struct emitter *emitter, enum array_form form);
 
 void emit_arithmetic(enum lang_target target, FILE *out);
 /* What a kernel's program needs besides. */
@@ -124,6 +126,7 @@ extern const char kernel_prelude[], c_prelude[], cuda_prelude[], cuda_reduction_
 
 void emit_c_phase(struct emitter *emitter);
 void emit_cuda_phase(struct emitter *emitter);
+void emit_cuda_lengths(struct emitter *emitter);
 void emit_cuda_merged(struct emitter *emitter);
 
 /* Declares the batch's arrays, and fills them in a loop over `u` that `open` starts. */

@@ -8,7 +8,6 @@ const char c_prelude[] =
     "enum { thread = 0 };\n"
     "#define TABLE static const\n"
     "#define EXPIRED() expired(a->control)\n"
-    "#define LOAD_CONSTANT(address) *(address)\n"
     "#define BARRIER()\n"
     "FUNCTION u64 lesser(u64 x, u64 y) { return x < y ? x : y; }\n"
     "#define ATOMIC(op, at, value) \\\n"
@@ -91,13 +90,13 @@ static void emit_nest(struct emitter *emitter) {
 void emit_c_phase(struct emitter *emitter) {
   const struct lang_entry_name name = lang_entry_name(emitter->phase_index, emitter->proved);
   fprintf(emitter->out, "static u32 run_%s(" ENTRY_PARAMETERS, name.text);
-  emit_arrays(emitter, "restrict");
+  emit_arrays(emitter, ARRAYS_DECLARED);
   line(emitter, ") {");
   emit_phase_body(emitter, emit_nest);
   line(emitter, "}");
   line(emitter, "u64 %s(" ENTRY_PARAMETERS ") {", name.text);
   fprintf(emitter->out, "  return run_%s(a, block, blocks, expired, is_last", name.text);
-  emit_arrays(emitter, NULL);
+  emit_arrays(emitter, ARRAYS_UNPACKED);
   fputs(");\n", emitter->out);
   line(emitter, "}");
 }

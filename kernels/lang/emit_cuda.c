@@ -98,10 +98,11 @@ static void emit_nest(struct emitter *emitter) {
     close_parts(emitter);
 }
 
-static void emit_call(struct emitter *emitter, const char *start, uint32_t phase, bool proved, const char *blocks) {
+static void emit_call(struct emitter *emitter, const char *start, uint32_t phase, bool proved, const char *blocks,
+                      enum array_form form) {
   fprintf(emitter->out, "%*s%sreport(a, run_%s(a, %s", 2 * (int)emitter->indent, "", start,
           lang_entry_name(phase, proved).text, blocks);
-  emit_arrays(emitter, NULL);
+  emit_arrays(emitter, form);
   fputs("));\n", emitter->out);
 }
 
@@ -111,7 +112,7 @@ void emit_cuda_phase(struct emitter *emitter) {
   const bool strided = phase->region == REGION_TEAM && emitter->variant.policy >= GPUPRIM_LOOP;
   const bool once = emitter->narrow && phase->sized && !phase->reductions.count && !strided;
   fprintf(emitter->out, "FUNCTION u32 run_%s(const lang_arguments *a, u32 block, u32 blocks, bool once", name.text);
-  emit_arrays(emitter, "__restrict__");
+  emit_arrays(emitter, ARRAYS_DECLARED);
   line(emitter, ") {");
   for (uint32_t i = 0; emitter->narrow && i < emitter->kernel->signature.parameter_count; i++)
     if (has_vector_rows(emitter->kernel->parameters[i]))
@@ -121,11 +122,27 @@ void emit_cuda_phase(struct emitter *emitter) {
     line(emitter, "if (block || thread) return 0;");
   emit_phase_body(emitter, emit_nest);
   line(emitter, "}");
-  line(emitter, "extern \"C\" __global__ void __launch_bounds__(%u) %s(const __grid_constant__ lang_arguments given) {",
-       emitter->team.threads, name.text);
+  /* Only arrays that are parameters of the entry point itself are known to be read-only. */
+  fprintf(emitter->out,
+          "extern \"C\" __global__ void __launch_bounds__(%u) %s(const __grid_constant__ lang_arguments given",
+          emitter->team.threads, name.text);
+  emit_arrays(emitter, ARRAYS_DECLARED);
+  line(emitter, ") {");
   line(emitter, "const lang_arguments *a = &given;");
   emit_call(emitter, "", emitter->phase_index, emitter->proved,
-            once ? "blockIdx.x, gridDim.x, true" : "blockIdx.x, gridDim.x, false");
+            once ? "blockIdx.x, gridDim.x, true" : "blockIdx.x, gridDim.x, false", ARRAYS_NAMED);
+  line(emitter, "}");
+}
+
+void emit_cuda_lengths(struct emitter *emitter) {
+  line(emitter, "\n%s;", EXPAND_AND_QUOTE(LANG_LENGTHS));
+  line(emitter, "extern \"C\" __global__ void %s(const lang_arguments given, const lang_lengths lengths) {",
+       LANG_LENGTHS_ENTRY);
+  line(emitter, "const lang_arguments *a = &given;");
+  line(emitter, "const int i = threadIdx.x;");
+  line(emitter, "u64 bits = a->values[i].bits;");
+  line(emitter, "%s", EXPAND_AND_QUOTE(LANG_READ_LENGTH(lengths.items[i], bits)));
+  line(emitter, "STATE(u64, i - LIMIT_PARAMETERS) = bits;");
   line(emitter, "}");
 }
 
@@ -140,8 +157,9 @@ void emit_cuda_merged(struct emitter *emitter) {
   line(emitter, "const lang_arguments *a = &job.arguments;");
   for (uint32_t i = 0; i < emitter->kernel->phase_count; i++) {
     line(emitter, "if (blockIdx.y < job.blocks && job.running_phases >> %u & 1) {", i);
-    emit_call(emitter, text("if (job.proved_phases >> %u & 1) ", i).text, i, true, "blockIdx.y, job.blocks, false");
-    emit_call(emitter, "else ", i, false, "blockIdx.y, job.blocks, false");
+    emit_call(emitter, text("if (job.proved_phases >> %u & 1) ", i).text, i, true, "blockIdx.y, job.blocks, false",
+              ARRAYS_UNPACKED);
+    emit_call(emitter, "else ", i, false, "blockIdx.y, job.blocks, false", ARRAYS_UNPACKED);
     line(emitter, "__syncthreads();");
     line(emitter, "}");
   }

@@ -60,15 +60,11 @@ static struct value emit_load(struct emitter *emitter, const struct node *node, 
   const struct variable *array = node->variable;
   if (node->early && emitter->early)
     return text("early%u[u]", node->early);
-  /* A compiler joins only plain loads into vectors. */
-  const char *load =
-      array->storage == STORAGE_PARAMETER && !array->written && !has_vector_rows(array) ? "LOAD_CONSTANT" : "*";
   char loaded[160];
   if (*place->valid.text)
-    snprintf(loaded, sizeof loaded, "%s ? %s(p%u + %s) : 0", place->valid.text, load, array->number,
-             place->offset.text);
+    snprintf(loaded, sizeof loaded, "%s ? p%u[%s] : 0", place->valid.text, array->number, place->offset.text);
   else
-    snprintf(loaded, sizeof loaded, "%s(p%u + %s)", load, array->number, place->offset.text);
+    snprintf(loaded, sizeof loaded, "p%u[%s]", array->number, place->offset.text);
   if (!is_for_one(emitter, array))
     return define(emitter, node->type, "%s", loaded);
   line(emitter, "FOR_ONE(*(%s *)exchange() = %s);", gpuprim_type_name(node->type), loaded);
@@ -118,7 +114,10 @@ static void emit_update(struct emitter *emitter, const struct node *node, const 
   const struct variable *array = node->operands[0]->variable;
   /* The GPU's own atomic sum of floats takes subnormals for zero. */
   const bool exact = node->combiner.reduces && emitter->variant.portable && is_floating(array->type);
-  const char *how = alone ? "UPDATE" : exact ? "EXACT_ATOMIC" : "ATOMIC";
+  const char *how = alone                              ? "UPDATE"
+                    : array->storage == STORAGE_SHARED ? "SHARED_ATOMIC"
+                    : exact                            ? "EXACT_ATOMIC"
+                                                       : "ATOMIC";
   char statement[200];
   snprintf(statement, sizeof statement, "%s(%s, p%u + %s, %s)", how, combiner_name(node).text, array->number,
            place->offset.text, value.text);

@@ -8,22 +8,26 @@ static void emit_parameter(struct emitter *emitter, const struct variable *param
   const uint32_t number = parameter->number;
   for (uint32_t i = 0; i < parameter->rank; i++)
     line(emitter, "const u64 e%u_%u = (u64)%s;", number, i, emit_expression(emitter, parameter->extents[i]).text);
-  if (!parameter->rank)
-    line(emitter,
-         parameter->type >= GPUPRIM_F32 ? "const %s v%u = own_%s(a->values[%u].bits);"
-                                        : "const %s v%u = (%s)a->values[%u].bits;",
-         type, number, type, number);
+  if (parameter->rank)
+    return;
+  const struct value bits = emitter->variant.has_lengths ? text("STATE(u64, %u - LIMIT_PARAMETERS)", number)
+                                                         : text("a->values[%u].bits", number);
+  line(emitter, parameter->type >= GPUPRIM_F32 ? "const %s v%u = own_%s(%s);" : "const %s v%u = (%s)%s;", type, number,
+       type, bits.text);
 }
 
-void emit_arrays(struct emitter *emitter, const char *qualifier) {
+/* `restrict` would let a compiler move what a team's threads tell each other across their barriers. */
+void emit_arrays(struct emitter *emitter, enum array_form form) {
   for (uint32_t i = 0; i < emitter->kernel->signature.parameter_count; i++) {
     const struct variable *array = emitter->kernel->parameters[i];
-    /* `restrict` would let a compiler move what a team's threads tell each other across their barriers. */
-    if (array->rank && qualifier)
-      fprintf(emitter->out, ", %s *%s p%u", element_type_name(array->type),
-              array->written && in_step(emitter) ? "" : qualifier, i);
+    const char *type = element_type_name(array->type);
+    if (array->rank && form == ARRAYS_DECLARED)
+      fprintf(emitter->out, ", %s%s *%sp%u", array->written ? "" : "const ", type,
+              array->written && in_step(emitter) ? "" : "__restrict__ ", i);
+    else if (array->rank && form == ARRAYS_NAMED)
+      fprintf(emitter->out, ", p%u", i);
     else if (array->rank)
-      fprintf(emitter->out, ", (%s *)a->values[%u].address", element_type_name(array->type), i);
+      fprintf(emitter->out, ", (%s *)a->values[%u].address", type, i);
   }
 }
 
@@ -153,7 +157,9 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
     fputc('\n', out);
     (target == LANG_C ? emit_c_phase : emit_cuda_phase)(&emitter);
   }
-  if (target == LANG_CUDA && !kernel->has_teams)
+  if (options.has_lengths)
+    emit_cuda_lengths(&(struct emitter){.out = out});
+  else if (target == LANG_CUDA && lang_merges(kernel, variant))
     emit_cuda_merged(&(struct emitter){.out = out, .kernel = kernel, .target = target});
   if (ferror(out))
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the kernel's program");

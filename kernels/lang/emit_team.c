@@ -117,12 +117,11 @@ void emit_spread(struct emitter *emitter, const struct node *loop, const struct 
     return;
   }
   /* Where the threads and the trips agree, a compiler would not know that the guard always holds. */
-  const bool fixed = counter->start->kind == NODE_CONSTANT && counter->bound->kind == NODE_CONSTANT;
-  const bool full = fixed && counter->most_trips > 1 &&
+  const bool full = has_fixed_trips(counter) && counter->most_trips > 1 &&
                     counter->most_trips == rounds * team_width(&emitter->team, counter) && emitter->proved;
   if (rounds > 1) {
-    line(emitter, "_Pragma(\"unroll\") for (int round = 0; round < %u; round++) {", rounds);
-    line(emitter, "const %s %s = (i32)%s + round * (i32)%s;", type, k.text, index.text, width.text);
+    line(emitter, "_Pragma(\"unroll\") for (int turn = 0; turn < %u; turn++) {", rounds);
+    line(emitter, "const %s %s = (i32)%s + turn * (i32)%s;", type, k.text, index.text, width.text);
   } else {
     line(emitter, "const %s %s = %s;", type, k.text, index.text);
   }

@@ -35,7 +35,7 @@ struct lang_signature {
   struct lang_parameter parameters[LIMIT_PARAMETERS];
 };
 
-/* A view if `view_type` is set, else a scalar if that is present, else nothing. */
+/* A view if `view_type` is set, else a scalar if that is present, else nothing. A view for a scalar is a length. */
 struct lang_argument {
   gpuprim_scalar scalar;
   gpuprim_type view_type;
@@ -93,7 +93,7 @@ gpuprim_status lang_shape(const struct lang_kernel *kernel, const struct lang_ar
 gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, const struct lang_argument *arguments,
                          size_t count, struct lang_launch **launch, struct error *error);
 
-/* Tells a launch where an array is, once that is known. An array with no elements may be at NULL. */
+/* Tells a launch where an array or a length is, once that is known. An array with no elements may be at NULL. */
 void lang_place(struct lang_launch *launch, size_t parameter, void *address);
 
 /* Turns the failure word of a finished launch into GPUPRIM_BAD_INDEX or GPUPRIM_TIME_LIMIT, with its line. */

@@ -39,7 +39,7 @@ enum {
   }
 LANG_ARGUMENTS;
 
-/* CUDA programs with no teams have one more entry point, LANG_MERGED_ENTRY, which runs many small launches. Block (x,
+/* Most CUDA programs have one more entry point, LANG_MERGED_ENTRY, which runs many small launches. Block (x,
  * y) is block y of job x, and runs all its phases, so a job with several phases has one block. Jobs lie `job_words`
  * apart. */
 #define LANG_MERGED_ENTRY "merged_loops"
@@ -71,9 +71,32 @@ LANG_MERGED;
     }                                                                                                                  \
   }
 
+/* Scalars that are read from memory when the launch starts. Until then their values are the most that they may be.
+ *
+ * CUDA runs the variant for that, whose entry point LANG_LENGTHS_ENTRY takes the arguments and the lengths, with a
+ * thread for each parameter. It leaves the scalars in the LIMIT_PARAMETERS words before the state. */
+#define LANG_LENGTHS_ENTRY "read_lengths"
+#define LANG_LENGTHS                                                                                                   \
+  struct lang_lengths {                                                                                                \
+    struct {                                                                                                           \
+      const volatile void *address; /* NULL for any other parameter */                                                 \
+      unsigned size_bytes, is_signed;                                                                                  \
+    } items[LIMIT_PARAMETERS];                                                                                         \
+  }
+LANG_LENGTHS;
+
+#define LANG_READ_LENGTH(item, bits)                                                                                   \
+  if ((item).address) {                                                                                                \
+    const uint64_t read = (item).size_bytes == 1   ? *(const volatile unsigned char *)(item).address                   \
+                          : (item).size_bytes == 2 ? *(const volatile unsigned short *)(item).address                  \
+                          : (item).size_bytes == 4 ? *(const volatile unsigned *)(item).address                        \
+                                                   : *(const volatile uint64_t *)(item).address;                       \
+    (bits) = (item).is_signed && read >> (8 * (item).size_bytes - 1) ? 0 : read < (bits) ? read : (bits);              \
+  }
+
 /* An entry point for the CPU, which returns 0 or a failure word. It stops soon after expired(control) is true, and
- * is_last(control) must be true for the last block to call it. One for CUDA takes the arguments by value, and a grid
- * along x. */
+ * is_last(control) must be true for the last block to call it. One for CUDA takes the arguments by value and then
+ * the address of each array, and a grid along x. */
 typedef uint64_t lang_c_entry(const struct lang_arguments *arguments, uint64_t block, uint64_t block_count,
                               bool (*expired)(void *control), bool (*is_last)(void *control));
 
@@ -96,8 +119,8 @@ struct lang_launch {
   struct lang_arguments arguments;
   uint32_t state_bytes, phase_count;
   uint64_t variant;
-  bool wide; /* it is too large for 32-bit indices, or has rows that are not aligned, so CUDA must run
-                lang_widen(variant) */
+  uint64_t cuda_variant; /* another, with lengths, or if it is too large for 32 bits or has rows that are not aligned */
+  struct lang_lengths *lengths; /* NULL if there are none */
   const struct lang_kernel *kernel;
   struct lang_phase phases[];
 };
@@ -107,8 +130,9 @@ struct lang_entry_name {
 };
 
 uint32_t lang_phase_count(const struct lang_kernel *kernel);
-bool lang_has_teams(const struct lang_kernel *kernel);
-uint64_t lang_widen(uint64_t variant);
+/* Whether a CUDA program has LANG_MERGED_ENTRY, and whether LANG_LENGTHS_ENTRY. */
+bool lang_merges(const struct lang_kernel *kernel, uint64_t variant);
+bool lang_has_lengths(uint64_t variant);
 
 /* Of a phase that is sized: at least 1, and at most LANG_MOST_BLOCKS. */
 uint32_t lang_blocks(const struct lang_phase *phase);

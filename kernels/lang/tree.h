@@ -62,11 +62,12 @@ struct variable {
   uint32_t number, rank;
   gpuprim_type type;
   enum storage storage;
-  bool outermost;       /* declared directly in the kernel's body */
-  bool incomplete;      /* its initial value is being read */
-  uint32_t level;       /* how many parallel loops hold its declaration; for their index, with its own */
-  uint32_t assignments; /* not counting its initial value */
-  struct node *initial; /* of a local scalar */
+  bool outermost;                /* declared directly in the kernel's body */
+  bool incomplete;               /* its initial value is being read */
+  uint32_t level;                /* how many parallel loops hold its declaration; for their index, with its own */
+  uint32_t assignments;          /* not counting its initial value */
+  struct node *initial;          /* of a local scalar */
+  const struct counter *counter; /* whose index it is, or NULL */
 
   /* Of an array. Only a parameter has extents that are not constants, and no count. */
   const char *name;
@@ -171,6 +172,7 @@ struct node {
   bool left_early;       /* of a helper's body: it holds a NODE_LEAVE */
   bool pure;             /* likewise: it only computes with scalars, and has no loop */
   bool body_first;       /* of a loop: do ... while */
+  bool innermost;        /* A: of a loop: it holds only short ones */
   enum pace pace;        /* A: of a loop */
   uint32_t weight;       /* A: of one iteration of a loop, without the inner loops that are not short */
   uint32_t accumulator;  /* A: of a reduction, from 1; 0 if it goes straight to its element */
@@ -237,7 +239,7 @@ struct lang_kernel {
 union variant {
   uint64_t bits;
   struct {
-    unsigned portable : 1, wide : 1, policy : 2;
+    unsigned portable : 1, wide : 1, has_lengths : 1, policy : 2;
     unsigned cache_thread_idx : 1, cache_block_dim : 1, cache_block_idx : 1, cache_grid_dim : 1;
     unsigned x : 12, y : 12, z : 12; /* the team's size, or 0 */
   };
@@ -306,6 +308,12 @@ static inline wide constant_value(const struct node *node) { return integer_wrap
 
 static inline bool is_integer_constant(const struct node *node) {
   return node->kind == NODE_CONSTANT && !is_floating(node->type);
+}
+
+/* Whether a loop runs exactly `most_trips` times, or not at all where that is 1. */
+static inline bool has_fixed_trips(const struct counter *counter) {
+  return counter && counter->most_trips && counter->start->kind == NODE_CONSTANT &&
+         counter->bound->kind == NODE_CONSTANT;
 }
 
 static inline bool is_loop_of(const struct node *node, enum region region) {

@@ -68,10 +68,10 @@ gpuprim_status lang_variant(const struct lang_kernel *kernel, gpuprim_determinis
 
 bool lang_contracts(uint64_t variant) { return !(union variant){variant}.portable; }
 
-uint64_t lang_widen(uint64_t variant) {
-  union variant made = {variant};
-  made.wide = 1;
-  return made.bits;
+bool lang_has_lengths(uint64_t variant) { return (union variant){variant}.has_lengths; }
+
+bool lang_merges(const struct lang_kernel *kernel, uint64_t variant) {
+  return !kernel->has_teams && !lang_has_lengths(variant);
 }
 
 static uint32_t larger(uint32_t a, uint32_t b) { return a > b ? a : b; }

@@ -32,7 +32,8 @@ typedef struct gpuprim_parameter {
   const gpuprim_extent *extents; /* `rank` of them, the outermost first */
 } gpuprim_parameter;
 
-/* An argument: `array` if it has a buffer, and `scalar` otherwise. */
+/* An argument: `array` if it has a buffer, and `scalar` otherwise. An integer that gives extents may be a view of
+ * one integer, which is read when the kernel starts, and clamped so that every array fits its view. */
 typedef struct gpuprim_arg {
   gpuprim_view array;
   gpuprim_scalar scalar;

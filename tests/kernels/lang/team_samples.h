@@ -19,7 +19,7 @@ kernel void transpose(int h, int w, const float in[h][w], float out[w][h]) {
       threads (int y = 0; y < 32; y++)
         threads (int x = 0; x < 32; x++)
           if (r + y < h && c + x < w)
-            tile[y][x] = in[r + y][c + x];
+            tile[y][x] = in[r + y][c + x] + round(y);
       barrier();
       threads (int y = 0; y < 32; y++)
         threads (int x = 0; x < 32; x++)

@@ -9,7 +9,11 @@ TestSuite(lang_bind, .timeout = 60);
 
 static struct lang_kernel *compile(const char *signature, const char *body) {
   char source[1024];
-  snprintf(source, sizeof source, "kernel void f(%s) { %s }", signature, body);
+  snprintf(source, sizeof source,
+           "int before(int i) { return i - 1; }"
+           "void shift(int a[], int i, int by) { if (i < by) return; a[i - by] = 1; }"
+           "kernel void f(%s) { %s }",
+           signature, body);
   struct lang_kernel *kernel = NULL;
   struct error error;
   cr_assert_eq(lang_compile(source, strlen(source), NULL, NULL, &kernel, &error), GPUPRIM_OK, "%s", error.message);
@@ -61,11 +65,63 @@ Test(lang_bind, an_index_is_proved_if_it_stays_in_range_and_not_if_it_leaves_by_
       {EACH "for (int j = i; j >= 0; j--) a[j] = 1;", EACH "for (int j = i; j >= -1; j--) a[j] = 1;"},
       {EACH "forall (int j = 0; j < i; j++) a[j + 1] = 1;", EACH "forall (int j = 0; j <= i; j++) a[j + 1] = 1;"},
       {"forall (int i = 0; i < n - 100; i++) a[-1] = 1;", "forall (int i = 0; i < n - 99; i++) a[-1] = 1;"},
+      {EACH "for (int j = 0; j < 9; j++) if (i + j < n) a[i + j] = 1;",
+       EACH "for (int j = 0; j < 9; j++) if (i + j < n) a[i + j + 1] = 1;"},
+      {"teams (int r = 0; r < n; r += 8) { shared int t[8]; threads (int i = r; i < r + 8; i++) t[i - r] = 1; }",
+       "teams (int r = 0; r < n; r += 8) { shared int t[8]; threads (int i = r; i <= r + 8; i++) t[i - r] = 1; }"},
+      {EACH "{ int t[3][2]; t[i % 3][1] = 1; }", EACH "{ int t[3][2]; t[1][i % 3] = 1; }"},
+      {EACH "a[before(i + 1)] = 1;", EACH "a[before(i)] = 1;"},
+      {EACH "shift(a, i, 1);", EACH "{ shift(a, i, 1); a[i - 1] = 1; }"},
+      {EACH "reduce_sum(a[n - 1], i);", EACH "reduce_sum(a[n], i);"},
+      {"const float s = a[n - 1];" EACH "if (s) {}", "const float s = a[n];" EACH "if (s) {}"},
       {"if (n > 100) a[100] = 1;", "if (n >= 100) a[100] = 1;"},
   };
   for (size_t i = 0; i < COUNT(pairs); i++) {
     cr_expect(phase_of(pairs[i][0], 100).proved, "%s", pairs[i][0]);
     cr_expect(!phase_of(pairs[i][1], 100).proved, "%s", pairs[i][1]);
+  }
+}
+
+Test(lang_bind, only_statements_with_an_effect_of_their_own_cost_a_phase) {
+  static const struct {
+    const char *body;
+    uint32_t phases;
+  } cases[] = {
+      {"s[0] = 0;" EACH "reduce_sum(s[0], i);", 1},
+      {"s[1] = 0;" EACH "reduce_sum(s[0], i);", 2},
+      {"const float x = s[1] / s[2];" EACH "reduce_sum(s[0], x);", 1},
+      {"const float x = s[0];" EACH "reduce_sum(s[0], x);", 2},
+      {"const float x = s[n];" EACH "reduce_sum(s[0], x);", 2},
+      {"const int m = before(n);" EACH "s[i] = m;", 1},
+  };
+  for (size_t i = 0; i < COUNT(cases); i++) {
+    struct lang_kernel *kernel = compile("int n, float s[3]", cases[i].body);
+    cr_expect_eq(lang_phase_count(kernel), cases[i].phases, "%s", cases[i].body);
+    lang_free(kernel);
+  }
+}
+
+Test(lang_bind, a_team_fits_its_threads_loops) {
+  static const struct {
+    const char *body;
+    uint32_t size[3];
+  } cases[] = {
+      {"a[t] = 1;", {1, 1, 1}},
+      {"threads (int x = 0; x < n; x++) {}", {256, 1, 1}},
+      {"threads (int x = t; x < t + 96; x++) {}", {96, 1, 1}},
+      {"threads (int y = 0; y < 32; y++) threads (int x = 0; x < 32; x++) {}", {32, 8, 1}},
+      {"threads (int y = 0; y < n; y++) threads (int x = 0; x < 4; x++) {}", {4, 64, 1}},
+      {"threads (int y = 0; y < 5; y++) threads (int x = 0; x < 4; x++) {} threads (int x = 0; x < 99; x++) {}",
+       {4, 5, 1}},
+      {"threads (int y = 0; y < 5; y++) { a[y] = 1; threads (int x = 0; x < 4; x++) {} }", {5, 1, 1}},
+      {"threads (int z = 0; z < 99; z++) threads (int y = 0; y < 1; y++) threads (int x = 0; x < 2; x++) {}",
+       {2, 1, 50}},
+  };
+  for (size_t i = 0; i < COUNT(cases); i++) {
+    char body[256];
+    snprintf(body, sizeof body, "teams (int t = 0; t < n; t++) { %s }", cases[i].body);
+    const struct lang_phase phase = phase_of(body, 100);
+    cr_expect_arr_eq(phase.block, cases[i].size, sizeof phase.block, "%s", body);
   }
 }
 
@@ -131,7 +187,15 @@ Test(lang_bind, wrong_arguments_are_refused_by_name) {
       {{integer(0), integer(1L << 32), view(1)}, GPUPRIM_OUT_OF_RANGE, "the number of elements of 'a' overflows"},
       {{integer(1L << 31), integer(0), view(0)}, GPUPRIM_INVALID, "'h' is 2147483648, which does not fit in i32"},
       {{{.view_count = 0}, integer(0), view(0)}, GPUPRIM_INVALID, "'h' is missing"},
-      {{view(1), integer(0), view(0)}, GPUPRIM_INVALID, "'h' is a scalar, but got an array"},
+      {{view(1), integer(3), view(18)}, GPUPRIM_OK, ""},
+      {{view(1), integer(3), view(8)}, GPUPRIM_OUT_OF_RANGE, "'a' needs 9 elements, but its view has 8"},
+      {{view(2), integer(0), view(0)},
+       GPUPRIM_INVALID,
+       "'h' is a scalar, but got an array; only a length can be a view, of one integer"},
+      {{integer(0), view(1), view(0)},
+       GPUPRIM_INVALID,
+       "'w' is read from a buffer, so it may be only in an array's first extent, in a form such as [w] or [2 * w + 1]; "
+       "that is not so for 'a'"},
       {{integer(0), integer(0), integer(0)}, GPUPRIM_INVALID, "'a' is an array of i32, but got no array"},
       {{integer(0), integer(0), {.view_type = GPUPRIM_U32}},
        GPUPRIM_INVALID,

@@ -48,6 +48,27 @@ Test(lang_reductions, integer_reductions_combine_into_what_is_there_at_every_siz
   }
 }
 
+Test(lang_reductions, a_length_from_a_buffer_is_clamped_to_the_views) {
+  static int x[50000];
+  static const long lengths[][2] = {{LONG_MIN, 0}, {-1, 0}, {0, 0}, {777, 777}, {50001, 50000}, {1L << 32, 50000}};
+  for (size_t i = 0; i < COUNT(x); i++)
+    x[i] = 3;
+  int extremes[2] = {0};
+  unsigned odd[1] = {0};
+  choose("statistics");
+  for (size_t i = 0; i < COUNT(lengths); i++) {
+    long n[] = {lengths[i][0]}, sum[1] = {0};
+    assert_ran(RUN(ARRAY(I64, n), ARRAY(I32, x), ARRAY(I64, sum), ARRAY(I32, extremes), ARRAY(U32, odd)));
+    cr_expect_eq(sum[0], 3 * lengths[i][1], "%ld", n[0]);
+  }
+  for (gpuprim_type type = GPUPRIM_I8; type <= GPUPRIM_U64; type++) {
+    long ones = -1, sum[1] = {0};
+    const struct argument n = {.type = type, .data = &ones, .size_bytes = gpuprim_type_size(type)};
+    assert_ran(RUN(n, ARRAY(I32, x), ARRAY(I64, sum), ARRAY(I32, extremes), ARRAY(U32, odd)));
+    cr_expect_eq(sum[0], type < GPUPRIM_U8 ? 0 : type == GPUPRIM_U8 ? 3 * 255 : 3 * 50000);
+  }
+}
+
 Test(lang_reductions, a_float_sum_has_one_order_on_every_device) {
   enum { TILE_ITERATIONS = 4096 };
   static float x[1025 * TILE_ITERATIONS + 77], squares[COUNT(x)], parts[1024];

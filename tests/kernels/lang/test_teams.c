@@ -156,7 +156,7 @@ Test(lang_teams, a_policy_that_cannot_run_the_kernel_is_refused_before_anything_
 }
 
 Test(lang_teams, a_description_has_the_needs_and_the_code_of_its_policy) {
-  static const char *const marks[COUNT(policies)] = {"for (int round = 0; round < 4;", "= context.thread_idx.x;",
+  static const char *const marks[COUNT(policies)] = {"for (int turn = 0; turn < 4;", "= context.thread_idx.x;",
                                                      "+= (i32)blockDim.x)", "+= (i32)context.block_dim.x)"};
   choose("transpose");
   for (size_t p = 0; p < COUNT(policies); p++) {
