@@ -13,6 +13,7 @@ add_subdirectory(kernels)
 add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(examples)
+add_subdirectory(fuzz)
 if(GPUPRIM_MANUAL) # these test all that is installed
   add_subdirectory(packaging)
   add_subdirectory(systemd)

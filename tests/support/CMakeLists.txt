@@ -12,3 +12,6 @@ pkg_check_modules(RAW REQUIRED IMPORTED_TARGET GLOBAL jansson ${MSGPACK_MODULE_N
 add_library(gpuprim_test_clients STATIC clients.c raw.c)
 target_link_libraries(gpuprim_test_clients PUBLIC gpuprim_random_program PkgConfig::RAW PkgConfig::CRITERION)
 add_dependencies(gpuprim_test_clients faulty-gpuprimd)
+
+add_library(gpuprim_wild_requests STATIC wild_requests.c)
+target_link_libraries(gpuprim_wild_requests PUBLIC gpuprim_proto)

@@ -1,0 +1,17 @@
+# fuzz-NAME. Only a build for libFuzzer links them, but every build compiles them.
+function(gpuprim_add_fuzzer name source)
+  if(GPUPRIM_SANITIZE MATCHES "fuzzer")
+    add_executable(fuzz-${name} ${source})
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE ${ARGN} m)
+endfunction()
+
+gpuprim_add_fuzzer(language language.c gpuprim_lang gpuprim_kernels_common)
+gpuprim_add_fuzzer(requests requests.c gpuprim_wild_requests gpuprim_server gpuprim)
+foreach(format npy text)
+  gpuprim_add_fuzzer(${format} arrays.c gpuprim_cli_arrays gpuprim_cli_numbers gpuprim)
+  target_compile_definitions(fuzz-${format} PRIVATE FORMAT=${format}_format)
+endforeach()

@@ -1,0 +1,173 @@
+#include "tests/support/wild_requests.h"
+
+#include "proto/schema.h"
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+enum { BUFFERS = 6, KERNEL, FUNCTION, POOL, IDS = 16, BUFFER_BYTES = 64 << 10, WRITTEN_BYTES = 1024 };
+
+/* The first four are the only ones that compile, and none loops for long. */
+static const char *const texts[] = {
+    "kernel void pick(int n, const int at[n], int out[n]) { forall (int i = 0; i < n; i++) out[i] = at[at[i]]; }",
+    "int join(int a, int b) { return b ? b : a; }",
+    "kernel void f(int h, const int x[h][h], int y[1]) { forall (int i = 0; i < 4; i++) reduce_sum(y[0], x[i][0]); }",
+    "double half(double x) { return x / 2; }",
+    "kernel void broken(",
+    "a",
+    "b",
+    "0/a",
+    "\x1b[2J\xff",
+    ""};
+
+struct chooser {
+  const uint8_t *at, *end;
+  /* The views of one message agree on these, unless a choice says otherwise. */
+  gpuprim_type type;
+  uint64_t count;
+  uint32_t views;
+};
+
+static uint8_t take(struct chooser *from) { return from->at < from->end ? *from->at++ : 0; }
+
+/* Sizes are small, or too large for any daemon of a test. */
+static uint64_t take_number(struct chooser *from) {
+  static const uint64_t edges[] = {1ULL << 31, UINT32_MAX, 1ULL << 32, 1ULL << 61, INT64_MAX, 1ULL << 63, UINT64_MAX};
+  const uint8_t choice = take(from);
+  if (choice < 192)
+    return choice % 32;
+  if (choice < 208)
+    return from->count;
+  return choice < 240 ? (choice - 208U) << 11 | take(from) : edges[choice % COUNT(edges)];
+}
+
+static gpuprim_type take_type(struct chooser *from) { return (gpuprim_type)(1 + take(from) % GPUPRIM_F64); }
+
+static wire_view take_view(struct chooser *from) {
+  const uint8_t choice = take(from);
+  wire_view view = {1 + (from->views++ + choice % 16U) % (choice & 16 ? IDS : BUFFERS), from->type, 0, from->count};
+  if (choice & 32)
+    view.type = take_type(from);
+  if (choice & 64)
+    view.count = take_number(from);
+  if (choice & 128)
+    view.offset = take_number(from);
+  return view;
+}
+
+static wire_scalar take_scalar(struct chooser *from) {
+  const uint8_t choice = take(from);
+  wire_scalar scalar = {GPUPRIM_SIGNED + choice % 3, .as.u = take_number(from)};
+  if (scalar.kind == GPUPRIM_FLOATING)
+    scalar.as.f = (double)scalar.as.i / (choice / 3 % 8 - 3); /* infinities and NaN too */
+  return scalar;
+}
+
+/* Some of the choices that follow, as they are. */
+static wire_text take_bytes(struct chooser *from, uint64_t wanted) {
+  const size_t left = (size_t)(from->end - from->at);
+  return (wire_text){(const char *)from->at, wanted < left ? wanted : left};
+}
+
+static void fill(struct chooser *from, const struct schema *schema, void *value);
+
+static void fill_record(struct chooser *from, const struct schema *schema, char *record) {
+  for (const struct key *key = schema->keys; key->schema; key++)
+    if (key->needed || take(from) >= 224)
+      fill(from, key->schema, record + key->offset);
+}
+
+static void fill(struct chooser *from, const struct schema *schema, void *value) {
+  switch (schema->form) {
+  case FORM_U32:
+    *(uint32_t *)value = (uint32_t)take_number(from);
+    break;
+  case FORM_U64:
+  case FORM_I64:
+    *(uint64_t *)value = take_number(from);
+    break;
+  case FORM_FLAG:
+    *(bool *)value = true;
+    break;
+  case FORM_TEXT: {
+    const uint8_t choice = take(from);
+    *(wire_text *)value = choice < 240 ? text_of(texts[choice % COUNT(texts)]) : take_bytes(from, take_number(from));
+    break;
+  }
+  case FORM_BINARY:
+    *(wire_binary *)value = take_bytes(from, from->count * gpuprim_type_size(from->type));
+    break;
+  case FORM_WORD:
+    *(uint32_t *)value = take(from) % schema->count;
+    break;
+  case FORM_SCALAR:
+    *(wire_scalar *)value = take_scalar(from);
+    break;
+  case FORM_ARGUMENT:
+    *(wire_argument *)value =
+        take(from) & 1 ? (wire_argument){.scalar = take_scalar(from)} : (wire_argument){.view = take_view(from)};
+    break;
+  case FORM_TUPLE:
+    *(wire_view *)value = take_view(from);
+    break;
+  case FORM_MAP:
+    fill_record(from, schema, value);
+    break;
+  case FORM_LIST:
+    *(uint64_t *)value = take(from) % (schema->count + 1);
+    for (size_t i = 0; i < *(uint64_t *)value; i++)
+      fill(from, schema->item, (char *)value + LIST_ITEMS_OFFSET + i * schema->item->size_bytes);
+    break;
+  }
+}
+
+/* What cannot be encoded is left out. */
+static void add(struct bytes *to, struct header header, const void *body) {
+  struct error ignored;
+  frame_encode(to, &header, body, &ignored);
+}
+
+static void add_objects(struct bytes *to) {
+  int32_t ramp[WRITTEN_BYTES / sizeof(int32_t)];
+  for (uint32_t id = 1; id <= BUFFERS; id++) {
+    add(to, (struct header){.kind = MESSAGE_CREATE_BUFFER},
+        &(struct create_buffer_body){.id = id, BUFFER_BYTES, id < BUFFERS ? WIRE_DEVICE_MEMORY : WIRE_HOST_MEMORY});
+    for (uint32_t i = 0; i < COUNT(ramp); i++)
+      ramp[i] = (int32_t)(id == 1 ? i * 2654435761U : i / (id - 1));
+    if (id % 2)
+      add(to, (struct header){.kind = MESSAGE_WRITE},
+          &(struct write_body){.out = {id, GPUPRIM_I32, 0, COUNT(ramp)}, {(const char *)ramp, sizeof ramp}});
+  }
+  add(to, (struct header){.kind = MESSAGE_CREATE_KERNEL},
+      &(struct create_kernel_body){.id = KERNEL, .source = text_of(texts[0])});
+  add(to, (struct header){.kind = MESSAGE_CREATE_FUNCTION},
+      &(struct create_function_body){.id = FUNCTION, .source = text_of(texts[1])});
+  add(to, (struct header){.kind = MESSAGE_CREATE_POOL}, &(struct create_pool_body){.id = POOL, BUFFER_BYTES});
+}
+
+static void add_request(struct bytes *to, struct chooser *from, uint32_t streams) {
+  enum { FLIPS = 0xf0, NO_WAIT = 8, OWN_KEYS = 4 };
+  const uint8_t manner = take(from);
+  struct message message = {.header.kind = MESSAGE_HELLO + 1 + take(from) % (MESSAGE_WELCOME - MESSAGE_HELLO - 1)};
+  from->type = take_type(from);
+  from->count = take_number(from);
+  from->views = 0;
+  if (manner & OWN_KEYS)
+    fill_record(from, &schema_request_header, (char *)&message.header);
+  message.header.stream = manner % 4U % streams;
+  fill_record(from, &message_schemas[message.header.kind].body, (char *)&message.body);
+
+  const size_t start = to->end + FRAME_PREFIX_BYTES;
+  add(to, message.header, &message.body);
+  if ((manner & FLIPS) == FLIPS && to->end > start) {
+    uint8_t *byte = (uint8_t *)to->data + start + take(from) % (to->end - start);
+    *byte ^= (uint8_t)(1 << take(from) % 8);
+  }
+  if (!(manner & NO_WAIT)) /* or what follows a failure is skipped */
+    add(to, (struct header){.kind = MESSAGE_WAIT, .stream = message.header.stream}, NULL);
+}
+
+void wild_requests(struct bytes *to, const uint8_t *choices, size_t size_bytes, uint32_t streams) {
+  add_objects(to);
+  for (struct chooser from = {.at = choices, .end = choices + size_bytes}; from.at < from.end;)
+    add_request(to, &from, streams);
+}
