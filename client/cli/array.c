@@ -44,6 +44,11 @@ bool array_read(struct array *array, const char *path, struct wanted wanted) {
     return false;
   if (array->decoded)
     input_close(&array->file);
+  return array_check_type(array, wanted);
+}
+
+bool array_check_type(const struct array *array, struct wanted wanted) {
+  const char *path = array->file.name;
   if (!wanted.type || wanted.type == array->type)
     return true;
   const char *held = gpuprim_type_name(array->type), *needed = gpuprim_type_name(wanted.type);
@@ -79,6 +84,13 @@ FILE *array_open_output(const char *path, gpuprim_type type) {
 }
 
 void array_write(const struct array *array, const char *path, FILE *file) { format_of(path)->write(array, file); }
+
+struct shape shape_of_entry(const gpuprim_entry *entry) {
+  struct shape shape = {.rank = entry->rank};
+  for (uint32_t axis = 0; axis < entry->rank; axis++)
+    shape.extents[axis] = entry->shape[axis];
+  return shape;
+}
 
 uint64_t shape_count(const struct shape *shape) {
   uint64_t count = 1;

@@ -23,6 +23,7 @@ struct array {
   /* The elements of an array that was read lie in one of these, which it owns. */
   struct input file;
   char *decoded;
+  gpuprim_view published; /* of @NAME; see operand.h */
 };
 
 /* What the command knows of a file's elements. */
@@ -50,12 +51,17 @@ extern const struct format npy_format, text_format;
 bool array_read(struct array *array, const char *path, struct wanted wanted);
 void array_free(struct array *array);
 
+/* Whether it has the wanted type, if one is wanted. */
+bool array_check_type(const struct array *array, struct wanted wanted);
+
 /* For formats: makes `decoded` the elements, with room for `count` of `type`. */
 bool array_allocate(struct array *array);
 
 /* Opens an output, as output_open does, if its format can hold the type. */
 FILE *array_open_output(const char *path, gpuprim_type type);
 void array_write(const struct array *array, const char *path, FILE *file);
+
+struct shape shape_of_entry(const gpuprim_entry *entry);
 
 /* The number of elements, or UINT64_MAX if their bytes might not be countable. */
 uint64_t shape_count(const struct shape *shape);

@@ -11,6 +11,14 @@
 int scan_command(int argc, char **argv, struct connection *connection);
 int reduce_command(int argc, char **argv, struct connection *connection);
 int run_command(int argc, char **argv, struct connection *connection);
+int put_command(int argc, char **argv, struct connection *connection);
+int get_command(int argc, char **argv, struct connection *connection);
+int ls_command(int argc, char **argv, struct connection *connection);
+int rm_command(int argc, char **argv, struct connection *connection);
+int status_command(int argc, char **argv, struct connection *connection);
+int top_command(int argc, char **argv, struct connection *connection);
+int metrics_command(int argc, char **argv, struct connection *connection);
+int doctor_command(int argc, char **argv, struct connection *connection);
 int info_command(int argc, char **argv, struct connection *connection);
 
 /* --socket. The input of the one child is the connection. */

@@ -5,11 +5,28 @@
 
 #include <stdlib.h>
 
+const char *connection_named_socket(const struct connection *connection) {
+  const char *path = connection->socket_path ? connection->socket_path : getenv("GPUPRIM_SOCKET");
+  return path && *path ? path : NULL;
+}
+
+static gpuprim_status connect_once(struct connection *connection) {
+  const gpuprim_connect_options options = {.socket_path = connection->socket_path};
+  return connection->gpu ? GPUPRIM_OK : gpuprim_connect(&connection->gpu, &options);
+}
+
+bool connection_join(struct connection *connection) {
+  if (connection->private_daemon)
+    return FAILURE("@NAME needs a daemon that stays: start gpuprimd");
+  const gpuprim_status status = connect_once(connection);
+  if (status == GPUPRIM_NO_DAEMON)
+    return FAILURE("%s, and this needs one: 'gpuprim doctor' says more", gpuprim_last_error());
+  return succeeded(status);
+}
+
 bool connection_open(struct connection *connection) {
-  const char *variable = getenv("GPUPRIM_SOCKET");
-  const gpuprim_status status =
-      gpuprim_connect(&connection->gpu, &(gpuprim_connect_options){.socket_path = connection->socket_path});
-  if (status != GPUPRIM_NO_DAEMON || connection->socket_path || (variable && *variable))
+  const gpuprim_status status = connect_once(connection);
+  if (status != GPUPRIM_NO_DAEMON || connection_named_socket(connection))
     return succeeded(status);
   if (!private_daemon_start(&connection->private_daemon, &connection->gpu))
     return false;

@@ -12,7 +12,12 @@ struct connection {
   pid_t private_daemon; /* 0 if there is none */
 };
 
+/* The path from --socket or $GPUPRIM_SOCKET, or NULL. */
+const char *connection_named_socket(const struct connection *connection);
+
+/* Both do nothing if it is open. To join is to refuse a private daemon, which has no other clients and no names. */
 bool connection_open(struct connection *connection);
+bool connection_join(struct connection *connection);
 
 /* Gives back every buffer, and stops the private daemon. It takes a connection that was never opened. */
 void connection_close(struct connection *connection);

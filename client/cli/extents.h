@@ -2,7 +2,7 @@
 #ifndef GPUPRIM_CLI_EXTENTS_H
 #define GPUPRIM_CLI_EXTENTS_H
 
-#include "client/cli/array.h"
+#include "client/cli/operand.h"
 
 /* What the command line says of one parameter. */
 struct binding {
@@ -12,7 +12,7 @@ struct binding {
   struct array array;        /* what the file holds */
   struct shape shape;        /* what the kernel takes */
   const char *out_path;      /* NULL if the array is not written out */
-  FILE *out;
+  struct result out;
 };
 
 /* A launch in the making, with one binding and one argument for each parameter. */

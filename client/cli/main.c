@@ -13,7 +13,15 @@
   X(reduce, "the total of an array, or of each of its lines or segments")                                              \
   PRIMITIVE_COMMANDS(X)                                                                                                \
   X(run, "a loop kernel, on arrays in files")                                                                          \
-  X(info, "the daemon's device, limits and use")
+  X(put, "publish an array under a name, for @NAME")                                                                   \
+  X(get, "write out a published array")                                                                                \
+  X(ls, "list the published arrays")                                                                                   \
+  X(rm, "remove published arrays")                                                                                     \
+  X(info, "the daemon's device, limits and use")                                                                       \
+  X(status, "each client's memory, queue and rates")                                                                   \
+  X(top, "the busiest clients, kept fresh")                                                                            \
+  X(metrics, "the daemon's metrics, for Prometheus")                                                                   \
+  X(doctor, "why the connection or the GPU does not work")
 
 #define ROW(name, summary) {#name, "gpuprim " #name, name##_command},
 #define HELP(name, summary) {#name, 0, NULL, OPTION_DOC | OPTION_NO_USAGE, summary, -2},

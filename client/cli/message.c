@@ -1,9 +1,21 @@
 #include "client/cli/message.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <wchar.h>
 #include <wctype.h>
+
+void write_as_text(const char *text, FILE *file) {
+  for (const char *at = text, *end = text + strlen(text); at < end;) {
+    wchar_t character;
+    const size_t length = mbrtowc(&character, at, (size_t)(end - at), &(mbstate_t){0});
+    if (length <= (size_t)(end - at) && (character == L'\n' || iswprint((wint_t)character))) {
+      fwrite(at, 1, length, file);
+      at += length;
+    } else {
+      fprintf(file, "\\x%02x", (unsigned char)*at++);
+    }
+  }
+}
 
 void say(const char *format, ...) {
   char text[8192];
@@ -13,16 +25,7 @@ void say(const char *format, ...) {
   va_end(arguments);
 
   fputs("gpuprim: ", stderr);
-  for (const char *at = text, *end = text + strlen(text); at < end;) {
-    wchar_t character;
-    const size_t length = mbrtowc(&character, at, (size_t)(end - at), &(mbstate_t){0});
-    if (length <= (size_t)(end - at) && (character == L'\n' || iswprint((wint_t)character))) {
-      fwrite(at, 1, length, stderr);
-      at += length;
-    } else {
-      fprintf(stderr, "\\x%02x", (unsigned char)*at++);
-    }
-  }
+  write_as_text(text, stderr);
   fputc('\n', stderr);
 }
 

@@ -4,11 +4,15 @@
 
 #include <errno.h>
 #include <gpuprim/gpuprim.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { EXIT_USAGE = 2 };
 
-/* Prints one message. The arguments may hold any bytes: those that a terminal would not show as text are escaped. */
+/* Escapes the bytes that a terminal would not show as text. */
+void write_as_text(const char *text, FILE *file);
+
+/* Prints one message, whose arguments may hold any bytes. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Each says why and is false. Macros, so that analysers see that. */

@@ -2,7 +2,6 @@
 #include "client/cli/extents.h"
 #include "client/cli/message.h"
 #include "client/cli/number.h"
-#include "client/cli/output.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -158,6 +157,8 @@ static bool choose_output(struct call *call) {
 
 static bool same_file(const char *path, const char *other_path) {
   struct stat one, other;
+  if (is_published(path) || is_published(other_path))
+    return !strcmp(path, other_path);
   return !stat(path, &one) && !stat(other_path, &other) && S_ISREG(one.st_mode) && one.st_dev == other.st_dev &&
          one.st_ino == other.st_ino;
 }
@@ -193,14 +194,14 @@ static bool bind_all(const struct request *request, struct call *call) {
   return choose_output(call);
 }
 
-static bool open_files(struct call *call) {
+static bool open_files(struct connection *connection, struct call *call) {
   for (size_t i = 0; i < call->count; i++) {
     struct binding *binding = &call->bindings[i];
     const gpuprim_parameter *parameter = binding->parameter;
     const struct wanted wanted = {.type = parameter->type, .parameter = parameter->name};
-    if (parameter->rank && binding->value && !array_read(&binding->array, binding->value, wanted))
+    if (parameter->rank && binding->value && !operand_read(connection, &binding->array, binding->value, wanted))
       return false;
-    if (binding->out_path && !(binding->out = array_open_output(binding->out_path, parameter->type)))
+    if (binding->out_path && !result_open(&binding->out, connection, binding->out_path, parameter->type))
       return false;
   }
   return true;
@@ -215,24 +216,20 @@ static bool has_every_scalar(const struct call *call) {
   return true;
 }
 
-/* A kernel may touch an element many times, so its arrays lie on the device, and travel through host buffers. */
-static bool upload(const struct connection *connection, struct binding *binding, gpuprim_view *device) {
-  gpuprim_view host;
+/* A kernel may touch an element many times, so its arrays lie on the device. One that is published there is used where
+ * it is, unless the kernel may write it. */
+static bool upload(struct connection *connection, struct binding *binding, gpuprim_view *device) {
+  gpuprim_view given = {0};
+  if (binding->value && !operand_view(connection, &binding->array, &given))
+    return false;
+  if (binding->value && !binding->parameter->writable && !gpuprim_buffer_data(given.buffer)) {
+    *device = given;
+    return true;
+  }
   return connection_allocate(connection, GPUPRIM_DEVICE_MEMORY, binding->parameter->type, shape_count(&binding->shape),
                              device) &&
-         (!binding->value || (connection_share(connection, &binding->array, &host) &&
-                              succeeded(gpuprim_copy(connection->gpu, host, *device, NULL)) &&
-                              succeeded(gpuprim_buffer_destroy(connection->gpu, host.buffer, NULL))));
-}
-
-static bool download(const struct connection *connection, const struct binding *binding, gpuprim_view device) {
-  gpuprim_view host;
-  if (!connection_allocate(connection, GPUPRIM_HOST_MEMORY, device.type, device.count, &host) ||
-      !succeeded(gpuprim_copy(connection->gpu, device, host, NULL)))
-    return false;
-  const struct array result = array_of_view(host, &binding->shape);
-  array_write(&result, binding->out_path, binding->out);
-  return succeeded(gpuprim_buffer_destroy(connection->gpu, host.buffer, NULL));
+         (!binding->value || (succeeded(gpuprim_copy(connection->gpu, given, *device, NULL)) &&
+                              succeeded(gpuprim_buffer_destroy(connection->gpu, given.buffer, NULL))));
 }
 
 static bool launch(const struct request *request, struct call *call) {
@@ -242,7 +239,8 @@ static bool launch(const struct request *request, struct call *call) {
   if (!succeeded(gpuprim_launch(call->gpu, call->function, call->args, call->count, &request->launch, &request->env)))
     return false;
   for (size_t i = 0; i < call->count; i++)
-    if (call->bindings[i].out && !download(request->connection, &call->bindings[i], call->args[i].array))
+    if (call->bindings[i].out_path &&
+        !result_write(&call->bindings[i].out, call->args[i].array, &call->bindings[i].shape))
       return false;
   return true;
 }
@@ -253,7 +251,7 @@ static int run(const struct request *request, struct call *call) {
   if (!compile(request, call))
     return EXIT_FAILURE;
   if (bind_all(request, call)) {
-    if (!open_files(call))
+    if (!open_files(request->connection, call))
       return EXIT_FAILURE;
     extents_infer(call);
     if (has_every_scalar(call))
@@ -270,7 +268,8 @@ int run_command(int argc, char **argv, struct connection *connection) {
       .parser = parse_option,
       .args_doc = "FILE.c [NAME=VALUE|NAME=FILE...]",
       .doc = "Run a loop kernel, with a value for each scalar and a file for each array.\v"
-             "A file is .npy, .bin (raw), or else text. Extents are inferred from the files, and an array with no file "
+             "A file is .npy, .bin (raw), @NAME (published), or else text. Extents are inferred from the files, and an "
+             "array with no file "
              "starts as zeros. With no --out, the one array that is not const goes to standard output.\n\n"
              "Example: gpuprim run saxpy.c a=2 x=x.npy y=y.npy --out y=result.npy",
       .children = connection_options};
@@ -282,7 +281,7 @@ int run_command(int argc, char **argv, struct connection *connection) {
   struct request request = {.connection = connection, .assignments = assignments};
   struct call call = {0};
   int status = argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_USAGE : run(&request, &call);
-  if (!outputs_finish(status == EXIT_SUCCESS) && status == EXIT_SUCCESS)
+  if (!results_finish(status == EXIT_SUCCESS) && status == EXIT_SUCCESS)
     status = EXIT_FAILURE;
 
   for (size_t i = 0; i < call.count; i++)

@@ -3,7 +3,7 @@
 #include "client/cli/command.h"
 #include "client/cli/message.h"
 #include "client/cli/number.h"
-#include "client/cli/output.h"
+#include "client/cli/operand.h"
 #include "client/cli/scan_request.h"
 
 #include <inttypes.h>
@@ -20,8 +20,6 @@ struct job {
 static bool is_floating(gpuprim_type type) { return gpuprim_type_class(type) == GPUPRIM_FLOATING; }
 static bool is_fraction(const char *number) { return number && !number_is_integer(number, strlen(number)); }
 
-static bool open_once(struct connection *connection) { return connection->gpu || connection_open(connection); }
-
 static bool make_function(const struct scan_request *request, struct function_source source,
                           gpuprim_function **function) {
   if (!source.path)
@@ -29,27 +27,29 @@ static bool make_function(const struct scan_request *request, struct function_so
   char *text = input_read_source(source.path);
   const gpuprim_kernel_options named = {
       .name = source.name, .file_name = strlen(source.path) > NAME_MAX ? basename(source.path) : source.path};
-  const bool ok = text && open_once(request->connection) &&
+  const bool ok = text && connection_open(request->connection) &&
                   succeeded(gpuprim_function_create(request->connection->gpu, function, text, &named, NULL));
   free(text);
   return ok;
 }
 
-static bool read_side(struct array *array, const char *path, struct wanted wanted) {
-  return !path || array_read(array, path, wanted);
+static bool read_side(const struct job *job, struct array *array, const char *path, struct wanted wanted) {
+  return !path || operand_read(job->request.connection, array, path, wanted);
 }
 
 static bool read_files(struct job *job) {
   const struct scan_request *request = &job->request;
   const gpuprim_scan_options *options = &request->options;
-  if (!read_side(&job->keys, request->keys, (struct wanted){.option = "--keys"}) ||
-      !read_side(&job->offsets, request->offsets, (struct wanted){.option = "--offsets", .text_type = GPUPRIM_I64}) ||
-      !read_side(&job->decays, request->decays, (struct wanted){.option = "--decay"}))
+  if (!read_side(job, &job->keys, request->keys, (struct wanted){.option = "--keys"}) ||
+      !read_side(job, &job->offsets, request->offsets,
+                 (struct wanted){.option = "--offsets", .text_type = GPUPRIM_I64}) ||
+      !read_side(job, &job->decays, request->decays, (struct wanted){.option = "--decay"}))
     return false;
   const gpuprim_function *reader = options->transform_function ? options->transform_function : options->op_function;
   const bool floating = is_fraction(request->init) || is_fraction(request->decay) || is_floating(job->decays.type);
   const gpuprim_type text_type = reader ? gpuprim_function_parameter(reader, 0) : floating ? GPUPRIM_F64 : 0;
-  return array_read(&job->in, request->in, (struct wanted){.type = request->type, .text_type = text_type});
+  return operand_read(request->connection, &job->in, request->in,
+                      (struct wanted){.type = request->type, .text_type = text_type});
 }
 
 static bool find_axis(struct job *job) {
@@ -142,7 +142,7 @@ static struct shape result_shape(const struct job *job) {
 }
 
 static bool share(const struct job *job, struct array *array, gpuprim_view *view) {
-  return !array->type || connection_share(job->request.connection, array, view);
+  return !array->type || operand_view(job->request.connection, array, view);
 }
 
 static bool compute(struct job *job) {
@@ -153,22 +153,22 @@ static bool compute(struct job *job) {
   const struct shape shape = result_shape(job);
   if (shape_count(&shape) == UINT64_MAX)
     return FAILURE("the result of %s would have too many elements", job->in.file.name);
-  FILE *file = take_numbers(job, type) ? array_open_output(request->out, type) : NULL;
+  struct result result;
   gpuprim_view in = {0};
-  if (!file || !open_once(connection) || !share(job, &job->in, &in) || !share(job, &job->keys, &options->keys) ||
-      !share(job, &job->offsets, &options->offsets) || !share(job, &job->decays, &options->decays))
+  if (!take_numbers(job, type) || !result_open(&result, connection, request->out, type) || !share(job, &job->in, &in) ||
+      !share(job, &job->keys, &options->keys) || !share(job, &job->offsets, &options->offsets) ||
+      !share(job, &job->decays, &options->decays))
     return false;
   gpuprim_view out = {in.buffer, type, 0, in.count};
-  if ((request->reduces || gpuprim_type_size(type) != gpuprim_type_size(in.type)) &&
-      !connection_allocate(connection, GPUPRIM_HOST_MEMORY, type, shape_count(&shape), &out))
+  const bool in_place = !request->reduces && gpuprim_type_size(type) == gpuprim_type_size(in.type) &&
+                        !is_published(request->in) && !is_published(request->out);
+  if (!in_place && !result_allocate(&result, shape_count(&shape), &out))
     return false;
   options->shape = job->shape.extents;
   options->rank = job->shape.rank;
-  if (!succeeded((request->reduces ? gpuprim_reduce : gpuprim_scan)(connection->gpu, in, out, options, &request->env)))
-    return false;
-  const struct array result = array_of_view(out, &shape);
-  array_write(&result, request->out, file);
-  return true;
+  return succeeded(
+             (request->reduces ? gpuprim_reduce : gpuprim_scan)(connection->gpu, in, out, options, &request->env)) &&
+         result_write(&result, out, &shape);
 }
 
 static bool run(struct job *job) {
@@ -176,6 +176,7 @@ static bool run(struct job *job) {
   return make_function(request, request->transform, &request->options.transform_function) &&
          make_function(request, request->op, &request->options.op_function) && read_files(job) && find_axis(job) &&
          check_fit(job, &job->keys, true) && check_fit(job, &job->decays, false) &&
+         operand_fetch(request->connection, &job->offsets) &&
          (!request->offsets || check_offsets(&job->offsets, job->shape.extents[job->axis])) && compute(job);
 }
 
@@ -183,7 +184,7 @@ static int command(int argc, char **argv, struct connection *connection, bool re
   struct job job = {.request = {.connection = connection, .reduces = reduces}};
   if (!scan_request_parse(argc, argv, &job.request))
     return EXIT_USAGE;
-  const bool ok = outputs_finish(run(&job));
+  const bool ok = results_finish(run(&job));
   array_free(&job.in);
   array_free(&job.keys);
   array_free(&job.offsets);

@@ -44,3 +44,18 @@ need_packages() {
   done
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${names[@]}" >&2
 }
+
+# Puts one PROGRAM of a Debian PACKAGE on the PATH, from the build folder. To install the package would start a service.
+need_program() {
+  local program=$1 package=$2 folder=$GPUPRIM_BUILD_DIR/tools sudo=()
+  PATH+=:$folder/usr/bin
+  if command -v "$program" >/dev/null || ! command -v apt-get >/dev/null; then
+    return
+  fi
+  ((EUID == 0)) || sudo=(sudo)
+  apt-cache show "$package" &>/dev/null || "${sudo[@]}" apt-get update -qq >&2
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get download -qq "$package" >&2)
+  dpkg-deb --fsys-tarfile "$folder/$package"_*.deb | tar -xC "$folder" "./usr/bin/$program"
+  rm "$folder/$package"_*.deb
+}

@@ -17,7 +17,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: not %s\n", __LINE__, #condition), abort()))
+#define REQUIRE(condition)                                                                                             \
+  ((condition) ? (void)0 : (fprintf(stderr, "line %d: not %s\n", __LINE__, #condition), abort()))
 
 enum manner {
   BY_RING = 1,
@@ -50,10 +51,10 @@ static void *run_daemon(void *ready_option) {
   sigemptyset(&timer);
   sigaddset(&timer, SIGALRM); /* libFuzzer's */
   pthread_sigmask(SIG_BLOCK, &timer, NULL);
-  char *arguments[] = {"gpuprimd",           "--socket",          address.sun_path,
-                       ready_option,         "--backend=cpu",     "--quiet",
+  char *arguments[] = {"gpuprimd",           "--socket",           address.sun_path,
+                       ready_option,         "--backend=cpu",      "--quiet",
                        "--spin=0",           "--memory-limit=64M", "--host-memory-limit=64M",
-                       "--user-compiles=20", "--cache-dir=",      "--kernel-time-limit=100"};
+                       "--user-compiles=20", "--cache-dir=",       "--kernel-time-limit=100"};
   _exit(daemon_main(sizeof arguments / sizeof *arguments, arguments, NULL));
 }
 
@@ -120,7 +121,8 @@ static void send_some(struct client *client) {
     return;
   }
   struct ring *ring = &client->page->ring;
-  const size_t room = RING_BYTES - (client->written - ring->taken), size = room < bytes_size(out) ? room : bytes_size(out);
+  const size_t room = RING_BYTES - (client->written - ring->taken),
+               size = room < bytes_size(out) ? room : bytes_size(out);
   ring_put(ring, client->written, out->data + out->start, size);
   bytes_consume(out, size);
   ring->written = client->written += size;

@@ -1,0 +1,47 @@
+/* What the commands that list things share. Each collects JSON, and prints that or a table of it. */
+#ifndef GPUPRIM_CLI_REPORT_H
+#define GPUPRIM_CLI_REPORT_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* An array that a visitor fills, since that cannot fail. */
+struct rows {
+  json_t *array;
+  bool incomplete;
+};
+
+static inline void rows_add(struct rows *rows, json_t *row) {
+  rows->incomplete |= json_array_append_new(rows->array, row) != 0;
+}
+
+static inline const char *text_at(const json_t *object, const char *key) {
+  return json_string_value(json_object_get(object, key));
+}
+
+static inline double number_at(const json_t *object, const char *key) {
+  return json_number_value(json_object_get(object, key));
+}
+
+static inline void print_json(const json_t *value, FILE *file) {
+  json_dumpf(value, file, JSON_REAL_PRECISION(6));
+  fputc('\n', file);
+}
+
+struct short_text {
+  char text[16];
+};
+
+/* As in 512, 1.5K or 80.0G, by powers of 1024. */
+static inline struct short_text in_units(double size_bytes) {
+  struct short_text result;
+  const char *unit = " KMGTPE";
+  for (; size_bytes >= 1000; size_bytes /= 1024)
+    unit++;
+  snprintf(result.text, sizeof result.text, *unit == ' ' ? "%.0f" : "%.1f%c", size_bytes, *unit);
+  return result;
+}
+
+#endif
