@@ -27,7 +27,7 @@ static bool accepted(gpuprim_status status) {
   return status == GPUPRIM_OK;
 }
 
-static void emit(const struct lang_kernel *kernel, bool is_function, uint64_t variant) {
+static void emit(const struct lang_kernel *kernel, bool is_function, uint64_t variant, uint64_t cuda_variant) {
   char *code;
   size_t size;
   FILE *out = open_memstream(&code, &size);
@@ -35,7 +35,7 @@ static void emit(const struct lang_kernel *kernel, bool is_function, uint64_t va
     if (is_function) {
       lang_emit_function(kernel, target, "f", out);
     } else {
-      const gpuprim_status status = lang_emit(kernel, variant, target, out, &error);
+      const gpuprim_status status = lang_emit(kernel, target == LANG_C ? variant : cuda_variant, target, out, &error);
       if (!accepted(status) && status != GPUPRIM_LIMIT)
         abort();
     }
@@ -45,7 +45,8 @@ static void emit(const struct lang_kernel *kernel, bool is_function, uint64_t va
   free(code);
 }
 
-static void bind(const struct lang_kernel *kernel, uint64_t variant) {
+/* Returns the variant that CUDA would run. */
+static uint64_t bind(const struct lang_kernel *kernel, uint64_t variant) {
   static const int64_t numbers[] = {0, 1, 2, 7, 33, 100, 1000, -1, 65536, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
   const struct lang_signature *signature = lang_signature(kernel);
   const uint32_t count = signature->parameter_count, reach = choose(2) ? 7 : sizeof numbers / sizeof *numbers;
@@ -58,8 +59,11 @@ static void bind(const struct lang_kernel *kernel, uint64_t variant) {
   if (count)
     accepted(lang_shape(kernel, arguments, count, choose(count), shape, &error));
   struct lang_launch *launch;
-  if (accepted(lang_bind(kernel, variant, arguments, count, &launch, &error)))
-    free(launch);
+  if (!accepted(lang_bind(kernel, variant, arguments, count, &launch, &error)))
+    return variant;
+  variant = launch->cuda_variant;
+  free(launch);
+  return variant;
 }
 
 static void launch(const struct lang_kernel *kernel) {
@@ -72,9 +76,9 @@ static void launch(const struct lang_kernel *kernel) {
   uint64_t variant;
   if (!accepted(lang_variant(kernel, (gpuprim_determinism)choose(4), &policy, &variant, &error)))
     return;
-  emit(kernel, false, choose(4) ? variant : lang_widen(variant));
-  for (int i = 0; i < 3; i++)
+  for (int i = 0; i < 2; i++)
     bind(kernel, variant);
+  emit(kernel, false, variant, bind(kernel, variant));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -87,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!accepted((is_function ? lang_compile_function : lang_compile)(source, size, NULL, "input.c", &kernel, &error)))
     return 0;
   if (is_function)
-    emit(kernel, true, 0);
+    emit(kernel, true, 0, 0);
   else
     launch(kernel);
   lang_free(kernel);
