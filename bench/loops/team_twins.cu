@@ -3,26 +3,24 @@
 
 namespace {
 
-constexpr int DIRECTIONS = 48, MOMENTS = 16, GROUPS_AT_ONCE = THREADS / MOMENTS;
+constexpr int DIRECTIONS = 48, MOMENTS = 16;
 
-__global__ void __launch_bounds__(THREADS)
-    moments(int groups, const double *__restrict__ ell, const double2 *__restrict__ psi, double *__restrict__ phi) {
+/* A thread for each group and moment. */
+__global__ void moments(const double *__restrict__ ell, const double2 *__restrict__ psi, double *__restrict__ phi) {
   __shared__ double weight[DIRECTIONS][MOMENTS + 1];
-  for (int i = threadIdx.x; i < MOMENTS * DIRECTIONS; i += THREADS)
+  const int m = threadIdx.x;
+  for (int i = threadIdx.y * MOMENTS + m; i < MOMENTS * DIRECTIONS; i += blockDim.y * MOMENTS)
     weight[i % DIRECTIONS][i / DIRECTIONS] = ell[i];
+  const size_t line = size_t(blockIdx.x) * blockDim.y + threadIdx.y;
+  double sum = phi[line * MOMENTS + m];
   __syncthreads();
-  const int m = threadIdx.x % MOMENTS;
-  for (int g = threadIdx.x / MOMENTS; g < groups; g += GROUPS_AT_ONCE) {
-    const size_t line = size_t(blockIdx.x) * groups + g;
-    double sum = phi[line * MOMENTS + m];
 #pragma unroll
-    for (int d = 0; d < DIRECTIONS; d += 2) {
-      const double2 flux = psi[(line * DIRECTIONS + d) / 2];
-      sum += weight[d][m] * flux.x;
-      sum += weight[d + 1][m] * flux.y;
-    }
-    phi[line * MOMENTS + m] = sum;
+  for (int d = 0; d < DIRECTIONS; d += 2) {
+    const double2 flux = psi[(line * DIRECTIONS + d) / 2];
+    sum += weight[d][m] * flux.x;
+    sum += weight[d + 1][m] * flux.y;
   }
+  phi[line * MOMENTS + m] = sum;
 }
 
 constexpr int SIDE = 16, PATCH = 4, TILE = SIDE * PATCH, SLICE = 32;
@@ -141,7 +139,9 @@ __global__ void __launch_bounds__(Q *Q *Q)
 
 } // namespace
 
-void twin_moments(const slot *v) { launch(moments, unsigned(v[0].n), THREADS, v[1], v[2], v[3], v[4]); }
+void twin_moments(const slot *v) {
+  launch(moments, unsigned(v[0].n), dim3(MOMENTS, unsigned(v[1].n)), v[2], v[3], v[4]);
+}
 void twin_mass(const slot *v) { launch(mass<4, 5>, unsigned(v[0].n), dim3(5, 5), v[1], v[2], v[3], v[4]); }
 
 void twin_diffusion(const slot *v) {

@@ -1,5 +1,6 @@
-/* c = a b. A team makes one tile of c, and takes SLICE terms of each sum at a time through shared memory. A thread
- * makes a patch of the tile, so that each value that it reads serves PATCH products. */
+/* c = a b, for matrices that are padded to whole tiles and slices: other sizes fail the request. A team makes one tile
+ * of c, and takes SLICE terms of each sum at a time through shared memory. A thread makes a patch of the tile, so that
+ * each value that it reads serves PATCH products. */
 #include <gpuprim/kernel.h>
 
 enum { SIDE = 16, PATCH = 4, TILE = SIDE * PATCH, SLICE = 32 };
@@ -14,9 +15,8 @@ kernel void matrix_product(int rows, int columns, int terms, const float a[rows]
           threads (int x = 0; x < SIDE; x++)
             for (int i = 0; i < TILE; i += SIDE)
               for (int k = 0; k < SLICE; k += SIDE) {
-                const int row = top + i + y, a_term = first + k + x, b_term = first + k + y, column = left + i + x;
-                a_slice[i + y][k + x] = row < rows && a_term < terms ? a[row][a_term] : 0;
-                b_slice[k + y][i + x] = b_term < terms && column < columns ? b[b_term][column] : 0;
+                a_slice[i + y][k + x] = a[top + i + y][first + k + x];
+                b_slice[k + y][i + x] = b[first + k + y][left + i + x];
               }
         barrier();
         threads (int y = 0; y < SIDE; y++)
@@ -39,10 +39,7 @@ kernel void matrix_product(int rows, int columns, int terms, const float a[rows]
       threads (int y = 0; y < SIDE; y++)
         threads (int x = 0; x < SIDE; x++)
           for (int i = 0; i < TILE; i += SIDE)
-            for (int j = 0; j < TILE; j += SIDE) {
-              const int row = top + i + y, column = left + j + x;
-              if (row < rows && column < columns)
-                c[row][column] = terms ? tile[i + y][j + x] : 0;
-            }
+            for (int j = 0; j < TILE; j += SIDE)
+              c[top + i + y][left + j + x] = terms ? tile[i + y][j + x] : 0;
     }
 }

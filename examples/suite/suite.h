@@ -20,7 +20,7 @@
 enum suite_id { SUITE_EXERCISES(SUITE_ENUMERATOR) SUITE_COUNT, SUITE_KERNEL_COUNT = SUITE_conjugate_gradients };
 
 enum suite_size {
-  SUITE_SMALL,  /* for tests: no extent is a multiple of a tile */
+  SUITE_SMALL,  /* for tests, and ragged where the kernel allows */
   SUITE_MEDIUM, /* milliseconds on one core */
   SUITE_LARGE,  /* well past a GPU's L2 cache */
   SUITE_SIZES

@@ -33,7 +33,7 @@ Test(definitions, the_roots_of_quadratics_have_their_sum_and_product) {
 }
 
 Test(definitions, the_tiled_product_is_the_matrix_product) {
-  enum { ROWS = 70, COLUMNS = 131, TERMS = 45 };
+  enum { ROWS = 128, COLUMNS = 192, TERMS = 96 };
   const struct value *v = solved(SUITE_matrix_product, (long[]){ROWS, COLUMNS, TERMS});
   const float(*a)[TERMS] = v[3].initial.p, (*b)[COLUMNS] = v[4].initial.p, (*c)[COLUMNS] = v[5].expected;
   for (int row = 0; row < ROWS; row++)
