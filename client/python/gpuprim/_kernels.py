@@ -1,0 +1,208 @@
+"""Loop kernels as callables, and functions for scans. Each is compiled again on a new connection, as after a fork."""
+
+import ctypes
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from . import _abi
+from ._abi import lib
+from ._array import DeviceArray
+from ._call import Call, Result, as_numpy, as_output
+from ._connection import Object, current_connection
+from ._memory import Shape, Span
+
+Policy = Literal["auto", "direct", "loop"]
+
+_MOST_REMEMBERED_SHAPES = 256
+
+
+class _Program:
+    _kind: str
+
+    def __init__(self, source: str | os.PathLike[str], name: str | None) -> None:
+        self._file_name = None if isinstance(source, str) else os.fsencode(source)
+        text = source if isinstance(source, str) else Path(source).read_text("utf-8", "surrogateescape")
+        self._source = _abi.text(text, "the source")
+        self._name = None if name is None else _abi.text(name, "the name")
+        self._object: Object | None = None
+
+    def _handle(self) -> ctypes.c_void_p:
+        connection = current_connection()
+        if not self._object or self._object.connection is not connection:
+            made, options = Object(connection, self._kind), _abi.KernelOptions(self._name, self._file_name)
+            connection.ask(f"{self._kind}_create", ctypes.byref(made.handle), self._source, options)
+            # Another thread may have made one meanwhile, and be using it.
+            if not self._object or self._object.connection is not connection:
+                self._object = made
+        return self._object.handle
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_object": None}
+
+
+class Function(_Program):
+    """A scan's operator or transform: a C function of two scalars or of one, with no loops or arrays.
+
+    `source` is its text, or a Path. `identity` is what an operator gives for no elements.
+    """
+
+    _kind = "function"
+
+    def __init__(
+        self, source: str | os.PathLike[str], name: str | None = None, *, identity: float | None = None
+    ) -> None:
+        super().__init__(source, name)
+        self.identity = identity
+        self.dtype = _abi.dtype_of(lib.gpuprim_function_result(self._handle()))
+
+
+class _Extent(NamedTuple):
+    parameter: int  # -1 unless it is scale * parameter + offset
+    scale: int
+    offset: int
+
+
+class _Parameter(NamedTuple):
+    name: str
+    element_type: int
+    writable: bool
+    extents: tuple[_Extent, ...]
+
+
+def _read_parameter(parameter: Any) -> _Parameter:
+    extents = tuple(_Extent(each.parameter, each.scale, each.offset) for each in parameter.extents[: parameter.rank])
+    return _Parameter(parameter.name.decode(), parameter.type, parameter.writable, extents)
+
+
+class Kernel(_Program):
+    """A loop kernel, from its text or a Path, to call with the C function's arguments by place or by name.
+
+    Scalars that the arrays' shapes decide may be left out. So may arrays that are not const: they start as zeros, and
+    the call returns them, as a tuple if there are several. Arrays that are given are changed in place.
+    """
+
+    _kind = "kernel"
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        time_limit_ms: int = 0,
+        team_size: Sequence[int] = (),
+        policy: Policy = "auto",
+    ) -> None:
+        super().__init__(source, name)
+        if len(team_size) > 3:
+            raise ValueError(f"team_size has {len(team_size)} extents, and a team has at most 3")
+        self._options = (
+            _abi.unsigned(time_limit_ms, 32, "time_limit_ms"),
+            tuple(_abi.unsigned(extent, 32, "an extent of team_size") for extent in team_size),
+            _abi.choice(policy, ("auto", "direct", "loop"), "policy"),
+        )
+        handle = self._handle()
+        self.name: str = lib.gpuprim_kernel_name(handle).decode()
+        count = lib.gpuprim_kernel_parameter_count(handle)
+        self._parameters = [_read_parameter(lib.gpuprim_kernel_parameter(handle, i).contents) for i in range(count)]
+        self._names = [parameter.name for parameter in self._parameters]
+        self._shapes: dict[tuple[Any, ...], Shape] = {}
+
+    def __repr__(self) -> str:
+        return f"<gpuprim.Kernel {self.name}({', '.join(self._names)})>"
+
+    def __call__(self, /, *by_place: Any, **by_name: Any) -> Result:
+        given = self._bind(by_place, by_name)
+        arrays = {i: self._as_array(i, value) for i, value in given.items() if self._parameters[i].extents}
+        numbers = {i: value for i, value in given.items() if i not in arrays}
+        args = self._scalars(numbers, arrays)
+        shapes = {i: self._shape(i, numbers, args) for i, parameter in enumerate(self._parameters) if parameter.extents}
+        for i, array in arrays.items():
+            flat = array.ndim <= 1 or len(shapes[i]) == 1
+            if array.size != math.prod(shapes[i]) if flat else array.shape != shapes[i]:
+                raise ValueError(f"{self._names[i]} has the shape {array.shape}, but {self.name} needs {shapes[i]}")
+
+        with Call() as call:
+            spans = {i: call.input(array).resolved() for i, array in arrays.items() if not self._parameters[i].writable}
+            changed = {i: call.inout(array, self._names[i]) for i, array in arrays.items() if i not in spans}
+            made = {i: call.new(shape, self._dtype(i)) for i, shape in shapes.items() if i not in arrays}
+            self._launch(call, args, spans | changed | made)
+            for i, span in changed.items():
+                call.result(span, arrays[i])
+            results = tuple(call.result(span) for span in made.values())
+            return results[0] if len(results) == 1 else results or None
+
+    def _launch(self, call: Call, args: Any, spans: dict[int, Span]) -> None:
+        for i, span in spans.items():
+            args[i].array = span.view
+        call.send(
+            "launch", self._handle(), args, len(args), ctypes.sizeof(_abi.Arg), _abi.LaunchOptions(*self._options)
+        )
+
+    def _dtype(self, index: int) -> np.dtype[Any]:
+        return _abi.dtype_of(self._parameters[index].element_type)
+
+    def _bind(self, by_place: tuple[Any, ...], by_name: dict[str, Any]) -> dict[int, Any]:
+        if len(by_place) > len(self._names):
+            raise TypeError(f"{self!r} takes {len(self._names)} arguments, not {len(by_place)}")
+        given = dict(enumerate(by_place))
+        for name, value in by_name.items():
+            if name not in self._names[len(by_place) :]:
+                raise TypeError(f"{self!r} {'got two values for' if name in self._names else 'has no'} {name!r}")
+            given[self._names.index(name)] = value
+        for i, parameter in enumerate(self._parameters):
+            if parameter.extents and not parameter.writable and i not in given:
+                raise TypeError(f"{self!r} needs the array {parameter.name!r}")
+        return given
+
+    def _as_array(self, index: int, value: Any) -> Any:
+        parameter, dtype = self._parameters[index], self._dtype(index)
+        if parameter.writable:
+            array = as_output(value, parameter.name)
+        elif isinstance(value, list | tuple):
+            array = np.asarray(value)
+            array = np.asarray(value, dtype) if array.dtype.kind != "f" or dtype.kind == "f" else array
+        else:
+            array = value if isinstance(value, DeviceArray) else as_numpy(value)
+        if _abi.type_of(array.dtype) != parameter.element_type:
+            raise TypeError(f"{parameter.name} has the type {array.dtype}, but {self.name} needs {dtype}")
+        return array
+
+    def _scalars(self, numbers: dict[int, Any], arrays: dict[int, Any]) -> Any:
+        """Adds to `numbers` what the shapes decide, and returns the arguments with every scalar set."""
+        for i, array in arrays.items():
+            extents = self._parameters[i].extents
+            shape = (array.size,) if len(extents) == 1 else array.shape
+            for extent, size in zip(extents, shape, strict=True) if len(extents) == len(shape) else ():
+                if extent.parameter >= 0:
+                    numbers.setdefault(extent.parameter, (size - extent.offset) // extent.scale)
+        args = (_abi.Arg * len(self._parameters))()
+        for i, parameter in enumerate(self._parameters):
+            if not parameter.extents:
+                if i not in numbers:
+                    raise TypeError(f"{self!r} needs {parameter.name!r}, which no array's shape decides")
+                if isinstance(numbers[i], DeviceArray | np.generic):
+                    numbers[i] = numbers[i].item()
+                args[i].scalar = _abi.scalar(numbers[i], parameter.name)
+        return args
+
+    def _shape(self, index: int, numbers: dict[int, Any], args: Any) -> Shape:
+        extents = self._parameters[index].extents
+        if all(isinstance(numbers.get(extent.parameter), int) for extent in extents):
+            shape = tuple(extent.scale * numbers[extent.parameter] + extent.offset for extent in extents)
+            if min(shape) >= 0:
+                return shape
+        # Only the daemon can work out other expressions, and it has the words for a bad one.
+        key = (index, *(numbers[i] for i in sorted(numbers) if self._dtype(i).kind != "f"))
+        if (known := self._shapes.get(key)) is None:
+            answer = _abi.extents([0] * len(extents))
+            handle, size = self._handle(), ctypes.sizeof(_abi.Arg)
+            current_connection().ask("kernel_shape", handle, args, len(args), size, index, answer)
+            if len(self._shapes) >= _MOST_REMEMBERED_SHAPES:
+                self._shapes.clear()
+            known = self._shapes[key] = tuple(answer)
+        return known

@@ -1,0 +1,29 @@
+"""Each example checks its own result against an outside reference, and then says so."""
+
+import re
+import subprocess
+import sys
+from typing import Any
+
+import pytest
+
+from daemons import ROOT
+
+MPIEXEC = "mpiexec.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader -n 3".split()
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("examples/python/*.py")))
+def test_the_example_agrees_with_its_reference(name: str) -> None:
+    launcher = MPIEXEC if name == "mpi_scan" else []
+    command = [*launcher, sys.executable, str(ROOT / f"examples/python/{name}.py")]
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=120).stdout
+    assert output.endswith(" agrees\n")
+    assert not launcher or output.startswith("3 ranks")
+
+
+def test_the_manuals_code_runs() -> None:
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S)
+    assert len(blocks) >= 5
+    names: dict[str, Any] = {}
+    for block in blocks:
+        exec(block, names)

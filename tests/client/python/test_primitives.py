@@ -1,0 +1,189 @@
+import itertools
+from typing import Any
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import gpuprim as gp
+from support import Array, Form, arrays, assert_same, axes, dtypes, exact_arrays, flat_shapes, forms, shapes
+
+pytestmark = pytest.mark.filterwarnings("ignore:(invalid value|overflow) encountered")
+
+tables = arrays(shape=shapes.filter(len))
+
+
+def stable_order(a: Array, axis: int | None, descending: bool) -> Array:
+    """Negating a float, or inverting an integer, turns the order round and leaves NaN last."""
+    return np.argsort((-a if a.dtype.kind == "f" else ~a) if descending else a, axis, kind="stable")
+
+
+@given(tables, forms, forms, st.booleans(), st.data())
+def test_sorts_are_stable_with_nan_last(a: Array, form: Form, other: Form, down: bool, data: st.DataObject) -> None:
+    axis, values = data.draw(axes(a)), data.draw(arrays(shape=a.shape))
+    order, x, y = stable_order(a, axis, down), form(a), other(values)
+    assert_same(gp.argsort(x, axis, descending=down), order, x)
+    assert_same(gp.sort(x, axis, descending=down), np.take_along_axis(a, order, axis), x)
+    for result, source in zip(gp.sort_by_key(x, y, axis, descending=down), (a, values), strict=True):
+        assert_same(result, np.take_along_axis(source, order, axis), x, y)
+    assert_same(x, a)
+
+
+@pytest.mark.parametrize("name", ["argmin", "argmax"])
+@given(arrays(), forms, st.booleans(), st.data())
+def test_the_places_of_extremes_are_numpys(name: str, a: Array, form: Form, keep: bool, data: st.DataObject) -> None:
+    axis, x = data.draw(axes(a)), form(a)
+    if a.size if axis is None else a.shape[axis]:
+        assert_same(getattr(gp, name)(x, axis, keepdims=keep), getattr(np, name)(a, axis, keepdims=keep), x)
+    else:
+        with pytest.raises(ValueError, match="of no elements"):
+            getattr(gp, name)(a, axis)
+
+
+@given(arrays(shape=flat_shapes), arrays(), forms, forms, st.sampled_from(["left", "right"]))
+def test_a_search_is_numpys(a: Array, v: Array, form: Form, other: Form, side: Any) -> None:
+    a = np.sort(a, kind="stable")
+    x, y = form(a), other(v)
+    assert_same(gp.searchsorted(x, y, side), np.searchsorted(a, v, side), x, y)
+
+
+@given(arrays(np.float32, (2, 3, 9)), arrays(np.float32, (2, 3, 4)))
+def test_a_search_goes_row_by_row(a: Array, v: Array) -> None:
+    a = np.sort(a)
+    assert_same(gp.searchsorted(a, v), [[np.searchsorted(a[i, k], v[i, k]) for k in range(3)] for i in range(2)])
+
+
+@given(arrays(), forms, forms, st.data())
+def test_compress_is_indexing_by_a_mask(a: Array, form: Form, other: Form, data: st.DataObject) -> None:
+    flags = data.draw(arrays(shape=a.shape))
+    x, y = form(a), other(flags)
+    assert_same(gp.compress(y, x), a[flags != 0], x, y)
+
+
+def indices_into(length: int, shape: Any) -> st.SearchStrategy[Array]:
+    return hnp.arrays(np.int32, shape, elements=st.integers(-length, length - 1))
+
+
+@given(arrays().filter(np.size), forms, forms, forms, st.data())
+def test_take_and_put_are_numpys(a: Array, form: Form, second: Form, third: Form, data: st.DataObject) -> None:
+    indices = data.draw(indices_into(a.size, shapes))
+    values = data.draw(arrays(a.dtype, st.sampled_from([indices.shape, ()])))
+    x, i = form(a), second(indices)
+    assert_same(gp.take(x, i), np.take(a, indices), x, i)
+    gp.put(x, i, third(values))
+    np.put(a, indices, values)
+    assert_same(x, a)
+
+
+@given(tables, forms, forms, st.data())
+def test_take_and_put_along_an_axis_are_numpys(a: Array, form: Form, other: Form, data: st.DataObject) -> None:
+    axis = data.draw(st.integers(0, a.ndim - 1))
+    assume(a.shape[axis])
+    shape = (*a.shape[:axis], data.draw(st.integers(0, 6)), *a.shape[axis + 1 :])
+    indices, values = data.draw(indices_into(a.shape[axis], shape)), data.draw(arrays(a.dtype, shape))
+    x, i = form(a), other(indices)
+    assert_same(gp.take_along_axis(x, i, axis), np.take_along_axis(a, indices, axis), x, i)
+    gp.put_along_axis(x, i, values, axis)
+    np.put_along_axis(a, indices, values, axis)
+    assert_same(x, a)
+
+
+def test_put_may_read_from_the_array_that_it_changes() -> None:
+    x = gp.asarray([2, 0, 1])
+    gp.put(x, x, x)
+    assert_same(x, [0, 1, 2])
+
+
+def run_lengths(a: Array) -> Array:
+    groups = itertools.groupby(a.ravel().tolist(), lambda value: None if value != value else value)
+    return np.array([len(list(group)) for _, group in groups], np.int64)
+
+
+@given(arrays(), forms)
+def test_runs_are_those_of_groupby_and_unique_is_numpys(a: Array, form: Form) -> None:
+    x, lengths = form(a), run_lengths(a)
+    for result, expected in zip(gp.runs(x), (a.ravel()[np.cumsum(lengths) - lengths], lengths), strict=True):
+        assert_same(result, expected, x)
+    for result, expected in zip(gp.unique(x, return_counts=True), np.unique(a, return_counts=True), strict=True):
+        assert_same(result, expected, x)
+    assert_same(gp.unique(x), np.unique(a), x)
+
+
+@given(exact_arrays(flat_shapes), forms, forms, st.sampled_from([("sum", np.add), ("max", np.maximum)]), st.data())
+def test_reduce_by_key_is_reduceat(a: Array, form: Form, other: Form, op: Any, data: st.DataObject) -> None:
+    keys = data.draw(arrays(shape=a.shape))
+    starts = np.cumsum(run_lengths(keys)) - run_lengths(keys)
+    k, x = other(keys), form(a)
+    firsts, totals = gp.reduce_by_key(k, x, op[0])
+    assert_same(firsts, keys[starts], k, x)
+    assert_same(totals, op[1].reduceat(a, starts), k, x)
+
+
+@given(dtypes, forms, st.integers(1, 12), st.sampled_from([None, (0, 100), (3.3, 47.1), (5, 5)]), st.data())
+def test_a_histogram_is_numpys(dtype: np.dtype[Any], form: Form, bins: int, span: Any, data: st.DataObject) -> None:
+    assume(dtype.kind != "b")
+    a = data.draw(hnp.arrays(dtype, shapes, elements=st.integers(0, 120)))
+    expected_edges, x = np.histogram_bin_edges(a, bins, span), form(a)
+    # Given a range, NumPy rounds it before it compares for some narrow floats. The edges that it returns define it.
+    expected = np.histogram(a.astype(np.float64), expected_edges.astype(np.float64))[0]
+    counts, edges = gp.histogram(x, bins, span)
+    assert_same(counts, expected, x)
+    assert_same(edges, expected_edges)
+    assert_same(gp.histogram(x, form(edges))[0], expected, x)
+
+
+@given(hnp.arrays(np.int16, flat_shapes, elements=st.integers(0, 40)), forms, st.integers(0, 50))
+def test_bincount_is_numpys(a: Array, form: Form, length: int) -> None:
+    x, expected = form(a), np.bincount(a, minlength=length)
+    assert_same(gp.bincount(x, minlength=length), expected, x)
+    assert_same(gp.bincount(x, length=length), expected[:length], x)
+
+
+def test_filter_sort_and_group_by_read_nothing_back_until_the_end(monkeypatch: pytest.MonkeyPatch) -> None:
+    keys, values, mask = gp.asarray([3, 1, 9, 3, 1]), gp.asarray([1, 2, 4, 8, 16]), gp.asarray([1, 1, 0, 1, 1], bool)
+    with monkeypatch.context() as patch:
+        patch.delattr("gpuprim._tickets.Run.finish")
+        groups, totals = gp.reduce_by_key(*gp.sort_by_key(keys[mask], values[mask]))
+        running = gp.cumsum(totals)
+    assert_same(groups, [1, 3])
+    assert_same(running, [18, 27])
+
+
+def test_a_mask_that_has_changed_gives_a_new_length() -> None:
+    x, mask = gp.asarray([1, 2, 3]), gp.asarray([True, False, False])
+    first = x[mask]
+    mask[1:] = True
+    assert_same(x[mask], [1, 2, 3])
+    assert_same(first, [1])
+
+
+def test_a_bad_index_leaves_a_numpy_array_as_it_was() -> None:
+    a = np.arange(3)
+    with pytest.raises(IndexError):
+        gp.put(a, [0, 3], 9)
+    assert_same(a, [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: gp.take([1, 2], [2]), gp.BadIndexError, "index"),
+        (lambda: gp.take([1, 2], [0.0]), TypeError, "indices must be integers"),
+        (lambda: gp.take_along_axis([[1, 2]], [0]), ValueError, "as many axes"),
+        (lambda: gp.take_along_axis([[1, 2]], [[0], [1]]), ValueError, "indices has the shape"),
+        (lambda: gp.compress([True], [1, 2]), ValueError, "the condition has the shape"),
+        (lambda: gp.sort_by_key([1, 2], [1]), ValueError, "values has the shape"),
+        (lambda: gp.reduce_by_key([1, 2], [1]), ValueError, "values has the shape"),
+        (lambda: gp.searchsorted([[1], [2]], [1, 2]), ValueError, "as many rows"),
+        (lambda: gp.bincount([1, -1]), ValueError, "no bin for -1"),
+        (lambda: gp.bincount([1.0]), TypeError, "integers"),
+        (lambda: gp.histogram([np.nan]), ValueError, "not finite"),
+        (lambda: gp.histogram([1], [2, 1]), ValueError, "monotonically"),
+        (lambda: gp.histogram([1], "auto"), TypeError, "bins must be"),
+    ],
+)
+def test_wrong_arguments_are_refused_by_name(call: Any, error: type[Exception], words: str) -> None:
+    with pytest.raises(error, match=words):
+        call()

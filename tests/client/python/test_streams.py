@@ -1,0 +1,175 @@
+import asyncio
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import pytest
+
+import gpuprim as gp
+from support import assert_same, busy
+
+LONG = 3_000_000
+
+
+def bad_take() -> Any:
+    return gp.take(gp.asarray([1, 2]), [5])
+
+
+def test_a_call_on_device_arrays_returns_before_its_work_is_done() -> None:
+    with gp.Stream() as stream:
+        ticket = gp.cumsum(busy(500)).ticket()
+    assert not ticket.done()
+    with pytest.raises(TimeoutError):
+        stream.wait(timeout=0.01)
+    with pytest.raises(gp.TimeLimitError):
+        ticket.wait()
+
+
+def test_uses_on_different_streams_keep_the_order_of_the_calls() -> None:
+    first, second = gp.Stream(), gp.Stream()
+    x, totals = gp.zeros(LONG, np.int64), []
+    for value in range(1, 6):
+        with first:
+            x[:] = value
+        with second:
+            totals.append(gp.reduce(gp.cummax(gp.cumsum(x))[-1]))
+    assert [int(total) for total in totals] == [LONG * value for value in range(1, 6)]
+
+
+def test_an_array_outlives_more_streams_than_a_connection_may_have() -> None:
+    x = gp.asarray([1, 2])
+    for _ in range(17_000):
+        with gp.Stream():
+            total = gp.reduce(x)
+    assert int(total) == 3
+
+
+def test_threads_share_arrays_and_have_streams_of_their_own() -> None:
+    x = gp.asarray(np.arange(10_000))
+
+    def work(index: int) -> Any:
+        if index % 5 == 0:
+            with pytest.raises(gp.BadIndexError):
+                bad_take().numpy()
+        return gp.scan(x, initial=index)
+
+    with ThreadPoolExecutor(8) as threads:
+        for index, result in enumerate(threads.map(work, range(200))):
+            assert int(result[-1]) == 49_995_000 + index
+
+
+def test_a_failed_result_fails_whenever_it_is_used_and_spares_earlier_ones() -> None:
+    good = gp.cumsum(gp.asarray([1, 2]))
+    bad = bad_take()
+    skipped = gp.cumsum(good)
+    for _ in range(40):  # more failures than the library tells apart
+        with pytest.raises(gp.BadIndexError) as caught:
+            bad_take().numpy()
+    assert caught.value.status == "bad_index"
+    uses: list[Any] = [bad.numpy, skipped.numpy, lambda: gp.sort(bad), lambda: bad.ticket().wait()]
+    for use in uses:
+        with pytest.raises(gp.BadIndexError):
+            use()
+    assert_same(good, [1, 3])
+
+
+def test_a_failure_is_raised_once_by_a_stream() -> None:
+    with gp.Stream() as stream:
+        bad_take()
+        with pytest.raises(gp.BadIndexError):
+            stream.wait()
+        stream.wait()
+        assert_same(gp.cumsum([1, 2]), [1, 3])
+
+
+def test_a_refused_write_is_raised_and_loses_nothing() -> None:
+    x = gp.asarray([1, 2])
+    gp.scan(x, initial=0.5, out=x)
+    with pytest.raises(gp.InvalidError):
+        x.numpy()
+    assert_same(x, [1, 2])
+
+
+def test_a_failure_reaches_only_the_streams_that_use_its_result() -> None:
+    with gp.Stream():
+        bad = bad_take()
+    assert_same(gp.cumsum([1, 2]), [1, 3])
+    with gp.Stream(), pytest.raises(gp.Error):
+        gp.cumsum(bad).numpy()
+
+
+def test_a_full_pool_is_a_memory_error() -> None:
+    with gp.Stream(pool=gp.Pool(limit_bytes=4096)):
+        with pytest.raises(MemoryError, match="4096"):
+            gp.cumsum(np.ones(1000))
+        assert_same(gp.cumsum([1, 2]), [1, 3])
+
+
+def fill_the_queue(x: gp.DeviceArray) -> None:
+    for _ in range(1_000_000):
+        x[:] = 1
+
+
+@pytest.mark.parametrize(
+    "block",
+    [lambda x: gp.wait(), np.asarray, lambda x: gp.cumsum(np.ones(10 * LONG, bool)), fill_the_queue],
+    ids=["wait", "read", "long write", "full queue"],
+)
+def test_ctrl_c_interrupts(block: Any) -> None:
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with gp.Stream() as stream:
+        x = busy(1500)
+        spinning = stream.ticket()
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.4 if block is fill_the_queue else 0.1)
+            block(x)
+    signal.signal(signal.SIGALRM, previous)
+    assert not spinning.done()
+    with pytest.raises(gp.TimeLimitError):
+        stream.wait()
+
+
+def test_other_threads_run_during_a_wait() -> None:
+    with gp.Stream():
+        ticket = busy(500).ticket()
+    with ThreadPoolExecutor(1) as thread:
+        waiting, turns = thread.submit(ticket.wait), 0
+        while not waiting.done():
+            turns += 1
+    assert isinstance(waiting.exception(), gp.TimeLimitError)
+    assert turns > 1000
+
+
+async def scan_in_a_task(index: int) -> int:
+    with gp.Stream():
+        await asyncio.sleep(0)  # the other tasks enter their streams meanwhile
+        result = bad_take() if index == 3 else gp.scan(gp.zeros(100_000, np.int64), initial=index)
+        await result.ticket()
+        assert result.ticket().done()
+        return int(result[-1])
+
+
+async def many_tasks() -> None:
+    results = await asyncio.gather(*map(scan_in_a_task, range(100)), return_exceptions=True)
+    assert isinstance(results.pop(3), gp.BadIndexError)
+    assert results == [0, 1, 2, *range(4, 100)]
+
+
+def test_tasks_await_their_own_streams_in_loops_of_several_threads() -> None:
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda _: asyncio.run(many_tasks()), range(6)))
+
+
+def test_the_loop_runs_during_an_await_and_a_cancelled_one_loses_no_failure() -> None:
+    async def main() -> None:
+        with gp.Stream() as stream:
+            ticket = busy(300).ticket()
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(ticket, 0.01)
+        with gp.Stream(), pytest.raises(gp.TimeLimitError):
+            await busy(600).ticket()
+        with pytest.raises(gp.TimeLimitError):
+            await stream.ticket()
+
+    asyncio.run(main())
