@@ -24,14 +24,26 @@ static void cue_all(enum crowd crowd, size_t count, char cue) {
     tell(members[crowd][i], &cue, 1);
 }
 
-void crowd_start(enum crowd crowd, const enum workload *workloads, size_t count, bool socket_only) {
-  if (crowd == UNDER_MPS && !members[crowd][0])
-    mps_start();
-  for (uint32_t i = 0; i < count; i++) {
-    if (!members[crowd][i])
-      members[crowd][i] = role_start("member", &(pid_t){0});
-    tell(members[crowd][i], &(struct order){crowd, workloads[i], i, socket_only, rehearsing}, sizeof(struct order));
+void crowd_gather(const bool wanted[CROWDS]) {
+  FILE *newcomers[CROWDS * MOST_MEMBERS];
+  size_t count = 0;
+  for (enum crowd crowd = 0; crowd < CROWDS; crowd++) {
+    if (!wanted[crowd] || members[crowd][0] || (rehearsing && crowd != THROUGH_DAEMON))
+      continue;
+    if (crowd == UNDER_MPS)
+      mps_start();
+    for (size_t i = 0; i < MOST_MEMBERS; i++) {
+      newcomers[count++] = members[crowd][i] = role_start("member", &(pid_t){0});
+      tell(members[crowd][i], &crowd, sizeof crowd);
+    }
   }
+  for (size_t i = 0; i < count; i++)
+    hear(newcomers[i], &(char){0}, 1);
+}
+
+void crowd_start(enum crowd crowd, const enum workload *workloads, size_t count, bool socket_only) {
+  for (uint32_t i = 0; i < count; i++)
+    tell(members[crowd][i], &(struct order){workloads[i], i, socket_only, rehearsing}, sizeof(struct order));
   for (size_t i = 0; i < count; i++)
     hear(members[crowd][i], &(char){0}, 1);
   cue_all(crowd, count, GO);
@@ -68,6 +80,6 @@ double tally_quantile_us(const struct tally *tally, double fraction) {
     all += tally->waits[i];
   for (uint32_t i = 0; i < BUCKETS; i++)
     if ((seen += tally->waits[i]) > fraction * all)
-      return (union bucket){.bits = (2 * i + 1) << (BUCKET_SHIFT - 1)}.ns / 1000;
+      return fmin((union bucket){.bits = (2 * i + 1) << (BUCKET_SHIFT - 1)}.ns / 1000, tally->longest_us);
   return 0;
 }

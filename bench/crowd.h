@@ -1,8 +1,9 @@
 /* Crowds of processes that make small requests. A CUDA context takes long to make, so a member lives on from row to
  * row.
  *
- *   the row:    order          GO   COUNT          STOP
- *   a member:   prepares, READY     runs   counts  checks its results, tally */
+ *              once                   | for each measurement
+ *   the row:   crowd                  | order             GO     COUNT    STOP
+ *   a member:  makes a context, READY | prepares, READY   runs   counts   checks its results, tally */
 #ifndef GPUPRIM_BENCH_CROWD_H
 #define GPUPRIM_BENCH_CROWD_H
 
@@ -23,7 +24,6 @@ enum workload {
 enum cue { READY = 'r', GO = 'g', COUNT = 'c', STOP = 's' };
 
 struct order {
-  enum crowd crowd;
   enum workload workload;
   uint32_t seed;
   bool socket_only, rehearsing;
@@ -36,6 +36,10 @@ struct tally {
   double per_s, longest_us;
   uint32_t waits[BUCKETS]; /* from issuing a request, or a group of them, until it is seen to be done */
 };
+
+/* Starts all members of the crowds that are wanted and not there yet. Contexts come sooner if they are made together.
+ */
+void crowd_gather(const bool wanted[CROWDS]);
 
 /* Returns once the members have warmed up and are counting. */
 void crowd_start(enum crowd crowd, const enum workload *workloads, size_t count, bool socket_only);

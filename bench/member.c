@@ -117,8 +117,14 @@ static void run(struct tally *tally) {
 
 void role_member(void) {
   static struct tally tally;
+  enum crowd crowd;
+  if (recv(STDIN_FILENO, &crowd, sizeof crowd, MSG_WAITALL) != sizeof crowd)
+    return;
+  side = crowd == THROUGH_DAEMON ? &our_side : &peer_side;
+  if (side == &peer_side)
+    peer_side_start(crowd == UNDER_MPS);
+  send(STDOUT_FILENO, &(char){READY}, 1, MSG_NOSIGNAL);
   while (recv(STDIN_FILENO, &order, sizeof order, MSG_WAITALL) == sizeof order) {
-    side = order.crowd == THROUGH_DAEMON ? &our_side : &peer_side;
     shape = &shapes[order.workload];
     side->open(&order);
     for (size_t i = 0; i < shape->jobs; i++)

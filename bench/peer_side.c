@@ -3,15 +3,16 @@
 
 static struct CUevent_st *marks[MOST_GROUPS];
 
-static void open_side(const struct order *order) {
-  if (order->crowd == UNDER_MPS)
+void peer_side_start(bool under_mps) {
+  if (under_mps)
     mps_join();
   for (size_t i = 0; i < MOST_GROUPS; i++)
-    marks[i] = marks[i] ? marks[i] : peer_event();
-  if (!order->seed && peer_is_under_mps() != (order->crowd == UNDER_MPS))
-    report_note("CUDA says that a peer is %s MPS, against the row's intent",
-                peer_is_under_mps() ? "under" : "not under");
+    marks[i] = peer_event();
+  if (peer_is_under_mps() != under_mps)
+    die("a peer is %s", under_mps ? "not under MPS, though that has been started" : "under an MPS of someone else's");
 }
+
+static void open_side(const struct order *order) { (void)order; }
 
 static void close_side(const struct job *jobs, size_t count) {
   for (size_t i = 0; i < count; i++) {

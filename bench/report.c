@@ -9,9 +9,11 @@
 static bool as_json;
 static char device_name[256];
 static json_t *figures;
+static double begin_us;
 
 void report_begin(bool json) {
   as_json = json;
+  begin_us = now_us();
   figures = json_object();
   if (!json)
     printf("%-28s %-9s %12s %12s %8s\n", "row", "peer", "ours, us", "peer, us", "ratio");
@@ -31,6 +33,7 @@ void report(const struct row *row, const char *peer, struct timing ours, struct 
   if (as_json) {
     json_t *line = json_pack("{ss ss sf sf sf ss}", "row", row->name, "peer", peer, "ratio", ratio, "ours_us", ours.us,
                              "peer_us", theirs.us, "device", device_name);
+    report_figure("elapsed_s", (now_us() - begin_us) / 1e6);
     json_object_update(line, figures);
     json_dumpf(line, stdout, JSON_REAL_PRECISION(5));
     json_decref(line);

@@ -38,4 +38,6 @@ struct side {
 
 extern const struct side our_side, peer_side;
 
+void peer_side_start(bool under_mps); /* makes the context */
+
 #endif

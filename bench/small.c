@@ -65,6 +65,8 @@ static void report_rates(const struct row *row, const char *peer, struct outcome
 static void bench_rate(const struct row *row) {
   const struct description *description = row->details;
   gpuprim *gpu = daemon_connect();
+  crowd_gather(
+      (bool[CROWDS]){[THROUGH_DAEMON] = true, [UNDER_MPS] = true, [IN_CONTEXTS] = description->beside_contexts});
   const struct outcome ours = measure_rate(THROUGH_DAEMON, description, gpu);
   gpuprim_disconnect(gpu);
   report_rates(row, "mps", ours, measure_rate(UNDER_MPS, description, NULL));
@@ -87,6 +89,7 @@ static void report_tails(const struct row *row, const char *peer, struct outcome
 
 static void bench_hog(const struct row *row) {
   gpuprim_disconnect(daemon_connect());
+  crowd_gather((bool[CROWDS]){[THROUGH_DAEMON] = true, [UNDER_MPS] = true});
   const struct outcome ours = measure_beside_hog(THROUGH_DAEMON, "ours_hog_per_s");
   report_tails(row, "mps", ours, rehearsing ? (struct outcome){0} : measure_beside_hog(UNDER_MPS, "peer_hog_per_s"));
 }
@@ -94,6 +97,7 @@ static void bench_hog(const struct row *row) {
 /* The peer is the same client while nothing else happens. */
 static void bench_pinning(const struct row *row) {
   gpuprim *gpu = daemon_connect();
+  crowd_gather((bool[CROWDS]){[THROUGH_DAEMON] = true});
   const struct outcome alone = measure_rate(THROUGH_DAEMON, &(struct description){1, .workload = WAITING}, NULL);
   crowd_start(THROUGH_DAEMON, (enum workload[]){WAITING}, 1, false);
   const uint64_t held_bytes = daemon_usage(gpu).host_bytes;

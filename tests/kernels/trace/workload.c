@@ -17,10 +17,10 @@ void workload_open(struct workload *workload, gpuprim *gpu) {
                                   "  forall (int i = 0; i < n; i++) y[i] += x[i];\n"
                                   "}\n",
                                   NULL, NULL));
-  const gpuprim_env env = {.pool = workload->pool};
   for (size_t i = 0; i < STREAMS; i++) {
     struct strand *strand = &workload->strands[i];
     assert_ok(gpuprim_stream_create(gpu, &strand->stream));
+    const gpuprim_env env = {strand->stream, workload->pool, .nosync = true};
     strand->sums = new_floats(gpu, COUNT, &env);
     strand->twice_summed = new_floats(gpu, COUNT, &env);
     strand->totals = new_floats(gpu, COUNT, &env);
@@ -59,16 +59,20 @@ void workload_run(struct workload *workload, unsigned rounds, gpuprim_pool *scan
 
 /* All sums are whole numbers below 2^24, which any order gives exactly. */
 void workload_check(const struct workload *workload) {
-  for (const struct strand *strand = workload->strands; strand < workload->strands + STREAMS; strand++) {
-    float totals[COUNT], last;
-    assert_ok(gpuprim_read(workload->gpu, strand->totals, totals, NULL));
+  static float totals[STREAMS][COUNT], lasts[STREAMS];
+  const gpuprim_env env = {.pool = workload->pool, .nosync = true};
+  for (size_t s = 0; s < STREAMS; s++) {
+    const gpuprim_view line = workload->strands[s].line;
+    assert_ok(gpuprim_read(workload->gpu, workload->strands[s].totals, totals[s], &env));
+    assert_ok(gpuprim_read(workload->gpu, (gpuprim_view){line.buffer, line.type, line.count - 1, 1}, &lasts[s], &env));
+  }
+  assert_ok(gpuprim_wait(workload->gpu, NULL, GPUPRIM_FOREVER));
+  for (size_t s = 0; s < STREAMS; s++) {
     for (unsigned i = 0, expected = 0; i < COUNT; i++) {
       expected += i < 4 ? 2 * (i + 1) : i + 5;
-      if (totals[i] != (float)(workload->rounds * expected))
-        cr_assert_fail("total %u is %g after %u rounds", i, totals[i], workload->rounds);
+      if (totals[s][i] != (float)(workload->rounds * expected))
+        cr_assert_fail("total %u of stream %zu is %g after %u rounds", i, s, totals[s][i], workload->rounds);
     }
-    const gpuprim_view end = {strand->line.buffer, GPUPRIM_F32, strand->line.count - 1, 1};
-    assert_ok(gpuprim_read(workload->gpu, end, &last, NULL));
-    cr_assert_eq(last, (float)strand->line.count);
+    cr_assert_eq(lasts[s], (float)workload->strands[s].line.count);
   }
 }
