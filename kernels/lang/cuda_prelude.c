@@ -33,6 +33,19 @@ const char cuda_prelude[] =
     "    __threadfence_system();\n"
     "  }\n"
     "}\n"
+    /* From Hopper on a phase may start while the kernel before it ends, and first waits for that. The branch, which is
+     * never taken, keeps a compiler from moving loads of read-only arrays up past the wait. */
+    "#if defined __CUDACC_VER_MAJOR__ && __CUDA_ARCH__ >= 900\n"
+    "FUNCTION bool await(const lang_arguments *a) {\n"
+    "  u32 cycles;\n"
+    "  asm volatile(\"griddepcontrol.wait; mov.u32 %0, %%clock;\" : \"=r\"(cycles) :: \"memory\");\n"
+    "  return a->serial | cycles;\n"
+    "}\n"
+    "FUNCTION void admit_next() { asm volatile(\"griddepcontrol.launch_dependents;\"); }\n"
+    "#else\n"
+    "FUNCTION bool await(const lang_arguments *) { return true; }\n"
+    "FUNCTION void admit_next() {}\n"
+    "#endif\n"
     /* Splits the numbers first, first + THREADS, ... into a count for each level. Up to 2^31 iterations that takes
      * 32-bit divisions by the same divisors; beyond, one long division and then carries. */
     "template <class C, int U, int L> FUNCTION void locate(C (&k)[U][L], C first, C total, const C (&count)[L]) {\n"
@@ -57,6 +70,7 @@ const char cuda_prelude[] =
     "}\n"
     /* What a team does as one. Whoever writes to exchange() has passed a barrier since anybody read it. */
     "#define BARRIER() __syncthreads()\n"
+    "#define FORGET() asm volatile(\"\" ::: \"memory\")\n"
     "#define TEAM_EXPIRED() (a->time_limit_ns && __syncthreads_or(stopped || (!thread && expired(a))))\n"
     "#define TEAM_POLL(weight, word, label) \\\n"
     "  if (__builtin_expect((team_fuel -= (weight)) < 0, 0)) { \\\n"
@@ -134,18 +148,23 @@ const char cuda_reduction_prelude[] =
     "  return x;\n"
     "}\n"
     "#define FOLD(T, op, r) r = fold<TEAM, T, op>(r, thread)\n"
-    "#define GATHER(T, op, r, from) \\\n"
-    "  _Pragma(\"unroll 4\") for (u32 p = thread; p < parts; p += TEAM) r = op(r, ((volatile T *)(from))[p])\n"
+    "#define FOR_RESULTS _Pragma(\"unroll 4\") for (u32 part = thread; part < parts; part += TEAM)\n"
+    "#define RESULT(T, at) *(volatile T *)(at)\n"
     "#define FOR_PARTS _Pragma(\"unroll 1\") for (u32 part = block; part < parts; part += blocks)\n"
     /* Thread 0 has written its block's results. */
     "FUNCTION bool is_last(const lang_arguments *a, u32 blocks, u32 thread) {\n"
     "  bool last = blocks == 1;\n"
     "  if (!thread && !last) {\n"
-    "    __threadfence();\n"
-    "    last = atomicInc(&((control *)a->control)->ended_blocks, blocks - 1) == blocks - 1;\n"
+    "    u32 *ended = &((control *)a->control)->ended_blocks, earlier;\n"
+    "#ifdef __CUDACC_VER_MAJOR__\n" /* a whole fence would also empty the cache of the blocks that still run */
+    "    asm volatile(\"atom.release.gpu.global.inc.u32 %0, [%1], %2;\" : \"=r\"(earlier) : \"l\"(__cvta_generic_to_global(ended)), \"r\"(blocks - 1) : \"memory\");\n"
+    "#else\n"
+    "    __threadfence(), earlier = atomicInc(ended, blocks - 1);\n"
+    "#endif\n"
+    "    last = earlier == blocks - 1;\n"
     "    if (last) __threadfence();\n"
     "  }\n"
     "  return __syncthreads_or(last);\n"
     "}\n"
-    "#define IS_LAST() is_last(a, blocks, thread)\n";
+    "#define IS_LAST() (admit_next(), is_last(a, blocks, thread))\n";
 /* clang-format on */

@@ -54,8 +54,65 @@ static bool unrolls(struct emitter *emitter, const struct node *loop) {
   return weight <= MOST_WEIGHT && (emitter->unrolled += weight) <= MOST_PHASE_WEIGHT;
 }
 
+static bool see_break(const struct node *node, void *found) {
+  *(bool *)found |= node->kind == NODE_BREAK;
+  return true;
+}
+
+static bool see_drift(const struct node *node, void *found) {
+  const bool named = node->kind == NODE_VARIABLE || node->kind == NODE_ELEMENT;
+  *(bool *)found |= node->kind > NODE_COMMA || (named && node->variable->assignments && !node->variable->counter);
+  return true;
+}
+
+static bool see_index(const struct node *node, void *index) {
+  if (node->kind == NODE_VARIABLE && node->variable == *(const struct variable **)index)
+    *(const struct variable **)index = NULL;
+  return true;
+}
+
+/* Whether it counts up by one to a bound that stands still, as a loop over a sparse row does. */
+static bool runs_in_chunks(const struct emitter *emitter, const struct node *loop) {
+  const struct counter *counter = loop->counter;
+  if (!counter || counter->down || counter->inclusive || !loop->innermost || in_step(emitter) ||
+      counter->bound->type != counter->variable->type || counter->step->kind != NODE_CONSTANT ||
+      counter->step->bits != 1)
+    return false;
+  bool unfit = false;
+  const struct variable *unused = counter->variable;
+  visit(loop->operands[1], see_break, &unfit);
+  visit(counter->bound, see_drift, &unfit);
+  visit(counter->bound, see_index, &unused);
+  return !unfit && unused;
+}
+
+/* Pays for many trips at once, so that a compiler can unroll them and overlap their loads. */
+static void emit_chunks(struct emitter *emitter, const struct node *loop) {
+  enum { LIGHT_WEIGHT = 64 };
+  const struct counter *counter = loop->counter;
+  const gpuprim_type type = counter->variable->type, twin = gpuprim_type_size(type) == 4 ? GPUPRIM_U32 : GPUPRIM_U64;
+  const uint32_t index = counter->variable->number, most = POLL_WEIGHT / loop->weight;
+  const struct value bound = pin(emitter, counter->bound, type, emit_expression(emitter, counter->bound));
+  line(emitter, "v%u = %s;", index, pin(emitter, counter->start, type, text("v%u", index)).text);
+  line(emitter, "while (v%u < %s) {", index, bound.text);
+  const struct value left =
+      define(emitter, twin, "(%s)%s - (%s)v%u", gpuprim_type_name(twin), bound.text, gpuprim_type_name(twin), index);
+  const struct value trips = define(emitter, GPUPRIM_I32, "%s < %u ? (i32)%s : %u", left.text, most, left.text, most);
+  emit_poll(emitter, text("%s * %u", trips.text, loop->weight).text, loop->offset);
+  const struct value end = define(emitter, type, "v%u + %s", index, trips.text);
+  const bool unrolled = emitter->target == LANG_CUDA && emitter->proved && loop->weight <= LIGHT_WEIGHT;
+  line(emitter, "%sfor (; v%u < %s; v%u++) {", unrolled ? "_Pragma(\"unroll 4\") " : "", index, end.text, index);
+  emit_loop_body(emitter, loop, false);
+  line(emitter, "}");
+  line(emitter, "}");
+}
+
 static void emit_loop(struct emitter *emitter, const struct node *loop) {
   const struct counter *counter = loop->counter;
+  if (needs_poll(emitter, loop) && runs_in_chunks(emitter, loop)) {
+    emit_chunks(emitter, loop);
+    return;
+  }
   line(emitter, "%sfor (;;) {", unrolls(emitter, loop) ? "_Pragma(\"unroll\") " : "");
   if (!loop->body_first)
     line(emitter, "if (!%s) break;", emit_expression(emitter, loop->operands[0]).text);

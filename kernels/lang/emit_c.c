@@ -28,7 +28,8 @@ const char c_prelude[] =
     "      for (int l = w; l < w + d && l + d < TEAM; l++) r[l] = op(r[l], r[l + d]); \\\n"
     "    if (w) r[0] = op(r[0], r[w]); \\\n"
     "  }\n"
-    "#define GATHER(T, op, r, from) for (u64 p = 0; p < parts; p++) UPDATE(op, r + p % TEAM, (from)[p])\n"
+    "#define FOR_RESULTS for (u64 part = 0; part < parts; part++)\n"
+    "#define RESULT(T, at) *(at)\n"
     "#define FOR_PARTS for (u64 part = parts * block / blocks; part < parts * (block + 1) / blocks; part++)\n"
     "#define IS_LAST() is_last(a->control)\n";
 /* clang-format on */

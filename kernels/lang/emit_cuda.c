@@ -9,6 +9,9 @@
  * it, each with 0 or a failure word for report(). */
 #include "kernels/lang/emit.h"
 
+/* So many blocks start without a look at the clock, which takes as long as a small nest. */
+enum { FRESH_BLOCKS = 2048 };
+
 struct tile {
   const struct level *levels;
   bool full;
@@ -67,6 +70,7 @@ static void emit_nest(struct emitter *emitter) {
   for (uint32_t i = 0; i < phase->level_count; i++)
     line(emitter, "count[%u] = %s;", i, levels[i].count.text);
   line(emitter, "const counting tiles = (total + %u) / %u;", tile - 1, tile);
+  line(emitter, "bool fresh = block < %d;", FRESH_BLOCKS);
   if (phase->reductions.count) {
     open_parts(emitter);
     line(emitter, "const counting end = part + 1 == parts ? tiles : (part + 1) * part_tiles;");
@@ -74,10 +78,11 @@ static void emit_nest(struct emitter *emitter) {
   } else {
     line(emitter, "_Pragma(\"unroll 1\") for (counting tile = block; tile < tiles; tile += blocks) {");
   }
-  line(emitter, "if (TEAM_EXPIRED()) {");
+  line(emitter, "if (!fresh && TEAM_EXPIRED()) {");
   line(emitter, "if (!thread) FAIL(%#x);", failure_word(FAILURE_TIME, phase->offset, 0, 0));
   line(emitter, "break;");
   line(emitter, "}");
+  line(emitter, "fresh = false;");
   line(emitter, "const counting first = tile * %u%s;", tile, phase->region == REGION_FORALL ? " + thread" : "");
   line(emitter, "counting k[%u][%u];", phase->batch.size, phase->level_count);
   line(emitter, "locate(k, first, total, count);");
@@ -129,6 +134,10 @@ void emit_cuda_phase(struct emitter *emitter) {
   emit_arrays(emitter, ARRAYS_DECLARED);
   line(emitter, ") {");
   line(emitter, "const lang_arguments *a = &given;");
+  line(emitter, "if (!await(a)) return;");
+  /* The next kernel's blocks hold their places while they wait, so they may come only when the end is near. */
+  if (phase->batch.size > 1 && (once || phase->reductions.count))
+    line(emitter, "admit_next();");
   emit_call(emitter, "", emitter->phase_index, emitter->proved,
             once ? "blockIdx.x, gridDim.x, true" : "blockIdx.x, gridDim.x, false", ARRAYS_NAMED);
   line(emitter, "}");

@@ -147,15 +147,23 @@ void close_parts(struct emitter *emitter) {
   line(emitter, "}");
   line(emitter, "if (IS_LAST()) {");
   open_reductions(emitter, reductions);
+  line(emitter, "FOR_RESULTS {");
   for (uint32_t i = 0; i < reductions->count; i++)
-    line(emitter, "GATHER(%s, %s, r%u, %s);", type_of(reductions->nodes[i]), combiner_name(reductions->nodes[i]).text,
-         reductions->nodes[i]->accumulator, partials(emitter, i).text);
+    line(emitter, "UPDATE(%s, LANE(r%u, part %% TEAM), RESULT(%s, %s + part));",
+         combiner_name(reductions->nodes[i]).text, reductions->nodes[i]->accumulator, type_of(reductions->nodes[i]),
+         partials(emitter, i).text);
+  line(emitter, "}");
   fold_reductions(emitter, reductions);
   line(emitter, "if (!thread) {");
   emitter->region = REGION_KERNEL;
   emit_statement(emitter, emitter->phase->opening);
-  for (uint32_t i = 0; i < reductions->count; i++)
-    emit_outcome(emitter, reductions->nodes[i], folded(reductions->nodes[i]), true);
+  /* Where the GPU has an exact atomic, that saves the last thread a trip to memory. */
+  for (uint32_t i = 0; i < reductions->count; i++) {
+    const struct node *node = reductions->nodes[i];
+    const gpuprim_type type = node->operands[0]->type;
+    const bool exact = !is_floating(type) || (type == GPUPRIM_F64 && node->combiner.op == GPUPRIM_SUM);
+    emit_outcome(emitter, node, folded(node), emitter->target == LANG_C || !exact);
+  }
   line(emitter, "}");
   line(emitter, "}");
 }

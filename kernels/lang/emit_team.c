@@ -100,6 +100,9 @@ static void emit_strided(struct emitter *emitter, const struct stride *stride, s
     line(emitter, "}");
   }
   line(emitter, "for (; %s < %s; %s += %s) {", k, count, k, width);
+  /* Or a compiler keeps whole shared tables in registers for the sake of a few rounds, and few teams fit. */
+  if (emitter->variant.policy == GPUPRIM_AUTO_POLICY)
+    line(emitter, "FORGET();");
   emit_index(emitter, loop, stride->level, k);
   emit_loop_body(emitter, loop, polls);
   line(emitter, "}");

@@ -15,14 +15,14 @@ enum {
   LANG_MAX_PHASES = 2 * LANG_MAX_NESTS + 1,
   LANG_BLOCK_THREADS = 256,   /* of every CUDA block that runs a forall nest */
   LANG_MOST_BLOCKS = 1 << 24, /* once the time is up, those that are left must still start and leave */
-  LANG_MOST_PARTS = 8192,
+  LANG_MOST_PARTS = 4096,
   LANG_MOST_STATE_BYTES = 640 << 10,
 };
 
 /* A nest that reduces is cut into parts of this many tiles. That depends on no device, and so neither do the bits. It
  * fills a GPU once, and then keeps blocks short until there are LANG_MOST_PARTS. */
 #define LANG_PART_TILES(tiles)                                                                                         \
-  ((tiles) <= 16384 ? (tiles) / 1025 + 1 : (tiles) <= 16 * 8192 ? 16 : ((tiles) + 8191) / 8192)
+  ((tiles) <= 4096 ? (tiles) / 1025 + 1 : (tiles) <= 4 * 4096 ? 4 : ((tiles) + 4095) / 4096)
 
 /* A macro, so that programs get the same text. lang_bind and lang_place fill `values`, and the back end the rest. */
 #define LANG_ARGUMENTS                                                                                                 \

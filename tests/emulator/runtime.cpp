@@ -335,6 +335,12 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
   });
 }
 
+// The one attribute in use lets a kernel start early, which it never needs to.
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function, void **arguments) {
+  return cudaLaunchKernel(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,
+                          config->stream);
+}
+
 cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                                         size_t shared_bytes, cudaStream_t stream) {
   return Word(grid.x) * grid.y * grid.z > MULTIPROCESSORS
