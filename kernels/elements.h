@@ -12,6 +12,9 @@
 #define ELEMENT_RULE static inline
 #endif
 
+/* A primitive's failures. */
+enum { PRIMITIVE_BAD_INDEX = 1, PRIMITIVE_NO_EXTREME };
+
 struct format {
   unsigned size;
   gpuprim_class kind;
@@ -49,6 +52,24 @@ ELEMENT_RULE void store_bits(void *array, unsigned size, uint64_t index, uint64_
     ((uint8_t *)array)[index] = (uint8_t)bits;
   else
     ((uint16_t *)array)[index] = (uint16_t)bits;
+}
+
+/* An array of any type. One that is absent has no elements. */
+struct column {
+  void *address;
+  uint64_t count;
+  gpuprim_type type;
+  struct format format;
+};
+
+ELEMENT_RULE uint64_t column_get(const struct column *column, uint64_t index) {
+  return load_bits(column->address, column->format.size, index);
+}
+
+/* What lies past the column's end is dropped. */
+ELEMENT_RULE void column_put(const struct column *column, uint64_t index, uint64_t bits) {
+  if (index < column->count)
+    store_bits(column->address, column->format.size, index, bits);
 }
 
 ELEMENT_RULE bool is_nonzero(struct format format, uint64_t bits) {

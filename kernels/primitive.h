@@ -42,8 +42,9 @@ struct primitive {
 /* The most inputs of a sort, of runs and of a scatter, and the most bins: their places take four bytes. */
 #define MOST_PLACES ((uint64_t)INT32_MAX)
 
-/* A primitive's failures. */
-enum { PRIMITIVE_BAD_INDEX = 1, PRIMITIVE_NO_EXTREME };
+static inline struct column column_of(const struct span *span) {
+  return (struct column){span->address, span->count, span->type, format_of(span->type)};
+}
 
 /* The count that `length` is clamped to. */
 static inline uint64_t primitive_extent(const struct operation *operation) {

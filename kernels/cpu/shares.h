@@ -1,4 +1,4 @@
-/* What the CPU's primitives have in common: arrays of any type, and work in shares for the threads. */
+/* Cuts a primitive's work into shares for the threads. */
 #ifndef GPUPRIM_KERNELS_CPU_SHARES_H
 #define GPUPRIM_KERNELS_CPU_SHARES_H
 
@@ -6,26 +6,6 @@
 #include "kernels/primitive.h"
 
 enum { MOST_SHARES = 32, LEAST_SHARE_ELEMENTS = 1 << 14 };
-
-struct column {
-  void *address;
-  uint64_t count;
-  struct format format;
-};
-
-static inline struct column column_of(const struct span *span) {
-  return (struct column){span->address, span->count, format_of(span->type)};
-}
-
-static inline uint64_t column_get(const struct column *column, uint64_t index) {
-  return load_bits(column->address, column->format.size, index);
-}
-
-/* What lies past the column's end is dropped, so one that is absent takes nothing. */
-static inline void column_put(const struct column *column, uint64_t index, uint64_t bits) {
-  if (index < column->count)
-    store_bits(column->address, column->format.size, index, bits);
-}
 
 struct share {
   unsigned number;

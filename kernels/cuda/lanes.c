@@ -3,6 +3,7 @@
 #include "kernels/cuda/loop.h"
 #include "kernels/cuda/merged.h"
 #include "kernels/cuda/move.h"
+#include "kernels/cuda/primitives.h"
 #include "kernels/cuda/scan.h"
 
 #include <cudaTypedefs.h>
@@ -112,6 +113,8 @@ void cuda_lanes_close(struct cuda *cuda) {
 }
 
 static cudaError_t launch_one(const struct operation *operation, uint32_t index, struct place *place) {
+  if (operation->kind == OPERATION_PRIMITIVE)
+    return cuda_primitive_launch(operation, index, place);
   if (operation->kind == OPERATION_SCAN)
     return cuda_scan_launch(operation, index, place);
   return operation->kind == OPERATION_LOOP ? cuda_loop_launch(operation, index, place)

@@ -4,10 +4,10 @@
 
 #include "kernels/cuda/place.h"
 
-static inline gpuprim_status cuda_primitive_plan(struct backend *backend, const struct operation *operation,
-                                                 struct plan *plan, struct error *error) {
-  (void)backend, (void)operation, (void)plan;
-  return FAIL(error, GPUPRIM_UNSUPPORTED, "the CUDA back end runs no primitives");
-}
+gpuprim_status cuda_primitive_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
+                                   struct error *error);
+
+/* `index` is the operation's place in its launch. */
+cudaError_t cuda_primitive_launch(const struct operation *operation, uint32_t index, struct place *place);
 
 #endif

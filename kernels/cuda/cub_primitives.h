@@ -1,0 +1,43 @@
+/* CUB's selection and radix sort, built by the width of an element and not by its type. With `storage` NULL each only
+ * tells how much of that it needs. */
+#ifndef GPUPRIM_KERNELS_CUDA_CUB_PRIMITIVES_H
+#define GPUPRIM_KERNELS_CUDA_CUB_PRIMITIVES_H
+
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* CUB reads each flag once, so they may change meanwhile. */
+struct cub_selection {
+  const uint8_t *flags;
+  const void *in;
+  void *out;
+  unsigned size; /* of an element; with 0 there is no `in`, and `out` gets the places of the flags, as u32 */
+  uint64_t count, room;
+  uint64_t *total;
+};
+
+/* CUB counts digits in one pass and trusts the counts in the next, so no client may reach either array of keys. It
+ * only moves the values. */
+struct cub_sorting {
+  void *keys[2], *values[2]; /* the inputs come first; afterwards the results do */
+  unsigned key_size;         /* 4 or 8 */
+  unsigned value_size;       /* 0, 4 or 8 */
+  unsigned key_bits;
+  uint32_t count;
+  bool keeps_inputs; /* and so always writes the second arrays; it takes more storage */
+};
+
+cudaError_t cub_select(const struct cub_selection *selection, void *storage, size_t *storage_bytes,
+                       cudaStream_t stream);
+cudaError_t cub_sort(struct cub_sorting *sorting, void *storage, size_t *storage_bytes, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,379 @@
+// The passes that CUB does not have, or has with other rules than NumPy's. A block takes a tile of the elements, and a
+// thread loads all of its items before it uses one. Kernels that must keep up with memory branch once on the type, and
+// then run code in which that is a constant.
+//
+// A client may change its arrays meanwhile, so whatever decides an address is loaded once and then checked, or comes
+// from scratch memory. No kernel reads scratch memory that an earlier one of its operation has not written.
+#include "kernels/cuda/arithmetic.cuh"
+#include "kernels/cuda/primitive_kernels.h"
+
+#define KERNEL(name) extern "C" __global__ __launch_bounds__(PRIMITIVE_THREADS) void primitive_##name(const Job job)
+#define EACH_ITEM(item) _Pragma("unroll") for (unsigned item = 0; item < PRIMITIVE_ITEMS; item++)
+
+using Job = primitive_job;
+using gpuprim::u64;
+
+namespace {
+
+// Calls body(format, an empty value of the type's class in arithmetic.cuh).
+template <class Body> __forceinline__ __device__ void with_type(gpuprim_type type, Body body) {
+  switch (type) {
+#define CASE(enumerator, ...)                                                                                          \
+  case GPUPRIM_##enumerator:                                                                                           \
+    return body(format_of(GPUPRIM_##enumerator), gpuprim::enumerator());
+    GPUPRIM_TYPES(CASE)
+#undef CASE
+  default:
+    return;
+  }
+}
+
+// A thread's items lie a block's width apart, from `first`.
+struct Items {
+  uint64_t first;
+  unsigned span; // from `first` to the end, or to the end of a tile
+
+  __device__ Items(uint64_t end, uint64_t tile = blockIdx.x) : first(tile * PRIMITIVE_TILE + threadIdx.x) {
+    span = first >= end ? 0 : end - first < PRIMITIVE_TILE ? unsigned(end - first) : unsigned(PRIMITIVE_TILE);
+  }
+
+  __device__ bool has(unsigned item) const { return item * PRIMITIVE_THREADS < span; }
+  __device__ uint64_t operator[](unsigned item) const { return first + item * PRIMITIVE_THREADS; }
+};
+
+struct Bits {
+  uint64_t of[PRIMITIVE_ITEMS];
+};
+
+// The branch on the size stands outside the loop, so that the loads go out together.
+template <class Body> __forceinline__ __device__ void with_size(unsigned size, Body body) {
+  size == 4 ? body(4) : size == 8 ? body(8) : size == 1 ? body(1) : body(2);
+}
+
+__forceinline__ __device__ Bits load(const void *array, unsigned size, Items items) {
+  Bits bits;
+  with_size(size, [&](unsigned known) {
+    EACH_ITEM(item) bits.of[item] = items.has(item) ? load_bits(array, known, items[item]) : 0;
+  });
+  return bits;
+}
+
+__forceinline__ __device__ Bits load(const column &from, Items items) {
+  return load(from.address, from.format.size, items);
+}
+
+// A place past the end gives 0.
+__forceinline__ __device__ Bits load_at(const column &from, const Bits &places) {
+  Bits bits;
+  with_size(from.format.size, [&](unsigned known) {
+    EACH_ITEM(item) bits.of[item] = places.of[item] < from.count ? load_bits(from.address, known, places.of[item]) : 0;
+  });
+  return bits;
+}
+
+__forceinline__ __device__ void store(const column &to, Items items, const Bits &bits) {
+  with_size(to.format.size, [&](unsigned known) {
+    EACH_ITEM(item) if (items.has(item)) store_bits(to.address, known, items[item], bits.of[item]);
+  });
+}
+
+template <class Type> __device__ typename Type::Value value_of(uint64_t bits) {
+  return Type::load(gpuprim::low_bits<typename Type::Stored>(bits));
+}
+
+template <class T> __device__ uint64_t bits_of(T value) {
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
+__device__ uint64_t length_of(const Job &job) { return job.lengths ? job.lengths[0] : job.extent; }
+
+// Where the row of an element starts in the array that is searched or indexed.
+__device__ uint64_t side_row_start(const Job &job, uint64_t index) {
+  return job.rows > 1 ? index / job.row_length * job.side_row_length : 0;
+}
+
+constexpr uint64_t NOWHERE = ~uint64_t(0);
+
+// The places that the indices in `side` name. Every thread of the block calls it.
+__forceinline__ __device__ Bits follow_indices(const Job &job, Items items) {
+  Bits places = load(job.side, items);
+  bool bad = false;
+  EACH_ITEM(item) {
+    const uint64_t place = place_of(job.side.format, places.of[item], job.side_row_length);
+    const bool good = items.has(item) && place < job.side_row_length;
+    bad |= items.has(item) && !good;
+    places.of[item] = good ? side_row_start(job, items[item]) + place : NOWHERE;
+  }
+  if (__syncthreads_or(bad) && !threadIdx.x)
+    *job.failure = PRIMITIVE_BAD_INDEX;
+  return places;
+}
+
+} // namespace
+
+// `in` and `side` are the client's two lengths, or absent. Later kernels must agree on them, so they get a copy.
+KERNEL(take_lengths) {
+  if (threadIdx.x > 1)
+    return;
+  const column length = threadIdx.x ? job.side : job.in;
+  const uint64_t most = threadIdx.x ? job.side_row_length : job.extent;
+  column_put(&job.out, threadIdx.x, length.count ? clamped_length(length.format, column_get(&length, 0), most) : most);
+}
+
+// A byte for each element of `in`, also past the length: whether it is not zero.
+KERNEL(mark_flags) {
+  Bits marks = load(job.in, Items(length_of(job)));
+  EACH_ITEM(item) marks.of[item] = is_nonzero(job.in.format, marks.of[item]);
+  store(job.out, Items(job.extent), marks);
+}
+
+// Likewise: whether it starts a run.
+KERNEL(mark_starts) {
+  const Items items(length_of(job));
+  Bits marks;
+  with_type(job.in.type, [&](format format, auto) {
+    const Bits keys = load(job.in.address, format.size, items);
+    EACH_ITEM(item) {
+      const bool follows = items.has(item) && items[item];
+      const uint64_t before = follows ? load_bits(job.in.address, format.size, items[item] - 1) : 0;
+      marks.of[item] = follows ? canonical(format, before) != canonical(format, keys.of[item]) : items.has(item);
+    }
+  });
+  store(job.out, Items(job.extent), marks);
+}
+
+KERNEL(write_count) {
+  if (!threadIdx.x)
+    column_put(&job.count, 0, *job.total);
+}
+
+// `places` holds the starts of the runs. `out` gets the first element of each from `in`, and `side_out` its last from
+// `side`, or else its length.
+KERNEL(write_runs) {
+  const uint64_t total = *job.total, length = length_of(job), written = min(total, max(job.out.count, job.side_out.count));
+  if (!blockIdx.x && !threadIdx.x)
+    column_put(&job.count, 0, total);
+  for (uint64_t tile = blockIdx.x; tile * PRIMITIVE_TILE < written; tile += gridDim.x) {
+    const Items items(written, tile);
+    Bits firsts, lasts;
+    EACH_ITEM(item) {
+      firsts.of[item] = items.has(item) ? job.places[items[item]] : NOWHERE;
+      lasts.of[item] = (!items.has(item) ? 0 : items[item] + 1 < total ? job.places[items[item] + 1] : length) - 1;
+    }
+    if (job.out.count)
+      store(job.out, items, load_at(job.in, firsts));
+    if (job.side.count)
+      lasts = load_at(job.side, lasts);
+    else
+      EACH_ITEM(item) lasts.of[item] += 1 - firsts.of[item];
+    if (job.side_out.count)
+      store(job.side_out, items, lasts);
+  }
+}
+
+// The private copy that CUB sorts. Keys past the length are the greatest, so a stable sort leaves them last.
+KERNEL(encode_keys) {
+  const Items items(length_of(job)), all(job.extent);
+  with_type(job.in.type, [&](format format, auto) {
+    const Bits bits = load(job.in.address, format.size, items);
+    EACH_ITEM(item) {
+      const uint64_t key = exact_key(format, job.exact ? bits.of[item] : canonical(format, bits.of[item]), job.descending);
+      if (all.has(item))
+        store_bits(job.out.address, max(format.size, 4U), all[item], items.has(item) ? key : format.ones);
+    }
+  });
+  if (job.places)
+    EACH_ITEM(item) if (all.has(item)) job.places[all[item]] = uint32_t(all[item]);
+}
+
+KERNEL(decode_keys) {
+  const Items items(length_of(job));
+  with_type(job.out.type, [&](format format, auto) {
+    const Bits keys = load(job.keys.address, max(format.size, 4U), items);
+    EACH_ITEM(item)
+    if (items.has(item))
+      store_bits(job.out.address, format.size, items[item], element_of(format, keys.of[item], job.descending));
+  });
+}
+
+// The row of each of `places`: a stable sort by these takes a sort of the whole array apart into its rows.
+KERNEL(number_rows) {
+  const Items items(job.extent);
+  Bits rows = load(job.places, 4, items);
+  EACH_ITEM(item) rows.of[item] = uint32_t(rows.of[item]) / uint32_t(job.row_length);
+  store(job.out, items, rows);
+}
+
+// Without `in`, the indices that `places` holds. With it, the keys and the values from there. A key saves the trip to
+// its element, unless it stands for several: the zeros, or the NaNs.
+KERNEL(write_sorted) {
+  const Items items(length_of(job));
+  Bits places = load(job.places, 4, items);
+  if (!job.in.count) {
+    if (job.rows > 1)
+      EACH_ITEM(item) places.of[item] = uint32_t(places.of[item]) % uint32_t(job.row_length);
+    store(job.out, items, places);
+    return;
+  }
+  if (job.side.count)
+    store(job.side_out, items, load_at(job.side, places));
+  const format format = job.in.format;
+  Bits elements = {};
+  if (job.keys.count) {
+    elements = load(job.keys, items);
+    EACH_ITEM(item) {
+      const uint64_t bits = elements.of[item] = element_of(format, elements.of[item], job.descending);
+      if (format.kind != GPUPRIM_FLOATING || (bits && bits != format.sign - 1))
+        places.of[item] = NOWHERE;
+    }
+  }
+  const Bits fetched = load_at(job.in, places);
+  EACH_ITEM(item) if (places.of[item] != NOWHERE) elements.of[item] = sorted_bits(format, fetched.of[item]);
+  store(job.out, items, elements);
+}
+
+// A group of lanes finds the extreme of one piece of a row of `in`, and writes its index to `out` and its key to
+// `side_out`. Those are the next launch's `side` and `in`, until a row is one piece. The earlier of equal keys wins, so
+// a piece past the length never does.
+KERNEL(find_extremes) {
+  const uint64_t group = (uint64_t(blockIdx.x) * PRIMITIVE_THREADS + threadIdx.x) / job.lanes;
+  const uint64_t pieces = (job.row_length - 1) / EXTREME_PIECE + 1, row = pieces > 1 ? group / pieces : group;
+  const uint64_t start = (group - row * pieces) * EXTREME_PIECE, first = row * job.row_length + start;
+  const uint64_t length = job.lengths ? job.lengths[0] : job.row_length;
+  const unsigned count = row < job.rows && start < length ? unsigned(min(length - start, uint64_t(EXTREME_PIECE))) : 0;
+  const unsigned lane = threadIdx.x & (job.lanes - 1);
+  u64 best = NOWHERE;
+  unsigned best_place = lane < count ? lane : ~0U;
+  with_type(job.in.type, [&](format format, auto) {
+    uint64_t least = format.ones;
+    for (unsigned place = lane; place < count; place += PRIMITIVE_ITEMS * job.lanes) {
+      Bits bits; // past the end, the first comes again
+      EACH_ITEM(item) {
+        const unsigned next = place + item * job.lanes;
+        bits.of[item] = load_bits(job.in.address, format.size, first + (next < count ? next : place));
+      }
+      EACH_ITEM(item) {
+        const uint64_t key = extreme_key(format, bits.of[item], job.descending);
+        if (key < least && place + item * job.lanes < count)
+          least = key, best_place = place + item * job.lanes;
+      }
+      best = least;
+    }
+  });
+  for (unsigned distance = job.lanes / 2; distance; distance /= 2) {
+    const u64 other = __shfl_xor_sync(~0U, best, int(distance));
+    const unsigned other_place = __shfl_xor_sync(~0U, best_place, int(distance));
+    if (other < best || (other == best && other_place < best_place))
+      best = other, best_place = other_place;
+  }
+  if (!length && !group && !lane)
+    *job.failure = PRIMITIVE_NO_EXTREME;
+  if (lane || row >= job.rows)
+    return;
+  column_put(&job.side_out, group, best);
+  column_put(&job.out, group, !count ? 0 : job.side.count ? column_get(&job.side, first + best_place) : start + best_place);
+}
+
+// Adds to the u64 counters in `out`. `side` holds the edges as f64, if there are any.
+KERNEL(count_in_bins) {
+  extern __shared__ unsigned counts[];
+  const uint64_t length = length_of(job);
+  const unsigned bins = unsigned(job.out.count), shared_bins = bins <= SHARED_BINS ? bins : 0;
+  u64 *const totals = static_cast<u64 *>(job.out.address);
+  for (unsigned bin = threadIdx.x; bin < shared_bins; bin += PRIMITIVE_THREADS)
+    counts[bin] = 0;
+  __syncthreads();
+  for (uint64_t tile = blockIdx.x; tile * PRIMITIVE_TILE < length; tile += gridDim.x) {
+    const Items items(length, tile);
+    unsigned found[PRIMITIVE_ITEMS];
+    double values[PRIMITIVE_ITEMS];
+    const bool by_value = job.has_range || job.side.count;
+    with_type(job.in.type, [&](format format, auto type) {
+      const Bits bits = load(job.in.address, format.size, items);
+      if (by_value || format.kind == GPUPRIM_FLOATING)
+        EACH_ITEM(item) values[item] = double(value_of<decltype(type)>(bits.of[item]));
+      else
+        EACH_ITEM(item) {
+          const uint64_t number = canonical(format, bits.of[item]);
+          found[item] = number < bins && !is_negative_integer(format, number) ? unsigned(number) : bins;
+        }
+    });
+    if (job.has_range)
+      EACH_ITEM(item) found[item] = unsigned(even_bin(&job.even, bins, values[item]));
+    else if (by_value)
+      EACH_ITEM(item) found[item] = unsigned(bin_between(static_cast<double *>(job.side.address), bins, values[item]));
+    if (shared_bins) {
+      EACH_ITEM(item) if (items.has(item) && found[item] < bins) atomicAdd(&counts[found[item]], 1U);
+    } else {
+      EACH_ITEM(item) if (items.has(item) && found[item] < bins) atomicAdd(&totals[found[item]], u64(1));
+    }
+  }
+  __syncthreads();
+  for (unsigned bin = threadIdx.x; bin < shared_bins; bin += PRIMITIVE_THREADS)
+    if (counts[bin])
+      atomicAdd(&totals[bin], u64(counts[bin]));
+}
+
+// Each load waits for the one before, so a thread takes only one element.
+KERNEL(search) {
+  const uint64_t index = uint64_t(blockIdx.x) * PRIMITIVE_THREADS + threadIdx.x;
+  if (index >= length_of(job))
+    return;
+  const uint64_t first = side_row_start(job, index), end = first + (job.lengths ? job.lengths[1] : job.side_row_length);
+  with_type(job.in.type, [&](format format, auto) {
+    const uint64_t bits = load_bits(job.in.address, format.size, index);
+    column_put(&job.out, index, count_before(format, job.side.address, first, end, bits, job.right));
+  });
+}
+
+KERNEL(gather) {
+  const Items items(length_of(job));
+  store(job.out, items, load_at(job.in, follow_indices(job, items)));
+}
+
+// `places` has a zero for each output, and gets the greatest index that writes there.
+KERNEL(claim_places) {
+  const Items items(length_of(job));
+  const Bits places = follow_indices(job, items);
+  EACH_ITEM(item) if (places.of[item] != NOWHERE) atomicMax(&job.places[places.of[item]], uint32_t(items[item]));
+}
+
+KERNEL(scatter) {
+  const Items items(length_of(job));
+  Bits places = follow_indices(job, items);
+  const Bits bits = load(job.in, items);
+  if (job.places)
+    EACH_ITEM(item) if (places.of[item] != NOWHERE && job.places[places.of[item]] != items[item]) places.of[item] = NOWHERE;
+  EACH_ITEM(item) column_put(&job.out, places.of[item], bits.of[item]);
+}
+
+// By way of the widest type of the input's class, which holds it exactly.
+KERNEL(convert) {
+  const Items items(length_of(job));
+  Bits bits;
+  with_type(job.in.type, [&](format format, auto type) {
+    bits = load(job.in.address, format.size, items);
+    EACH_ITEM(item) {
+      const auto value = value_of<decltype(type)>(bits.of[item]);
+      bits.of[item] = format.kind == GPUPRIM_FLOATING ? bits_of(double(value)) : uint64_t((long long)value);
+    }
+  });
+  with_type(job.out.type, [&](format, auto type) {
+    using Out = decltype(type);
+    const auto store_from = [&](auto wide) {
+      auto *const out = static_cast<typename Out::Stored *>(job.out.address);
+      EACH_ITEM(item)
+      if (items.has(item))
+        out[items[item]] = Out::store(Out::convert(value_of<decltype(wide)>(bits.of[item])));
+    };
+    const gpuprim_class kind = job.in.format.kind;
+    kind == GPUPRIM_FLOATING ? store_from(gpuprim::F64())
+    : kind == GPUPRIM_SIGNED ? store_from(gpuprim::I64())
+                             : store_from(gpuprim::U64());
+  });
+}
+
+#define ADDRESS(name) reinterpret_cast<const void *>(primitive_##name),
+const struct primitive_kernels primitive_kernels = {PRIMITIVE_KERNELS(ADDRESS)};

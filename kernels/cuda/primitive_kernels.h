@@ -1,0 +1,53 @@
+/* The primitives' own kernels, for C to launch. Each takes one primitive_job, in blocks of PRIMITIVE_THREADS. */
+#ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVE_KERNELS_H
+#define GPUPRIM_KERNELS_CUDA_PRIMITIVE_KERNELS_H
+
+#include "kernels/elements.h"
+
+enum {
+  PRIMITIVE_THREADS = 256,
+  PRIMITIVE_ITEMS = 8, /* the loads that a thread has in flight */
+  PRIMITIVE_TILE = PRIMITIVE_THREADS * PRIMITIVE_ITEMS,
+  HISTOGRAM_TILES = 16, /* of a block, which then adds its counts to the bins */
+  SHARED_BINS = 8192,
+  EXTREME_PIECE = 4096, /* the elements of a row that one group of lanes reads */
+};
+
+struct primitive_job {
+  struct column in, out, side, side_out;
+  uint64_t extent;         /* the elements to work on, unless there are `lengths` */
+  const uint64_t *lengths; /* the length and the side length, in scratch memory; or NULL */
+  uint64_t rows, row_length, side_row_length;
+  uint64_t *failure;
+
+  struct column keys;     /* sorted, or absent */
+  uint32_t *places;       /* of sorted elements, of the starts of runs, or of a scatter's winners */
+  const uint64_t *total;  /* what a selection counted */
+  struct column count;    /* gets that */
+  unsigned lanes;         /* of a group that finds an extreme: a power of two, up to a warp */
+  bool descending, right, exact, has_range;
+  struct even_bins even;
+};
+
+/* Each is described at its definition. */
+#define PRIMITIVE_KERNELS(X)                                                                                           \
+  X(take_lengths) X(mark_flags) X(mark_starts) X(write_count) X(write_runs) X(encode_keys) X(decode_keys)              \
+  X(number_rows) X(write_sorted) X(find_extremes) X(count_in_bins) X(search) X(gather) X(claim_places) X(scatter)      \
+  X(convert)
+
+#define PRIMITIVE_KERNEL_MEMBER(name) const void *name;
+struct primitive_kernels {
+  PRIMITIVE_KERNELS(PRIMITIVE_KERNEL_MEMBER)
+};
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+extern const struct primitive_kernels primitive_kernels;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,39 @@
+/* A primitive is a few steps on its lane. They are written once and gone through twice: first only to add up their
+ * scratch memory and their time, and then to launch them. After a failure the other steps do nothing. */
+#ifndef GPUPRIM_KERNELS_CUDA_STEPS_H
+#define GPUPRIM_KERNELS_CUDA_STEPS_H
+
+#include "kernels/cuda/cub_primitives.h"
+#include "kernels/cuda/place.h"
+#include "kernels/cuda/primitive_kernels.h"
+#include "kernels/primitive.h"
+
+struct steps {
+  const struct cuda *cuda;
+  const struct operation *operation;
+  struct place *place; /* NULL while planning */
+  uint32_t index;      /* of the operation in its launch */
+  struct plan plan;    /* so far */
+  cudaError_t result;
+};
+
+/* While planning, its address is NULL. */
+struct column steps_scratch(struct steps *steps, gpuprim_type type, uint64_t count);
+struct column steps_zeros(struct steps *steps, gpuprim_type type, uint64_t count);
+struct column steps_copy(struct steps *steps, const struct span *span);
+
+void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size_t shared_bytes,
+                  struct primitive_job job);
+
+/* With a block for each tile of the job's extent. */
+void steps_pass(struct steps *steps, const void *kernel, struct primitive_job job);
+
+void steps_select(struct steps *steps, struct cub_selection selection);
+void steps_sort(struct steps *steps, struct cub_sorting *sorting);
+
+/* Returns the scan of a reduction by key. */
+struct column steps_scan(struct steps *steps);
+
+static inline uint64_t divide_up(uint64_t count, uint64_t each) { return (count + each - 1) / each; }
+
+#endif
