@@ -75,7 +75,8 @@ struct column steps_scan(struct steps *steps) {
   struct plan plan = {0};
   if (!scanned.count || steps->result != cudaSuccess)
     return scanned;
-  steps->result = cuda_scan_plan(steps->cuda, &scan, &plan);
+  if (cuda_scan_plan(steps->cuda, &scan, &plan, &(struct error){0})) /* only for a size past MOST_PLACES */
+    steps->result = cudaErrorInvalidValue;
   steps->plan.needs_program = plan.needs_program;
   steps->plan.recipe = plan.recipe;
   scan.scratch = steps_scratch(steps, GPUPRIM_U8, plan.scratch_bytes).address;

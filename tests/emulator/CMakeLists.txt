@@ -41,7 +41,7 @@ function(gpuprim_add_emulated_kernels target)
   target_link_libraries(${target} PUBLIC gpuprim_emulator)
 endfunction()
 
-gpuprim_add_emulated_kernels(gpuprim_emulated_kernels ${device_sources})
+gpuprim_add_emulated_kernels(gpuprim_emulated_kernels ${device_sources} ${CMAKE_CURRENT_SOURCE_DIR}/cub_primitives.cu)
 add_library(gpuprim_cuda STATIC ${host_sources} cub_scan.c)
 target_link_libraries(gpuprim_cuda PUBLIC gpuprim_lang gpuprim_emulated_kernels)
 set_source_files_properties(${back_end}/scan_source.c PROPERTIES OBJECT_DEPENDS "${headers}")

@@ -23,3 +23,4 @@ endif()
 
 add_subdirectory(lang)
 add_subdirectory(trace)
+add_subdirectory(primitives)

@@ -1,0 +1,3 @@
+gpuprim_add_test(primitives
+  SOURCES arrays.c cases.c definitions.c refusals.c
+  LIBRARIES gpuprim_test_clients gpuprim_test_scans gpuprim_test_daemon)

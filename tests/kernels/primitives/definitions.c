@@ -1,0 +1,364 @@
+/* Every primitive against its plain definition, on every type, with random sizes, rows, lengths and places. */
+#include "tests/kernels/primitives/arrays.h"
+
+#include <math.h>
+
+TestSuite(definitions, .init = scan_connect, .fini = scan_disconnect, .timeout = 240);
+
+struct trial {
+  gpuprim_type type;
+  size_t rows, row_length, count;
+  size_t taken;        /* of each row */
+  gpuprim_view length; /* or absent */
+};
+
+static gpuprim_type any_type(void) { return (gpuprim_type)(GPUPRIM_BOOL + below(&dice, GPUPRIM_F64)); }
+
+/* One that holds `greatest`. */
+static gpuprim_type integer_type(size_t greatest) {
+  const size_t least = greatest <= INT8_MAX ? 0 : greatest <= INT16_MAX ? 1 : 2;
+  return (gpuprim_type)((one_in(&dice, 2) ? GPUPRIM_I8 : GPUPRIM_U8) + least + below(&dice, 4 - least));
+}
+
+static gpuprim_view random_length(size_t count, size_t *taken) {
+  *taken = count;
+  if (!one_in(&dice, 3))
+    return (gpuprim_view){0};
+  const int64_t given = one_in(&dice, 4) ? (int64_t[]){-1, 0, (int64_t)count + 9}[below(&dice, 3)]
+                                         : (int64_t)below(&dice, count + 1);
+  const struct twin length = twin_of(given < 0 ? GPUPRIM_I16 : integer_type((size_t)given), 1, NULL);
+  expect_number(length, 0, given);
+  upload(length);
+  *taken = given < 0 ? 0 : (size_t)given < count ? (size_t)given : count;
+  return length.view;
+}
+
+static void try_all(void (*check)(struct trial), bool with_rows) {
+  static const size_t sizes[] = {2, 9, 70, 600, 5000, 20000, 90000};
+  const size_t rounds = (size_t)ceil(test_scale() * (testing_on_gpu() ? 3 : 2));
+  for (size_t seed = 0; seed < rounds * LENGTH(sizes) * GPUPRIM_F64; seed++) {
+    seed_dice(seed);
+    const size_t count = below(&dice, sizes[seed % LENGTH(sizes)] + 1);
+    struct trial trial = {.type = (gpuprim_type)(GPUPRIM_BOOL + seed % GPUPRIM_F64), .rows = 1};
+    if (with_rows && one_in(&dice, 3))
+      trial.rows = 2 + below(&dice, one_in(&dice, 2) ? 5 : count / 2 + 1);
+    trial.taken = trial.row_length = count / trial.rows;
+    trial.count = trial.rows * trial.row_length;
+    if (trial.rows == 1)
+      trial.length = random_length(count, &trial.taken);
+    check(trial);
+    assert_all_as_expected();
+  }
+}
+
+static bool is_nan(gpuprim_scalar value) { return value.kind == GPUPRIM_FLOATING && isnan(value.as.f); }
+
+static double as_double(gpuprim_scalar value) {
+  return value.kind == GPUPRIM_FLOATING ? value.as.f
+         : value.kind == GPUPRIM_SIGNED ? (double)value.as.i
+                                        : (double)value.as.u;
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare(gpuprim_scalar a, gpuprim_scalar b, bool descending) {
+  if (is_nan(a) || is_nan(b))
+    return is_nan(a) - is_nan(b);
+  const int order = a.kind == GPUPRIM_FLOATING ? COMPARE(a.as.f, b.as.f)
+                    : a.kind == GPUPRIM_SIGNED ? COMPARE(a.as.i, b.as.i)
+                                               : COMPARE(a.as.u, b.as.u);
+  return descending ? -order : order;
+}
+
+struct ranked {
+  gpuprim_scalar value;
+  size_t index;
+  int tie;
+  bool descending;
+};
+
+static int compare_ranked(const void *left, const void *right) {
+  const struct ranked *a = left, *b = right;
+  const int order = compare(a->value, b->value, a->descending);
+  return order ? order : a->tie != b->tie ? a->tie - b->tie : COMPARE(a->index, b->index);
+}
+
+/* For free(). */
+static struct ranked *rank(struct twin keys, struct trial trial, bool descending, bool zeros_differ) {
+  struct ranked *ranks = calloc(trial.count + 1, sizeof *ranks);
+  for (size_t i = 0; i < trial.count; i++) {
+    const gpuprim_scalar value = value_at(keys, i);
+    const bool tells = zeros_differ && is_float(keys.type) && value.as.f == 0;
+    ranks[i] = (struct ranked){value, i, tells && !signbit(value.as.f) != descending, descending};
+  }
+  for (size_t row = 0; row < trial.rows; row++)
+    qsort(ranks + row * trial.row_length, trial.taken, sizeof *ranks, compare_ranked);
+  return ranks;
+}
+
+static size_t room_for(size_t count) { return one_in(&dice, 3) ? below(&dice, count / 4 + 2) : count; }
+
+static void check_select(struct trial trial) {
+  const struct twin in = random_twin(trial.type, trial.count);
+  const struct twin flags = random_twin(one_in(&dice, 2) ? GPUPRIM_BOOL : any_type(), trial.count);
+  const struct twin out = twin_of(trial.type, room_for(trial.count), NULL);
+  const struct twin count = twin_of(integer_type(trial.count), 1, NULL);
+  assert_ok(gpuprim_select(gpu, in.view, flags.view, out.view, count.view, &(gpuprim_select_options){trial.length}, NULL));
+  size_t selected = 0;
+  for (size_t i = 0; i < trial.taken; i++)
+    if (as_double(value_at(flags, i)) != 0)
+      expect_element(out, selected++, in, i);
+  expect_number(count, 0, (int64_t)selected);
+}
+
+Test(definitions, select_keeps_the_flagged_elements_in_order) { try_all(check_select, false); }
+
+static void check_sort(struct trial trial, bool with_values) {
+  const struct twin in = random_twin(trial.type, trial.count);
+  const struct twin out = one_in(&dice, 3) ? in : twin_of(trial.type, trial.count, NULL);
+  struct twin values = {0}, values_out = {0}, old_values = {0};
+  if (with_values) {
+    values = random_twin(any_type(), trial.count);
+    values_out = one_in(&dice, 3) ? values : twin_of(values.type, trial.count, NULL);
+    old_values = twin_of(values.type, trial.count, values.expected);
+  }
+  const gpuprim_sort_options options = {trial.length, trial.rows, values.view, values_out.view,
+                                        .descending = one_in(&dice, 2)};
+  assert_ok(gpuprim_sort(gpu, in.view, out.view, &options, NULL));
+  struct ranked *ranks = rank(in, trial, options.descending, !with_values);
+  for (size_t i = 0; i < trial.rows * trial.taken; i++) {
+    reference_store(out.type, out.expected, i, ranks[i].value);
+    expect_element(values_out, i, old_values, ranks[i].index);
+  }
+  free(ranks);
+}
+
+static void check_sort_of_keys(struct trial trial) { check_sort(trial, false); }
+static void check_sort_of_pairs(struct trial trial) { check_sort(trial, true); }
+
+Test(definitions, keys_are_sorted_with_nan_last) { try_all(check_sort_of_keys, true); }
+Test(definitions, values_follow_their_keys_in_a_stable_sort) { try_all(check_sort_of_pairs, true); }
+
+static void check_argsort(struct trial trial) {
+  const struct twin in = random_twin(trial.type, trial.count);
+  const struct twin out = twin_of(integer_type(trial.row_length), trial.count, NULL);
+  const gpuprim_argsort_options options = {trial.length, trial.rows, .descending = one_in(&dice, 2)};
+  assert_ok(gpuprim_argsort(gpu, in.view, out.view, &options, NULL));
+  struct ranked *ranks = rank(in, trial, options.descending, false);
+  for (size_t i = 0; i < trial.rows * trial.taken; i++)
+    expect_number(out, i, (int64_t)(ranks[i].index % trial.row_length));
+  free(ranks);
+}
+
+Test(definitions, argsort_gives_the_indices_of_a_stable_sort) { try_all(check_argsort, true); }
+
+static void check_extreme(struct trial trial) {
+  const struct twin in = random_twin(trial.type, trial.count);
+  const struct twin out = twin_of(integer_type(trial.row_length), trial.rows, NULL);
+  const gpuprim_extreme_options options = {trial.length, trial.rows};
+  const bool greatest = one_in(&dice, 2);
+  const gpuprim_status status = (greatest ? gpuprim_argmax : gpuprim_argmin)(gpu, in.view, out.view, &options, NULL);
+  cr_assert_eq(status, !trial.count ? GPUPRIM_INVALID : !trial.taken ? GPUPRIM_BAD_INDEX : GPUPRIM_OK);
+  for (size_t row = 0; row < trial.rows && trial.taken; row++) {
+    const size_t first = row * trial.row_length;
+    size_t best = first;
+    for (size_t i = first; i < first + trial.taken && !is_nan(value_at(in, best)); i++)
+      if (is_nan(value_at(in, i)) || compare(value_at(in, i), value_at(in, best), greatest) < 0)
+        best = i;
+    expect_number(out, row, (int64_t)(best - first));
+  }
+}
+
+Test(definitions, argmin_and_argmax_find_the_first_nan_or_extreme) { try_all(check_extreme, true); }
+
+static struct twin keys_in_runs(gpuprim_type type, size_t count) {
+  const struct twin keys = random_twin(type, count);
+  const size_t mean_length = (size_t[]){1, 3, 100, 30000}[below(&dice, 4)];
+  for (size_t i = 1; i < count; i++)
+    if (!one_in(&dice, mean_length))
+      expect_element(keys, i, keys, i - 1);
+  upload(keys);
+  return keys;
+}
+
+static size_t end_of_run(struct twin keys, size_t start, size_t taken) {
+  size_t end = start + 1;
+  while (end < taken && !compare(value_at(keys, end), value_at(keys, start), false))
+    end++;
+  return end;
+}
+
+static struct twin maybe_twin(gpuprim_type type, size_t count) {
+  return one_in(&dice, 4) ? (struct twin){0} : twin_of(type, count, NULL);
+}
+
+static void check_runs(struct trial trial) {
+  const struct twin in = keys_in_runs(trial.type, trial.count), out = twin_of(in.type, room_for(trial.count), NULL);
+  const struct twin lengths = maybe_twin(integer_type(trial.count), out.count);
+  const struct twin count = twin_of(integer_type(trial.count), 1, NULL);
+  assert_ok(gpuprim_runs(gpu, in.view, out.view, count.view, &(gpuprim_runs_options){trial.length, lengths.view}, NULL));
+  size_t runs = 0;
+  for (size_t start = 0, end; start < trial.taken; start = end, runs++) {
+    end = end_of_run(in, start, trial.taken);
+    expect_element(out, runs, in, start);
+    expect_number(lengths, runs, (int64_t)(end - start));
+  }
+  expect_number(count, 0, (int64_t)runs);
+}
+
+Test(definitions, runs_give_their_first_elements_and_their_lengths) { try_all(check_runs, false); }
+
+/* On a GPU each kind of scan is compiled when it first comes, so there are few. */
+static void check_reduce_by_key(struct trial trial) {
+  static const struct reference_scan kinds[] = {{GPUPRIM_F32, GPUPRIM_F32, .op = GPUPRIM_SUM},
+                                                {GPUPRIM_I16, GPUPRIM_I64, .op = GPUPRIM_SUM},
+                                                {GPUPRIM_F64, GPUPRIM_F16, .op = GPUPRIM_MAX}};
+  struct reference_scan scan = kinds[trial.type % LENGTH(kinds)];
+  const struct twin keys = keys_in_runs(trial.type, trial.count), in = twin_of(scan.in_type, trial.count, NULL);
+  for (size_t i = 0; i < in.count; i++)
+    reference_store(in.type, in.expected, i, gpuprim_float((double)below(&dice, 20000) / 7 - 1000));
+  upload(in);
+  const struct twin out = twin_of(scan.out_type, room_for(trial.count), NULL);
+  const struct twin keys_out = maybe_twin(keys.type, out.count), count = twin_of(integer_type(trial.count), 1, NULL);
+  const gpuprim_reduce_by_key_options options = {trial.length, keys_out.view, .op = scan.op};
+  assert_ok(gpuprim_reduce_by_key(gpu, keys.view, in.view, out.view, count.view, &options, NULL));
+  const struct twin scanned = {.expected = new_array(out.type, trial.count)};
+  scan.keys = (struct reference_array){keys.type, trial.taken, keys.expected};
+  reference_scan(&scan, in.expected, scanned.expected, trial.taken);
+  size_t runs = 0;
+  for (size_t start = 0, end; start < trial.taken; start = end, runs++) {
+    end = end_of_run(keys, start, trial.taken);
+    expect_element(keys_out, runs, keys, start);
+    expect_element(out, runs, scanned, end - 1);
+  }
+  expect_number(count, 0, (int64_t)runs);
+  free(scanned.expected);
+}
+
+Test(definitions, a_reduction_by_key_has_the_bits_of_the_scan) { try_all(check_reduce_by_key, false); }
+
+static void expect_histogram(struct twin out, struct twin in, size_t taken, const double *edges) {
+  int64_t *counts = calloc(out.count, sizeof *counts);
+  for (size_t i = 0; i < taken; i++) {
+    const double value = as_double(value_at(in, i));
+    size_t bin = 0;
+    for (size_t stride = 128; stride; stride /= 128)
+      while (bin + stride < out.count && edges[bin + stride] <= value)
+        bin += stride;
+    counts[bin] += value >= edges[0] && value <= edges[out.count];
+  }
+  for (size_t bin = 0; bin < out.count; bin++)
+    expect_number(out, bin, counts[bin]);
+  free(counts);
+}
+
+static void check_histogram(struct trial trial) {
+  enum { RANGE, EDGES, INTEGERS } way = below(&dice, is_float(trial.type) ? 2 : 3);
+  const size_t bins = 1 + below(&dice, one_in(&dice, 6) ? 16000 : 50);
+  const struct twin in = random_twin(trial.type, trial.count), out = twin_of(integer_type(trial.count), bins, NULL);
+  const double low = way == INTEGERS ? 0 : (double)below(&dice, 5) / 3 - 1, high = 1 + (double)below(&dice, 300) / 10;
+  gpuprim_histogram_options options = {.length = trial.length};
+  double *edges = new_array(GPUPRIM_F64, bins + 1);
+  for (size_t i = 0; i < bins; i++)
+    edges[i] = way == INTEGERS ? (double)i : (double)i * ((high - low) / (double)bins) + low;
+  edges[bins] = way == INTEGERS ? (double)bins - 0.5 : high;
+  if (way == RANGE) {
+    options.low = gpuprim_float(low);
+    options.high = gpuprim_float(high);
+  } else if (way == EDGES) {
+    const struct twin given = twin_of((gpuprim_type[]){GPUPRIM_F64, GPUPRIM_F16, GPUPRIM_I8}[bins % 3], bins + 1, NULL);
+    for (size_t i = 0; i <= bins; i++) {
+      reference_store(given.type, given.expected, i, gpuprim_float(edges[i]));
+      edges[i] = as_double(value_at(given, i));
+    }
+    upload(given);
+    options.edges = given.view;
+  }
+  for (size_t i = 0; i < in.count; i += 2) { /* on an edge, or next to it */
+    const double edge = edges[below(&dice, bins + 1)];
+    reference_store(in.type, in.expected, i, gpuprim_float(nextafter(edge, edge + (double)below(&dice, 3) - 1)));
+  }
+  upload(in);
+  assert_ok(gpuprim_histogram(gpu, in.view, out.view, &options, NULL));
+  expect_histogram(out, in, trial.taken, edges);
+  free(edges);
+}
+
+Test(definitions, a_histogram_counts_what_lies_between_its_edges) { try_all(check_histogram, false); }
+
+static void check_search(struct trial trial) {
+  struct trial haystack = {.rows = trial.rows, .row_length = below(&dice, 40)};
+  haystack.taken = haystack.row_length;
+  haystack.count = trial.rows * haystack.row_length;
+  const struct twin in = random_twin(trial.type, trial.count), sorted = random_twin(trial.type, haystack.count);
+  struct ranked *ranks = rank(sorted, haystack, false, false);
+  for (size_t i = 0; i < sorted.count; i++)
+    reference_store(sorted.type, sorted.expected, i, ranks[i].value);
+  upload(sorted);
+  free(ranks);
+  gpuprim_search_options options = {trial.length, trial.rows, .right = one_in(&dice, 2)};
+  if (trial.rows == 1)
+    options.sorted_length = random_length(haystack.count, &haystack.taken);
+  const struct twin out = twin_of(integer_type(haystack.row_length), trial.count, NULL);
+  assert_ok(gpuprim_search(gpu, sorted.view, in.view, out.view, &options, NULL));
+  for (size_t i = 0; i < trial.rows * trial.taken; i++) {
+    const gpuprim_scalar value = value_at(in, i);
+    int64_t before = 0;
+    for (size_t j = 0, first = i / trial.row_length * haystack.row_length; j < haystack.taken; j++)
+      before += compare(value_at(sorted, first + j), value, false) < options.right;
+    expect_number(out, i, before);
+  }
+}
+
+Test(definitions, a_search_counts_the_elements_that_sort_before) { try_all(check_search, true); }
+
+static void check_indexing(struct trial trial, bool gathers) {
+  const int64_t length = (int64_t)below(&dice, one_in(&dice, 2) ? 20 : 2 * trial.row_length + 1);
+  const int64_t reach = length + (!length || one_in(&dice, 4));
+  const struct twin indices = twin_of(integer_type((size_t)reach), trial.count, NULL);
+  const int64_t least = gpuprim_type_class(indices.type) == GPUPRIM_SIGNED ? -reach : 0;
+  for (size_t i = 0; i < trial.count; i++)
+    expect_number(indices, i, least + (int64_t)below(&dice, (size_t)(reach - least)));
+  upload(indices);
+  const struct twin in = random_twin(trial.type, gathers ? trial.rows * (size_t)length : trial.count);
+  const struct twin out = twin_of(trial.type, gathers ? trial.count : trial.rows * (size_t)length, NULL);
+  const gpuprim_status status =
+      gathers ? gpuprim_gather(gpu, in.view, indices.view, out.view, &(gpuprim_gather_options){trial.length, trial.rows}, NULL)
+              : gpuprim_scatter(gpu, in.view, indices.view, out.view, &(gpuprim_scatter_options){trial.length, trial.rows}, NULL);
+  bool any_bad = false;
+  for (size_t i = 0; i < trial.rows * trial.taken; i++) {
+    const int64_t index = value_at(indices, i).as.i;
+    const size_t place = i / trial.row_length * (size_t)length + (size_t)(index < 0 ? index + length : index);
+    const bool bad = index < -length || index >= length;
+    any_bad |= bad;
+    if (!bad)
+      expect_element(out, gathers ? i : place, in, gathers ? place : i);
+    else if (gathers)
+      expect_number(out, i, 0);
+  }
+  cr_assert_eq(status, any_bad ? GPUPRIM_BAD_INDEX : GPUPRIM_OK, "%s", gpuprim_last_error());
+}
+
+static void check_gather(struct trial trial) { check_indexing(trial, true); }
+static void check_scatter(struct trial trial) { check_indexing(trial, false); }
+
+Test(definitions, a_gather_reads_where_its_indices_point) { try_all(check_gather, true); }
+Test(definitions, in_a_scatter_the_last_of_equal_indices_wins) { try_all(check_scatter, true); }
+
+static void check_conversion(struct trial trial, gpuprim_type type) {
+  const struct twin in = random_twin(trial.type, trial.count), out = twin_of(type, trial.count, NULL);
+  assert_ok(gpuprim_convert(gpu, in.view, out.view, &(gpuprim_convert_options){trial.length}, NULL));
+  for (size_t i = 0; i < trial.taken; i++)
+    reference_store(type, out.expected, i, value_at(in, i));
+}
+
+static void check_any_conversion(struct trial trial) { check_conversion(trial, any_type()); }
+
+Test(definitions, a_conversion_follows_the_rules_of_a_scan) {
+  try_all(check_any_conversion, false);
+  for (gpuprim_type from = GPUPRIM_BOOL; from <= GPUPRIM_F64; from++)
+    for (gpuprim_type to = GPUPRIM_BOOL; to <= GPUPRIM_F64; to++) {
+      check_conversion((struct trial){from, .count = 999, .taken = 999}, to);
+      assert_all_as_expected();
+    }
+}
