@@ -7,7 +7,7 @@ pkg_check_modules(BENCH REQUIRED IMPORTED_TARGET jansson)
 add_executable(
   gpuprim-bench
   crowd.c daemons.c data.c first_result.c host.c main.c measure.c member.c mps.c our_side.c peer.cu peer_side.c
-  processes.c reference.cu report.c scans.c small.c supervisor.c)
+  processes.c reference.cu report.c scans.c small.c supervisor.c toolbox.c toolbox_peer.cu)
 # Contraction would change the bits of float results.
 set_source_files_properties(reference.cu PROPERTIES COMPILE_OPTIONS "--extended-lambda;--fmad=false")
 target_compile_options(gpuprim-bench PRIVATE $<$<COMPILE_LANGUAGE:C>:-O3>)

@@ -101,7 +101,8 @@ static void check_results(const struct rig *rig, int32_t *ours, void *theirs) {
 static void run(const struct row *row) {
   const struct description *description = row->details;
   struct rig rig = {description->tool, rehearsing ? REHEARSAL_COUNT : COUNT, .gpu = daemon_connect()};
-  void *inputs[] = {allocate_zeros((size_t)rig.count, sizeof(int32_t)), allocate_zeros((size_t)rig.count, sizeof(float))};
+  void *inputs[] = {allocate_zeros((size_t)rig.count, sizeof(int32_t)),
+                    allocate_zeros((size_t)rig.count, sizeof(float))};
   make_inputs(description, rig.count, inputs[KEYS_IN], inputs[VALUES_IN]);
   for (enum array array = 0; array < ARRAYS; array++) {
     const size_t count = array == COUNT_OUT ? 1 : (size_t)rig.count;
@@ -113,7 +114,8 @@ static void run(const struct row *row) {
     if (array < LENGTH(inputs) && !rehearsing)
       peer_transfer(inputs[array], rig.theirs[array], count * sizeof(int32_t));
   }
-  struct contender contenders[] = {{.queue = queue_ours, .wait = wait_for_ours}, {.queue = queue_theirs, .wait = peer_wait}};
+  struct contender contenders[] = {{.queue = queue_ours, .wait = wait_for_ours},
+                                   {.queue = queue_theirs, .wait = peer_wait}};
   if (rehearsing) {
     race(contenders, 1, &rig);
   } else {
@@ -131,7 +133,10 @@ static void run(const struct row *row) {
   free(inputs[1]);
 }
 
-#define ROW(name, tool, longest_run) {name, run, &(const struct description){tool, longest_run}}
+#define ROW(name, tool, longest_run)                                                                                   \
+  {                                                                                                                    \
+    name, run, &(const struct description) { tool, longest_run }                                                       \
+  }
 
 const struct row toolbox_rows[] = {ROW("select/2^26", SELECT, 1),
                                    ROW("sort/2^26", SORT, 1),

@@ -22,8 +22,8 @@ static cudaError_t run(enum tool tool, void *const arrays[ARRAYS], int count, vo
   case SORT_PAIRS:
     return cub::DeviceRadixSort::SortPairs(storage, bytes, keys, keys_out, values, values_out, count, 0, 32, stream);
   case RUNS:
-    return cub::DeviceRunLengthEncode::Encode(storage, bytes, keys, keys_out, static_cast<int32_t *>(arrays[VALUES_OUT]),
-                                              total, count, stream);
+    return cub::DeviceRunLengthEncode::Encode(storage, bytes, keys, keys_out,
+                                              static_cast<int32_t *>(arrays[VALUES_OUT]), total, count, stream);
   case HISTOGRAM:
     return cub::DeviceHistogram::HistogramEven(storage, bytes, keys, keys_out, HISTOGRAM_BINS + 1, 0,
                                                int(HISTOGRAM_RANGE), count, stream);

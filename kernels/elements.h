@@ -94,7 +94,8 @@ ELEMENT_RULE uint64_t exact_key(struct format format, uint64_t bits, bool descen
   if (format.kind != GPUPRIM_FLOATING)
     return canonical(format, bits) ^ (format.kind == GPUPRIM_SIGNED ? format.sign : 0) ^ (descending ? format.ones : 0);
   bits ^= descending ? format.sign : 0;
-  return ((bits ^ (bits & format.sign ? format.ones : format.sign)) - (format.sign - 1 - format.infinity)) & format.ones;
+  return ((bits ^ (bits & format.sign ? format.ones : format.sign)) - (format.sign - 1 - format.infinity)) &
+         format.ones;
 }
 
 ELEMENT_RULE uint64_t element_of(struct format format, uint64_t key, bool descending) {

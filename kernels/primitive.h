@@ -11,18 +11,18 @@
 
 struct error;
 
-enum primitive_kind {  /* side            side_out */
-  PRIMITIVE_SELECT,        /* flags */
-  PRIMITIVE_SORT,          /* [values]        [values] */
-  PRIMITIVE_ARGSORT,       /* */
-  PRIMITIVE_EXTREME,       /* */
-  PRIMITIVE_RUNS,          /*                 [run lengths] */
-  PRIMITIVE_REDUCE_BY_KEY, /* keys            [keys] */
-  PRIMITIVE_HISTOGRAM,     /* [edges] */
-  PRIMITIVE_SEARCH,        /* the sorted array */
-  PRIMITIVE_GATHER,        /* indices */
-  PRIMITIVE_SCATTER,       /* indices */
-  PRIMITIVE_CONVERT,       /* */
+enum primitive_kind {                          /* side            side_out */
+                      PRIMITIVE_SELECT,        /* flags */
+                      PRIMITIVE_SORT,          /* [values]        [values] */
+                      PRIMITIVE_ARGSORT,       /* */
+                      PRIMITIVE_EXTREME,       /* */
+                      PRIMITIVE_RUNS,          /*                 [run lengths] */
+                      PRIMITIVE_REDUCE_BY_KEY, /* keys            [keys] */
+                      PRIMITIVE_HISTOGRAM,     /* [edges] */
+                      PRIMITIVE_SEARCH,        /* the sorted array */
+                      PRIMITIVE_GATHER,        /* indices */
+                      PRIMITIVE_SCATTER,       /* indices */
+                      PRIMITIVE_CONVERT,       /* */
 };
 
 struct primitive {

@@ -313,4 +313,4 @@ static gpuprim_status describe_convert(struct checking *checking, const struct c
 // clang-format off
 CHECKER(select) CHECKER(sort) CHECKER(argsort) CHECKER(argmin) CHECKER(argmax) CHECKER(runs) CHECKER(reduce_by_key)
 CHECKER(histogram) CHECKER(search) CHECKER(gather) CHECKER(scatter) CHECKER(convert)
-// clang-format on
+    // clang-format on

@@ -244,7 +244,8 @@ static void convert_share(void *context, struct share share) {
 uint64_t cpu_primitive_cost_ns(const struct operation *operation) {
   const struct primitive *primitive = operation->primitive;
   const bool slow = primitive->kind == PRIMITIVE_SORT || primitive->kind == PRIMITIVE_ARGSORT ||
-                    primitive->kind == PRIMITIVE_SEARCH || (primitive->kind == PRIMITIVE_HISTOGRAM && primitive->side.type);
+                    primitive->kind == PRIMITIVE_SEARCH ||
+                    (primitive->kind == PRIMITIVE_HISTOGRAM && primitive->side.type);
   const uint64_t bins = primitive->kind == PRIMITIVE_HISTOGRAM ? operation->out.count : 0;
   return (primitive_extent(operation) + bins) * (slow ? SLOW_ELEMENT_NS : ELEMENT_NS);
 }

@@ -31,7 +31,8 @@ static void make_records(void *context, struct share share) {
   const struct sort sort = *row->sort;
   for (uint64_t i = share.first; i < share.end; i++) {
     const uint64_t bits = column_get(&sort.in, row->start + i);
-    const uint64_t key = exact_key(sort.in.format, sort.keys_alone ? bits : canonical(sort.in.format, bits), sort.descending);
+    const uint64_t key =
+        exact_key(sort.in.format, sort.keys_alone ? bits : canonical(sort.in.format, bits), sort.descending);
     row->records[i] = (struct record){key, (uint32_t)i};
   }
 }

@@ -152,7 +152,8 @@ KERNEL(write_count) {
 // `places` holds the starts of the runs. `out` gets the first element of each from `in`, and `side_out` its last from
 // `side`, or else its length.
 KERNEL(write_runs) {
-  const uint64_t total = *job.total, length = length_of(job), written = min(total, max(job.out.count, job.side_out.count));
+  const uint64_t total = *job.total, length = length_of(job),
+                 written = min(total, max(job.out.count, job.side_out.count));
   if (!blockIdx.x && !threadIdx.x)
     column_put(&job.count, 0, total);
   for (uint64_t tile = blockIdx.x; tile * PRIMITIVE_TILE < written; tile += gridDim.x) {
@@ -179,7 +180,8 @@ KERNEL(encode_keys) {
   with_type(job.in.type, [&](format format, auto) {
     const Bits bits = load(job.in.address, format.size, items);
     EACH_ITEM(item) {
-      const uint64_t key = exact_key(format, job.exact ? bits.of[item] : canonical(format, bits.of[item]), job.descending);
+      const uint64_t key =
+          exact_key(format, job.exact ? bits.of[item] : canonical(format, bits.of[item]), job.descending);
       if (all.has(item))
         store_bits(job.out.address, max(format.size, 4U), all[item], items.has(item) ? key : format.ones);
     }
@@ -273,7 +275,10 @@ KERNEL(find_extremes) {
   if (lane || row >= job.rows)
     return;
   column_put(&job.side_out, group, best);
-  column_put(&job.out, group, !count ? 0 : job.side.count ? column_get(&job.side, first + best_place) : start + best_place);
+  column_put(&job.out, group,
+             !count           ? 0
+             : job.side.count ? column_get(&job.side, first + best_place)
+                              : start + best_place);
 }
 
 // Adds to the u64 counters in `out`. `side` holds the edges as f64, if there are any.
@@ -345,7 +350,8 @@ KERNEL(scatter) {
   Bits places = follow_indices(job, items);
   const Bits bits = load(job.in, items);
   if (job.places)
-    EACH_ITEM(item) if (places.of[item] != NOWHERE && job.places[places.of[item]] != items[item]) places.of[item] = NOWHERE;
+    EACH_ITEM(item)
+    if (places.of[item] != NOWHERE && job.places[places.of[item]] != items[item]) places.of[item] = NOWHERE;
   EACH_ITEM(item) column_put(&job.out, places.of[item], bits.of[item]);
 }
 

@@ -20,20 +20,20 @@ struct primitive_job {
   uint64_t rows, row_length, side_row_length;
   uint64_t *failure;
 
-  struct column keys;     /* sorted, or absent */
-  uint32_t *places;       /* of sorted elements, of the starts of runs, or of a scatter's winners */
-  const uint64_t *total;  /* what a selection counted */
-  struct column count;    /* gets that */
-  unsigned lanes;         /* of a group that finds an extreme: a power of two, up to a warp */
+  struct column keys;    /* sorted, or absent */
+  uint32_t *places;      /* of sorted elements, of the starts of runs, or of a scatter's winners */
+  const uint64_t *total; /* what a selection counted */
+  struct column count;   /* gets that */
+  unsigned lanes;        /* of a group that finds an extreme: a power of two, up to a warp */
   bool descending, right, exact, has_range;
   struct even_bins even;
 };
 
 /* Each is described at its definition. */
 #define PRIMITIVE_KERNELS(X)                                                                                           \
-  X(take_lengths) X(mark_flags) X(mark_starts) X(write_count) X(write_runs) X(encode_keys) X(decode_keys)              \
-  X(number_rows) X(write_sorted) X(find_extremes) X(count_in_bins) X(search) X(gather) X(claim_places) X(scatter)      \
-  X(convert)
+  X(take_lengths)                                                                                                      \
+  X(mark_flags) X(mark_starts) X(write_count) X(write_runs) X(encode_keys) X(decode_keys) X(number_rows)               \
+      X(write_sorted) X(find_extremes) X(count_in_bins) X(search) X(gather) X(claim_places) X(scatter) X(convert)
 
 #define PRIMITIVE_KERNEL_MEMBER(name) const void *name;
 struct primitive_kernels {

@@ -28,8 +28,9 @@ struct column steps_zeros(struct steps *steps, gpuprim_type type, uint64_t count
 
 struct column steps_copy(struct steps *steps, const struct span *span) {
   const struct column column = steps_scratch(steps, span->type, span->count);
-  const struct operation copy = {
-      .kind = OPERATION_COPY, .in = *span, .out = {.address = column.address, .count = span->count, .type = span->type}};
+  const struct operation copy = {.kind = OPERATION_COPY,
+                                 .in = *span,
+                                 .out = {.address = column.address, .count = span->count, .type = span->type}};
   if (span->count && launches(steps, 2 * bytes_of(column)))
     steps->result = cuda_move_launch(&copy, steps->place);
   return column;

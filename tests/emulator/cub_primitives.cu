@@ -32,7 +32,8 @@ extern "C" __global__ void sort_serially(const cub_sorting sorting, unsigned shi
 cudaError_t cub_select(const cub_selection *selection, void *storage, size_t *storage_bytes, cudaStream_t stream) {
   void *arguments[] = {const_cast<cub_selection *>(selection)};
   *storage_bytes = 0;
-  return storage ? cudaLaunchKernel(reinterpret_cast<void *>(select_serially), 1, 1, arguments, 0, stream) : cudaSuccess;
+  return storage ? cudaLaunchKernel(reinterpret_cast<void *>(select_serially), 1, 1, arguments, 0, stream)
+                 : cudaSuccess;
 }
 
 cudaError_t cub_sort(cub_sorting *sorting, void *storage, size_t *storage_bytes, cudaStream_t stream) {
@@ -49,7 +50,8 @@ cudaError_t cub_sort(cub_sorting *sorting, void *storage, size_t *storage_bytes,
       sorting->values[1] = to_result ? given.values[1] : third[1];
     }
     void *arguments[] = {sorting, &shift};
-    if (const cudaError_t result = cudaLaunchKernel(reinterpret_cast<void *>(sort_serially), 1, 1, arguments, 0, stream))
+    if (const cudaError_t result =
+            cudaLaunchKernel(reinterpret_cast<void *>(sort_serially), 1, 1, arguments, 0, stream))
       return result;
     const cub_sorting before = *sorting;
     for (int i = 0; i < 2; i++)

@@ -15,7 +15,9 @@ static size_t twin_count;
 void seed_dice(uint64_t seed) { dice = last_seed = seed; }
 
 static gpuprim_view whole(struct twin twin) { return gpuprim_buffer_view(twin.view.buffer, twin.type); }
-static char *whole_expected(struct twin twin) { return twin.expected - twin.view.offset * gpuprim_type_size(twin.type); }
+static char *whole_expected(struct twin twin) {
+  return twin.expected - twin.view.offset * gpuprim_type_size(twin.type);
+}
 
 void upload(struct twin twin) { assert_ok(gpuprim_write(gpu, whole_expected(twin), whole(twin), &later)); }
 

@@ -24,19 +24,23 @@ Test(cases, the_zeros_tie_and_nan_comes_last_either_way) {
 }
 
 Test(cases, filter_sort_and_group_by_need_one_wait) {
-  const struct twin keys = TWIN(I32, int32_t, 7, -2, 7, 5, -2, 7, 9, 5), wanted = TWIN(BOOL, bool, 1, 1, 0, 1, 1, 1, 0, 0);
+  const struct twin keys = TWIN(I32, int32_t, 7, -2, 7, 5, -2, 7, 9, 5),
+                    wanted = TWIN(BOOL, bool, 1, 1, 0, 1, 1, 1, 0, 0);
   const struct twin values = TWIN(F64, double, 1, 2, 4, 8, 16, 32, 64, 128);
   const struct twin groups = twin_of(GPUPRIM_I32, 5, NULL), sums = twin_of(GPUPRIM_F64, 5, NULL);
   const struct twin group_count = twin_of(GPUPRIM_U8, 1, NULL), largest = twin_of(GPUPRIM_I64, 1, NULL);
   const struct twin running = twin_of(GPUPRIM_F64, 5, NULL);
-  const gpuprim_view kept_keys = device_view(gpu, GPUPRIM_I32, 8, &later), kept = device_view(gpu, GPUPRIM_F64, 8, &later);
+  const gpuprim_view kept_keys = device_view(gpu, GPUPRIM_I32, 8, &later),
+                     kept = device_view(gpu, GPUPRIM_F64, 8, &later);
   const gpuprim_view count = device_view(gpu, GPUPRIM_I64, 1, &later);
   assert_ok(gpuprim_select(gpu, keys.view, wanted.view, kept_keys, count, NULL, &later));
   assert_ok(gpuprim_select(gpu, values.view, wanted.view, kept, count, NULL, &later));
-  assert_ok(gpuprim_sort(gpu, kept_keys, kept_keys, &(gpuprim_sort_options){count, .values = kept, .values_out = kept}, &later));
+  assert_ok(gpuprim_sort(gpu, kept_keys, kept_keys, &(gpuprim_sort_options){count, .values = kept, .values_out = kept},
+                         &later));
   assert_ok(gpuprim_reduce_by_key(gpu, kept_keys, kept, sums.view, group_count.view,
                                   &(gpuprim_reduce_by_key_options){count, .keys_out = groups.view}, &later));
-  assert_ok(gpuprim_argmax(gpu, sums.view, largest.view, &(gpuprim_extreme_options){.length = group_count.view}, &later));
+  assert_ok(
+      gpuprim_argmax(gpu, sums.view, largest.view, &(gpuprim_extreme_options){.length = group_count.view}, &later));
   assert_ok(gpuprim_scan(gpu, sums.view, running.view, &(gpuprim_scan_options){.length = group_count.view}, &later));
   assert_ok(gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER));
   EXPECT(groups, int32_t, -2, 5, 7);
@@ -59,7 +63,8 @@ Test(cases, a_conversion_works_in_place) {
 Test(cases, a_bad_index_is_named_and_the_rest_is_done) {
   const struct twin in = TWIN(U8, uint8_t, 5, 6, 7), indices = TWIN(I64, int64_t, INT64_MIN, -3, INT64_MAX);
   const struct twin gathered = twin_of(GPUPRIM_U8, 3, NULL), scattered = twin_of(GPUPRIM_U8, 4, NULL);
-  assert_fails(gpuprim_gather(gpu, in.view, indices.view, gathered.view, NULL, NULL), GPUPRIM_BAD_INDEX, "3 elements of `in`");
+  assert_fails(gpuprim_gather(gpu, in.view, indices.view, gathered.view, NULL, NULL), GPUPRIM_BAD_INDEX,
+               "3 elements of `in`");
   assert_fails(gpuprim_scatter(gpu, in.view, indices.view, scattered.view, NULL,
                                &(gpuprim_env){.determinism = GPUPRIM_NOT_GUARANTEED}),
                GPUPRIM_BAD_INDEX, "4 elements of `out`");
@@ -117,8 +122,10 @@ static size_t large_count(void) { return testing_on_gpu() && test_scale() >= 1 ?
 /* The keys are a permutation of a ramp, as 7919 is a prime that does not divide the count. */
 Test(cases, large_arrays_are_sorted_found_and_put_back) {
   const size_t count = large_count();
-  const gpuprim_view keys = device_view(gpu, GPUPRIM_I32, count, NULL), order = device_view(gpu, GPUPRIM_I32, count, NULL);
-  const gpuprim_view out = device_view(gpu, GPUPRIM_I32, count, NULL), more = device_view(gpu, GPUPRIM_I32, count, NULL);
+  const gpuprim_view keys = device_view(gpu, GPUPRIM_I32, count, NULL),
+                     order = device_view(gpu, GPUPRIM_I32, count, NULL);
+  const gpuprim_view out = device_view(gpu, GPUPRIM_I32, count, NULL),
+                     more = device_view(gpu, GPUPRIM_I32, count, NULL);
   int32_t *data = new_array(GPUPRIM_I32, count), found;
   for (size_t i = 0; i < count; i++)
     data[i] = (int32_t)(i * 7919 % count);
@@ -126,7 +133,8 @@ Test(cases, large_arrays_are_sorted_found_and_put_back) {
   assert_ok(gpuprim_argsort(gpu, keys, order, NULL, NULL));
   assert_ok(gpuprim_gather(gpu, keys, order, out, NULL, NULL));
   assert_ramp(gpu, out, 0, 1, NULL);
-  assert_ok(gpuprim_sort(gpu, keys, out, &(gpuprim_sort_options){.values = keys, .values_out = more, .descending = true}, NULL));
+  assert_ok(gpuprim_sort(gpu, keys, out,
+                         &(gpuprim_sort_options){.values = keys, .values_out = more, .descending = true}, NULL));
   assert_ramp(gpu, out, (int32_t)count - 1, -1, NULL);
   assert_ramp(gpu, more, (int32_t)count - 1, -1, NULL);
   assert_ok(gpuprim_scatter(gpu, keys, keys, out, NULL, NULL));

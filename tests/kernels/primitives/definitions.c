@@ -24,8 +24,8 @@ static gpuprim_view random_length(size_t count, size_t *taken) {
   *taken = count;
   if (!one_in(&dice, 3))
     return (gpuprim_view){0};
-  const int64_t given = one_in(&dice, 4) ? (int64_t[]){-1, 0, (int64_t)count + 9}[below(&dice, 3)]
-                                         : (int64_t)below(&dice, count + 1);
+  const int64_t given =
+      one_in(&dice, 4) ? (int64_t[]){-1, 0, (int64_t)count + 9}[below(&dice, 3)] : (int64_t)below(&dice, count + 1);
   const struct twin length = twin_of(given < 0 ? GPUPRIM_I16 : integer_type((size_t)given), 1, NULL);
   expect_number(length, 0, given);
   upload(length);
@@ -103,7 +103,8 @@ static void check_select(struct trial trial) {
   const struct twin flags = random_twin(one_in(&dice, 2) ? GPUPRIM_BOOL : any_type(), trial.count);
   const struct twin out = twin_of(trial.type, room_for(trial.count), NULL);
   const struct twin count = twin_of(integer_type(trial.count), 1, NULL);
-  assert_ok(gpuprim_select(gpu, in.view, flags.view, out.view, count.view, &(gpuprim_select_options){trial.length}, NULL));
+  assert_ok(
+      gpuprim_select(gpu, in.view, flags.view, out.view, count.view, &(gpuprim_select_options){trial.length}, NULL));
   size_t selected = 0;
   for (size_t i = 0; i < trial.taken; i++)
     if (as_double(value_at(flags, i)) != 0)
@@ -196,7 +197,8 @@ static void check_runs(struct trial trial) {
   const struct twin in = keys_in_runs(trial.type, trial.count), out = twin_of(in.type, room_for(trial.count), NULL);
   const struct twin lengths = maybe_twin(integer_type(trial.count), out.count);
   const struct twin count = twin_of(integer_type(trial.count), 1, NULL);
-  assert_ok(gpuprim_runs(gpu, in.view, out.view, count.view, &(gpuprim_runs_options){trial.length, lengths.view}, NULL));
+  assert_ok(
+      gpuprim_runs(gpu, in.view, out.view, count.view, &(gpuprim_runs_options){trial.length, lengths.view}, NULL));
   size_t runs = 0;
   for (size_t start = 0, end; start < trial.taken; start = end, runs++) {
     end = end_of_run(in, start, trial.taken);
@@ -322,9 +324,10 @@ static void check_indexing(struct trial trial, bool gathers) {
   upload(indices);
   const struct twin in = random_twin(trial.type, gathers ? trial.rows * (size_t)length : trial.count);
   const struct twin out = twin_of(trial.type, gathers ? trial.count : trial.rows * (size_t)length, NULL);
-  const gpuprim_status status =
-      gathers ? gpuprim_gather(gpu, in.view, indices.view, out.view, &(gpuprim_gather_options){trial.length, trial.rows}, NULL)
-              : gpuprim_scatter(gpu, in.view, indices.view, out.view, &(gpuprim_scatter_options){trial.length, trial.rows}, NULL);
+  const gpuprim_status status = gathers ? gpuprim_gather(gpu, in.view, indices.view, out.view,
+                                                         &(gpuprim_gather_options){trial.length, trial.rows}, NULL)
+                                        : gpuprim_scatter(gpu, in.view, indices.view, out.view,
+                                                          &(gpuprim_scatter_options){trial.length, trial.rows}, NULL);
   bool any_bad = false;
   for (size_t i = 0; i < trial.rows * trial.taken; i++) {
     const int64_t index = value_at(indices, i).as.i;
