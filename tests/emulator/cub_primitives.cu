@@ -1,4 +1,7 @@
 // CUB is not emulated. One thread stands in for it, so that the steps round it can be tested.
+#undef blockDim // the runtime's header has parameters with these names
+#undef gridDim
+
 #include "kernels/cuda/cub_primitives.h"
 #include "kernels/elements.h"
 
