@@ -4,6 +4,9 @@ add_dependencies(gpuprim_test_daemon gpuprimd)
 
 add_executable(faulty-gpuprimd faulty.c)
 target_link_libraries(faulty-gpuprimd PRIVATE gpuprim_server)
+foreach(function malloc calloc realloc aligned_alloc strdup strndup open_memstream mmap)
+  target_link_options(faulty-gpuprimd PRIVATE LINKER:--wrap=${function})
+endforeach()
 
 add_library(gpuprim_random_program STATIC random_program.c)
 target_link_libraries(gpuprim_random_program PUBLIC gpuprim)

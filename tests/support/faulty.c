@@ -3,9 +3,13 @@
 #include "proto/spin.h"
 #include "server/daemon.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { MOST_DELAY_NS = 100000 };
 
@@ -23,6 +27,29 @@ static struct {
 } lanes[LANES];
 static volatile sig_atomic_t released;
 static bool broken;
+static struct fault_plan *fault_plan;
+
+static bool must_fail(enum fault_kind kind) {
+  if (!fault_plan || fault_plan->kind != kind || fault_plan->countdown-- != 1)
+    return false;
+  errno = ENOMEM;
+  return true;
+}
+
+/* The linker's --wrap sends the calls here. */
+#define FALLIBLE(name, failure, parameters, arguments)                                                                 \
+  void *__real_##name parameters, *__wrap_##name parameters;                                                           \
+  void *__wrap_##name parameters { return must_fail(FAULT_HEAP) ? (failure) : __real_##name arguments; }
+
+FALLIBLE(malloc, NULL, (size_t size), (size))
+FALLIBLE(calloc, NULL, (size_t count, size_t size), (count, size))
+FALLIBLE(realloc, NULL, (void *old, size_t size), (old, size))
+FALLIBLE(aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
+FALLIBLE(strdup, NULL, (const char *text), (text))
+FALLIBLE(strndup, NULL, (const char *text, size_t size), (text, size))
+FALLIBLE(open_memstream, NULL, (char **text, size_t *size), (text, size))
+FALLIBLE(mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, int file, off_t offset),
+         (at, size, access, flags, file, offset))
 
 static bool fills_with(const struct operation *operation, uint64_t bits) {
   return operation->kind == OPERATION_FILL && operation->fill_bits == bits;
@@ -40,13 +67,26 @@ static gpuprim_status open_faulty(const struct backend_options *given, struct ba
 
 static gpuprim_status allocate_dirty(struct backend *backend, uint64_t size_bytes, void **address, bool *zeroed,
                                      struct error *error) {
-  if (size_bytes == SIZE_THAT_FAILS)
+  if (size_bytes == SIZE_THAT_FAILS || must_fail(FAULT_DEVICE))
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no device memory: an injected failure");
   TRY(real->allocate(backend, size_bytes, address, zeroed, error));
   if (real == &cpu_backend) /* a GPU's pool is dirty by itself */
     memset(*address, 0xa5, size_bytes);
   *zeroed = false;
   return GPUPRIM_OK;
+}
+
+static gpuprim_status pin_faulty(struct backend *backend, void *mapping, uint64_t size_bytes, struct error *error) {
+  if (must_fail(FAULT_DEVICE))
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "cannot pin memory: an injected failure");
+  return real->pin(backend, mapping, size_bytes, error);
+}
+
+static gpuprim_status load_faulty(struct backend *backend, const struct recipe *recipe, const void *image,
+                                  size_t image_bytes, void **program, struct error *error) {
+  if (must_fail(FAULT_DEVICE))
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "cannot load the program: an injected failure");
+  return real->load(backend, recipe, image, image_bytes, program, error);
 }
 
 static gpuprim_status plan_faulty(struct backend *backend, const struct operation *operation, struct plan *plan,
@@ -103,6 +143,8 @@ static const struct backend_table *wrap(const struct backend_table *chosen) {
   table = *real;
   table.open = open_faulty;
   table.allocate = allocate_dirty;
+  table.pin = pin_faulty;
+  table.load = load_faulty;
   table.plan = plan_faulty;
   table.submit = submit_late;
   table.poll = poll_late;
@@ -110,4 +152,13 @@ static const struct backend_table *wrap(const struct backend_table *chosen) {
   return &table;
 }
 
-int main(int argc, char **argv) { return daemon_main(argc, argv, wrap); }
+int main(int argc, char **argv) {
+  const char *path = getenv(FAULT_PLAN_VARIABLE);
+  if (path) {
+    const int file = open(path, O_RDWR);
+    fault_plan = mmap(NULL, sizeof *fault_plan, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (fault_plan == MAP_FAILED || close(file))
+      return 1;
+  }
+  return daemon_main(argc, argv, wrap);
+}

@@ -14,4 +14,17 @@
 
 enum { SIZE_THAT_FAILS = 7777 * 256 }; /* the device has no memory for an allocation of this size */
 
+/* One failure, which a test plans in a file that it has mapped, and that this variable names. */
+#define FAULT_PLAN_VARIABLE "GPUPRIM_TEST_FAULT_PLAN"
+
+enum fault_kind {
+  FAULT_DEVICE, /* `allocate`, `pin` and `load` */
+  FAULT_HEAP,   /* malloc and its like, wherever the daemon's own code calls them */
+};
+
+struct fault_plan {
+  _Atomic enum fault_kind kind;
+  _Atomic int64_t countdown; /* each call of that kind lowers it, and the one that finds 1 fails */
+};
+
 #endif
