@@ -2,6 +2,25 @@
 #include "client/ticket.h"
 #include "proto/spin.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+/* Whole slots are part of more than the cache holds, so their stores bypass it and save reading what they replace. */
+static void copy_piece(char *to, const char *from, size_t size) {
+#ifdef __SSE2__
+  if (size == STAGING_SLOT_BYTES) {
+    const size_t head = -(uintptr_t)to % 64;
+    memcpy(to, from, head);
+    for (to += head, from += head, size -= head; size >= 64; to += 64, from += 64, size -= 64)
+      for (size_t i = 0; i < 4; i++)
+        _mm_stream_si128((__m128i *)to + i, _mm_loadu_si128((const __m128i *)from + i));
+    _mm_sfence();
+  }
+#endif
+  memcpy(to, from, size);
+}
+
 static void await_change(gpuprim *gpu) { pthread_cond_wait(&gpu->transport.changed, &gpu->lock); }
 static void announce_change(gpuprim *gpu) { pthread_cond_broadcast(&gpu->transport.changed); }
 
@@ -68,7 +87,7 @@ static gpuprim_status deliver(gpuprim *gpu, struct staging_slot *slot) {
   const gpuprim_status status = ticket_await(slot->stream, slot->sequence, NO_DEADLINE);
   if (!status && !ticket_failed(slot->stream, slot->sequence)) {
     pthread_mutex_unlock(&gpu->lock);
-    memcpy(slot->to, data_of(&gpu->staging, slot), slot->size_bytes);
+    copy_piece(slot->to, data_of(&gpu->staging, slot), slot->size_bytes);
     pthread_mutex_lock(&gpu->lock);
   }
   slot->to = NULL;
@@ -133,7 +152,7 @@ static gpuprim_status move(struct call *call, wire_view view, const void *from, 
   const size_t size = gpuprim_type_size(view.type);
   const wire_view staged = {staging->buffer->object.id, view.type, offset_of(staging, slot) / size, view.count};
   if (from)
-    memcpy(data_of(staging, slot), from, view.count * size);
+    copy_piece(data_of(staging, slot), from, view.count * size);
   status =
       call_send(call, MESSAGE_COPY, &(struct copy_body){.in = to ? view : staged, .out = to ? staged : view}, NULL);
 

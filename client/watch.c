@@ -53,6 +53,13 @@ gpuprim_status gpuprim_descriptor(gpuprim *gpu, int *descriptor) {
   return status;
 }
 
+static void line_up(struct watches *watches, gpuprim_stream *stream) {
+  stream->next_watched = NULL;
+  *(watches->streams ? &watches->last->next_watched : &watches->streams) = stream;
+  watches->last = stream;
+  watches->stream_count++;
+}
+
 static gpuprim_status add(gpuprim *gpu, gpuprim_ticket ticket, void *tag) {
   gpuprim_stream *stream;
   TRY(ticket_find(gpu, ticket, &stream));
@@ -60,8 +67,7 @@ static gpuprim_status add(gpuprim *gpu, gpuprim_ticket ticket, void *tag) {
   if (!watch)
     return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory to watch a ticket");
   if (!*place) {
-    stream->next_watched = gpu->watches.streams;
-    gpu->watches.streams = stream;
+    line_up(&gpu->watches, stream);
   } else if (stream->last_watch->sequence <= ticket.sequence) {
     place = &stream->last_watch->next;
   }
@@ -107,13 +113,14 @@ static gpuprim_status reap(gpuprim *gpu, gpuprim_completion *completions, size_t
   watches->rung = false;
   if (rung)
     eventfd_read(watches->bell, &(eventfd_t){0});
-  for (gpuprim_stream **place = &watches->streams, *stream; (stream = *place) && *count < capacity;) {
+  for (size_t left = watches->stream_count; left && *count < capacity; left--) {
+    gpuprim_stream *stream = watches->streams;
+    watches->streams = stream->next_watched;
+    watches->stream_count--;
     while (stream->first_watch && *count < capacity && take_first(stream, &completions[*count]))
       ++*count;
     if (stream->first_watch)
-      place = &stream->next_watched;
-    else
-      *place = stream->next_watched;
+      line_up(watches, stream);
   }
   if (*count == capacity)
     watches_notice(watches);

@@ -8,7 +8,8 @@
 struct watches {
   int descriptor, bell; /* or -1 */
   bool rung;
-  gpuprim_stream *streams; /* those with a watch */
+  gpuprim_stream *streams, *last; /* those with a watch, which take turns */
+  size_t stream_count;
 };
 
 /* An event has been taken from the socket. The lock is held. */

@@ -75,6 +75,7 @@ struct launch {
   struct operation *const *operations;
   uint32_t count;
   uint32_t chains; /* 0 unless it is merged */
+  bool hurried;    /* the loop thread is busy and a core is free, so another thread may do the launching */
 };
 
 /* The most that any nest of a loop kernel needs once its indices are proved: for a thread, a team and a thread. */
@@ -125,6 +126,8 @@ struct backend_table {
   /* The operations and their array stay until the launch has finished. A lane's launches count from 1. A failure is
    * fatal. */
   gpuprim_status (*submit)(struct backend *backend, unsigned lane, struct launch launch, struct error *error);
+  /* Whether that thread is still at it, so that another launch would only queue. May be NULL. */
+  bool (*is_launching)(struct backend *backend);
   /* Sets how many launches each lane has finished, with their results in their operations. A failure is fatal. */
   gpuprim_status (*poll)(struct backend *backend, uint64_t finished[LANES], struct error *error);
   /* Asks for a call of `wake` once a launch has finished that the last `poll` did not count, or the device has failed.

@@ -26,8 +26,9 @@ struct pool {
 struct accounts {
   uint64_t device_bytes, device_peak_bytes, device_limit_bytes;
   uint64_t host_bytes, host_limit_bytes;
-  uint64_t leaving_host_bytes; /* of host_bytes: released, but not yet unpinned */
-  uint64_t trim_at_ns;         /* 0, or when released memory goes back to the driver unless more is used before */
+  uint64_t leaving_host_bytes;                /* of host_bytes: released, but not yet unpinned */
+  struct host_memory *leaving, *last_leaving; /* they are unpinned one at a time, to leave workers for the rest */
+  uint64_t trim_at_ns; /* 0, or when released memory goes back to the driver unless more is used before */
 };
 
 /* Device memory that is charged to a pool. All zeros is none. */

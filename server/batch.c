@@ -2,12 +2,15 @@
 
 #include "proto/limits.h"
 #include "server/buffer.h"
+#include "server/stream.h"
 
 enum {
-  REQUEST_NS = 200,       /* of the daemon's own time, which a merged request is charged beside the device's */
-  CHAIN_NS = 25000,       /* a merged launch lasts as long as its longest chain, and all its clients wait for that */
-  MOST_COST_NS = 120000,  /* of a launch with more than one operation */
-  UNMERGED_OPERATIONS = 8 /* each is a call of the driver, during which nobody else is served */
+  REQUEST_NS = 200,        /* of the daemon's own time, which a merged request is charged beside the device's */
+  CHAIN_NS = 25000,        /* a merged launch lasts as long as its longest chain, and all its clients wait for that */
+  MOST_COST_NS = 120000,   /* of a launch with more than one operation */
+  FIRST_GUESS_NS = 300000, /* for a request of unknown cost, until its stream has run one */
+  MOST_ESTIMATE_NS = 1000000000, /* that is believed */
+  UNMERGED_OPERATIONS = 8        /* each is a call of the driver, during which nobody else is served */
 };
 
 #define NO_CHAIN UINT32_MAX
@@ -18,6 +21,7 @@ void batch_open(struct batch *batch, const struct device *device, struct operati
   batch->operations = operations;
   batch->count = batch->chain_count = 0;
   batch->cost_ns = batch->inline_bytes = 0;
+  batch->cost_is_guess = false;
 }
 
 bool batch_is_open_to_all(const struct batch *batch) {
@@ -84,12 +88,17 @@ static bool merge(struct batch *batch, struct request *request) {
 }
 
 static bool follow(struct batch *batch, const struct request *request) {
-  const uint64_t cost_ns = request->plan.cost_ns;
+  const bool guessed = request->plan.cost_ns > MOST_ESTIMATE_NS;
+  const uint64_t last_ns = request->stream->guess_ns;
+  const uint64_t cost_ns = !guessed                              ? request->plan.cost_ns
+                           : last_ns && last_ns < FIRST_GUESS_NS ? last_ns
+                                                                 : FIRST_GUESS_NS;
   if (batch->count &&
       (batch->chain_count || request->stream != batch->first->stream || batch->count == UNMERGED_OPERATIONS ||
        batch->cost_ns > MOST_COST_NS || cost_ns > MOST_COST_NS - batch->cost_ns))
     return false;
   batch->cost_ns += cost_ns;
+  batch->cost_is_guess |= guessed;
   return true;
 }
 

@@ -25,6 +25,7 @@ struct batch {
   struct operation **operations;
   uint32_t count, chain_count;
   uint64_t cost_ns; /* what its requests are charged */
+  bool cost_is_guess;
   uint64_t inline_bytes;
   const struct request *first;
   struct {

@@ -28,10 +28,21 @@ static gpuprim_status claim_id(struct session *session, const struct message *me
   }
 }
 
+/* A connection's first stream is never refused, so that a user at the limit can still remove a name. */
+static gpuprim_status admit(struct stream *stream, enum message_kind kind, struct error *error) {
+  if (stream->admitted || kind == MESSAGE_WAIT || kind == MESSAGE_DESTROY)
+    return GPUPRIM_OK;
+  if (stream->id)
+    TRY(user_check_objects(stream->session->server, stream->session->user, error));
+  stream->admitted = true;
+  return GPUPRIM_OK;
+}
+
 static gpuprim_status check(struct request *request, const struct message *message, struct error *error) {
   struct session *session = request->stream->session;
   struct object pool = {.pool = session->pool};
   TRY(claim_id(session, message, error));
+  TRY(admit(request->stream, message->header.kind, error));
   if (message->header.pool)
     TRY(session_find(session, message->header.pool, OBJECT_POOL, &pool, error));
   request->pool = pool_retain(pool.pool);

@@ -12,7 +12,10 @@
 #include <utlist.h>
 #include <uv.h>
 
-enum { LATELY_NS = 1000000 };
+enum {
+  LATELY_NS = 1000000,
+  TURN_REQUESTS = 128, /* after these, launching comes first: requests that pile up fall out of the cache */
+};
 
 struct connection {
   uv_poll_t poll;
@@ -34,7 +37,8 @@ struct connections {
   struct connection *every;
   /* A connection is on one of these lists, or on none if libuv will say when it has news. */
   struct connection *ready, *backlog, *polled;
-  struct connection *stalled; /* by a limit that their user's other connections count towards too */
+  struct connection *from_backlog; /* the one of those that is ready; they go one at a time */
+  struct connection *stalled;      /* by a limit that their user's other connections count towards too */
   uint64_t socket_heard_ns;
   const struct error *draining;
   struct tokens tokens;
@@ -168,19 +172,26 @@ void connection_send(struct connection *connection, const struct header *header,
 
 uint64_t connection_events(const struct connection *connection) { return connection->outbox.events; }
 
-static bool user_has_room(const struct session *session) {
-  return session->user->queued_requests < session->server->options.user.requests &&
-         session->user->queued_bytes < USER_QUEUED_BYTES;
+/* One with nothing queued may always go on, so that its user's other clients cannot stop it. */
+static bool user_has_room(const struct connection *connection) {
+  const struct session *session = connection->session;
+  return (session->user->queued_requests < session->server->options.user.requests &&
+          session->user->queued_bytes < USER_QUEUED_BYTES) ||
+         !(session->queued_requests || connection->unsent_bytes);
+}
+
+static bool has_own_room(const struct connection *connection) {
+  const struct session *session = connection->session;
+  return session->queued_requests < LIMIT_QUEUED_REQUESTS &&
+         session->queued_bytes + connection->unsent_bytes < LIMIT_QUEUED_BYTES;
 }
 
 static bool has_room(const struct connection *connection) {
-  const struct session *session = connection->session;
-  return session->queued_requests < LIMIT_QUEUED_REQUESTS &&
-         session->queued_bytes + connection->unsent_bytes < LIMIT_QUEUED_BYTES && user_has_room(session);
+  return has_own_room(connection) && user_has_room(connection);
 }
 
 void connection_notice_room(struct connection *connection) {
-  if (connection->all->draining || (connection->paused && has_room(connection)))
+  if (connection->all->draining || (connection->paused && has_own_room(connection)))
     make_ready(connection);
 }
 
@@ -209,7 +220,10 @@ static void note_heard(struct connection *connection) {
   if (!connection->inlet.ring)
     all->socket_heard_ns = server->now_ns;
   struct page *page = connection->session->page.address;
-  const uint32_t spin_ns = is_crowded(&server->crowd) ? 0 : server->options.spin_us * 1000;
+  /* Each busy client makes the others' turns come later, and waking one costs the loop as much as fifty requests. */
+  const uint64_t wanted_ns =
+      is_crowded(&server->crowd) ? 0 : server->options.spin_us * UINT64_C(1000) * crowd_size(&server->crowd);
+  const uint32_t spin_ns = wanted_ns < UINT32_MAX ? (uint32_t)wanted_ns : UINT32_MAX;
   if (page && spin_ns != connection->spin_ns)
     page->spin_ns = connection->spin_ns = spin_ns;
 }
@@ -222,7 +236,7 @@ static struct connection **next_list(const struct connection *connection, bool n
   if (new_events)
     return &all->ready;
   if (connection->paused)
-    return user_has_room(connection->session) ? NULL : &all->stalled;
+    return user_has_room(connection) ? NULL : &all->stalled;
   return inlet->ring ? &all->polled : NULL;
 }
 
@@ -258,13 +272,17 @@ static void look_round(struct server *server, bool all_doze) {
   struct connections *all = server->connections;
   struct connection *connection, *following;
   DL_FOREACH_SAFE2 (all->polled, connection, following, next_listed) {
-    if (inlet_ring_has_news(&connection->inlet))
+    const struct inlet *inlet = &connection->inlet;
+    if (inlet_ring_has_news(inlet)) {
+      __builtin_prefetch(&inlet->ring->bytes[inlet->taken % RING_BYTES]);
+      __builtin_prefetch(&inlet->ring->bytes[(inlet->taken + 48) % RING_BYTES]);
       move_to(connection, &all->ready);
-    else if (all_doze || server->now_ns - connection->heard_ns > LATELY_NS)
+    } else if (all_doze || server->now_ns - connection->heard_ns > LATELY_NS + (uint64_t)connection->spin_ns) {
       move_to(connection, inlet_doze(&connection->inlet) ? NULL : &all->ready);
+    }
   }
   DL_FOREACH_SAFE2 (all->stalled, connection, following, next_listed)
-    if (user_has_room(connection->session))
+    if (user_has_room(connection))
       move_to(connection, &all->backlog);
 }
 
@@ -281,16 +299,19 @@ static void end_for_cause(struct connection *connection, const struct error *why
 bool connections_serve(struct server *server) {
   struct connections *all = server->connections;
   look_round(server, false);
-  if (all->backlog)
-    move_to(all->backlog, &all->ready);
+  if (all->backlog && !all->from_backlog)
+    move_to(all->from_backlog = all->backlog, &all->ready);
   if (!all->ready)
     return false;
+  const uint64_t before = server->requests;
   for (const struct connection *last = all->ready->prev_listed;;) {
     struct connection *connection = all->ready;
+    if (connection == all->from_backlog)
+      all->from_backlog = NULL;
     struct error error;
     if (serve(connection, &error))
       end_for_cause(connection, &error);
-    if (connection == last)
+    if (connection == last || server->requests - before >= TURN_REQUESTS)
       return true;
   }
 }

@@ -23,9 +23,12 @@ static inline void crowd_count(struct crowd *crowd, uint64_t before_ns, uint64_t
   crowd->clients += before_ns / CROWD_PERIOD_NS != period;
 }
 
-/* The daemon needs a core too. */
-static inline bool is_crowded(const struct crowd *crowd) {
-  return crowd->clients >= crowd->cores || crowd->clients_before >= crowd->cores;
+static inline unsigned crowd_size(const struct crowd *crowd) {
+  return crowd->clients > crowd->clients_before ? crowd->clients : crowd->clients_before;
 }
+
+/* The daemon's loop needs a core too. */
+static inline bool is_crowded(const struct crowd *crowd) { return crowd_size(crowd) >= crowd->cores; }
+static inline bool has_free_core(const struct crowd *crowd) { return crowd_size(crowd) + 1 < crowd->cores; }
 
 #endif

@@ -206,7 +206,8 @@ static void serve(struct daemon *daemon) {
     account_trim(server, now);
     keep_watch(daemon);
     active_ns = active ? now : active_ns;
-    if (now - active_ns >= server->options.spin_us * UINT64_C(1000) && connections_doze(server)) {
+    if (now - active_ns >= server->options.spin_us * UINT64_C(1000) && scheduler_may_sleep(&server->scheduler) &&
+        connections_doze(server)) {
       sleep_loop(daemon, now);
       looked_ns = server->now_ns = now_ns();
     } else if (now - looked_ns >= SOCKET_PERIOD_NS || connections_expect_socket(server)) {

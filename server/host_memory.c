@@ -13,6 +13,7 @@ struct host_memory {
   struct job job;
   struct shared_memory shared;
   struct pool *pool; /* whose holder is charged */
+  struct host_memory *next_leaving;
   uint64_t size_bytes;
   bool pinning, pinned;
 };
@@ -54,12 +55,18 @@ static void finish_unpin(struct job *job) {
   holder->user->host_buffers--;
   holder->host_bytes -= memory->size_bytes;
   pool_release(memory->pool);
+  if ((job->server->accounts.leaving = memory->next_leaving))
+    job_start(&memory->next_leaving->job, NULL);
 }
 
 void host_memory_release(struct host_memory *memory) {
-  memory->job.server->accounts.leaving_host_bytes += memory->size_bytes;
+  struct accounts *accounts = &memory->job.server->accounts;
+  accounts->leaving_host_bytes += memory->size_bytes;
   memory->pool->holder->user->leaving_host_bytes += memory->size_bytes;
-  job_start(&memory->job, NULL);
+  *(accounts->leaving ? &accounts->last_leaving->next_leaving : &accounts->leaving) = memory;
+  accounts->last_leaving = memory;
+  if (accounts->leaving == memory)
+    job_start(&memory->job, NULL);
 }
 
 /* A step of the start. Memory that is being unpinned is worth waiting for. */

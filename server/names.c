@@ -69,6 +69,7 @@ static gpuprim_status insert(struct server *server, const struct entry *given, s
     return check_memory(NULL, error);
   }
   entry->buffer->references++;
+  entry->user->names++;
   return GPUPRIM_OK;
 }
 
@@ -76,6 +77,8 @@ gpuprim_status names_add(struct server *server, const struct entry *entry, bool 
   struct entry *old = look_up(server, &entry->key);
   if (old && !replace)
     return FAIL(error, GPUPRIM_INVALID, "\"%s\" is published already: remove or replace it", entry->key.name);
+  if (!old && entry->user->names >= USER_NAMES)
+    return FAIL(error, GPUPRIM_LIMIT, "a user may publish %d names", USER_NAMES);
   entry->user->objects++;
   gpuprim_status status = old ? GPUPRIM_OK : user_check_objects(server, entry->user, error);
   status = status ? status : insert(server, entry, error);
@@ -88,6 +91,7 @@ gpuprim_status names_add(struct server *server, const struct entry *entry, bool 
 
 void names_remove(struct server *server, struct entry *entry) {
   HASH_DEL(server->entries, entry);
+  entry->user->names--;
   entry->user->objects--;
   buffer_release(server, entry->buffer);
   free(entry);

@@ -11,8 +11,6 @@ enum {
   MOST_MISSES = 64,               /* streams that one launch looks at in vain */
   LANE_AHEAD_NS = 300000,         /* a large lane holds two launches, or this much: enough to outlast a wake-up */
   LEAD_NS = 300000,               /* how far a client may run ahead of its due */
-  GUESS_NS = LANE_AHEAD_NS,       /* is charged for a launch of unknown cost, until its time is known */
-  MOST_COST_NS = 1000000000,      /* of an estimate */
   CLIENT_LANES = LARGE_LANES / 2, /* so that a client's or a user's endless kernels leave lanes for the others */
 };
 
@@ -38,16 +36,18 @@ static uint64_t weight(const struct server *server, const struct share *share) {
   return server->users.connected > 1 ? share->user->shares[share->is_large] : 1;
 }
 
-static void charge(const struct server *server, struct share *share, uint64_t cost_ns) {
-  share->served_ns += cost_ns * weight(server, share);
+static uint64_t charge(const struct server *server, struct share *share, uint64_t cost_ns) {
+  const uint64_t charged_ns = cost_ns * weight(server, share);
+  share->served_ns += charged_ns;
   share->busy_ns += cost_ns;
+  return charged_ns;
 }
 
 static bool has_room(const struct scheduler *scheduler, unsigned index) {
   const struct lane *lane = &scheduler->lanes[index];
   if (!is_large(index))
     return depth(lane) < SMALL_DEPTH;
-  return depth(lane) < 2 || (depth(lane) < LANE_DEPTH && lane->cost_ns < LANE_AHEAD_NS);
+  return depth(lane) < 2 || (depth(lane) < LANE_DEPTH && !lane->guesses && lane->cost_ns < LANE_AHEAD_NS);
 }
 
 /* The emptiest lane from `first` to before `end`. */
@@ -75,8 +75,12 @@ void scheduler_offer(struct stream *stream) {
   if (share->listed)
     return;
   set_listed(scheduler, share, true);
-  if (large && share->served_ns < scheduler->clock_ns) /* time that a client did not use is not saved up */
-    share->served_ns = scheduler->clock_ns;
+  if (!large)
+    return;
+  /* Time that a client did not use is not saved up, and a user does not shed a debt by connecting anew. */
+  const uint64_t debt_ns = session->server->users.connected > 1 ? share->user->served_ns : 0;
+  const uint64_t least_ns = debt_ns > scheduler->clock_ns ? debt_ns : scheduler->clock_ns;
+  share->served_ns = share->served_ns > least_ns ? share->served_ns : least_ns;
 }
 
 static void open_batch(struct server *server, unsigned index) {
@@ -113,11 +117,13 @@ static uint64_t submit(struct server *server, unsigned index) {
   struct flight *flight = &lane->flights[lane->submitted % LANE_DEPTH];
   if (!batch->count || server->fatal.status)
     return 0;
-  const struct launch launch = {flight->operations, batch->count, batch->chain_count};
+  const bool hurried = scheduler->in_flight && server->options.spin_us && has_free_core(&server->crowd);
+  const struct launch launch = {flight->operations, batch->count, batch->chain_count, hurried};
   server->backend->table->submit(server->backend, index, launch, &server->fatal);
   flight->count = batch->count;
-  flight->cost_is_guess = batch->cost_ns > MOST_COST_NS;
-  flight->cost_ns = flight->cost_is_guess ? GUESS_NS : batch->cost_ns;
+  flight->cost_is_guess = batch->cost_is_guess;
+  flight->cost_ns = batch->cost_ns;
+  lane->guesses += flight->cost_is_guess;
   flight->submitted_ns = flight->cost_is_guess ? now_ns() : 0;
   lane->cost_ns += flight->cost_ns;
   lane->submitted++;
@@ -170,10 +176,16 @@ static void launch_small(struct server *server, unsigned index) {
   submit(server, index);
 }
 
+/* Requests that wait here meanwhile can still be merged. */
+static bool is_launching(const struct server *server) {
+  const struct backend_table *table = server->backend->table;
+  return table->is_launching && table->is_launching(server->backend);
+}
+
 static bool dispatch_small(struct server *server) {
   struct scheduler *scheduler = &server->scheduler;
   bool any = false;
-  for (struct share *share; (share = scheduler->small) && !server->fatal.status;) {
+  for (struct share *share; (share = scheduler->small) && !server->fatal.status && !is_launching(server);) {
     struct stream *stream = share->queue;
     if (!stream) {
       end_turn_if_over(scheduler, share);
@@ -243,7 +255,8 @@ static bool dispatch_large(struct server *server) {
     struct lane *lane = &scheduler->lanes[index];
     open_batch(server, index);
     take_stream(&scheduler->batch, stream, index, UINT64_MAX);
-    charge(server, share, submit(server, index));
+    struct flight *flight = &lane->flights[lane->submitted % LANE_DEPTH];
+    flight->charged_ns = charge(server, share, submit(server, index));
     if (depth(lane) && !lane->holder) {
       lane->holder = share;
       share->lanes++;
@@ -273,12 +286,10 @@ static void settle_large(const struct server *server, struct lane *lane, const s
   if (flight->cost_is_guess) {
     const uint64_t began_ns = flight->submitted_ns > lane->finished_ns ? flight->submitted_ns : lane->finished_ns;
     const uint64_t took_ns = now - began_ns;
-    if (took_ns > flight->cost_ns) {
-      charge(server, lane->holder, took_ns - flight->cost_ns);
-    } else {
-      lane->holder->served_ns -= flight->cost_ns - took_ns;
-      lane->holder->busy_ns -= flight->cost_ns - took_ns;
-    }
+    request_of(flight->operations[0])->stream->guess_ns = took_ns / flight->count + 1;
+    lane->holder->served_ns -= flight->charged_ns;
+    lane->holder->busy_ns -= flight->cost_ns;
+    charge(server, lane->holder, took_ns);
   }
   lane->finished_ns = now;
   if (!depth(lane)) {
@@ -292,6 +303,7 @@ static void take_launch(struct server *server, struct lane *lane) {
   const struct flight *flight = &lane->flights[lane->finished++ % LANE_DEPTH];
   server->scheduler.in_flight--;
   lane->cost_ns -= flight->cost_ns;
+  lane->guesses -= flight->cost_is_guess;
   if (lane->holder)
     settle_large(server, lane, flight);
   for (uint32_t i = 0; i < flight->count; i++) {
@@ -299,6 +311,8 @@ static void take_launch(struct server *server, struct lane *lane) {
     struct stream *stream = request->stream;
     request_land(request);
     stream->in_flight--;
+    if (!stream->in_flight && stream->list == &stream->session->large.queue)
+      stream_wake(stream); /* what comes next may be short, and was there only to stay on this lane */
     stream_finished(request);
     if (i + 1 == flight->count || request_of(flight->operations[i + 1])->stream != stream)
       stream_retire(stream);
@@ -317,13 +331,20 @@ bool scheduler_collect(struct server *server) {
   return scheduler->in_flight < before;
 }
 
+/* Each loop kernel of the launch that is running may use up the time limit, which the timeout allows for once. */
+static uint64_t allowance_ns(const struct server *server, const struct lane *lane) {
+  const struct flight *flight = &lane->flights[lane->finished % LANE_DEPTH];
+  return lane->cost_ns +
+         (flight->cost_is_guess ? flight->count - 1 : 0) * NS_PER_MS * server->options.kernel_time_limit_ms;
+}
+
 void scheduler_watch(struct server *server) {
   const uint64_t timeout_ns = server->options.hang_timeout_ms * NS_PER_MS;
   for (struct lane *lane = server->scheduler.lanes; lane < server->scheduler.lanes + LANES; lane++) {
     if (!depth(lane) || !lane->seen_ns || lane->seen != lane->finished) {
       lane->seen = lane->finished;
       lane->seen_ns = depth(lane) ? server->now_ns : 0;
-    } else if (server->now_ns - lane->seen_ns > timeout_ns + lane->cost_ns) {
+    } else if (server->now_ns - lane->seen_ns > timeout_ns + allowance_ns(server, lane)) {
       error_set(&server->fatal, GPUPRIM_DEVICE_ERROR,
                 "the device hangs, and all device buffers are lost: a launch is over %u ms late (--hang-timeout)",
                 server->options.hang_timeout_ms);
@@ -334,4 +355,6 @@ void scheduler_watch(struct server *server) {
 void scheduler_forget(struct scheduler *scheduler, struct share *small, struct share *large) {
   set_listed(scheduler, small, false);
   set_listed(scheduler, large, false);
+  if (large->user->served_ns < large->served_ns)
+    large->user->served_ns = large->served_ns;
 }

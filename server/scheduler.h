@@ -28,7 +28,7 @@ struct share {
 
 struct flight {
   uint32_t count;
-  uint64_t cost_ns, submitted_ns;
+  uint64_t cost_ns, charged_ns, submitted_ns;
   bool cost_is_guess;
   struct operation *operations[LAUNCH_OPERATIONS];
 };
@@ -37,6 +37,7 @@ struct lane {
   struct flight flights[LANE_DEPTH];
   uint64_t submitted, finished;
   uint64_t cost_ns;       /* of what is unfinished */
+  unsigned guesses;       /* unfinished launches whose cost is one */
   uint64_t finished_ns;   /* when the last launch was found finished */
   uint64_t seen, seen_ns; /* for scheduler_watch: `finished` when it was first seen busy there, and when that was */
   struct share *holder;   /* of a large lane that is in use */
@@ -59,6 +60,14 @@ void scheduler_offer(struct stream *stream);
 /* Takes in finished launches, and starts what can start. Both return whether there was any. */
 bool scheduler_collect(struct server *server);
 bool scheduler_dispatch(struct server *server);
+
+/* False if short work waits though a lane is free: it waits for a launch to be made, which will not wake the loop. */
+static inline bool scheduler_may_sleep(const struct scheduler *scheduler) {
+  for (unsigned index = 0; scheduler->small && index < SMALL_LANES; index++)
+    if (scheduler->lanes[index].submitted == scheduler->lanes[index].finished)
+      return false;
+  return true;
+}
 
 /* Makes the failure fatal if a launch is later than --hang-timeout. It needs a call now and then while any is out. */
 void scheduler_watch(struct server *server);

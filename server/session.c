@@ -9,8 +9,6 @@
 #include <unistd.h>
 #include <utlist.h>
 
-enum { FREE_STREAMS = 16 };
-
 static const char *const kind_names[] = {
     [OBJECT_BUFFER] = "buffer", [OBJECT_POOL] = "pool", [OBJECT_KERNEL] = "kernel", [OBJECT_FUNCTION] = "function"};
 
@@ -112,10 +110,9 @@ gpuprim_status session_stream(struct session *session, uint32_t id, struct strea
     if (!(streams[id] = malloc(sizeof **streams)))
       return no_memory(error);
     *streams[id] = (struct stream){.session = session, .id = id};
-    /* The first few are never refused, so that a user at the limit can still connect and remove a name. */
-    session->user->objects++;
-    if (id >= FREE_STREAMS)
-      TRY(user_check_objects(session->server, session->user, error));
+    /* Even a stream that is refused takes memory, so there has to be an end. */
+    if (++session->user->objects > 2 * (uint64_t)session->server->options.user.objects + LIMIT_STREAMS && id)
+      return user_check_objects(session->server, session->user, error);
   }
   *stream = streams[id];
   return GPUPRIM_OK;

@@ -18,7 +18,9 @@ struct stream {
 
   uint64_t skip_from; /* 0, or the first ticket that failed since the last "wait" */
   bool failure_told;
+  bool admitted; /* within its user's limit on objects */
 
+  uint64_t guess_ns;        /* 0, or what each took in its last launch of requests whose cost was unknown */
   unsigned in_flight, lane; /* requests on the device; they are all on one lane */
 
   struct stream **list, *prev, *next;

@@ -15,17 +15,19 @@ struct server;
 enum {
   USER_HOST_BUFFERS = 16384,     /* each is a mapping in the daemon, which has only so many */
   USER_KERNELS = 16384,          /* each is a tree */
+  USER_NAMES = 16384,            /* a listing walks them all */
   USER_QUEUED_BYTES = 256 << 20, /* inline data and unsent replies */
 };
 
 struct user {
   uint32_t id;
-  uint64_t connections, objects, kernels, host_buffers;
+  uint64_t connections, objects, kernels, host_buffers, names;
   uint64_t device_bytes, host_bytes, leaving_host_bytes;
   uint64_t queued_requests, queued_bytes;
   unsigned jobs, compiling;
   uint64_t minute_ns, compiles; /* the programs that it has had built in the minute that began then */
   unsigned shares[2], lanes;    /* the scheduler's: its clients with small and with large work, and their large lanes */
+  uint64_t served_ns;           /* and the most that one of its past clients was served */
   UT_hash_handle hh;
 };
 

@@ -149,6 +149,7 @@ const struct backend_table cuda_backend = {
     .unload = cuda_unload,
     .describe = cuda_loop_describe,
     .submit = cuda_submit,
+    .is_launching = cuda_is_launching,
     .poll = cuda_poll,
     .arm = cuda_arm,
 };

@@ -1,5 +1,6 @@
 #include "kernels/cuda/lanes.h"
 
+#include "kernels/cuda/launcher.h"
 #include "kernels/cuda/loop.h"
 #include "kernels/cuda/merged.h"
 #include "kernels/cuda/move.h"
@@ -8,6 +9,7 @@
 
 #include <cudaTypedefs.h>
 #include <errno.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdalign.h>
@@ -23,16 +25,19 @@ struct host_part {
 };
 
 struct flight {
-  struct launch launch;
+  alignas(64) struct launch launch;
+  struct lane *lane;
+  uint64_t number;
   cudaEvent_t end;
-  bool recorded;
+  bool recorded, follows_allocation;
 };
 
 struct lane {
   struct cuda *cuda;
   cudaStream_t stream;
   struct host_part *host;
-  struct place place;
+  cudaEvent_t allocated;
+  alignas(64) struct place place; /* belongs to whichever thread launches */
   struct flight flights[LANE_DEPTH];
   uint64_t submitted, finished, allocations_seen;
 
@@ -46,9 +51,9 @@ struct lanes {
   struct lane all[LANES];
   struct host_part *host;
   struct device_place *device;
-  cudaEvent_t allocated;
+  struct launcher launcher;
   PFN_cuStreamWriteValue64_v11070 write_value;
-  _Atomic cudaError_t failure; /* what a waker found */
+  _Atomic cudaError_t failure; /* what a launch or a waker found */
 };
 
 static void *wake_on_events(void *argument) {
@@ -74,21 +79,25 @@ static cudaError_t open_lane(struct cuda *cuda, unsigned index, int priority) {
   CUDA_TRY(cudaMemsetAsync(lane->place.device, 0, sizeof *lane->place.device, lane->stream));
   for (struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++)
     CUDA_TRY(cudaEventCreateWithFlags(&flight->end, cudaEventDisableTiming | cudaEventBlockingSync));
+  CUDA_TRY(cudaEventCreateWithFlags(&lane->allocated, cudaEventDisableTiming));
   sem_init(&lane->armed, 0, 0);
   return pthread_create(&lane->waker, NULL, wake_on_events, lane) ? cudaErrorOperatingSystem : cudaSuccess;
 }
 
+static void take_off(void *argument);
+
 cudaError_t cuda_lanes_open(struct cuda *cuda) {
-  struct lanes *lanes = cuda->lanes = calloc(1, sizeof *lanes);
+  struct lanes *lanes = cuda->lanes = aligned_alloc(alignof(struct lanes), sizeof *lanes);
   if (!lanes)
     return cudaErrorMemoryAllocation;
+  memset(lanes, 0, sizeof *lanes);
   CUDA_TRY(cudaGetDriverEntryPointByVersion("cuStreamWriteValue64", (void **)&lanes->write_value, 11070,
                                             cudaEnableDefault, NULL));
   if (!lanes->write_value)
     return cudaErrorNotSupported;
   CUDA_TRY(cudaHostAlloc((void **)&lanes->host, LANES * sizeof *lanes->host, cudaHostAllocMapped));
   CUDA_TRY(cudaMalloc((void **)&lanes->device, LANES * sizeof *lanes->device));
-  CUDA_TRY(cudaEventCreateWithFlags(&lanes->allocated, cudaEventDisableTiming));
+  CUDA_TRY(launcher_open(&lanes->launcher, cuda, take_off));
   int last, first;
   CUDA_TRY(cudaDeviceGetStreamPriorityRange(&last, &first));
   for (unsigned index = 0; index < LANES; index++)
@@ -98,15 +107,16 @@ cudaError_t cuda_lanes_open(struct cuda *cuda) {
 
 void cuda_lanes_close(struct cuda *cuda) {
   struct lanes *lanes = cuda->lanes;
+  launcher_close(&lanes->launcher);
   for (struct lane *lane = lanes->all; lane < lanes->all + LANES; lane++) {
     lane->awaited = NULL;
     sem_post(&lane->armed);
     pthread_join(lane->waker, NULL);
     for (const struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++)
       cudaEventDestroy(flight->end);
+    cudaEventDestroy(lane->allocated);
     cudaStreamDestroy(lane->stream);
   }
-  cudaEventDestroy(lanes->allocated);
   cudaFree(lanes->device);
   cudaFreeHost(lanes->host);
   free(lanes);
@@ -144,23 +154,46 @@ static cudaError_t start(const struct lanes *lanes, struct launch launch, struct
   return (cudaError_t)lanes->write_value(place->stream, (CUdeviceptr)place->finished, place->launches, 0);
 }
 
-static cudaError_t submit(struct cuda *cuda, unsigned index, struct launch launch) {
-  struct lanes *lanes = cuda->lanes;
-  struct lane *lane = &lanes->all[index];
-  struct flight *flight = &lane->flights[lane->submitted % LANE_DEPTH];
-  if (lane->allocations_seen != cuda->allocations) {
-    lane->allocations_seen = cuda->allocations;
-    CUDA_TRY(cudaEventRecord(lanes->allocated, cuda->memory_stream));
-    CUDA_TRY(cudaStreamWaitEvent(lane->stream, lanes->allocated, 0));
+/* For Nsight: the category is the lane, from 1, and the payload the number of requests. */
+static void begin_range(const struct flight *flight) {
+  static const char *const names[] = {
+      [OPERATION_FILL] = "fill",          [OPERATION_COPY] = "copy", [OPERATION_WRITE] = "write",
+      [OPERATION_READ] = "read",          [OPERATION_SCAN] = "scan", [OPERATION_LOOP] = "loop kernel",
+      [OPERATION_PRIMITIVE] = "primitive"};
+  const enum operation_kind kind = flight->launch.operations[0]->kind;
+  const char *merged = kind == OPERATION_LOOP ? "merged loop kernels" : "merged scans and moves";
+  nvtxRangePushEx(&(nvtxEventAttributes_t){.version = NVTX_VERSION,
+                                           .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                           .category = (uint32_t)(flight->lane - flight->lane->cuda->lanes->all) + 1,
+                                           .payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64,
+                                           .payload.ullValue = flight->launch.count,
+                                           .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                           .message.ascii = flight->launch.chains ? merged : names[kind]});
+}
+
+/* It works on a copy, since the loop may reuse a flight as soon as the device has finished it. */
+static cudaError_t start_flight(const struct flight *given) {
+  const struct flight flight = *given;
+  struct lane *lane = flight.lane;
+  if (flight.follows_allocation) {
+    CUDA_TRY(cudaEventRecord(lane->allocated, lane->cuda->memory_stream));
+    CUDA_TRY(cudaStreamWaitEvent(lane->stream, lane->allocated, 0));
   }
-  flight->launch = launch;
-  lane->place.host = &lane->host->places[lane->submitted % LANE_DEPTH];
-  lane->place.launches = ++lane->submitted;
+  lane->place.host = &lane->host->places[(flight.number - 1) % LANE_DEPTH];
+  lane->place.launches = flight.number;
   lane->place.staged_bytes = 0;
-  CUDA_TRY(start(lanes, launch, &lane->place));
-  /* On a small lane, an event behind the last launch is soon enough, and is recorded only if the daemon sleeps. */
-  flight->recorded = index >= SMALL_LANES;
-  return flight->recorded ? cudaEventRecord(flight->end, lane->stream) : cudaSuccess;
+  CUDA_TRY(start(lane->cuda->lanes, flight.launch, &lane->place));
+  return flight.recorded ? cudaEventRecord(flight.end, lane->stream) : cudaSuccess;
+}
+
+static void take_off(void *argument) {
+  const struct flight *flight = argument;
+  struct lanes *lanes = flight->lane->cuda->lanes;
+  begin_range(flight);
+  const cudaError_t result = start_flight(flight);
+  nvtxRangePop();
+  if (result != cudaSuccess)
+    lanes->failure = result;
 }
 
 static gpuprim_status check_fatal(cudaError_t result, struct error *error) {
@@ -171,8 +204,22 @@ static gpuprim_status check_fatal(cudaError_t result, struct error *error) {
 }
 
 gpuprim_status cuda_submit(struct backend *backend, unsigned index, struct launch launch, struct error *error) {
-  return check_fatal(submit(cuda_of(backend), index, launch), error);
+  const struct cuda *cuda = cuda_of(backend);
+  struct lane *lane = &cuda->lanes->all[index];
+  struct flight *flight = &lane->flights[lane->submitted++ % LANE_DEPTH];
+  /* On a small lane, an event behind the last launch is soon enough, and is recorded only if the daemon sleeps. */
+  *flight = (struct flight){launch,
+                            lane,
+                            lane->submitted,
+                            flight->end,
+                            .recorded = index >= SMALL_LANES,
+                            .follows_allocation = lane->allocations_seen != cuda->allocations};
+  lane->allocations_seen = cuda->allocations;
+  launcher_run(&cuda->lanes->launcher, flight, launch.hurried);
+  return check_fatal(cuda->lanes->failure, error);
 }
+
+bool cuda_is_launching(struct backend *backend) { return launcher_is_busy(&cuda_of(backend)->lanes->launcher); }
 
 static void land(struct lane *lane) {
   const size_t slot = lane->finished++ % LANE_DEPTH;
@@ -204,6 +251,10 @@ gpuprim_status cuda_poll(struct backend *backend, uint64_t finished[LANES], stru
 
 void cuda_arm(struct backend *backend) {
   const struct cuda *cuda = cuda_of(backend);
+  if (cuda_is_launching(backend) || cuda->lanes->failure) { /* some launch has no event to wait for */
+    cuda->options.wake(cuda->options.wake_context);
+    return;
+  }
   for (struct lane *lane = cuda->lanes->all; lane < cuda->lanes->all + LANES; lane++) {
     if (lane->finished == lane->submitted || lane->armed_for > lane->finished)
       continue;

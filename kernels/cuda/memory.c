@@ -1,6 +1,9 @@
 #include "kernels/cuda/memory.h"
 
+#include "proto/spin.h"
+
 #include <inttypes.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -52,13 +55,24 @@ uint64_t cuda_pinned_piece(const void *address, uint64_t size_bytes) {
   return size_bytes < room_bytes ? size_bytes : room_bytes;
 }
 
+/* With a size of 0 it unpins. Workers take turns, or they would fill each other's gaps. */
+static cudaError_t change_piece(void *at, uint64_t size_bytes) {
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  static uint64_t last_ns;
+  pthread_mutex_lock(&turn);
+  if (now_ns() - last_ns < GAP_US * UINT64_C(1000))
+    usleep(GAP_US);
+  const cudaError_t result =
+      size_bytes ? cudaHostRegister(at, size_bytes, cudaHostRegisterMapped) : cudaHostUnregister(at);
+  last_ns = now_ns();
+  pthread_mutex_unlock(&turn);
+  return result;
+}
+
 void cuda_unpin(struct backend *backend, void *mapping, uint64_t size_bytes) {
   cuda_enter(cuda_of(backend));
-  for (char *at = mapping, *end = at + size_bytes; at < end; at += cuda_pinned_piece(at, (uint64_t)(end - at))) {
-    if (at != mapping)
-      usleep(GAP_US);
-    cudaHostUnregister(at);
-  }
+  for (char *at = mapping, *end = at + size_bytes; at < end; at += cuda_pinned_piece(at, (uint64_t)(end - at)))
+    change_piece(at, 0);
 }
 
 gpuprim_status cuda_pin(struct backend *backend, void *mapping, uint64_t size_bytes, struct error *error) {
@@ -67,7 +81,7 @@ gpuprim_status cuda_pin(struct backend *backend, void *mapping, uint64_t size_by
     char *at = (char *)mapping + done;
     piece = cuda_pinned_piece(at, size_bytes - done);
     madvise(at, piece, MADV_POPULATE_WRITE); /* so that the driver does not take the faults under its lock */
-    const cudaError_t result = cudaHostRegister(at, piece, cudaHostRegisterMapped);
+    const cudaError_t result = change_piece(at, piece);
     if (result != cudaSuccess) {
       cuda_unpin(backend, mapping, done);
       return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "cannot pin %" PRIu64 " bytes of host memory: %s", size_bytes,

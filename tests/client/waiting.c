@@ -75,6 +75,22 @@ Test(watching, a_ticket_is_not_lost_when_a_wait_reads_its_announcement) {
   gpuprim_disconnect(gpu);
 }
 
+Test(watching, streams_take_turns) {
+  enum { STREAMS = 8 };
+  gpuprim *gpu = connect_shared();
+  for (int i = 0; i < STREAMS; i++) {
+    const gpuprim_env env = {.stream = new_stream(gpu)};
+    device_view(gpu, GPUPRIM_U8, 1, &env);
+    assert_ok(gpuprim_watch(gpu, gpuprim_last_ticket(gpu, env.stream), NULL));
+  }
+  for (uint64_t i = 0; i < 3 * (uint64_t)STREAMS; i++) {
+    const gpuprim_ticket ticket = next_completion(gpu).ticket;
+    cr_assert_eq(ticket.stream, i % STREAMS);
+    assert_ok(gpuprim_watch(gpu, ticket, NULL));
+  }
+  gpuprim_disconnect(gpu);
+}
+
 Test(watching, the_daemons_death_ends_every_watch) {
   struct test_daemon daemon = daemon_start_program(FAULTY_DAEMON, NULL);
   gpuprim *gpu = daemon_connect(&daemon);

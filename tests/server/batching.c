@@ -69,7 +69,8 @@ Test(batching, mixed_scans_of_several_clients_share_launches_and_keep_their_bits
   thaw(&daemon);
   for (unsigned i = 0; i < 3 * CLIENTS; i++)
     assert_ok(gpuprim_wait(clients[i / 3].gpu, clients[i / 3].streams[i % 3], GPUPRIM_FOREVER));
-  cr_assert_lt(usage_of(clients->gpu).launches - launches, testing_on_gpu() ? CLIENTS * 3 : CLIENTS * EACH / 2);
+  /* The CPU merges only the four shortest lengths. */
+  cr_assert_lt(usage_of(clients->gpu).launches - launches, testing_on_gpu() ? CLIENTS * 3 : CLIENTS * EACH * 3 / 4);
   for (const struct client *client = clients; client < clients + CLIENTS; client++) {
     uint64_t *alone = contents(client->gpu, client->alone), *merged = contents(client->gpu, client->merged);
     cr_assert(alone[SLOT + 1] && !memcmp(alone, merged, sizeof values));

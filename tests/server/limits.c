@@ -69,6 +69,22 @@ Test(limits, objects) {
   assert_ok(gpuprim_buffer_create(second, &buffer, 1, NULL, NULL));
 }
 
+Test(limits, a_stream_too_many_is_refused_and_the_connection_goes_on) {
+  start("--user-objects=20");
+  gpuprim_buffer *spare = device_view(second, GPUPRIM_U8, 1, NULL).buffer;
+  const gpuprim_view view = device_view(first, GPUPRIM_I32, 1, NULL);
+  gpuprim_env env = {0};
+  for (int i = 0; i < 16; i++) {
+    env.stream = new_stream(first);
+    assert_ok(gpuprim_fill(first, gpuprim_int(1), view, &env));
+  }
+  env.stream = new_stream(first);
+  for (int i = 0; i < 2; i++)
+    assert_fails(gpuprim_fill(first, gpuprim_int(2), view, &env), GPUPRIM_LIMIT, "--user-objects");
+  assert_ok(gpuprim_buffer_destroy(second, spare, NULL));
+  assert_ramp(first, view, 1, 0, &env);
+}
+
 Test(limits, queued_requests_wait_and_none_is_lost) {
   start("--user-requests=50");
   const gpuprim_view mine = device_view(first, GPUPRIM_I32, 2, NULL), yours = device_view(second, GPUPRIM_I32, 2, NULL);
@@ -79,10 +95,10 @@ Test(limits, queued_requests_wait_and_none_is_lost) {
          gpuprim_wait(first, NULL, accepted % 100 ? 0 : 10) == GPUPRIM_TIMEOUT)
     accepted++;
   cr_assert(strstr(gpuprim_last_error(), "--user-requests") && accepted < 4096, "%d", accepted);
-  assert_ok(gpuprim_fill(second, gpuprim_int(9), yours, &later));
-  assert_fails(gpuprim_wait(second, NULL, 20), GPUPRIM_TIMEOUT, "not done");
-  release_streams(&own);
+  for (int i = 0; i < 10; i++) /* another client goes on, a request at a time */
+    assert_ok(gpuprim_fill(second, gpuprim_int(i), yours, &later));
   assert_ramp(second, yours, 9, 0, NULL);
+  release_streams(&own);
   assert_ramp(first, mine, 1, accepted, NULL);
 }
 
