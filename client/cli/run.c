@@ -7,13 +7,30 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { KEY_KERNEL = 0x100, KEY_OUT, KEY_TIME_LIMIT, KEY_DETERMINISM };
+enum {
+  KEY_KERNEL = 0x100,
+  KEY_OUT,
+  KEY_TIME_LIMIT,
+  KEY_DETERMINISM,
+  KEY_POLICY,
+  KEY_TEAM_SIZE,
+  KEY_CACHE,
+  KEY_EMIT,
+  KEY_DESCRIBE
+};
+
+#define CACHES "thread-idx, block-dim, block-idx and grid-dim"
 
 static const struct argp_option options[] = {
     {"kernel", KEY_KERNEL, "NAME", 0, "The kernel to run, if the file has several", 0},
     {"out", KEY_OUT, "NAME=FILE", 0, "Write this array to a file, or with - to standard output; may be repeated", 0},
     {"time-limit", KEY_TIME_LIMIT, "MS", 0, "Stop the kernel after so many milliseconds, not at the daemon's limit", 0},
     DETERMINISM_OPTION(KEY_DETERMINISM),
+    {"policy", KEY_POLICY, "POLICY", 0, "Spread threads loops by one of:" NAMES_IN(GPUPRIM_POLICIES), 0},
+    {"team-size", KEY_TEAM_SIZE, "X[,Y[,Z]]", 0, "The threads of a team, instead of a size that fits its loops", 0},
+    {"cache", KEY_CACHE, "LIST", 0, "What the launch context caches, between commas: any of " CACHES, 0},
+    {"emit", KEY_EMIT, "cuda|c", 0, "Print the generated code, and run nothing", 0},
+    {"describe", KEY_DESCRIBE, NULL, 0, "Print the registers and memory that the kernel needs, and run nothing", 0},
     {0}};
 
 struct assignment {
@@ -28,6 +45,8 @@ struct request {
   size_t assignment_count;
   gpuprim_launch_options launch;
   gpuprim_env env;
+  gpuprim_code code;
+  bool describes;
 };
 
 static void add_assignment(const struct argp_state *state, char *text, bool out) {
@@ -37,6 +56,34 @@ static void add_assignment(const struct argp_state *state, char *text, bool out)
     USAGE_ERROR(state, "'%s' is not of the form %s", text, out ? "NAME=FILE" : "NAME=VALUE or NAME=FILE");
   *equals = '\0';
   request->assignments[request->assignment_count++] = (struct assignment){text, equals + 1, out};
+}
+
+static gpuprim_policy parse_policy(const struct argp_state *state, const char *name) {
+  for (gpuprim_policy policy = 0; gpuprim_policy_name(policy); policy++)
+    if (!strcmp(name, gpuprim_policy_name(policy)))
+      return policy;
+  USAGE_ERROR(state, "--policy is '%s', but must be one of:" NAMES_IN(GPUPRIM_POLICIES), name);
+}
+
+static void parse_team_size(const struct argp_state *state, char *list, uint32_t size[3]) {
+  memset(size, 0, 3 * sizeof *size);
+  for (size_t i = 0; list; i++)
+    if (i == 3 || number_parse(strsep(&list, ","), GPUPRIM_U32, &size[i]) != NUMBER_OK || !size[i])
+      USAGE_ERROR(state, "--team-size must be one to three whole numbers from 1, between commas, such as 32,8");
+}
+
+static void parse_caches(const struct argp_state *state, char *list, gpuprim_launch_options *launch) {
+  while (list) {
+    const char *name = strsep(&list, ",");
+    bool *caches = !strcmp(name, "thread-idx")  ? &launch->cache_thread_idx
+                   : !strcmp(name, "block-dim") ? &launch->cache_block_dim
+                   : !strcmp(name, "block-idx") ? &launch->cache_block_idx
+                   : !strcmp(name, "grid-dim")  ? &launch->cache_grid_dim
+                                                : NULL;
+    if (!caches)
+      USAGE_ERROR(state, "--cache has '%s', but takes only " CACHES, name);
+    *caches = true;
+  }
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state) {
@@ -66,31 +113,50 @@ static error_t parse_option(int key, char *value, struct argp_state *state) {
   case KEY_DETERMINISM:
     request->env.determinism = parse_determinism(state, value);
     break;
+  case KEY_POLICY:
+    request->launch.policy = parse_policy(state, value);
+    break;
+  case KEY_TEAM_SIZE:
+    parse_team_size(state, value, request->launch.team_size);
+    break;
+  case KEY_CACHE:
+    parse_caches(state, value, &request->launch);
+    break;
+  case KEY_EMIT:
+    request->code = !strcmp(value, "cuda") ? GPUPRIM_CUDA_CODE : !strcmp(value, "c") ? GPUPRIM_C_CODE : GPUPRIM_NO_CODE;
+    if (!request->code)
+      USAGE_ERROR(state, "--emit is '%s', but must be cuda or c", value);
+    break;
+  case KEY_DESCRIBE:
+    request->describes = true;
+    break;
+  case ARGP_KEY_END:
+    if (request->code && request->describes)
+      USAGE_ERROR(state, "--emit and --describe both print to standard output: choose one");
+    for (size_t i = 0; (request->code || request->describes) && i < request->assignment_count; i++)
+      if (request->assignments[i].out)
+        USAGE_ERROR(state, "--emit and --describe run nothing, so there is no result for --out");
+    break;
   default:
     return ARGP_ERR_UNKNOWN;
   }
   return 0;
 }
 
-static bool compile_text(const struct request *request, const struct input *file, struct call *call) {
-  if (memchr(file->bytes, '\0', file->size_bytes))
-    return FAILURE("%s is not text: if it is UTF-16, save it as UTF-8", file->name);
+static bool compile_text(const struct request *request, const char *source, struct call *call) {
   if (!connection_open(request->connection))
     return false;
   call->gpu = request->connection->gpu;
-  char *source = strndup(file->bytes, file->size_bytes);
+  const char *path = strcmp(request->source_path, "-") ? request->source_path : "standard input";
   const gpuprim_kernel_options named = {.name = request->kernel_name,
-                                        .file_name = strlen(file->name) > NAME_MAX ? basename(file->name) : file->name};
-  const bool ok = source ? succeeded(gpuprim_kernel_create(call->gpu, &call->function, source, &named, &request->env))
-                         : FAILURE("out of memory");
-  free(source);
-  return ok;
+                                        .file_name = strlen(path) > NAME_MAX ? basename(path) : path};
+  return succeeded(gpuprim_kernel_create(call->gpu, &call->function, source, &named, &request->env));
 }
 
 static bool compile(const struct request *request, struct call *call) {
-  struct input file;
-  const bool ok = input_open(&file, request->source_path) && compile_text(request, &file, call);
-  input_close(&file);
+  char *source = input_read_source(request->source_path);
+  const bool ok = source && compile_text(request, source, call);
+  free(source);
   if (!ok)
     return false;
   const size_t count = gpuprim_kernel_parameter_count(call->function);
@@ -245,11 +311,31 @@ static bool launch(const struct request *request, struct call *call) {
   return true;
 }
 
+/* The code depends on no argument. */
+static bool show(const struct request *request, const struct call *call) {
+  if (request->code) {
+    char *code = NULL;
+    if (!succeeded(
+            gpuprim_kernel_code(call->gpu, call->function, request->code, &code, &request->launch, &request->env)))
+      return false;
+    fputs(code, stdout);
+    free(code);
+  } else {
+    gpuprim_description needs;
+    if (!succeeded(gpuprim_kernel_describe(call->gpu, call->function, &needs, &request->launch, &request->env)))
+      return false;
+    printf("registers %u\nshared_bytes %u\nlocal_bytes %u\n", needs.registers, needs.shared_bytes, needs.local_bytes);
+  }
+  return (!fflush(stdout) && !ferror(stdout)) || FAILURE("cannot write to standard output: %m");
+}
+
 static int run(const struct request *request, struct call *call) {
   if (!paths_are_apart(request))
     return EXIT_USAGE;
   if (!compile(request, call))
     return EXIT_FAILURE;
+  if (request->code || request->describes)
+    return show(request, call) ? EXIT_SUCCESS : EXIT_FAILURE;
   if (bind_all(request, call)) {
     if (!open_files(request->connection, call))
       return EXIT_FAILURE;

@@ -106,6 +106,7 @@ static void analyse_element(struct analysis *analysis, struct node *node, bool l
     if (loads)
       load_early(analysis, node);
   }
+  node->variable->pooled |= analysis->region != REGION_THREADS;
   if (analysis->region == REGION_TEAM && is_common(array))
     analysis->weight += 2 * BARRIER_WEIGHT;
   node->uses |= array->storage == STORAGE_LOCAL ? array->uses : USES_MEMORY | USES_UNTRACKED;
@@ -125,6 +126,7 @@ static void analyse_assignment(struct analysis *analysis, struct node *node) {
 static void analyse_combination(struct analysis *analysis, struct node *node) {
   struct lang_kernel *kernel = analysis->compiler->kernel;
   analyse_assignment(analysis, node);
+  node->operands[0]->variable->pooled = true;
   if (analysis->region != REGION_KERNEL && node->combiner.reduces)
     place_reduction(analysis, node);
   else if (analysis->region != REGION_KERNEL && is_floating(node->operands[0]->type) && !kernel->float_atomic)

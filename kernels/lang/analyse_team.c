@@ -45,15 +45,39 @@ static const struct node *find_spread_inner(const struct node *loop) {
   return round.touched & inside.written ? NULL : round.inner;
 }
 
+struct nest {
+  struct counter *counters[MAX_LEVELS];
+  uint32_t depth;
+};
+
+static bool see_owners(const struct node *node, void *context) {
+  const struct nest *nest = context;
+  if (node->kind != NODE_ELEMENT || node->variable->storage != STORAGE_SHARED)
+    return true;
+  struct variable *array = node->variable;
+  array->pooled |= array->rank < nest->depth || (array->owner_count && array->owner_count != nest->depth);
+  array->owner_count = nest->depth;
+  for (uint32_t i = 0; !array->pooled && i < nest->depth; i++) {
+    const struct counter *counter = nest->counters[i];
+    const struct node *index = node->operands[i];
+    array->pooled = index->kind != NODE_VARIABLE || index->variable != counter->variable || !has_fixed_trips(counter) ||
+                    counter->start->bits != 0 || counter->step->bits != 1;
+    if (!array->owners[i] || counter->most_trips > array->owners[i]->most_trips)
+      array->owners[i] = counter;
+  }
+  return true;
+}
+
 void spread_threads(struct analysis *analysis, const struct node *outermost) {
   struct phase *phase = analysis->phase;
-  struct counter *counters[MAX_LEVELS];
-  uint32_t depth = 0;
-  for (const struct node *loop = outermost; loop && depth < MAX_LEVELS; loop = find_spread_inner(loop))
-    counters[depth++] = loop->counter;
+  struct nest nest = {0};
+  for (const struct node *loop = outermost; loop && nest.depth < MAX_LEVELS; loop = find_spread_inner(loop))
+    nest.counters[nest.depth++] = loop->counter;
+  visit(outermost, see_owners, &nest);
+  const uint32_t depth = nest.depth;
   phase->depth = depth > phase->depth ? depth : phase->depth;
   for (uint32_t i = 0; i < depth; i++) {
-    struct counter *counter = counters[i];
+    struct counter *counter = nest.counters[i];
     counter->spread = true;
     counter->spans = !i;
     counter->dimension = depth - 1 - i;

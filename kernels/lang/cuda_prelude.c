@@ -148,7 +148,9 @@ const char cuda_reduction_prelude[] =
     "  return x;\n"
     "}\n"
     "#define FOLD(T, op, r) r = fold<TEAM, T, op>(r, thread)\n"
-    "#define FOR_RESULTS _Pragma(\"unroll 4\") for (u32 part = thread; part < parts; part += TEAM)\n"
+    "#define FOR_RESULTS \\\n"
+    "  for (u32 base = thread; base < parts; base += 4 * TEAM) \\\n"
+    "    _Pragma(\"unroll\") for (u32 u = 0, part = base; u < 4; u++, part += TEAM)\n"
     "#define RESULT(T, at) *(volatile T *)(at)\n"
     "#define FOR_PARTS _Pragma(\"unroll 1\") for (u32 part = block; part < parts; part += blocks)\n"
     /* Thread 0 has written its block's results. */

@@ -138,6 +138,8 @@ void emit_prefetches(struct emitter *emitter);
 void emit_context(struct emitter *emitter);
 /* A threads loop that is spread over the team. */
 void emit_spread(struct emitter *emitter, const struct node *loop, const struct level *level);
+/* How many leading indices of an array only pick the thread, which then keeps its part of the array to itself. */
+uint32_t count_owning_indices(const struct emitter *emitter, const struct variable *array);
 /* The declarations of shared memory that follow each other from `first` on. Returns the last. */
 const struct node *emit_shared(struct emitter *emitter, const struct node *first);
 

@@ -30,6 +30,7 @@ static struct place emit_place(struct emitter *emitter, const struct node *node,
   const struct variable *array = node->variable;
   const gpuprim_type type = offset_type(emitter, node);
   const char *name = gpuprim_type_name(type);
+  const uint32_t owning = count_owning_indices(emitter, array);
   struct place place = {.offset = {"0"}};
   for (uint32_t i = 0; i < array->rank; i++) {
     const struct node *operand = node->operands[i];
@@ -45,9 +46,11 @@ static struct place emit_place(struct emitter *emitter, const struct node *node,
         line(emitter, "if (!%s) FAIL(%#x);", valid.text, failure_word(FAILURE_INDEX, node->offset, array->number, i));
       place.valid = *place.valid.text ? define(emitter, GPUPRIM_BOOL, "%s & %s", place.valid.text, valid.text) : valid;
     }
-    place.offset =
-        i ? define(emitter, type, "%s * (%s)%s + (%s)%s", place.offset.text, name, extent.text, name, index.text)
-          : define(emitter, type, "(%s)%s", name, index.text);
+    if (i > owning)
+      place.offset =
+          define(emitter, type, "%s * (%s)%s + (%s)%s", place.offset.text, name, extent.text, name, index.text);
+    else if (i == owning)
+      place.offset = define(emitter, type, "(%s)%s", name, index.text);
   }
   return place;
 }

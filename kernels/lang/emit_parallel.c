@@ -148,10 +148,14 @@ void close_parts(struct emitter *emitter) {
   line(emitter, "if (IS_LAST()) {");
   open_reductions(emitter, reductions);
   line(emitter, "FOR_RESULTS {");
-  for (uint32_t i = 0; i < reductions->count; i++)
-    line(emitter, "UPDATE(%s, LANE(r%u, part %% TEAM), RESULT(%s, %s + part));",
-         combiner_name(reductions->nodes[i]).text, reductions->nodes[i]->accumulator, type_of(reductions->nodes[i]),
-         partials(emitter, i).text);
+  for (uint32_t i = 0; i < reductions->count; i++) {
+    const struct node *node = reductions->nodes[i];
+    /* With no branch round them, a GPU has several of these loads in flight. */
+    const struct value result = define(emitter, node->operands[0]->type, "RESULT(%s, %s + (part < parts ? part : 0))",
+                                       type_of(node), partials(emitter, i).text);
+    line(emitter, "if (part < parts) UPDATE(%s, LANE(r%u, part %% TEAM), %s);", combiner_name(node).text,
+         node->accumulator, result.text);
+  }
   line(emitter, "}");
   fold_reductions(emitter, reductions);
   line(emitter, "if (!thread) {");

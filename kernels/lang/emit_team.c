@@ -4,7 +4,10 @@
  * where a thread finds its index and the width, and in whether it loops. */
 #include "kernels/lang/emit.h"
 
-enum { MOST_COPIES = 8 }; /* of a body, by unrolling rounds */
+enum {
+  MOST_COPIES = 8,      /* of a body, by unrolling rounds */
+  MOST_OWN_BYTES = 256, /* of a shared array, in a thread's registers */
+};
 
 static void cache(struct emitter *emitter, const char *member, const char *source, uint32_t count) {
   for (uint32_t i = 0; i < count; i++)
@@ -160,13 +163,35 @@ static bool declares_shared(const struct node *node) {
   return node && node->kind == NODE_DECLARE && node->variable->storage == STORAGE_SHARED;
 }
 
+static uint32_t count_from(const struct variable *array, uint32_t dimension) {
+  uint32_t count = array->count;
+  for (uint32_t i = 0; i < dimension; i++)
+    count /= (uint32_t)array->extents[i]->bits;
+  return count;
+}
+
+uint32_t count_owning_indices(const struct emitter *emitter, const struct variable *array) {
+  if (emitter->target != LANG_CUDA || array->storage != STORAGE_SHARED || array->pooled ||
+      count_from(array, array->owner_count) * gpuprim_type_size(array->type) > MOST_OWN_BYTES)
+    return 0;
+  for (uint32_t i = 0; i < array->owner_count; i++)
+    if (array->owners[i]->most_trips > team_width(&emitter->team, array->owners[i]))
+      return 0;
+  return array->owner_count;
+}
+
 /* The first barrier is for threads that still read what an earlier iteration left there. */
 const struct node *emit_shared(struct emitter *emitter, const struct node *first) {
   const struct node *last = first;
   line(emitter, emitter->inside_loop ? "BARRIER();" : "if (!once) BARRIER();");
   for (const struct node *node = first; declares_shared(node); last = node, node = node->next) {
     const struct variable *array = node->variable;
-    line(emitter, "SHARED(%s, p%u, %u);", element_type_name(array->type), array->number, array_bytes(array));
+    const char *type = element_type_name(array->type);
+    const uint32_t owning = count_owning_indices(emitter, array);
+    if (owning)
+      line(emitter, "%s p%u[%u] = {0};", type, array->number, count_from(array, owning));
+    else
+      line(emitter, "SHARED(%s, p%u, %u);", type, array->number, array_bytes(array));
   }
   line(emitter, "BARRIER();");
   return last;

@@ -77,6 +77,12 @@ struct variable {
   const struct item *items; /* of a table */
   struct variable *next_array;
 
+  /* A, of what is shared. Unless it is pooled, every access has the indices of its threads nest as its first ones.
+   * These are the longest of those loops, the outermost first. */
+  bool pooled;
+  uint32_t owner_count;
+  const struct counter *owners[MAX_LEVELS];
+
   uint8_t uses;          /* A */
   uint32_t phase;        /* A: the one that declares it */
   uint32_t slot;         /* A: its first word in the state */

@@ -114,3 +114,23 @@ Test(run, no_output_is_replaced_unless_all_can_be) {
   expect_error("seq 4 | gpuprim run more.c --kernel split pairs=- --out a=y --out b=/dev/full", 1, "No space left");
   expect_output("cat y", "10 20 30");
 }
+
+Test(run, a_policy_comes_from_flags_and_its_code_can_be_shown) {
+  write_text("mirror.c", "kernel void mirror(const int x[3], int y[3]) {\n"
+                         "  teams (int t = 0; t < 1; t++) threads (int i = 0; i < 3; i++) y[i] = x[2 - i];\n"
+                         "}\n");
+  expect_output("gpuprim run mirror.c x=x --policy cached --cache thread-idx,block-dim --team-size 2,1", "3 2 1");
+  expect_error("gpuprim run mirror.c x=x --policy direct --team-size 2", 1, "gives this loop 2 threads");
+  expect_error("gpuprim run mirror.c x=x --policy cached --cache block-dim", 1, "does not cache threadIdx");
+  expect_output("gpuprim run mirror.c --emit cuda --team-size 7,2 | grep -o 'bounds(14) phase0_proved'",
+                "bounds(14) phase0_proved");
+  expect_output("gpuprim run mirror.c --emit c | cc -fsyntax-only -w -x c -", "");
+  expect_output("gpuprim run mirror.c --describe | cut -d' ' -f1", "registers shared_bytes local_bytes");
+  expect_error("gpuprim run mirror.c --emit c > /dev/full", 1, "cannot write");
+  expect_error("gpuprim run mirror.c --emit ptx", 2, "cuda or c");
+  expect_error("gpuprim run mirror.c --emit c --out y=z", 2, "run nothing");
+  expect_error("gpuprim run mirror.c --policy fast", 2, "auto direct loop cached");
+  expect_error("gpuprim run mirror.c --cache thread-idx,", 2, "takes only");
+  expect_error("gpuprim run mirror.c --team-size 1,2,3,4", 2, "one to three");
+  expect_error("gpuprim run mirror.c --team-size 0", 2, "one to three");
+}

@@ -54,10 +54,14 @@ kernel void tiled_product(int n, const float a[n][n], const float b[n][n], float
               sums[y][x] += as[y][j] * bs[j][x];
         barrier();
       }
+      threads (int y = 0; y < TILE; y++)
+        threads (int x = 0; x < TILE; x++)
+          as[y][x] = sums[y][x];
+      barrier();
       threads (int y = top; y < lesser(top + TILE, n); y++)
         threads (int x = left; x < left + TILE; x++)
           if (x < n)
-            c[y][x] = sums[y - top][x - left];
+            c[y][x] = as[y - top][x - left];
     }
   }
 }
