@@ -28,7 +28,6 @@ struct daemon {
   uv_async_t wake;
   uv_timer_t alarm, watch, watchdog, deadline;
   uv_signal_t signals[2];
-  bool stopping;
   char nvrtc_helper[PATH_MAX + 32];
   struct error why_cpu; /* what "auto" found instead of a GPU */
 };
@@ -74,11 +73,12 @@ static void on_deadline(uv_timer_t *timer) {
 static void on_signal(uv_signal_t *handle, int number) {
   static const struct error told = {GPUPRIM_DISCONNECTED, "it was told to stop"};
   struct daemon *daemon = handle->data;
-  const uint64_t timeout_ms = daemon->stopping ? 0 : daemon->server.options.stop_timeout_seconds * UINT64_C(1000);
+  const uint64_t timeout_ms =
+      daemon->server.stopping ? 0 : daemon->server.options.stop_timeout_seconds * UINT64_C(1000);
   uv_timer_start(&daemon->deadline, on_deadline, timeout_ms + 1, 0);
-  if (daemon->stopping)
+  if (daemon->server.stopping)
     return;
-  daemon->stopping = true;
+  daemon->server.stopping = true;
   log_line(LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
   sd_notify(false, "STOPPING=1");
   listener_close(&daemon->listener);
@@ -186,7 +186,7 @@ static void keep_watch(struct daemon *daemon) {
 }
 
 static bool has_stopped(struct daemon *daemon) {
-  if (!daemon->stopping || daemon->server.sessions)
+  if (!daemon->server.stopping || daemon->server.sessions)
     return false;
   names_free(&daemon->server);
   return !daemon->server.jobs.running;

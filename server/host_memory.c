@@ -5,6 +5,7 @@
 #include "server/session.h"
 #include "server/shared_memory.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ struct host_memory {
   struct host_memory *next_leaving;
   uint64_t size_bytes;
   bool pinning, pinned;
+  bool keeps_pages; /* for the client, since the daemon is stopping */
 };
 
 struct pin_job {
@@ -42,6 +44,9 @@ static void unpin(struct job *job) {
   struct host_memory *memory = (struct host_memory *)job;
   if (memory->pinned)
     job->server->backend->table->unpin(job->server->backend, memory->shared.address, memory->size_bytes);
+  /* A mapping that a client kept would hold pages that the daemon pays for, beyond any limit. */
+  if (!memory->keeps_pages && memory->shared.descriptor >= 0)
+    fallocate(memory->shared.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)memory->size_bytes);
   shared_memory_free(&memory->shared);
 }
 
@@ -61,6 +66,7 @@ static void finish_unpin(struct job *job) {
 
 void host_memory_release(struct host_memory *memory) {
   struct accounts *accounts = &memory->job.server->accounts;
+  memory->keeps_pages = memory->job.server->stopping;
   accounts->leaving_host_bytes += memory->size_bytes;
   memory->pool->holder->user->leaving_host_bytes += memory->size_bytes;
   *(accounts->leaving ? &accounts->last_leaving->next_leaving : &accounts->leaving) = memory;

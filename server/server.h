@@ -30,6 +30,7 @@ struct server {
   struct session *ended_sessions; /* to be freed at the end of the turn */
   uint64_t sessions, last_session_id, requests;
   uint64_t now_ns;    /* when the present turn of the loop began */
+  bool stopping;
   struct error fatal; /* the device has failed, once this has a status */
 };
 

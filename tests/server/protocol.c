@@ -164,6 +164,16 @@ Test(protocol, shared_memory_cannot_be_resized) {
   cr_assert(fcntl(memory, F_ADD_SEALS, F_SEAL_FUTURE_WRITE) && errno == EPERM);
 }
 
+Test(protocol, a_descriptor_that_is_kept_keeps_no_memory) {
+  const int client = raw_greet(NULL);
+  raw_send(client, "['create_buffer', {'id': 1, 'size_bytes': 1000000, 'memory': 'host'}]");
+  const int memory = raw_peek_descriptor(client);
+  cr_assert_eq(pwrite(memory, "x", 1, 5), 1);
+  raw_send(client, "['destroy', {'id': 1}]");
+  for (char byte = 'x'; byte; usleep(1000))
+    cr_assert_eq(pread(memory, &byte, 1, 5), 1);
+}
+
 Test(protocol, a_client_that_never_reads_is_stopped_and_later_gets_every_reply) {
   struct test_daemon daemon = daemon_start(NULL);
   const int client = raw_greet(&daemon);
