@@ -7,7 +7,7 @@ add_library(gpuprim_cli_arrays OBJECT array.c input.c npy.c output.c text.c)
 target_include_directories(gpuprim_cli_arrays PRIVATE $<TARGET_PROPERTY:gpuprim,INTERFACE_INCLUDE_DIRECTORIES>)
 
 add_executable(gpuprim_cli command.c connection.c doctor.c extents.c info.c main.c monitor.c operand.c owner.c
-                           private_daemon.c run.c scan.c scan_request.c sharing.c)
+                           primitive_request.c primitives.c private_daemon.c run.c scan.c scan_request.c sharing.c)
 set_target_properties(gpuprim_cli PROPERTIES OUTPUT_NAME gpuprim)
 target_link_libraries(gpuprim_cli PRIVATE gpuprim_cli_arrays gpuprim_cli_numbers gpuprim_static PkgConfig::JANSSON m
                                           ${CMAKE_DL_LIBS})

@@ -288,9 +288,8 @@ void cpu_primitive_run(struct workers *workers, struct operation *operation) {
     cpu_sort_run(workers, operation, job.length / primitive->rows);
     break;
   case PRIMITIVE_EXTREME:
-    if (job.length)
-      find_extremes(workers, &job);
-    else
+    find_extremes(workers, &job);
+    if (!job.length)
       operation->failure = PRIMITIVE_NO_EXTREME;
     break;
   case PRIMITIVE_RUNS:

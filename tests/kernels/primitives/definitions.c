@@ -160,7 +160,7 @@ static void check_extreme(struct trial trial) {
   const bool greatest = one_in(&dice, 2);
   const gpuprim_status status = (greatest ? gpuprim_argmax : gpuprim_argmin)(gpu, in.view, out.view, &options, NULL);
   cr_assert_eq(status, !trial.count ? GPUPRIM_INVALID : !trial.taken ? GPUPRIM_BAD_INDEX : GPUPRIM_OK);
-  for (size_t row = 0; row < trial.rows && trial.taken; row++) {
+  for (size_t row = 0; row < trial.rows && trial.count; row++) {
     const size_t first = row * trial.row_length;
     size_t best = first;
     for (size_t i = first; i < first + trial.taken && !is_nan(value_at(in, best)); i++)
