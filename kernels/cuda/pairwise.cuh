@@ -353,12 +353,13 @@ private:
 template <class S> struct Forest {
   typename S::Node siblings = {};
 
-  // Takes in the total of the 2^level tiles from `first` on.
-  __device__ void grow(unsigned first, unsigned level, typename S::Node total) {
+  // Takes in the total of the 2^level tiles from `first` on. Returns the largest subtree that ends with them.
+  __device__ typename S::Node grow(unsigned first, unsigned level, typename S::Node total) {
     for (; first >> level & 1; level++)
       total = S::join(from_lane(siblings, level), total);
     if (lane_index() == level)
       siblings = total;
+    return total;
   }
 };
 

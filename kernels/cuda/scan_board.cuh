@@ -1,9 +1,12 @@
 // How the tiles of a line learn each other's totals.
 //
-// A tile publishes its own total as soon as it has it. The last of 32 tiles also publishes theirs, the last of 1,024
-// theirs, and so on. So a tile finds its siblings in one load for each digit of its index in base 32, and no chain of
-// tiles that wait for each other is longer than that. It waits only for tiles with lower numbers, and those are handed
-// out first, so any number of blocks may be resident and scans on different lanes cannot deadlock.
+// A tile publishes its own total as soon as it has it. The last of each window of 32 also publishes the largest subtree
+// that ends with it, as in a Fenwick tree. A tile reads the totals in its own and the last few windows, and what lies
+// before those as one subtree for each bit, which is old by then. All those loads go at once: on a busy GPU each
+// further trip through memory costs several percent.
+//
+// A tile waits only for tiles with lower numbers, and those are handed out first. So any number of blocks may be
+// resident, and scans on different lanes cannot deadlock.
 //
 // A total travels in 32-bit pieces, each beside the launch's epoch in one word: the board needs no fence or clearing.
 #ifndef GPUPRIM_KERNELS_CUDA_SCAN_BOARD_CUH
@@ -41,93 +44,100 @@ template <class S> __device__ const scan_task &cut_to_length(const scan_task &ta
   }
 }
 
-template <class S> class Board {
+// A tile's view of the board, for a warp. It reads BACK windows before its own.
+template <class S, int BACK> class Board {
   using Node = typename S::Node;
-  static constexpr int WORDS = sizeof(typename S::T) / 4;
+  static constexpr int WORDS = sizeof(typename S::T) / 4, WINDOW_LEVEL = 5;
 
   struct Notice {
     u64 words[WORDS];
   };
 
-  // The nodes of one size, which the next larger ones follow.
-  struct Level {
-    u64 *nodes;
-    unsigned count, index; // `index` is the node that holds our tile
+  const unsigned epoch, count, index;
+  u64 *const nodes; // the tiles', and then the windows'
 
-    __device__ Level above() const { return {nodes + u64(count) * WORDS, count / 32, index / 32}; }
-    __device__ bool lane_reads() const { return lane_index() < index % 32; }
-  };
-
-  const unsigned epoch;
-  const Level tiles;
-
-  __device__ void publish(Level level, Node node) const {
+  __device__ void publish(unsigned at, Node node) const {
     unsigned pieces[WORDS];
     memcpy(pieces, &node.total, sizeof pieces);
 #pragma unroll
     for (int i = 0; i < WORDS; i++)
       if (lane_index() == 0)
-        store_relaxed(level.nodes + u64(level.index) * WORDS + i, u64(epoch << 1 | node.has_head) << 32 | pieces[i]);
+        store_relaxed(nodes + u64(at) * WORDS + i, u64(epoch << 1 | node.has_head) << 32 | pieces[i]);
   }
 
-  static __device__ Notice peek(Level level) {
-    Notice notice = {};
-#pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      if (level.lane_reads())
-        notice.words[i] = load_relaxed(level.nodes + u64(level.index / 32 * 32 + lane_index()) * WORDS + i);
-    return notice;
-  }
-
-  __device__ Node await(Level level, Notice notice, Node otherwise) const {
-    for (;; notice = peek(level)) {
-      bool missing = false;
-#pragma unroll
-      for (int i = 0; i < WORDS; i++)
-        missing |= level.lane_reads() && notice.words[i] >> 33 != epoch;
-      if (!__any_sync(ALL_LANES, missing))
-        break;
-      __nanosleep(POLL_NS);
-    }
+  static __device__ Node node_of(const Notice &notice) {
     unsigned pieces[WORDS];
 #pragma unroll
     for (int i = 0; i < WORDS; i++)
       pieces[i] = unsigned(notice.words[i]);
     typename S::T total;
     memcpy(&total, pieces, sizeof total);
-    return level.lane_reads() ? Node::of(total, notice.words[0] >> 32 & 1) : otherwise;
+    return Node::of(total, notice.words[0] >> 32 & 1);
+  }
+
+  // Waits for notice k at at(k), for each bit k that is set in `missing`.
+  template <int COUNT, class Place> __device__ void await(Notice (&notices)[COUNT], unsigned missing, Place at) const {
+    while (__any_sync(ALL_LANES, missing)) {
+#pragma unroll
+      for (int k = 0; k < COUNT; k++)
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+          if (missing >> k & 1)
+            notices[k].words[i] = load_relaxed(nodes + u64(at(k)) * WORDS + i);
+#pragma unroll
+      for (int k = 0; k < COUNT; k++) {
+        bool present = true;
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+          present &= notices[k].words[i] >> 33 == epoch;
+        missing &= ~(unsigned(present) << k);
+      }
+    }
   }
 
 public:
-  __device__ Board(const scan_task &task, u64 line, unsigned index)
-      : epoch(task.board.epoch), tiles{task.board.totals + line * SCAN_BOARD_NODES(task.layout.line_tiles) * WORDS,
-                                       task.layout.line_tiles, index} {}
+  __device__ Board(const scan_task &task, u64 line, unsigned tile_index)
+      : epoch(task.board.epoch), count(task.layout.line_tiles), index(tile_index),
+        nodes(task.board.totals + line * SCAN_BOARD_NODES(count) * WORDS) {}
 
-  // For a warp, with its tile's total. Returns in lane l the left sibling for bit l of the tile's index; but in a
-  // reduction only the line's last tile needs them.
-  __device__ Node meet(Node total) const {
-    const bool needs_siblings = !S::reduces || tiles.index + 1 == tiles.count;
-    Node siblings = total;
-    publish(tiles, total);
-    Level level = tiles;
-    Notice notice = peek(level);
-    bool is_last = true;
-    for (unsigned bit = 0; level.index; bit += 5, level = level.above()) {
-      const unsigned digit = level.index % 32;
-      is_last &= digit == 31;
-      if (!is_last && !needs_siblings)
-        break;
-      const Notice next = peek(level.above());
-      total = S::climb(await(level, notice, total), 32, [&](int step, Node sibling) {
-        sibling = from_lane(sibling, digit);
-        if (lane_index() == bit + step)
-          siblings = sibling;
-      });
-      if (is_last)
-        publish(level.above(), total);
-      notice = next;
+  __device__ void publish(Node total) const { publish(index, total); }
+
+  // Returns in lane l the left sibling for bit l of the tile's index. In a reduction only a line's last tile needs
+  // them.
+  __device__ Node gather(Node total) const {
+    const unsigned lane = lane_index(), window = index / 32, back = min(window, unsigned(BACK));
+    const unsigned oldest = (window - back) * 32;
+    const auto at = [&](int k) {
+      return k > BACK ? count + (oldest >> lane << lane) / 32 - 1 : (window - k) * 32 + lane;
+    };
+    // A window's subtree is published before the higher levels are awaited, or the windows would form a chain.
+    const unsigned low_levels = index % 32 == 31 ? index & ~(index + 1) : 0;
+    const unsigned wanted_levels = !S::reduces || index + 1 == count ? ~0U : low_levels;
+    Notice notices[BACK + 2] = {};
+    Forest<S> forest;
+    unsigned missing = ((2U << back) - 2) | (lane < index % 32);
+    for (unsigned known = 0, levels = low_levels ? low_levels : wanted_levels; known != wanted_levels;
+         known = levels, levels = wanted_levels, missing = 0) {
+      await(notices, missing | ((oldest & levels & ~known) >> lane & 1) << (BACK + 1), at);
+      forest.siblings = node_of(notices[BACK + 1]);
+      Node totals[BACK + 1];
+#pragma unroll
+      for (int k = BACK; k > 0; k--)
+        totals[k] = S::climb(node_of(notices[k]), 32, [](int, Node) {});
+#pragma unroll
+      for (int k = BACK; k > 0; k--)
+        if (unsigned(k) <= back)
+          forest.grow((window - k) * 32, WINDOW_LEVEL, totals[k]);
+      totals[0] =
+          S::climb(lane < index % 32 ? node_of(notices[0]) : Node(total), 32, [&](unsigned level, Node sibling) {
+            sibling = from_lane(sibling, index % 32);
+            if (lane == level)
+              forest.siblings = sibling;
+          });
+      if (levels == low_levels)
+        publish(count + window, Forest<S>(forest).grow(window * 32, WINDOW_LEVEL, totals[0]));
     }
-    return siblings;
+    return forest.siblings;
   }
 };
 

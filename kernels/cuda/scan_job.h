@@ -44,13 +44,13 @@ struct scan_task {
   bool shares_init;                 /* `inits` holds only one */
 };
 
-#define SCAN_BOARD_NODES(line_tiles) ((line_tiles) + (line_tiles) / 31)
+#define SCAN_BOARD_NODES(line_tiles) ((line_tiles) + (line_tiles) / 32)
 
 /* A thread scans some rows of one vector each. `widest` is the size of the widest element that it reads or writes, and
  * `state` that of what the operator combines. */
 #define SCAN_VECTOR_ELEMENTS(staged, recurs, widest, state)                                                            \
   (VECTOR_BYTES / ((staged) ? (state) : (recurs) && (widest) == 1 ? 2 : (widest)))
-#define SCAN_ROWS(staged, recurs, elements) (!(staged) && ((recurs) || (elements) > 8) ? HEAVY_ROWS : LIGHT_ROWS)
+#define SCAN_ROWS(staged, recurs, elements) (!(staged) && (elements) << (recurs) > 8 ? HEAVY_ROWS : LIGHT_ROWS)
 
 /* A tile of one array, in a stage of the ring. */
 #define SCAN_STAGE_BYTES(elements, size) ((elements) * (size) + COPY_ALIGNMENT)

@@ -58,11 +58,8 @@ union scan_kind scan_kind_of(const struct operation *operation) {
   if (is_integer(kind.in) && is_integer(kind.out) && !kind.decays && !kind.transform && !scan->transform_function &&
       !scan->op_function)
     normalise(&kind);
-  if (kind.lines && scan->length > 1) {
-    const size_t elements = vector_elements(kind);
-    const bool ragged = !powerof2(scan->length) && scan->length % elements;
-    kind.staged = scan->inner > 1 || (ragged && scan->length < STAGED_ROW_BYTES / VECTOR_BYTES * elements);
-  }
+  const bool pads_within_vectors = !powerof2(scan->length) && scan->length < vector_elements(kind) / 2;
+  kind.staged = kind.lines && scan->length > 1 && (scan->inner > 1 || pads_within_vectors);
   return kind;
 }
 

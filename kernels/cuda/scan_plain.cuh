@@ -144,8 +144,11 @@ template <class S, class Mover> __device__ void scan_tiles(const scan_task &task
     if (task.layout.line_tiles > 1) { // then a part lies in one line, whose first warp speaks for it
       const unsigned speaker = warp & ~(tile.place_mask() / part.ELEMENTS);
       u64 line;
-      if (warp == speaker && tile.find_line(task.layout, part.first_slot, line))
-        tile_siblings[speaker][lane_index()] = Board<S>(task, line, tile.index).meet(total);
+      if (warp == speaker && tile.find_line(task.layout, part.first_slot, line)) {
+        const Board<S, PLAIN_WINDOWS * 4 / sizeof(typename S::T)> board(task, line, tile.index);
+        board.publish(total);
+        tile_siblings[speaker][lane_index()] = board.gather(total);
+      }
       __syncthreads();
       next = repeats ? take() : 0;
       if (has_outputs<S>(task, tile))

@@ -1,7 +1,7 @@
 // The ring kernel: for large arrays whose lines are not strided, on Hopper and later. One block lives on each SM, with
 // a ring of stages in shared memory. Each stage has a warp as its steward, and all scanner warps go round the ring:
 //
-//   steward: take a tile -> bulk copy --full--> total it -> meet the board --ready--> scanners: load, scan and store
+//   steward: take a tile -> bulk copy --full--> total it -> publish, gather --ready--> scanners: load, scan and store
 //      ^                                                                                         |
 //      \-----------------------------------------empty-------------------------------------------/
 //
@@ -162,8 +162,11 @@ private:
       stage.full.await(turn);
       if (tile.place_mask() >= PART) {
         const Node sum = total_tile(stage, landed(tile, memory), tile, heads_in(memory));
-        if (task.layout.line_tiles > 1)
-          stage.tile_siblings[lane_index()] = Board<S>(task, tile.first_line, tile.index).meet(sum);
+        if (task.layout.line_tiles > 1) {
+          const Board<S, RING_WINDOWS / (sizeof(typename S::T) > 8 ? 2 : 1)> board(task, tile.first_line, tile.index);
+          board.publish(sum);
+          stage.tile_siblings[lane_index()] = board.gather(sum);
+        }
       }
       arrive_as_warp(stage.ready);
     }

@@ -112,11 +112,12 @@ template <class T, int N, bool REVERSE> struct View {
   // straddles them; what is left over goes by element.
   __device__ void store_skewed(int offset, int left, Whole mine) const {
     constexpr int UP = REVERSE ? -1 : 1;
+    const int upper = int(lane_index()) + UP;
     T *at = lowest(offset);
     const int lead = -u64(at) % sizeof(Whole) / sizeof(T);
     const bool whole = left >= N;
-    const Whole above = from_lane(mine, lane_index() + UP);
-    const bool touches = from_lane(whole ? offset : -2 * N, lane_index() + UP) == offset + UP * N;
+    const Whole above = from_lane(mine, upper);
+    const bool touches = from_lane(whole ? offset : -2 * N, upper) == offset + UP * N;
     const bool straddles = whole && (touches || !lead);
     const unsigned all = __ballot_sync(ALL_LANES, straddles && touches);
     const bool lead_is_stored = (REVERSE ? all >> 1 : all << 1) >> lane_index() & 1;

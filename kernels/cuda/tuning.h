@@ -20,9 +20,9 @@ enum {
   RING_STATIC_BYTES = 10 << 10,
   RING_MOST_STAGES = 8,
   COPY_ALIGNMENT = 128,
-  POLL_NS = 20,
-  PLAIN_BLOCKS = 2,       /* on an SM */
-  STAGED_ROW_BYTES = 128, /* shorter rows that end inside a vector are staged */
+  RING_WINDOWS = 6,
+  PLAIN_WINDOWS = 6,
+  PLAIN_BLOCKS = 2, /* on an SM */
 
   /* Left for small work. Of 132, using 132, 128 and 120 gives 97.5%, 97.0% and 96.5%; for f64 98%, 97% and 94%. */
   FREE_MULTIPROCESSORS = 4,
