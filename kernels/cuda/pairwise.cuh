@@ -29,9 +29,10 @@ struct Plain {
   using DecayType = NO_TYPE;
   using InitType = NO_TYPE;
   static constexpr bool reverse = false, segmented = false, reduces = false;
-  static constexpr bool cut = false;    // to a length that is read on the device
-  static constexpr bool lines = false;  // there are several
-  static constexpr bool staged = false; // elements pass through shared memory one by one, so they may lie anywhere
+  static constexpr bool ends_only = false; // of segments must be stored
+  static constexpr bool cut = false;       // to a length that is read on the device
+  static constexpr bool lines = false;     // there are several
+  static constexpr bool staged = false;    // elements pass through shared memory one by one, so they may lie anywhere
 };
 
 // A subtree's total. With segments, it starts at the subtree's last head if it has one.
@@ -252,7 +253,7 @@ template <class S, int ROWS = S::ROWS> struct Part {
     if (out.aligned() && tile.template is_regular<N>(first_slot + ELEMENTS)) {
 #pragma unroll
       for (int row = 0; row < ROWS; row++)
-        if (tile.left(slot(row)) > 0)
+        if (is_wanted(row) && tile.left(slot(row)) > 0)
           *reinterpret_cast<Vector<typename S::Out, N> *>(out.lowest(tile.offset(slot(row)))) = outputs(row);
     } else {
 #pragma unroll
@@ -338,6 +339,16 @@ private:
       apply(sibling, row);
     else
       before_row[row] = S::join(sibling, before_row[row]);
+  }
+
+  // For all lanes. Two vectors fill a sector of memory, and are stored if a segment may end in either.
+  __device__ bool is_wanted(int row) const {
+    if constexpr (S::ends_only) {
+      const bool borders = bits(heads, row) || !(slot(row) & tile.place_mask()) || tile.left(slot(row)) <= N;
+      return (__ballot_sync(ALL_LANES, borders) | 1ULL << 32) >> (lane_index() & ~1U) & 7;
+    } else {
+      return true;
+    }
   }
 
   __device__ Vector<typename S::Out, N> outputs(int row) const {

@@ -53,6 +53,7 @@ union scan_kind scan_kind_of(const struct operation *operation) {
   kind.reverse = scan->reverse;
   kind.segmented = scan->keys.type || scan->offsets.type;
   kind.reduces = scan->reduces && !kind.segmented;
+  kind.ends_only = (scan->reduces || scan->ends_only) && kind.segmented;
   kind.cut = scan->length_from.type;
   kind.lines = scan->outer * scan->inner > 1;
   if (is_integer(kind.in) && is_integer(kind.out) && !kind.decays && !kind.transform && !scan->transform_function &&
@@ -104,12 +105,13 @@ void scan_kind_emit(const struct recipe *recipe, FILE *source) {
           "  using DecayType = %s;\n"
           "  using InitType = %s;\n"
           "  static constexpr bool reverse = %d, segmented = %d, reduces = %d, lines = %d, staged = %d, cut = %d;\n"
+          "  static constexpr bool ends_only = %d;\n"
           "};\n"
           "using Kind = Scan<%s, %s, %s, Mode>;\n"
           "}\n"
           "SCAN_%s_KERNEL(scan, gpuprim::Kind)\n",
           transform ? "Function<client_transform>" : transforms[kind.transform], types[kind.decays], types[kind.inits],
-          kind.reverse, kind.segmented, kind.reduces, kind.lines, kind.staged, kind.cut, types[kind.in],
+          kind.reverse, kind.segmented, kind.reduces, kind.lines, kind.staged, kind.cut, kind.ends_only, types[kind.in],
           types[kind.out],
           op            ? "Function<client_op>::Of"
           : kind.recurs ? "RECURRENCE"
