@@ -167,7 +167,8 @@ gpuprim_status check_launch(struct request *request, const struct message *messa
   operation->determinism = message->header.determinism ? message->header.determinism : GPUPRIM_RUN_TO_RUN;
   operation->loop.time_limit_ms = body->time_limit_ms ? body->time_limit_ms : most_ms;
   TRY(FIND_VARIANT(body, &variant));
-  TRY(lang_bind(request->kernel->code, variant, arguments, body->args.count, &operation->loop.launch, error));
+  TRY(lang_rebind(&request->kernel->memo, request->kernel->code, variant, arguments, body->args.count,
+                  &operation->loop.launch, error));
   request->block = operation->loop.launch;
   TRY(check_arrays(request, &body->args, error));
   return check_plan(request, error);

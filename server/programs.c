@@ -73,6 +73,7 @@ struct kernel *kernel_retain(struct kernel *kernel) {
 void kernel_release(struct kernel *kernel) {
   if (kernel && !--kernel->references) {
     lang_free(kernel->code);
+    free(kernel->memo);
     free(kernel);
   }
 }

@@ -12,6 +12,7 @@
 #include <stdio.h>
 
 struct lang_kernel;
+struct lang_memo;
 struct lang_launch; /* kernels/lang/launch.h has what the back ends need of it */
 
 struct lang_extent {
@@ -92,6 +93,12 @@ gpuprim_status lang_shape(const struct lang_kernel *kernel, const struct lang_ar
  * to check that no writable view overlaps another. The launch is one block for free(), and borrows the kernel. */
 gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, const struct lang_argument *arguments,
                          size_t count, struct lang_launch **launch, struct error *error);
+
+/* The same, but quick if the arguments are those of the last call with this kernel and `*memo`, which is NULL at first
+ * and one block for free(). */
+gpuprim_status lang_rebind(struct lang_memo **memo, const struct lang_kernel *kernel, uint64_t variant,
+                           const struct lang_argument *arguments, size_t count, struct lang_launch **launch,
+                           struct error *error);
 
 /* Tells a launch where an array or a length is, once that is known. An array with no elements may be at NULL. */
 void lang_place(struct lang_launch *launch, size_t parameter, void *address);

@@ -122,8 +122,8 @@ Test(run, a_policy_comes_from_flags_and_its_code_can_be_shown) {
   expect_output("gpuprim run mirror.c x=x --policy cached --cache thread-idx,block-dim --team-size 2,1", "3 2 1");
   expect_error("gpuprim run mirror.c x=x --policy direct --team-size 2", 1, "gives this loop 2 threads");
   expect_error("gpuprim run mirror.c x=x --policy cached --cache block-dim", 1, "does not cache threadIdx");
-  expect_output("gpuprim run mirror.c --emit cuda --team-size 7,2 | grep -o 'bounds(14) phase0_proved'",
-                "bounds(14) phase0_proved");
+  expect_output("gpuprim run mirror.c --emit cuda --team-size 7,2 | grep -o 'bounds__(14) phase0_proved'",
+                "bounds__(14) phase0_proved");
   expect_output("gpuprim run mirror.c --emit c | cc -fsyntax-only -w -x c -", "");
   expect_output("gpuprim run mirror.c --describe | cut -d' ' -f1", "registers shared_bytes local_bytes");
   expect_error("gpuprim run mirror.c --emit c > /dev/full", 1, "cannot write");

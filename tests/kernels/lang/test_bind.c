@@ -227,3 +227,26 @@ Test(lang_bind, a_shape_needs_only_the_scalars_that_it_uses) {
   cr_expect_eq(lang_shape(kernel, arguments, 4, 4, shape, &error), GPUPRIM_INVALID);
   lang_free(kernel);
 }
+
+Test(lang_bind, a_remembered_launch_serves_only_the_same_arguments) {
+  struct lang_kernel *kernel = compile("int n, int by, int a[n][4]", EACH "a[i + by][0] = 1;");
+  const struct lang_argument askew = {.view_type = GPUPRIM_I32, .view_count = 40, .view_offset = 1};
+  const struct lang_argument cases[][3] = {{integer(10), integer(0), view(40)}, {integer(10), integer(1), view(40)},
+                                           {integer(10), integer(0), view(39)}, {integer(10), integer(0), askew},
+                                           {view(1), integer(0), view(40)},     {integer(9), integer(0), view(40)}};
+  struct lang_memo *memo = NULL;
+  for (size_t i = 0; i < 2 * COUNT(cases) * COUNT(cases); i++) {
+    const struct lang_argument *arguments = cases[i % 2 ? i / 2 % COUNT(cases) : i / 2 / COUNT(cases)];
+    struct lang_launch *fresh = NULL, *again = NULL;
+    struct error error;
+    cr_assert_eq(lang_rebind(&memo, kernel, 0, arguments, 3, &again, &error),
+                 lang_bind(kernel, 0, arguments, 3, &fresh, &error));
+    cr_assert(!fresh || (again->cuda_variant == fresh->cuda_variant && again->phases->proved == fresh->phases->proved &&
+                         again->phases->iterations == fresh->phases->iterations &&
+                         (!again->lengths || (void *)again->lengths == again->phases + 1)));
+    free(fresh);
+    free(again);
+  }
+  free(memo);
+  lang_free(kernel);
+}

@@ -1,0 +1,43 @@
+/* A client tends to launch a kernel again and again with the same sizes, and the proofs take longer than all the rest
+ * of a small request. */
+#include "kernels/lang/tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A launch follows the arguments. */
+struct lang_memo {
+  bool holds_launch;
+  struct lang_argument arguments[];
+};
+
+static bool binds_alike(const struct lang_argument *a, const struct lang_argument *b) {
+  if (a->view_type || b->view_type)
+    return a->view_type == b->view_type && a->view_count == b->view_count &&
+           (a->view_offset - b->view_offset) * gpuprim_type_size(a->view_type) % VECTOR_BYTES == 0;
+  return a->scalar.kind == b->scalar.kind && a->scalar.as.u == b->scalar.as.u;
+}
+
+gpuprim_status lang_rebind(struct lang_memo **memo, const struct lang_kernel *kernel, uint64_t variant,
+                           const struct lang_argument *arguments, size_t count, struct lang_launch **launch,
+                           struct error *error) {
+  const size_t argument_bytes = kernel->signature.parameter_count * sizeof *arguments;
+  const size_t launch_bytes = sizeof **launch + kernel->phase_count * sizeof(struct lang_phase);
+  if (!*memo)
+    *memo = calloc(1, sizeof **memo + argument_bytes + launch_bytes);
+  if (!*memo)
+    return lang_bind(kernel, variant, arguments, count, launch, error);
+  struct lang_launch *kept = (struct lang_launch *)((char *)(*memo)->arguments + argument_bytes);
+  bool same = (*memo)->holds_launch && kept->variant == variant && count == kernel->signature.parameter_count;
+  for (size_t i = 0; same && i < count; i++)
+    same = binds_alike(&arguments[i], &(*memo)->arguments[i]);
+  if (same && (*launch = malloc(launch_bytes))) {
+    memcpy(*launch, kept, launch_bytes);
+    return GPUPRIM_OK;
+  }
+  TRY(lang_bind(kernel, variant, arguments, count, launch, error));
+  (*memo)->holds_launch = !(*launch)->lengths; /* which it points to */
+  memcpy((*memo)->arguments, arguments, argument_bytes);
+  memcpy(kept, *launch, launch_bytes);
+  return GPUPRIM_OK;
+}
