@@ -1,4 +1,5 @@
 /* What clients see when the device or the daemon fails. Every fault is injected, so none reaches a GPU. */
+#include "proto/spin.h"
 #include "tests/support/clients.h"
 #include "tests/support/faulty.h"
 
@@ -60,10 +61,12 @@ static void assert_all_are_told(const char *option, void (*strike)(const struct 
     stuck = 0;
     assert_ok(gpuprim_list_clients(gpu, count_stuck, &stuck, NULL));
   }
+  const uint64_t struck_ns = now_ns();
   if (strike)
     strike(&daemon, gpu);
   for (int i = 0; i < VICTIMS; i++)
     pthread_join(victims[i].thread, NULL);
+  cr_log_info("all were told after %.1f ms", (double)(now_ns() - struck_ns) / 1e6);
   const int end = daemon_end(&daemon, 0);
   cr_assert(status == GPUPRIM_DISCONNECTED ? WIFSIGNALED(end) : WIFEXITED(end) && WEXITSTATUS(end) == 1);
   for (int i = 0; i < VICTIMS; i++) {
