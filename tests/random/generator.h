@@ -37,7 +37,7 @@ struct symbol {
 
 struct generator {
   uint64_t random;
-  bool strays; /* may read out of range */
+  bool strays; /* may index out of range */
   FILE *out;
   int depth, names;
   struct symbol symbols[MOST_SYMBOLS];

@@ -12,6 +12,7 @@ enum { INPUTS = 4, NESTS = 2, MOST_LEVELS = 3 };
 static const char *const scalar_names[PROGRAM_SCALARS] = {"n", "m", "w"};
 static struct program *making;
 static const char *parameters, *arguments;
+static struct symbol team_helper;
 
 static struct span scalar_span(int index) {
   return (struct span){scalar_names[index], making->scalars[index], making->scalars[index]};
@@ -62,6 +63,24 @@ static void define_helper(const struct type *type, bool takes_row) {
   line("}");
   generator.symbol_count = symbols;
   declare(helper);
+}
+
+/* It mirrors a row of a shared array, and changes one half. */
+static void define_team_helper(void) {
+  const int symbols = generator.symbol_count;
+  team_helper = fresh("mirror", any_type(), HELPER);
+  const char *type = team_helper.type->name;
+  line("static void %s(int length, %s row[length]) {", team_helper.name, type);
+  line("threads (int at = 0; at < length / 2; at++) {");
+  const char *held = declare(fresh("x", team_helper.type, VARIABLE))->name;
+  line("%s %s = row[at];", type, held);
+  assign(held, team_helper.type);
+  line("row[at] = row[length - 1 - at];");
+  line("row[length - 1 - at] = %s;", held);
+  line("}");
+  line("barrier();");
+  line("}");
+  generator.symbol_count = symbols;
 }
 
 /* Float sums take small integers, which they add exactly. */
@@ -120,7 +139,13 @@ static struct symbol forall_nest(void) {
   const int levels = 1 + below(MOST_LEVELS);
   choose_extents(extents, levels);
   const struct symbol out = add_parameter("out", any_type(), extents, levels);
-  finish_iteration(text("%s%s", out.name, open_nest("forall", extents, levels, false)), out.type, levels);
+  const char *element = text("%s%s", out.name, open_nest("forall", extents, levels - 1, false));
+  const char *last = open_parallel_loop("forall", extents[levels - 1], false)->name;
+  if (generator.strays && one_in(4)) { /* the element starts each statement that it is in */
+    last = text("%s %s 1", last, one_of("+ -"));
+    element = text(ORACLE_START "if (within(%s, %s)) " ORACLE_END "%s", last, extents[levels - 1].text, element);
+  }
+  finish_iteration(text("%s[%s]", element, last), out.type, levels);
   return out;
 }
 
@@ -141,13 +166,21 @@ static void fill_shared(struct symbol *array, bool first) {
 }
 
 static struct symbol *declare_shared(void) {
-  struct symbol array = fresh("tile", any_type(), ARRAY);
+  struct symbol array = fresh("tile", one_in(4) ? team_helper.type : any_type(), ARRAY);
   array.rank = 1 + below(MOST_LEVELS);
   for (int i = 0; i < array.rank; i++)
     array.extents[i] = constant_span(1 + below(9));
+  if (array.rank == 1 && making->options.policy != GPUPRIM_DIRECT && one_in(2))
+    array.extents[0] = constant_span(1 + below(1500));
   line("shared %s %s%s;", array.type->name, array.name, brackets(&array));
   struct symbol *declared = declare(array);
   fill_shared(declared, true);
+  if (array.type == team_helper.type && making->options.policy != GPUPRIM_DIRECT) {
+    const char *row = array.name;
+    for (int i = 0; i < array.rank - 1; i++)
+      row = text("%s[%d]", row, below(array.extents[i].most));
+    line("%s(%s, %s);", team_helper.name, array.extents[array.rank - 1].text, row);
+  }
   return declared;
 }
 
@@ -252,6 +285,7 @@ static void preamble(void) {
   declare(table);
   define_helper(any_type(), false);
   define_helper(inputs[0].type, true);
+  define_team_helper();
   for (int i = 0; i < INPUTS; i++)
     declare(inputs[i]);
   for (int i = 0; i < PROGRAM_SCALARS; i++)

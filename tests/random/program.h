@@ -1,7 +1,7 @@
 /* Random kernels that have no race and leave nothing to C's whim, so that their serial build is an oracle.
  *
- * A few may read outside their arrays. The oracle's text spells out what that means: the read gives 0, and the request
- * fails. So they also show whether a check was dropped that was needed. */
+ * A few may stray outside their arrays. The oracle's text spells out what that means: a read gives 0, a store does
+ * nothing, and the request fails. So they also show whether a check was dropped that was needed. */
 #ifndef GPUPRIM_TESTS_RANDOM_PROGRAM_H
 #define GPUPRIM_TESTS_RANDOM_PROGRAM_H
 
