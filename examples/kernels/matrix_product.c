@@ -9,7 +9,13 @@ kernel void matrix_product(int rows, int columns, int terms, const float a[rows]
                            float c[rows][columns]) {
   teams (int top = 0; top < rows; top += TILE)
     teams (int left = 0; left < columns; left += TILE) {
-      shared float a_slice[TILE][SLICE], b_slice[SLICE][TILE], tile[TILE][TILE];
+      shared float a_slice[TILE][SLICE], b_slice[SLICE][TILE];
+      shared float patch[SIDE][SIDE][PATCH][PATCH]; /* a thread names only its own, so a GPU keeps it in registers */
+      threads (int y = 0; y < SIDE; y++)
+        threads (int x = 0; x < SIDE; x++)
+          for (int i = 0; i < PATCH; i++)
+            for (int j = 0; j < PATCH; j++)
+              patch[y][x][i][j] = 0;
       for (int first = 0; first < terms; first += SLICE) {
         threads (int y = 0; y < SIDE; y++)
           threads (int x = 0; x < SIDE; x++)
@@ -20,26 +26,17 @@ kernel void matrix_product(int rows, int columns, int terms, const float a[rows]
               }
         barrier();
         threads (int y = 0; y < SIDE; y++)
-          threads (int x = 0; x < SIDE; x++) {
-            float patch[PATCH][PATCH] = {{0}};
-            if (first > 0)
-              for (int i = 0; i < PATCH; i++)
-                for (int j = 0; j < PATCH; j++)
-                  patch[i][j] = tile[PATCH * y + i][PATCH * x + j];
+          threads (int x = 0; x < SIDE; x++)
             for (int k = 0; k < SLICE; k++)
               for (int i = 0; i < PATCH; i++)
                 for (int j = 0; j < PATCH; j++)
-                  patch[i][j] += a_slice[PATCH * y + i][k] * b_slice[k][PATCH * x + j];
-            for (int i = 0; i < PATCH; i++)
-              for (int j = 0; j < PATCH; j++)
-                tile[PATCH * y + i][PATCH * x + j] = patch[i][j];
-          }
+                  patch[y][x][i][j] += a_slice[PATCH * y + i][k] * b_slice[k][PATCH * x + j];
         barrier();
       }
       threads (int y = 0; y < SIDE; y++)
         threads (int x = 0; x < SIDE; x++)
-          for (int i = 0; i < TILE; i += SIDE)
-            for (int j = 0; j < TILE; j += SIDE)
-              c[top + i + y][left + j + x] = terms ? tile[i + y][j + x] : 0;
+          for (int i = 0; i < PATCH; i++)
+            for (int j = 0; j < PATCH; j++)
+              c[top + PATCH * y + i][left + PATCH * x + j] = patch[y][x][i][j];
     }
 }
