@@ -1,2 +1,2 @@
-gpuprim_add_test(service SOURCES faults.c users.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
+gpuprim_add_test(service SOURCES faults.c fuzzed.c users.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
 gpuprim_add_test(soak SOURCES soak.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients gpuprim_wild_requests)

@@ -141,7 +141,19 @@ static void add_objects(struct bytes *to) {
       &(struct create_kernel_body){.id = KERNEL, .source = text_of(texts[0])});
   add(to, (struct header){.kind = MESSAGE_CREATE_FUNCTION},
       &(struct create_function_body){.id = FUNCTION, .source = text_of(texts[1])});
+  add(to, (struct header){.kind = MESSAGE_PUBLISH},
+      &(struct publish_body){.name = text_of("a"), BUFFERS, GPUPRIM_I32, {1, {COUNT(ramp)}}, .replace = true});
   add(to, (struct header){.kind = MESSAGE_CREATE_POOL}, &(struct create_pool_body){.id = POOL, BUFFER_BYTES});
+}
+
+/* Chance seldom gives a kernel the arguments that it takes. */
+static void suit_kernel(struct chooser *from, wire_u32 *kernel, wire_arguments *args) {
+  *kernel = KERNEL;
+  from->type = GPUPRIM_I32;
+  args->count = 3;
+  args->items[0] = (wire_argument){.scalar = {GPUPRIM_UNSIGNED, .as.u = from->count}};
+  for (size_t i = 1; i < args->count; i++)
+    args->items[i] = (wire_argument){.view = take_view(from)};
 }
 
 static void add_request(struct bytes *to, struct chooser *from, uint32_t streams) {
@@ -155,6 +167,10 @@ static void add_request(struct bytes *to, struct chooser *from, uint32_t streams
     fill_record(from, &schema_request_header, (char *)&message.header);
   message.header.stream = manner % 4U % streams;
   fill_record(from, &message_schemas[message.header.kind].body, (char *)&message.body);
+  if (message.header.kind == MESSAGE_LAUNCH && take(from) < 192)
+    suit_kernel(from, &message.body.launch.kernel, &message.body.launch.args);
+  if (message.header.kind == MESSAGE_GET_SHAPE && take(from) < 192)
+    suit_kernel(from, &message.body.get_shape.kernel, &message.body.get_shape.args);
 
   const size_t start = to->end + FRAME_PREFIX_BYTES;
   add(to, message.header, &message.body);
