@@ -12,6 +12,7 @@ enum {
 /* Rough figures for a GPU of the Hopper class. */
 enum {
   OPERATIONS_PER_NS = 10000,
+  ATOMICS_PER_NS = 250,
   THREAD_OPERATION_NS = 3, /* when each waits for the last */
   TILE_NS = 500,
   THREAD_ACCESS_NS = 100,
@@ -34,7 +35,7 @@ static uint64_t estimate_ns(const struct loop *loop) {
     const uint32_t lanes = phase->tile_iterations > 1 ? 1 : (threads + 31) / 32 * 32;
     cost_ns += LAUNCH_NS + own->operations * THREAD_OPERATION_NS + own->accesses * access_ns +
                phase->iterations * (work->bytes / bytes_per_ns + own->operations * lanes / OPERATIONS_PER_NS +
-                                    (loop->on_host ? work->atomics * HOST_ATOMIC_NS : 0));
+                                    work->atomics * (loop->on_host ? HOST_ATOMIC_NS : 1.0 / ATOMICS_PER_NS));
   }
   return cost_ns < 0x1p63 ? (uint64_t)cost_ns : COST_UNKNOWN;
 }

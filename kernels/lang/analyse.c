@@ -127,6 +127,8 @@ static void analyse_combination(struct analysis *analysis, struct node *node) {
   struct lang_kernel *kernel = analysis->compiler->kernel;
   analyse_assignment(analysis, node);
   node->operands[0]->variable->pooled = true;
+  if (!node->combiner.reduces && node->operands[0]->variable->storage == STORAGE_PARAMETER)
+    analysis->weight += ATOMIC_WEIGHT;
   if (analysis->region != REGION_KERNEL && node->combiner.reduces)
     place_reduction(analysis, node);
   else if (analysis->region != REGION_KERNEL && is_floating(node->operands[0]->type) && !kernel->float_atomic)

@@ -114,6 +114,8 @@ void place_reduction(struct analysis *analysis, struct node *node) {
   }
   if (reductions->count == MAX_REDUCTIONS)
     refuse_size(compiler, node->offset, "reductions in a nest", MAX_REDUCTIONS, "add some values up first");
+  if (compiler->kernel->accumulator_count == MAX_ACCUMULATORS)
+    refuse_size(compiler, node->offset, "reductions in a kernel", MAX_ACCUMULATORS, "write a loop");
   reductions->nodes[reductions->count++] = node;
   node->accumulator = ++compiler->kernel->accumulator_count;
 }

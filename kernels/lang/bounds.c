@@ -3,6 +3,8 @@
  * may hold any value of its type. Code that cannot be reached is skipped. */
 #include "kernels/lang/bounds.h"
 
+enum { RECALLED = 24 }; /* of the newest assumptions, for each expression */
+
 static wide lesser(wide a, wide b) { return a < b ? a : b; }
 static wide greater(wide a, wide b) { return a > b ? a : b; }
 static bool is_point(struct range range) { return range.least == range.most; }
@@ -129,7 +131,8 @@ static struct range recall(const struct prover *prover, const struct node *node,
         meet(range, (struct range){0, (counter->most_trips - 1) * constant_value(counter->step)});
     range = walked.least <= walked.most && range_fits(walked, node->type) ? walked : range;
   }
-  for (uint32_t i = 0; i < prover->assumption_count; i++) {
+  const uint32_t count = prover->assumption_count;
+  for (uint32_t i = count > RECALLED ? count - RECALLED : 0; i < count; i++) {
     const struct assumption *assumption = &prover->assumptions[i];
     const struct range narrowed = meet(range, assumption->range);
     if (narrowed.least <= narrowed.most && is_same(assumption->node, node))
@@ -446,8 +449,11 @@ static void walk_ends(struct prover *prover, const struct lang_kernel *kernel, u
   walk(prover, kernel->phases[index].opening);
 }
 
-/* A byte takes about as long as an operation when every access misses the cache. */
-static bool is_within(struct lang_work work, double weight) { return work.operations + work.bytes <= weight; }
+/* A byte takes about as long as an operation when every access misses the cache. A thread may do as many atomics as
+ * between two looks at the clock. */
+static bool is_within(struct lang_work work, double weight) {
+  return work.operations + work.bytes + work.atomics * ATOMIC_WEIGHT * PROVED_WEIGHT / POLL_WEIGHT <= weight;
+}
 
 void prove_phase(struct prover *prover, const struct lang_kernel *kernel, uint32_t index, union variant variant,
                  struct lang_phase *result) {

@@ -183,7 +183,7 @@ static void note_assignment(struct compiler *compiler, const struct node *target
   if (variable->storage == STORAGE_LOCAL && variable->level < compiler->level)
     refuse(compiler, target->offset,
            "a parallel loop cannot assign its index or a local from outside it, since its iterations run at once; "
-           "declare the local inside, %s, or write reduce_sum(a[0], v)",
+           "declare the local inside, %s, or use reduce_sum(a[0], v)",
            compiler->region == REGION_THREADS ? "make it shared" : "write to an array");
   variable->written |= is_array(variable) ? place_bits(target) : 0;
   variable->assignments++;

@@ -19,6 +19,7 @@ enum {
   MAX_LEVELS = 3, /* of parallel loops of one kind in one another */
   MAX_EARLY_LOADS = 16,
   MAX_REDUCTIONS = 8,          /* of a nest */
+  MAX_ACCUMULATORS = 64,       /* reductions of a kernel, whose lanes lie on the CPU's stack */
   MAX_SHARED_BYTES = 47 << 10, /* of a nest; the rest of CUDA's 48 KiB is the program's own */
   MAX_LOCAL_BYTES = 4 << 10,   /* of a kernel */
   MAX_TABLE_BYTES = 64 << 10,  /* likewise */
@@ -28,6 +29,7 @@ enum {
 
   /* Times, in simple operations: see node_weight. */
   BARRIER_WEIGHT = 16,
+  ATOMIC_WEIGHT = 128,         /* where all threads want one element, and so take turns */
   SHORT_LOOP_WEIGHT = 1 << 12, /* the most for a loop with constant bounds that never looks at the clock */
   POLL_WEIGHT = 1 << 16,       /* between two looks at the clock */
   PROVED_WEIGHT = 1 << 20,     /* the most for a thread's iteration whose counted loops do not look at it */
@@ -304,6 +306,8 @@ static inline uint32_t tile_iterations(const struct phase *phase) {
 
 /* The time of a node without its operands. */
 static inline uint32_t node_weight(const struct node *node) {
+  if (node->kind == NODE_COMBINE && !node->combiner.reduces && node->operands[0]->variable->storage == STORAGE_SHARED)
+    return is_floating(node->operands[0]->type) ? ATOMIC_WEIGHT : BARRIER_WEIGHT;
   if (node->kind == NODE_DECLARE)
     return 1 + array_bytes(node->variable) / 16;
   return node->kind == NODE_CALL ? node->function->weight : node->kind == NODE_BARRIER ? BARRIER_WEIGHT : 1;

@@ -169,6 +169,7 @@ Test(lang_bind, a_loop_of_few_but_slow_steps_looks_at_the_clock) {
   cr_expect(phase_of(EACH "for (int j = 0; j < n; j++) a[i] = fmax(j, 0.5);", N).proved);
   cr_expect(!phase_of(EACH "for (int j = 0; j < n; j++) a[i] = fmod(j, 0.5);", N).proved);
   cr_expect(!phase_of(EACH "for (int j = 0; j < 500; j++) a[i] = remainder(j, 0.5);", N).proved);
+  cr_expect(!phase_of(EACH "for (int j = 0; j < 1000; j++) atomic_add(a[0], j);", N).proved);
   cr_expect(!phase_of(EACH "{ int p = i; for (int j = 0; j < n; j++) p = a[a[p]]; }", N).proved);
 }
 

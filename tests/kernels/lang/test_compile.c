@@ -230,6 +230,7 @@ Test(lang_compile, past_a_limit_the_refusal_names_it) {
       {START, "const double t%d[1000] = {1};", 9, "", "bytes of constant arrays"},
       {START "char t", "[65536]", 6, ";", "elements in an array"},
       {START TEAMS "{", "reduce_sum(a[%d], 1);", 9, "}}", "more than 8 reductions"},
+      {START TEAMS "{", THREADS "reduce_sum(a[i + %d], 1);", 65, "}}", "more than 64 reductions"},
       {"int g0(void) { return 1; }", "int g%1$d(void) { return g%2$d() + g%2$d(); }", 60, "", "macros and calls"},
       {"int g0(void) { return 1; }", "int g%d(void) { return g%d(); }", 200, "", "in one another"},
       {START, "x", 256, "", "bytes in a name"},
