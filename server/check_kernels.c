@@ -38,7 +38,7 @@ static gpuprim_status create(struct request *request, const struct create_kernel
                              struct error *error) {
   struct session *session = request->stream->session;
   char name[LIMIT_NAME_BYTES + 1] = "", file_name[LIMIT_NAME_BYTES + 1];
-  strcpy(file_name, function ? "function" : "kernel");
+  snprintf(file_name, sizeof file_name, "%s", function ? "function" : "kernel");
   if (session->kernels >= LIMIT_KERNELS)
     return FAIL(error, GPUPRIM_LIMIT, "a connection may have %d kernels and functions", LIMIT_KERNELS);
   TRY(take_name(body->name, "the name", name, error));

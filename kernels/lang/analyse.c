@@ -108,7 +108,7 @@ static void analyse_element(struct analysis *analysis, struct node *node, bool l
   }
   node->variable->pooled |= analysis->region != REGION_THREADS;
   if (analysis->region == REGION_TEAM && is_common(array))
-    analysis->weight += 2 * BARRIER_WEIGHT;
+    analysis->weight += UINT64_C(2) * BARRIER_WEIGHT;
   node->uses |= array->storage == STORAGE_LOCAL ? array->uses : USES_MEMORY | USES_UNTRACKED;
 }
 

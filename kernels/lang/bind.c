@@ -210,7 +210,8 @@ uint32_t lang_blocks(const struct lang_phase *phase) {
   return blocks < LANG_MOST_BLOCKS ? (uint32_t)blocks : LANG_MOST_BLOCKS;
 }
 
-_Static_assert(8 * (LIMIT_PARAMETERS + MAX_VARIABLES + 1 + MAX_REDUCTIONS * LANG_MOST_PARTS) + MAX_LOCAL_BYTES <=
+_Static_assert(8 * (LIMIT_PARAMETERS + MAX_VARIABLES + 1 + (size_t)MAX_REDUCTIONS * LANG_MOST_PARTS) +
+                       MAX_LOCAL_BYTES <=
                    LANG_MOST_STATE_BYTES,
                "the state may be larger than the back ends think");
 

@@ -369,7 +369,8 @@ static double count_rounds(struct prover *prover, const struct node *loop, doubl
     prover->misfit = loop;
     prover->misfit_trips = trips;
   }
-  return trips > 0x1p62 ? trips / width : trips < 1 ? 1 : (double)(((uint64_t)trips + width - 1) / width);
+  const uint64_t rounds = trips < 1 ? 1 : trips > 0x1p62 ? UINT64_MAX : ((uint64_t)trips + width - 1) / width;
+  return (double)rounds;
 }
 
 static void walk_loop(struct prover *prover, const struct node *loop) {

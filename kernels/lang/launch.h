@@ -21,8 +21,7 @@ enum {
 
 /* A nest that reduces is cut into parts of this many tiles. That depends on no device, and so neither do the bits. It
  * fills a GPU once, and then keeps blocks short until there are LANG_MOST_PARTS. */
-#define LANG_PART_TILES(tiles)                                                                                         \
-  ((tiles) <= 4096 ? (tiles) / 1025 + 1 : (tiles) <= 4 * 4096 ? 4 : ((tiles) + 4095) / 4096)
+#define LANG_PART_TILES(tiles) ((tiles) <= 4096 ? (tiles) / 1025 + 1 : (tiles) <= 16384 ? 4 : ((tiles) + 4095) / 4096)
 
 /* A macro, so that programs get the same text. lang_bind and lang_place fill `values`, and the back end the rest. */
 #define LANG_ARGUMENTS                                                                                                 \

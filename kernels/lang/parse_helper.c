@@ -2,12 +2,12 @@
  * even if nothing calls it. Each call reads it again in place. */
 #include "kernels/lang/front.h"
 
-static struct node *make_stand_in(struct compiler *compiler, struct helper *helper, gpuprim_type type, uint32_t rank,
+static struct node *make_stand_in(struct compiler *compiler, gpuprim_type type, uint32_t rank,
                                   const struct token *name) {
   struct lang_kernel *kernel = compiler->kernel;
   struct variable *variable = make_variable(compiler, type, name->offset);
   variable->storage = STORAGE_PARAMETER;
-  variable->rank = helper->ranks[helper->parameter_count++] = rank;
+  variable->rank = rank;
   kernel->parameters[kernel->signature.parameter_count] = variable;
   kernel->signature.parameters[kernel->signature.parameter_count++] =
       (struct lang_parameter){.name = keep_text(compiler, name->text, name->length), .type = type, .rank = rank};
@@ -45,8 +45,7 @@ static void check_array(struct compiler *compiler, const struct node *argument, 
 }
 
 /* Puts the declarations that take the argument's values at *end, and returns the list's new end. */
-static struct node **parse_parameter(struct compiler *compiler, struct helper *defined, struct node *argument,
-                                     struct node **end) {
+static struct node **parse_parameter(struct compiler *compiler, struct node *argument, struct node **end) {
   bool read_only = false;
   const gpuprim_type type = parse_type(compiler, &read_only);
   const struct token name = take_name(compiler);
@@ -54,8 +53,8 @@ static struct node **parse_parameter(struct compiler *compiler, struct helper *d
   const uint32_t rank = parse_extents(compiler, extents);
   struct binding *binding = declare(compiler, &name);
   binding->read_only = read_only;
-  if (defined)
-    argument = make_stand_in(compiler, defined, type, rank, &name);
+  if (!argument)
+    argument = make_stand_in(compiler, type, rank, &name);
   if (!rank) {
     *end = make_declaration(compiler, make_cast(compiler, type, argument));
     binding->variable = (*end)->variable;
@@ -88,8 +87,8 @@ static struct node *finish_body(struct compiler *compiler, struct node *block, u
   return body;
 }
 
-/* `defined` is NULL in a call, and `arguments` holds nothing otherwise. */
-static struct node *parse_definition(struct compiler *compiler, const struct helper *helper, struct helper *defined,
+/* `arguments` holds nothing unless this is a call. */
+static struct node *parse_definition(struct compiler *compiler, const struct helper *helper,
                                      struct node *const *arguments, uint32_t offset) {
   const struct frame outer = compiler->frame;
   const struct node *outer_loop = compiler->loop;
@@ -108,7 +107,7 @@ static struct node *parse_definition(struct compiler *compiler, const struct hel
         refuse_size(compiler, compiler->token.offset, "parameters", LIMIT_PARAMETERS, "pass some of them in an array");
       if (arguments[count] && arguments[count]->height > compiler->tallest)
         compiler->tallest = arguments[count]->height;
-      end = parse_parameter(compiler, defined, arguments[count++], end);
+      end = parse_parameter(compiler, arguments[count++], end);
     } while (take_if(compiler, ","));
   }
   expect(compiler, ")");
@@ -139,10 +138,12 @@ void parse_helper(struct compiler *compiler, gpuprim_type result, const struct t
   compiler->recorded = &helper->tokens;
   compiler->region = REGION_UNKNOWN;
   compiler->shared_bytes = 0;
-  compiler->kernel->result =
-      parse_definition(compiler, helper, helper, (struct node *[LIMIT_PARAMETERS]){0}, name->offset);
+  compiler->kernel->result = parse_definition(compiler, helper, (struct node *[LIMIT_PARAMETERS]){0}, name->offset);
   compiler->region = REGION_KERNEL;
   compiler->recorded = NULL;
+  const struct lang_signature *signature = &compiler->kernel->signature;
+  for (; helper->parameter_count < signature->parameter_count; helper->parameter_count++)
+    helper->ranks[helper->parameter_count] = signature->parameters[helper->parameter_count].rank;
   helper->complete = true;
 }
 
@@ -178,7 +179,7 @@ struct node *parse_helper_call(struct compiler *compiler, const struct helper *h
   compiler->token = helper->tokens->token;
   compiler->replayed = helper->tokens->next;
   compiler->replaying = true;
-  struct node *body = parse_definition(compiler, helper, NULL, arguments, name.offset);
+  struct node *body = parse_definition(compiler, helper, arguments, name.offset);
   compiler->token = following;
   compiler->replayed = replayed;
   compiler->replaying = replaying;

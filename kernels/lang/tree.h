@@ -327,7 +327,7 @@ static inline bool has_fixed_trips(const struct counter *counter) {
 }
 
 static inline bool is_loop_of(const struct node *node, enum region region) {
-  return node->kind == NODE_PARALLEL && node->counter->region == region;
+  return node->kind == NODE_PARALLEL && node->counter && node->counter->region == region;
 }
 
 /* Sets an error that starts with the place of `offset` and ends with its line. */
