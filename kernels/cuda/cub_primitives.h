@@ -1,5 +1,5 @@
-/* CUB's selection and radix sort, built by the width of an element and not by its type. With `storage` NULL each only
- * tells how much of that it needs. */
+/* CUB's selection, radix sort and running sum, built by the width of an element and not by its type. With `storage`
+ * NULL each only tells how much of that it needs. */
 #ifndef GPUPRIM_KERNELS_CUDA_CUB_PRIMITIVES_H
 #define GPUPRIM_KERNELS_CUDA_CUB_PRIMITIVES_H
 
@@ -16,7 +16,7 @@ struct cub_selection {
   const uint8_t *flags;
   const void *in;
   void *out;
-  unsigned size; /* of an element; with 0 there is no `in`, and `out` gets the places of the flags, as u32 */
+  unsigned size; /* of an element */
   uint64_t count, room;
   uint64_t *total;
 };
@@ -35,6 +35,9 @@ struct cub_sorting {
 cudaError_t cub_select(const struct cub_selection *selection, void *storage, size_t *storage_bytes,
                        cudaStream_t stream);
 cudaError_t cub_sort(struct cub_sorting *sorting, void *storage, size_t *storage_bytes, cudaStream_t stream);
+
+/* Inclusive, and in place. */
+cudaError_t cub_sum(uint32_t *counts, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
 #include "kernels/cuda/cub_primitives.h"
 
+#include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
-#include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/tabulate_output_iterator.h>
 
 namespace {
@@ -16,37 +16,26 @@ template <class T> struct StoreIfRoom {
   }
 };
 
-struct Call {
-  const cub_selection &selection;
-  void *storage;
-  size_t &storage_bytes;
-  cudaStream_t stream;
-
-  template <class T, class In> cudaError_t from(In in) const {
-    const StoreIfRoom<T> store = {static_cast<T *>(selection.out), selection.room};
-    return cub::DeviceSelect::Flagged(storage, storage_bytes, in, selection.flags,
-                                      thrust::make_tabulate_output_iterator(store), selection.total,
-                                      int64_t(selection.count), stream);
-  }
-
-  template <class T> cudaError_t of() const { return from<T>(static_cast<const T *>(selection.in)); }
-};
+template <class T>
+cudaError_t select_of(const cub_selection &selection, void *storage, size_t &storage_bytes, cudaStream_t stream) {
+  const StoreIfRoom<T> store = {static_cast<T *>(selection.out), selection.room};
+  return cub::DeviceSelect::Flagged(storage, storage_bytes, static_cast<const T *>(selection.in), selection.flags,
+                                    thrust::make_tabulate_output_iterator(store), selection.total,
+                                    int64_t(selection.count), stream);
+}
 
 } // namespace
 
 cudaError_t cub_select(const cub_selection *selection, void *storage, size_t *storage_bytes, cudaStream_t stream) {
-  const Call call = {*selection, storage, *storage_bytes, stream};
+  const auto run = selection->size == 1   ? select_of<uint8_t>
+                   : selection->size == 2 ? select_of<uint16_t>
+                   : selection->size == 4 ? select_of<uint32_t>
+                                          : select_of<uint64_t>;
   cudaGetLastError(); // or CUB would take an earlier call's failure for its own
-  switch (selection->size) {
-  case 0:
-    return call.from<uint32_t>(thrust::counting_iterator<uint32_t>(0));
-  case 1:
-    return call.of<uint8_t>();
-  case 2:
-    return call.of<uint16_t>();
-  case 4:
-    return call.of<uint32_t>();
-  default:
-    return call.of<uint64_t>();
-  }
+  return run(*selection, storage, *storage_bytes, stream);
+}
+
+cudaError_t cub_sum(uint32_t *counts, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream) {
+  cudaGetLastError();
+  return cub::DeviceScan::InclusiveSum(storage, *storage_bytes, counts, count, stream);
 }

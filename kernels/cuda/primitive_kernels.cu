@@ -89,6 +89,16 @@ template <class T> __device__ uint64_t bits_of(T value) {
 
 __device__ uint64_t length_of(const Job &job) { return job.lengths ? job.lengths[0] : job.extent; }
 
+__device__ uint64_t grid_thread() { return uint64_t(blockIdx.x) * PRIMITIVE_THREADS + threadIdx.x; }
+
+// The first element starts a run and none past the length does, whatever their bits say.
+__device__ unsigned starts_at(const Job &job, uint64_t index) {
+  const uint64_t length = length_of(job), first = index * WORD_BITS;
+  if (first >= length)
+    return 0;
+  return (job.starts[index] | !index) & (length - first < WORD_BITS ? (1U << (length - first)) - 1 : ~0U);
+}
+
 // Where the row of an element starts in the array that is searched or indexed.
 __device__ uint64_t side_row_start(const Job &job, uint64_t index) {
   return job.rows > 1 ? index / job.row_length * job.side_row_length : 0;
@@ -129,30 +139,54 @@ KERNEL(mark_flags) {
   store(job.out, Items(job.extent), marks);
 }
 
-// Likewise: whether it starts a run.
-KERNEL(mark_starts) {
-  const Items items(length_of(job));
-  Bits marks;
-  with_type(job.in.type, [&](format format, auto) {
-    const Bits keys = load(job.in.address, format.size, items);
-    EACH_ITEM(item) {
-      const bool follows = items.has(item) && items[item];
-      const uint64_t before = follows ? load_bits(job.in.address, format.size, items[item] - 1) : 0;
-      marks.of[item] = follows ? canonical(format, before) != canonical(format, keys.of[item]) : items.has(item);
-    }
-  });
-  store(job.out, Items(job.extent), marks);
-}
-
 KERNEL(write_count) {
   if (!threadIdx.x)
-    column_put(&job.count, 0, *job.total);
+    column_put(&job.count, 0, column_get(&job.total, 0));
+}
+
+// A bit of `starts` for each element of `in`: whether it differs from the one before.
+KERNEL(mark_starts) {
+  const Items items(length_of(job));
+  const unsigned lane = threadIdx.x % WORD_BITS;
+  unsigned word = 0;
+  with_type(job.in.type, [&](format format, auto) {
+    const Bits keys = load(job.in.address, format.size, items);
+    Bits before;
+    EACH_ITEM(item)
+    before.of[item] = items.has(item) && items[item] ? load_bits(job.in.address, format.size, items[item] - 1) : 0;
+    EACH_ITEM(item) {
+      const unsigned votes = __ballot_sync(~0U, canonical(format, before.of[item]) != canonical(format, keys.of[item]));
+      word = lane == item ? votes : word;
+    }
+  });
+  if (lane < PRIMITIVE_ITEMS && items[lane] - lane < job.extent)
+    job.starts[items[lane] / WORD_BITS] = word;
+}
+
+// These two take a word of `starts` in each thread. The first writes its number of starts to `out`.
+KERNEL(count_starts) {
+  const uint64_t index = grid_thread();
+  column_put(&job.out, index, __popc(starts_at(job, index)));
+}
+
+// With the running sums of those numbers in `in`, a warp lists the starts of one word after another in `out`.
+KERNEL(list_starts) {
+  const uint64_t index = grid_thread();
+  const unsigned lane = threadIdx.x % WORD_BITS, own = starts_at(job, index);
+  const unsigned own_first = own ? unsigned(load_bits(job.in.address, 4, index)) - __popc(own) : 0;
+  for (unsigned left = __ballot_sync(~0U, own != 0); left; left &= left - 1) {
+    const int owner = __ffs(int(left)) - 1;
+    const unsigned word = __shfl_sync(~0U, own, owner);
+    const unsigned run = __shfl_sync(~0U, own_first, owner) + __popc(word & ((1U << lane) - 1));
+    if (word >> lane & 1 && run < job.out.count)
+      store_bits(job.out.address, 4, run, (index - lane + owner) * WORD_BITS + lane);
+  }
 }
 
 // `places` holds the starts of the runs. `out` gets the first element of each from `in`, and `side_out` its last from
 // `side`, or else its length.
 KERNEL(write_runs) {
-  const uint64_t total = *job.total, length = length_of(job),
+  const uint64_t total = column_get(&job.total, 0), length = length_of(job),
                  written = min(total, max(job.out.count, job.side_out.count));
   if (!blockIdx.x && !threadIdx.x)
     column_put(&job.count, 0, total);
@@ -240,7 +274,7 @@ KERNEL(write_sorted) {
 // `side_out`. Those are the next launch's `side` and `in`, until a row is one piece. The earlier of equal keys wins, so
 // a piece past the length never does.
 KERNEL(find_extremes) {
-  const uint64_t group = (uint64_t(blockIdx.x) * PRIMITIVE_THREADS + threadIdx.x) / job.lanes;
+  const uint64_t group = grid_thread() / job.lanes;
   const uint64_t pieces = (job.row_length - 1) / EXTREME_PIECE + 1, row = pieces > 1 ? group / pieces : group;
   const uint64_t start = (group - row * pieces) * EXTREME_PIECE, first = row * job.row_length + start;
   const uint64_t length = job.lengths ? job.lengths[0] : job.row_length;
@@ -323,7 +357,7 @@ KERNEL(count_in_bins) {
 
 // Each load waits for the one before, so a thread takes only one element.
 KERNEL(search) {
-  const uint64_t index = uint64_t(blockIdx.x) * PRIMITIVE_THREADS + threadIdx.x;
+  const uint64_t index = grid_thread();
   if (index >= length_of(job))
     return;
   const uint64_t first = side_row_start(job, index), end = first + (job.lengths ? job.lengths[1] : job.side_row_length);
@@ -351,7 +385,8 @@ KERNEL(scatter) {
   const Bits bits = load(job.in, items);
   if (job.places)
     EACH_ITEM(item)
-    if (places.of[item] != NOWHERE && job.places[places.of[item]] != items[item]) places.of[item] = NOWHERE;
+  if (places.of[item] != NOWHERE && job.places[places.of[item]] != items[item])
+    places.of[item] = NOWHERE;
   EACH_ITEM(item) column_put(&job.out, places.of[item], bits.of[item]);
 }
 

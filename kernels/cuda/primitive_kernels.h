@@ -8,6 +8,7 @@ enum {
   PRIMITIVE_THREADS = 256,
   PRIMITIVE_ITEMS = 8, /* the loads that a thread has in flight */
   PRIMITIVE_TILE = PRIMITIVE_THREADS * PRIMITIVE_ITEMS,
+  WORD_BITS = 32,       /* and the lanes of a warp */
   HISTOGRAM_TILES = 16, /* of a block, which then adds its counts to the bins */
   SHARED_BINS = 8192,
   EXTREME_PIECE = 4096, /* the elements of a row that one group of lanes reads */
@@ -20,11 +21,12 @@ struct primitive_job {
   uint64_t rows, row_length, side_row_length;
   uint64_t *failure;
 
-  struct column keys;    /* sorted, or absent */
-  uint32_t *places;      /* of sorted elements, of the starts of runs, or of a scatter's winners */
-  const uint64_t *total; /* what a selection counted */
-  struct column count;   /* gets that */
-  unsigned lanes;        /* of a group that finds an extreme: a power of two, up to a warp */
+  struct column keys;  /* sorted, or absent */
+  uint32_t *places;    /* of sorted elements, of the starts of runs, or of a scatter's winners */
+  uint32_t *starts;    /* of runs, a bit for each element */
+  struct column total; /* of the results, in scratch memory */
+  struct column count; /* gets that */
+  unsigned lanes;      /* of a group that finds an extreme: a power of two, up to a warp */
   bool descending, right, exact, has_range;
   struct even_bins even;
 };
@@ -32,8 +34,10 @@ struct primitive_job {
 /* Each is described at its definition. */
 #define PRIMITIVE_KERNELS(X)                                                                                           \
   X(take_lengths)                                                                                                      \
-  X(mark_flags) X(mark_starts) X(write_count) X(write_runs) X(encode_keys) X(decode_keys) X(number_rows)               \
-      X(write_sorted) X(find_extremes) X(count_in_bins) X(search) X(gather) X(claim_places) X(scatter) X(convert)
+  X(mark_flags)                                                                                                        \
+  X(mark_starts) X(count_starts) X(list_starts) X(write_count) X(write_runs) X(encode_keys) X(decode_keys)             \
+      X(number_rows) X(write_sorted) X(find_extremes) X(count_in_bins) X(search) X(gather) X(claim_places) X(scatter)  \
+          X(convert)
 
 #define PRIMITIVE_KERNEL_MEMBER(name) const void *name;
 struct primitive_kernels {

@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/steps.h"
 
-enum { RUN_BLOCKS = 4096, WARP_LANES = 32 };
+enum { RUN_BLOCKS = 4096 };
 
 static const struct primitive_kernels *const kernels = &primitive_kernels;
 static const struct column absent;
@@ -18,46 +18,59 @@ static const uint64_t *take_lengths(struct steps *steps, struct primitive_job jo
   return job.out.address;
 }
 
-static const uint8_t *mark(struct steps *steps, const void *kernel, struct primitive_job job, struct column from) {
-  job.in = from;
+static const uint8_t *mark_flags(struct steps *steps, struct primitive_job job) {
+  if (job.side.format.size == 1 && !steps->operation->primitive->length.type)
+    return job.side.address;
+  job.in = job.side;
   job.out = steps_scratch(steps, GPUPRIM_U8, job.extent);
-  steps_pass(steps, kernel, job);
+  steps_pass(steps, kernels->mark_flags, job);
   return job.out.address;
 }
 
-static const uint64_t *select_and_count(struct steps *steps, struct cub_selection selection) {
-  if (!selection.count)
-    return steps_zeros(steps, GPUPRIM_U64, 1).address;
-  selection.total = steps_scratch(steps, GPUPRIM_U64, 1).address;
-  steps_select(steps, selection);
-  return selection.total;
-}
-
 static void select_flagged(struct steps *steps, struct primitive_job job) {
-  const bool as_they_are = job.side.format.size == 1 && !steps->operation->primitive->length.type;
-  const uint8_t *flags = as_they_are ? job.side.address : mark(steps, kernels->mark_flags, job, job.side);
-  job.total = select_and_count(steps, (struct cub_selection){flags, job.in.address, job.out.address, job.in.format.size,
-                                                             job.extent, .room = job.out.count});
+  job.total = (job.extent ? steps_scratch : steps_zeros)(steps, GPUPRIM_U64, 1);
+  if (job.extent)
+    steps_select(steps, (struct cub_selection){mark_flags(steps, job), job.in.address, job.out.address,
+                                               job.in.format.size, job.extent, job.out.count, job.total.address});
   steps_launch(steps, kernels->write_count, 1, 0, job);
 }
 
+/* Lists as many starts as there is room for, and returns the number of them all. */
+static struct column list_starts(struct steps *steps, struct primitive_job job, struct column list) {
+  const uint64_t words = divide_up(job.extent, WORD_BITS), blocks = divide_up(words, PRIMITIVE_THREADS);
+  if (!words)
+    return steps_zeros(steps, GPUPRIM_U32, 1);
+  struct column sums = job.in = job.out = steps_scratch(steps, GPUPRIM_U32, words);
+  steps_launch(steps, kernels->count_starts, blocks, 0, job);
+  steps_sum(steps, sums);
+  job.out = list;
+  steps_launch(steps, kernels->list_starts, blocks, 0, job);
+  sums.address = steps->place ? (uint32_t *)sums.address + words - 1 : NULL;
+  return sums;
+}
+
 /* The last run for which there is room ends at the start of the next. */
-static void find_runs(struct steps *steps, struct primitive_job job, uint64_t room) {
-  const uint64_t starts = room < job.extent ? room + 1 : job.extent, tiles = starts / PRIMITIVE_TILE + 1;
-  const uint8_t *flags = mark(steps, kernels->mark_starts, job, job.in);
-  job.places = steps_scratch(steps, GPUPRIM_U32, starts).address;
-  job.total =
-      select_and_count(steps, (struct cub_selection){flags, .out = job.places, .count = job.extent, .room = starts});
+static void write_runs(struct steps *steps, struct primitive_job job, uint64_t room) {
+  const struct column list = steps_scratch(steps, GPUPRIM_U32, room < job.extent ? room + 1 : job.extent);
+  const uint64_t tiles = list.count / PRIMITIVE_TILE + 1;
+  job.total = list_starts(steps, job, list);
+  job.places = list.address;
   steps_launch(steps, kernels->write_runs, tiles < RUN_BLOCKS ? tiles : RUN_BLOCKS, 0, job);
+}
+
+static void find_runs(struct steps *steps, struct primitive_job job) {
+  job.starts = steps_scratch(steps, GPUPRIM_U32, divide_up(job.extent, WORD_BITS)).address;
+  steps_pass(steps, kernels->mark_starts, job);
+  write_runs(steps, job, job.out.count);
 }
 
 static void reduce_by_key(struct steps *steps, struct primitive_job job) {
   const struct column results = job.out;
   job.in = job.side;
   job.out = job.side_out;
-  job.side = steps_scan(steps);
+  job.side = steps_scan(steps, job.lengths, &job.starts);
   job.side_out = results;
-  find_runs(steps, job, results.count);
+  write_runs(steps, job, results.count);
 }
 
 /* Makes the keys that CUB sorts, and with `places` their indices. */
@@ -140,7 +153,7 @@ static void find_extremes(struct steps *steps, struct primitive_job job) {
     pieces = divide_up(job.row_length, EXTREME_PIECE);
     job.out = pieces > 1 ? steps_scratch(steps, GPUPRIM_U64, job.rows * pieces) : out;
     job.side_out = pieces > 1 ? steps_scratch(steps, GPUPRIM_U64, job.rows * pieces) : absent;
-    for (job.lanes = 1; job.lanes < WARP_LANES && (uint64_t)job.lanes * PRIMITIVE_ITEMS < job.row_length;)
+    for (job.lanes = 1; job.lanes < WORD_BITS && (uint64_t)job.lanes * PRIMITIVE_ITEMS < job.row_length;)
       job.lanes *= 2;
     steps_launch(steps, kernels->find_extremes, divide_up(job.rows * pieces * job.lanes, PRIMITIVE_THREADS), 0, job);
     job.in = job.side_out;
@@ -209,7 +222,7 @@ static void take_steps(struct steps *steps) {
     find_extremes(steps, job);
     break;
   case PRIMITIVE_RUNS:
-    find_runs(steps, job, job.out.count);
+    find_runs(steps, job);
     break;
   case PRIMITIVE_REDUCE_BY_KEY:
     reduce_by_key(steps, job);
@@ -244,15 +257,15 @@ static uint64_t scattered_bytes(const struct operation *operation) {
 
 gpuprim_status cuda_primitive_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
                                    struct error *error) {
-  const struct span *spans[] = {&operation->in, &operation->out, &operation->primitive->side,
-                                &operation->primitive->side_out};
+  const struct span spans[] = {operation->in, operation->out, operation->primitive->side,
+                               operation->primitive->side_out};
   struct steps steps = {.cuda = cuda_of(backend), .operation = operation};
   take_steps(&steps);
   *plan = steps.plan;
   bool on_host = false;
   for (size_t i = 0; i < sizeof spans / sizeof *spans; i++) {
-    plan->cost_ns += span_bytes(spans[i]) / (spans[i]->on_host ? HOST_BYTES_PER_NS : DEVICE_BYTES_PER_NS);
-    on_host |= spans[i]->on_host;
+    plan->cost_ns += span_bytes(&spans[i]) / (spans[i].on_host ? HOST_BYTES_PER_NS : DEVICE_BYTES_PER_NS);
+    on_host |= spans[i].on_host;
   }
   plan->cost_ns += scattered_bytes(operation) / (on_host ? HOST_BYTES_PER_NS : DEVICE_BYTES_PER_NS);
   return cuda_check(steps.result, "plan a primitive", error);

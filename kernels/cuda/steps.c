@@ -61,6 +61,13 @@ void steps_select(struct steps *steps, struct cub_selection selection) {
     steps->result = cub_select(&selection, storage, &bytes, steps->place->stream);
 }
 
+void steps_sum(struct steps *steps, struct column counts) {
+  size_t bytes = 0;
+  void *storage = storage_for(steps, cub_sum(NULL, (uint32_t)counts.count, NULL, &bytes, NULL), &bytes);
+  if (launches(steps, 2 * bytes_of(counts)))
+    steps->result = cub_sum(counts.address, (uint32_t)counts.count, storage, &bytes, steps->place->stream);
+}
+
 void steps_sort(struct steps *steps, struct cub_sorting *sorting) {
   const uint64_t passes = divide_up(sorting->key_bits, 8);
   size_t bytes = 0;
@@ -70,10 +77,13 @@ void steps_sort(struct steps *steps, struct cub_sorting *sorting) {
     steps->result = cub_sort(sorting, storage, &bytes, steps->place->stream);
 }
 
-struct column steps_scan(struct steps *steps) {
+struct column steps_scan(struct steps *steps, const uint64_t *length, uint32_t **starts) {
   const struct column scanned = steps_scratch(steps, steps->operation->out.type, steps->operation->in.count);
   struct operation scan = primitive_scan(steps->operation, scanned.address);
   struct plan plan = {0};
+  scan.scan.ends_only = true;
+  if (steps->operation->primitive->length.type)
+    scan.scan.length_from = (struct span){(void *)length, 1, .type = GPUPRIM_U64};
   if (!scanned.count || steps->result != cudaSuccess)
     return scanned;
   if (cuda_scan_plan(steps->cuda, &scan, &plan, &(struct error){0})) /* only for a size past MOST_PLACES */
@@ -82,7 +92,9 @@ struct column steps_scan(struct steps *steps) {
   steps->plan.recipe = plan.recipe;
   scan.scratch = steps_scratch(steps, GPUPRIM_U8, plan.scratch_bytes).address;
   scan.scratch_bytes = plan.scratch_bytes;
-  if (launches(steps, 2 * bytes_of(scanned)))
+  if (launches(steps, 2 * bytes_of(scanned))) {
     steps->result = cuda_scan_launch(&scan, steps->index, steps->place);
+    *starts = (uint32_t *)cuda_scan_heads(steps->cuda, &scan);
+  }
   return scanned;
 }

@@ -29,10 +29,12 @@ void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size
 void steps_pass(struct steps *steps, const void *kernel, struct primitive_job job);
 
 void steps_select(struct steps *steps, struct cub_selection selection);
+void steps_sum(struct steps *steps, struct column counts);
 void steps_sort(struct steps *steps, struct cub_sorting *sorting);
 
-/* Returns the scan of a reduction by key. */
-struct column steps_scan(struct steps *steps);
+/* Returns the scan of a reduction by key, of which only the last output of each run is written. The runs are those of
+ * `*starts`, whatever has become of the keys. */
+struct column steps_scan(struct steps *steps, const uint64_t *length, uint32_t **starts);
 
 static inline uint64_t divide_up(uint64_t count, uint64_t each) { return (count + each - 1) / each; }
 

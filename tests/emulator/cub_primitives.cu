@@ -8,12 +8,15 @@
 extern "C" __global__ void select_serially(const cub_selection selection) {
   uint64_t total = 0;
   for (uint64_t i = 0; i < selection.count; i++) {
-    if (!selection.flags[i] || total++ >= selection.room)
-      continue;
-    store_bits(selection.out, selection.size ? selection.size : 4, total - 1,
-               selection.size ? load_bits(selection.in, selection.size, i) : i);
+    if (selection.flags[i] && total++ < selection.room)
+      store_bits(selection.out, selection.size, total - 1, load_bits(selection.in, selection.size, i));
   }
   *selection.total = total;
+}
+
+extern "C" __global__ void sum_serially(uint32_t *counts, uint32_t count) {
+  for (uint32_t i = 1; i < count; i++)
+    counts[i] += counts[i - 1];
 }
 
 // One stable pass from the first arrays to the second.
@@ -37,6 +40,12 @@ cudaError_t cub_select(const cub_selection *selection, void *storage, size_t *st
   *storage_bytes = 0;
   return storage ? cudaLaunchKernel(reinterpret_cast<void *>(select_serially), 1, 1, arguments, 0, stream)
                  : cudaSuccess;
+}
+
+cudaError_t cub_sum(uint32_t *counts, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream) {
+  void *arguments[] = {&counts, &count};
+  *storage_bytes = 0;
+  return storage ? cudaLaunchKernel(reinterpret_cast<void *>(sum_serially), 1, 1, arguments, 0, stream) : cudaSuccess;
 }
 
 cudaError_t cub_sort(cub_sorting *sorting, void *storage, size_t *storage_bytes, cudaStream_t stream) {

@@ -255,7 +255,8 @@ static void expect_histogram(struct twin out, struct twin in, size_t taken, cons
 }
 
 static void check_histogram(struct trial trial) {
-  enum { RANGE, EDGES, INTEGERS } way = below(&dice, is_float(trial.type) ? 2 : 3);
+  enum { RANGE, EDGES, INTEGERS };
+  const size_t way = below(&dice, is_float(trial.type) ? 2 : 3);
   const size_t bins = 1 + below(&dice, one_in(&dice, 6) ? 16000 : 50);
   const struct twin in = random_twin(trial.type, trial.count), out = twin_of(integer_type(trial.count), bins, NULL);
   const double low = way == INTEGERS ? 0 : (double)below(&dice, 5) / 3 - 1, high = 1 + (double)below(&dice, 300) / 10;
