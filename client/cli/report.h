@@ -38,8 +38,8 @@ struct short_text {
 static inline struct short_text in_units(double size_bytes) {
   struct short_text result;
   const char *unit = " KMGTPE";
-  for (; size_bytes >= 1000; size_bytes /= 1024)
-    unit++;
+  for (; size_bytes >= 1000 && unit[1]; unit++)
+    size_bytes /= 1024;
   snprintf(result.text, sizeof result.text, *unit == ' ' ? "%.0f" : "%.1f%c", size_bytes, *unit);
   return result;
 }

@@ -105,10 +105,10 @@ static void greet(struct client *client, bool by_ring) {
 
 static void add_last_words(struct bytes *to) {
   char frame[] = "\0\0\0\x14\x92\xa9" LAST_WORD "\x81\xa6stream"; /* its NUL is the stream */
-  for (char stream = 0; stream < STREAMS; stream++) {
+  for (uint32_t stream = 0; stream < STREAMS; stream++) {
     struct error error;
-    REQUIRE(!frame_encode(to, &(struct header){.kind = MESSAGE_WAIT, .stream = (uint32_t)stream}, NULL, &error));
-    frame[sizeof frame - 1] = stream;
+    REQUIRE(!frame_encode(to, &(struct header){.kind = MESSAGE_WAIT, .stream = stream}, NULL, &error));
+    frame[sizeof frame - 1] = (char)stream;
     append(to, frame, sizeof frame);
   }
 }

@@ -20,8 +20,8 @@ enum { VICTIMS = 2 * MANNERS, ELEMENTS = 1 << 16 };
 struct victim {
   gpuprim *gpu;
   gpuprim_view view;
-  enum manner manner;
   pthread_t thread;
+  enum manner manner;
   gpuprim_status status;
   char message[256];
 };
@@ -50,7 +50,7 @@ static void assert_all_are_told(const char *option, void (*strike)(const struct 
   struct victim victims[VICTIMS];
   signal(SIGPIPE, SIG_DFL);
   for (int i = 0; i < VICTIMS; i++) {
-    victims[i] = (struct victim){.manner = i / 2};
+    victims[i] = (struct victim){.manner = (enum manner)(i / 2)};
     assert_ok(gpuprim_connect(&victims[i].gpu, &(gpuprim_connect_options){daemon.socket_path, .socket_only = i % 2}));
     victims[i].view = host_view(victims[i].gpu, GPUPRIM_I32, ELEMENTS);
     assert_ok(gpuprim_fill(victims[i].gpu, gpuprim_int(i), victims[i].view, NULL));

@@ -222,7 +222,9 @@ Test(soak, no_result_is_wrong_nobody_stalls_and_nothing_stays_behind) {
   for (unsigned i = 0; i < CLIENTS; i++)
     start_client(i);
   for (const uint64_t end_ns = now_ns() + seconds * NS_PER_SECOND; look_after_clients(); usleep(10000))
-    if (!board->ending && !(board->ending = now_ns() > end_ns && board->kills))
+    if (now_ns() > end_ns && board->kills)
+      board->ending = true;
+    else
       disturb((unsigned)random() % WORKERS);
 
   const struct holdings after = holdings_at_rest(gpu, 3);
