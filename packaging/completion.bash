@@ -32,7 +32,7 @@ _gpuprim() {
   local program=$1 help commands word
   [[ $program == \~/* ]] && program=$HOME/${program#*/}
   help=$(_gpuprim_help "$program")
-  commands=$(sed -nE 's/^  ([a-z][a-z-]*) .*/\1/p' <<<"$help")
+  commands=$(sed -nE 's/^  ([a-z][a-z_-]*) .*/\1/p' <<<"$help")
   for word in "${words[@]:1:cword-1}"; do
     if [[ $word ]] && grep -qxF -- "$word" <<<"$commands"; then
       help=$(_gpuprim_help "$program" "$word")

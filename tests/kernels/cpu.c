@@ -107,7 +107,7 @@ Test(cpu, a_lane_keeps_its_order_and_loses_no_wake_up) {
         {.kind = OPERATION_FILL, .out = {.address = memory, .count = 1, .type = GPUPRIM_U16}, .fill_bits = round + 1}};
     struct operation *const launches[] = {&fills[0], &fills[1]};
     for (int i = 0; i < 2; i++)
-      if (cpu_backend.submit(backend, round % LANES, (struct launch){&launches[i], 1, 0}, &error) != GPUPRIM_OK)
+      if (cpu_backend.submit(backend, round % LANES, (struct launch){&launches[i], .count = 1}, &error) != GPUPRIM_OK)
         cr_assert_fail("%s", error.message);
     await_launches(round % LANES, UINT64_C(2) * (round / LANES + 1));
     if (memory[0] != round + 1 || memory[1] != round || memory[(1 << 15) - 1] != round)
@@ -119,7 +119,8 @@ Test(cpu, arming_after_a_launch_has_finished_still_wakes) {
   uint8_t byte = 0;
   struct operation fill = {
       .kind = OPERATION_FILL, .out = {.address = &byte, .count = 1, .type = GPUPRIM_U8}, .fill_bits = 7};
-  cr_assert_eq(cpu_backend.submit(backend, 0, (struct launch){&(struct operation *){&fill}, 1, 0}, &error), GPUPRIM_OK);
+  cr_assert_eq(cpu_backend.submit(backend, 0, (struct launch){&(struct operation *){&fill}, .count = 1}, &error),
+               GPUPRIM_OK);
   cr_assert_eq(byte, 7, "so little work runs at once");
   cpu_backend.arm(backend);
   cr_assert_eq(sem_trywait(&woken), 0);

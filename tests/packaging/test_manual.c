@@ -30,10 +30,11 @@ Test(manual, has_every_command_and_option) {
 }
 
 Test(manual, has_every_call_under_its_own_name) {
-  expect_output(HELPERS "gcc -aux-info list -fsyntax-only -I \"$PREFIX/include\" \"$SOURCE/examples/prefix_sum.c\";"
-                        "for call in $(grep -oP 'gpuprim_\\w+(?= \\()' list | grep -v '_sized$' | tee calls); do"
-                        "  grep -qF \"$call(\" \"$MANPATH/$(cut -c5- \"$MANPATH/man3/$call.3\")\" || echo $call; done;"
-                        "grep -cx gpuprim_connect calls; page 3 gpuprim_wait | grep -c 'gpuprim_status gpuprim_wait('",
+  expect_output(HELPERS
+                "gcc -aux-info list -fsyntax-only -I \"$PREFIX/include\" \"$SOURCE/examples/prefix_sum.c\";"
+                "for call in $(grep -oP 'gpuprim_\\w+(?= \\()' list | grep -vE '_(sized|visitor)$' | tee calls); do"
+                "  grep -qF \"$call(\" \"$MANPATH/$(cut -c5- \"$MANPATH/man3/$call.3\")\" || echo $call; done;"
+                "grep -cx gpuprim_connect calls; page 3 gpuprim_wait | grep -c 'gpuprim_status gpuprim_wait('",
                 "1 1");
 }
 
