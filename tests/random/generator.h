@@ -29,8 +29,8 @@ struct symbol {
   const char *name;
   const struct type *type;
   enum { CONSTANT, VARIABLE, SCALAR, COUNTER, ARRAY, LOCAL_ARRAY, HELPER, ROW_HELPER } kind;
-  struct span span; /* of a scalar parameter or a counter */
   int rank;         /* of an array; a helper's number of parameters */
+  struct span span; /* of a scalar parameter or a counter */
   struct span extents[MOST_RANK];
   bool hidden; /* others may be writing it */
 };

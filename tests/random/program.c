@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { INPUTS = 4, NESTS = 2, MOST_LEVELS = 3 };
+_Static_assert(INPUTS + 3 * NESTS <= PROGRAM_MOST_ARRAYS, "a nest adds an output, bins and a total");
 
 static const char *const scalar_names[PROGRAM_SCALARS] = {"n", "m", "w"};
 static struct program *making;
@@ -97,8 +98,6 @@ static const struct type *wide_integer_type(void) {
 
 /* Atomics and reductions on arrays of their own. Those are never read, so they may start with any value. */
 static void combine_into_parameters(void) {
-  if (making->array_count + 2 * NESTS > PROGRAM_MOST_ARRAYS)
-    return;
   if (one_in(3)) {
     const struct span extent = constant_span(1 + below(20));
     const struct symbol bins = add_parameter("bins", wide_integer_type(), &extent, 1);
@@ -135,7 +134,7 @@ static void finish_iteration(const char *element, const struct type *type, int l
 }
 
 static struct symbol forall_nest(void) {
-  struct span extents[MOST_LEVELS];
+  struct span extents[MOST_LEVELS] = {0};
   const int levels = 1 + below(MOST_LEVELS);
   choose_extents(extents, levels);
   const struct symbol out = add_parameter("out", any_type(), extents, levels);
@@ -200,7 +199,7 @@ static void reduce_in_team(void) {
 }
 
 static struct symbol teams_nest(void) {
-  struct span extents[MOST_RANK];
+  struct span extents[MOST_RANK] = {0};
   const int team_levels = 1 + below(2), thread_levels = 1 + below(MOST_LEVELS);
   for (int i = 0; i < team_levels + thread_levels; i++) {
     const bool varies = i < team_levels || (making->options.policy != GPUPRIM_DIRECT && one_in(3));
@@ -271,7 +270,7 @@ static const char *capture(void (*write)(void)) {
 static void preamble(void) {
   struct symbol inputs[INPUTS];
   for (int i = 0; i < INPUTS; i++) {
-    struct span extents[MOST_LEVELS];
+    struct span extents[MOST_LEVELS] = {0};
     const int rank = 1 + below(MOST_LEVELS);
     choose_extents(extents, rank);
     inputs[i] = add_parameter("in", any_type(), extents, rank);
