@@ -153,23 +153,23 @@ struct even_bins {
 };
 
 /* These two return `bins` for a value that is in none. */
-ELEMENT_RULE uint64_t even_bin(const struct even_bins *even, uint64_t bins, double value) {
+ELEMENT_RULE uint32_t even_bin(const struct even_bins *even, uint32_t bins, double value) {
   /* The sum rounds to the nearest edge's number, and has that in its low bits. Only that edge is in doubt. */
   union {
     double number;
     uint64_t bits;
   } nearest = {(value - even->low) * even->per_unit + 0x1p52};
   const bool below = value < (nearest.number - 0x1p52) * even->step + even->low;
-  const uint64_t bin = (nearest.bits & UINT32_MAX) - below;
+  const uint32_t bin = (uint32_t)nearest.bits - below;
   return !(value >= even->low && value <= even->high) ? bins : bin < bins ? bin : bins - 1;
 }
 
-ELEMENT_RULE uint64_t bin_between(const double *edges, uint64_t bins, double value) {
+ELEMENT_RULE uint32_t bin_between(const double *edges, uint32_t bins, double value) {
   if (!(value >= edges[0] && value <= edges[bins]))
     return bins;
-  uint64_t low = 0;
-  for (uint64_t end = bins; end - low > 1;) {
-    const uint64_t middle = low + (end - low) / 2;
+  uint32_t low = 0;
+  for (uint32_t end = bins; end - low > 1;) {
+    const uint32_t middle = low + (end - low) / 2;
     if (edges[middle] <= value)
       low = middle;
     else

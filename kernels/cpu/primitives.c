@@ -155,8 +155,8 @@ static void count_in_bins(void *context, struct share share) {
   const struct job *job = context;
   const struct primitive *primitive = job->primitive;
   const struct column in = job->in;
-  const uint64_t bins = job->out.count;
-  uint64_t *counts = (uint64_t *)job->operation->scratch + share.number * (bins + 1);
+  const uint32_t bins = (uint32_t)job->out.count;
+  uint64_t *counts = (uint64_t *)job->operation->scratch + (size_t)share.number * (bins + 1);
   memset(counts, 0, (bins + 1) * sizeof *counts);
   if (!primitive->has_range && !job->edges) {
     for (uint64_t i = share.first; i < share.end; i++) {

@@ -121,6 +121,35 @@ __forceinline__ __device__ Bits follow_indices(const Job &job, Items items) {
   return places;
 }
 
+// Adds to the u64 counters in `out`. While they fit in shared memory, a block counts there first.
+template <class Find> __forceinline__ __device__ void count_in_bins(const Job &job, Find find) {
+  extern __shared__ unsigned counts[];
+  const uint64_t length = length_of(job);
+  const unsigned bins = unsigned(job.out.count), shared_bins = bins <= SHARED_BINS ? bins : 0;
+  u64 *const totals = static_cast<u64 *>(job.out.address);
+  for (unsigned bin = threadIdx.x; bin < shared_bins; bin += PRIMITIVE_THREADS)
+    counts[bin] = 0;
+  __syncthreads();
+  for (uint64_t tile = blockIdx.x; tile * PRIMITIVE_TILE < length; tile += gridDim.x) {
+    const Items items(length, tile);
+    unsigned found[PRIMITIVE_ITEMS];
+    with_type(job.in.type, [&](format format, auto type) {
+      const Bits bits = load(job.in.address, format.size, items);
+      EACH_ITEM(item)
+      found[item] = unsigned(find(format, bits.of[item], double(value_of<decltype(type)>(bits.of[item]))));
+    });
+    if (shared_bins) {
+      EACH_ITEM(item) if (items.has(item) && found[item] < bins) atomicAdd(&counts[found[item]], 1U);
+    } else {
+      EACH_ITEM(item) if (items.has(item) && found[item] < bins) atomicAdd(&totals[found[item]], u64(1));
+    }
+  }
+  __syncthreads();
+  for (unsigned bin = threadIdx.x; bin < shared_bins; bin += PRIMITIVE_THREADS)
+    if (counts[bin])
+      atomicAdd(&totals[bin], u64(counts[bin]));
+}
+
 } // namespace
 
 // `in` and `side` are the client's two lengths, or absent. Later kernels must agree on them, so they get a copy.
@@ -315,44 +344,23 @@ KERNEL(find_extremes) {
                               : start + best_place);
 }
 
-// Adds to the u64 counters in `out`. `side` holds the edges as f64, if there are any.
-KERNEL(count_in_bins) {
-  extern __shared__ unsigned counts[];
-  const uint64_t length = length_of(job);
-  const unsigned bins = unsigned(job.out.count), shared_bins = bins <= SHARED_BINS ? bins : 0;
-  u64 *const totals = static_cast<u64 *>(job.out.address);
-  for (unsigned bin = threadIdx.x; bin < shared_bins; bin += PRIMITIVE_THREADS)
-    counts[bin] = 0;
-  __syncthreads();
-  for (uint64_t tile = blockIdx.x; tile * PRIMITIVE_TILE < length; tile += gridDim.x) {
-    const Items items(length, tile);
-    unsigned found[PRIMITIVE_ITEMS];
-    double values[PRIMITIVE_ITEMS];
-    const bool by_value = job.has_range || job.side.count;
-    with_type(job.in.type, [&](format format, auto type) {
-      const Bits bits = load(job.in.address, format.size, items);
-      if (by_value || format.kind == GPUPRIM_FLOATING)
-        EACH_ITEM(item) values[item] = double(value_of<decltype(type)>(bits.of[item]));
-      else
-        EACH_ITEM(item) {
-          const uint64_t number = canonical(format, bits.of[item]);
-          found[item] = number < bins && !is_negative_integer(format, number) ? unsigned(number) : bins;
-        }
-    });
-    if (job.has_range)
-      EACH_ITEM(item) found[item] = unsigned(even_bin(&job.even, bins, values[item]));
-    else if (by_value)
-      EACH_ITEM(item) found[item] = unsigned(bin_between(static_cast<double *>(job.side.address), bins, values[item]));
-    if (shared_bins) {
-      EACH_ITEM(item) if (items.has(item) && found[item] < bins) atomicAdd(&counts[found[item]], 1U);
-    } else {
-      EACH_ITEM(item) if (items.has(item) && found[item] < bins) atomicAdd(&totals[found[item]], u64(1));
-    }
-  }
-  __syncthreads();
-  for (unsigned bin = threadIdx.x; bin < shared_bins; bin += PRIMITIVE_THREADS)
-    if (counts[bin])
-      atomicAdd(&totals[bin], u64(counts[bin]));
+KERNEL(count_integers) {
+  count_in_bins(job, [&](format format, uint64_t bits, double) {
+    const uint64_t number = canonical(format, bits);
+    return number < job.out.count && !is_negative_integer(format, number) ? number : job.out.count;
+  });
+}
+
+KERNEL(count_in_range) {
+  count_in_bins(job,
+                [&](format, uint64_t, double value) { return even_bin(&job.even, uint32_t(job.out.count), value); });
+}
+
+// `side` holds the edges as f64.
+KERNEL(count_between_edges) {
+  const auto *edges = static_cast<const double *>(job.side.address);
+  count_in_bins(job,
+                [&](format, uint64_t, double value) { return bin_between(edges, uint32_t(job.out.count), value); });
 }
 
 // Each load waits for the one before, so a thread takes only one element.

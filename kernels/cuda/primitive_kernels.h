@@ -27,7 +27,7 @@ struct primitive_job {
   struct column total; /* of the results, in scratch memory */
   struct column count; /* gets that */
   unsigned lanes;      /* of a group that finds an extreme: a power of two, up to a warp */
-  bool descending, right, exact, has_range;
+  bool descending, right, exact;
   struct even_bins even;
 };
 
@@ -35,9 +35,10 @@ struct primitive_job {
 #define PRIMITIVE_KERNELS(X)                                                                                           \
   X(take_lengths)                                                                                                      \
   X(mark_flags)                                                                                                        \
-  X(mark_starts) X(count_starts) X(list_starts) X(write_count) X(write_runs) X(encode_keys) X(decode_keys)             \
-      X(number_rows) X(write_sorted) X(find_extremes) X(count_in_bins) X(search) X(gather) X(claim_places) X(scatter)  \
-          X(convert)
+  X(mark_starts)                                                                                                       \
+  X(count_starts) X(list_starts) X(write_count) X(write_runs) X(encode_keys) X(decode_keys) X(number_rows)             \
+      X(write_sorted) X(find_extremes) X(count_integers) X(count_in_range) X(count_between_edges) X(search) X(gather)  \
+          X(claim_places) X(scatter) X(convert)
 
 #define PRIMITIVE_KERNEL_MEMBER(name) const void *name;
 struct primitive_kernels {

@@ -170,9 +170,12 @@ static struct column convert_all(struct steps *steps, struct column from, struct
 
 static void make_histogram(struct steps *steps, struct primitive_job job) {
   const struct column out = job.out;
+  const void *kernel = steps->operation->primitive->has_range ? kernels->count_in_range
+                       : job.side.type                        ? kernels->count_between_edges
+                                                              : kernels->count_integers;
   job.side = convert_all(steps, job.side, steps_scratch(steps, GPUPRIM_F64, job.side.count));
   job.out = steps_zeros(steps, GPUPRIM_U64, out.count);
-  steps_launch(steps, kernels->count_in_bins, divide_up(job.extent, (uint64_t)HISTOGRAM_TILES * PRIMITIVE_TILE),
+  steps_launch(steps, kernel, divide_up(job.extent, (uint64_t)HISTOGRAM_TILES * PRIMITIVE_TILE),
                out.count <= SHARED_BINS ? out.count * sizeof(unsigned) : 0, job);
   convert_all(steps, job.out, out);
 }
@@ -203,7 +206,6 @@ static struct primitive_job job_of(const struct steps *steps) {
                                 .count = column_of(&primitive->count),
                                 .descending = primitive->descending,
                                 .right = primitive->right,
-                                .has_range = primitive->has_range,
                                 .even = primitive->even};
 }
 

@@ -97,3 +97,14 @@ Test(refusals, options_must_make_sense) {
   assert_fails(gpuprim_sort(gpu, A, B, WITH(sort, .reserved = {1}), NULL), GPUPRIM_UNSUPPORTED, "options");
   assert_fails(gpuprim_sort(gpu, A, VIEW(I32, 2000, 8), NULL, NULL), GPUPRIM_OUT_OF_RANGE, "`out`");
 }
+
+/* The buffer is never touched, so it costs no memory on the CPU. */
+Test(refusals, places_must_fit_in_four_bytes) {
+  const gpuprim_view huge = device_view(gpu, GPUPRIM_U8, UINT64_C(1) << 31, &later), count = VIEW(I64, 0, 1);
+  if (gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER) == GPUPRIM_OUT_OF_MEMORY)
+    cr_skip_test("the device has no room for 2 GiB");
+  assert_fails(gpuprim_sort(gpu, huge, huge, NULL, NULL), GPUPRIM_LIMIT, "the limit is 2147483647");
+  assert_fails(gpuprim_runs(gpu, huge, VIEW(U8, 8, 8), count, NULL, NULL), GPUPRIM_LIMIT, "`in`");
+  assert_fails(gpuprim_scatter(gpu, huge, huge, VIEW(U8, 8, 8), NULL, NULL), GPUPRIM_LIMIT, "`in`");
+  assert_fails(gpuprim_histogram(gpu, A, huge, NULL, NULL), GPUPRIM_LIMIT, "`out`");
+}
