@@ -1,6 +1,7 @@
 /* c = a b, for matrices that are padded to whole tiles and slices: other sizes fail the request. A team makes one tile
  * of c, and takes SLICE terms of each sum at a time through shared memory. A thread makes a patch of the tile, so that
- * each value that it reads serves PATCH products. */
+ * each value that it reads serves PATCH products. A patch's columns lie SIDE apart, so that neighbouring threads store
+ * neighbours. */
 #include <gpuprim/kernel.h>
 
 enum { SIDE = 16, PATCH = 4, TILE = SIDE * PATCH, SLICE = 32 };
@@ -30,13 +31,13 @@ kernel void matrix_product(int rows, int columns, int terms, const float a[rows]
             for (int k = 0; k < SLICE; k++)
               for (int i = 0; i < PATCH; i++)
                 for (int j = 0; j < PATCH; j++)
-                  patch[y][x][i][j] += a_slice[PATCH * y + i][k] * b_slice[k][PATCH * x + j];
+                  patch[y][x][i][j] += a_slice[PATCH * y + i][k] * b_slice[k][x + SIDE * j];
         barrier();
       }
       threads (int y = 0; y < SIDE; y++)
         threads (int x = 0; x < SIDE; x++)
           for (int i = 0; i < PATCH; i++)
             for (int j = 0; j < PATCH; j++)
-              c[top + PATCH * y + i][left + PATCH * x + j] = patch[y][x][i][j];
+              c[top + PATCH * y + i][left + x + SIDE * j] = patch[y][x][i][j];
     }
 }
