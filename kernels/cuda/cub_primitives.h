@@ -3,9 +3,10 @@
 #ifndef GPUPRIM_KERNELS_CUDA_CUB_PRIMITIVES_H
 #define GPUPRIM_KERNELS_CUDA_CUB_PRIMITIVES_H
 
+#include "kernels/cuda/tally.h"
+#include "kernels/elements.h"
+
 #include <cuda_runtime_api.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -14,11 +15,7 @@ extern "C" {
 /* CUB reads each flag once, so they may change meanwhile. */
 struct cub_selection {
   const uint8_t *flags;
-  const void *in;
-  void *out;
-  unsigned size; /* of an element */
-  uint64_t count, room;
-  uint64_t *total;
+  struct column in, out, count; /* `in` is not empty */
 };
 
 /* CUB counts digits in one pass and trusts the counts in the next, so no client may reach either array of keys. It
@@ -37,7 +34,7 @@ cudaError_t cub_select(const struct cub_selection *selection, void *storage, siz
 cudaError_t cub_sort(struct cub_sorting *sorting, void *storage, size_t *storage_bytes, cudaStream_t stream);
 
 /* Inclusive, and in place. */
-cudaError_t cub_sum(uint32_t *counts, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream);
+cudaError_t cub_sum(struct tally *tallies, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

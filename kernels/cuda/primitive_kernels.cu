@@ -91,12 +91,34 @@ __device__ uint64_t length_of(const Job &job) { return job.lengths ? job.lengths
 
 __device__ uint64_t grid_thread() { return uint64_t(blockIdx.x) * PRIMITIVE_THREADS + threadIdx.x; }
 
-// The first element starts a run and none past the length does, whatever their bits say.
-__device__ unsigned starts_at(const Job &job, uint64_t index) {
-  const uint64_t length = length_of(job), first = index * WORD_BITS;
+// The thread's word of `starts`. Whatever that says, the first element starts a run, and so does the place at the
+// length, which thereby ends the last real one.
+__device__ unsigned own_starts(const Job &job) {
+  const uint64_t index = grid_thread(), length = length_of(job), first = index * WORD_BITS;
   if (first >= length)
-    return 0;
-  return (job.starts[index] | !index) & (length - first < WORD_BITS ? (1U << (length - first)) - 1 : ~0U);
+    return first == length;
+  const unsigned word = job.starts[index] | !index, end = length - first < WORD_BITS ? 1U << (length - first) : 0;
+  return (word & (end - 1)) | end;
+}
+
+// The sum over the threads before this one, and over all. Every thread of the block calls it, once.
+__device__ unsigned sum_before(unsigned own, unsigned &total) {
+  __shared__ unsigned of_warps[PRIMITIVE_THREADS / WORD_BITS];
+  const unsigned lane = threadIdx.x % WORD_BITS;
+  unsigned sum = own;
+  for (unsigned distance = 1; distance < WORD_BITS; distance *= 2) {
+    const unsigned other = __shfl_up_sync(~0U, sum, distance);
+    sum += lane >= distance ? other : 0;
+  }
+  if (lane == WORD_BITS - 1)
+    of_warps[threadIdx.x / WORD_BITS] = sum;
+  __syncthreads();
+  total = 0;
+  for (unsigned warp = 0; warp < PRIMITIVE_THREADS / WORD_BITS; warp++) {
+    sum += warp == threadIdx.x / WORD_BITS ? total : 0;
+    total += of_warps[warp];
+  }
+  return sum - own;
 }
 
 // Where the row of an element starts in the array that is searched or indexed.
@@ -168,11 +190,6 @@ KERNEL(mark_flags) {
   store(job.out, Items(job.extent), marks);
 }
 
-KERNEL(write_count) {
-  if (!threadIdx.x)
-    column_put(&job.count, 0, column_get(&job.total, 0));
-}
-
 // A bit of `starts` for each element of `in`: whether it differs from the one before.
 KERNEL(mark_starts) {
   const Items items(length_of(job));
@@ -192,48 +209,36 @@ KERNEL(mark_starts) {
     job.starts[items[lane] / WORD_BITS] = word;
 }
 
-// These two take a word of `starts` in each thread. The first writes its number of starts to `out`.
-KERNEL(count_starts) {
-  const uint64_t index = grid_thread();
-  column_put(&job.out, index, __popc(starts_at(job, index)));
+// A tally for each block, whose threads take a word of `starts` each.
+KERNEL(tally_starts) {
+  const unsigned own = own_starts(job), count = __popc(own);
+  unsigned total;
+  if (sum_before(count, total) + count == total && (own || (!total && !threadIdx.x)))
+    job.tallies[blockIdx.x] = {total, own ? unsigned(grid_thread()) * WORD_BITS + WORD_BITS - 1 - __clz(int(own)) : 0};
 }
 
-// With the running sums of those numbers in `in`, a warp lists the starts of one word after another in `out`.
-KERNEL(list_starts) {
-  const uint64_t index = grid_thread();
-  const unsigned lane = threadIdx.x % WORD_BITS, own = starts_at(job, index);
-  const unsigned own_first = own ? unsigned(load_bits(job.in.address, 4, index)) - __popc(own) : 0;
-  for (unsigned left = __ballot_sync(~0U, own != 0); left; left &= left - 1) {
-    const int owner = __ffs(int(left)) - 1;
-    const unsigned word = __shfl_sync(~0U, own, owner);
-    const unsigned run = __shfl_sync(~0U, own_first, owner) + __popc(word & ((1U << lane) - 1));
-    if (word >> lane & 1 && run < job.out.count)
-      store_bits(job.out.address, 4, run, (index - lane + owner) * WORD_BITS + lane);
-  }
-}
-
-// `places` holds the starts of the runs. `out` gets the first element of each from `in`, and `side_out` its last from
-// `side`, or else its length.
+// With the tallies summed, a block lists its starts. Each gives its own run's first element of `in` to `out`, and ends
+// the run before it: `side_out` gets that one's last element of `side`, or else its length.
 KERNEL(write_runs) {
-  const uint64_t total = column_get(&job.total, 0), length = length_of(job),
-                 written = min(total, max(job.out.count, job.side_out.count));
-  if (!blockIdx.x && !threadIdx.x)
-    column_put(&job.count, 0, total);
-  for (uint64_t tile = blockIdx.x; tile * PRIMITIVE_TILE < written; tile += gridDim.x) {
-    const Items items(written, tile);
-    Bits firsts, lasts;
-    EACH_ITEM(item) {
-      firsts.of[item] = items.has(item) ? job.places[items[item]] : NOWHERE;
-      lasts.of[item] = (!items.has(item) ? 0 : items[item] + 1 < total ? job.places[items[item] + 1] : length) - 1;
-    }
-    if (job.out.count)
-      store(job.out, items, load_at(job.in, firsts));
-    if (job.side.count)
-      lasts = load_at(job.side, lasts);
-    else
-      EACH_ITEM(item) lasts.of[item] += 1 - firsts.of[item];
-    if (job.side_out.count)
-      store(job.side_out, items, lasts);
+  __shared__ unsigned short list[PRIMITIVE_THREADS * WORD_BITS];
+  const tally before = blockIdx.x ? job.tallies[blockIdx.x - 1] : tally{};
+  const unsigned origin = blockIdx.x * PRIMITIVE_THREADS * WORD_BITS, length = unsigned(length_of(job));
+  unsigned left = own_starts(job), total;
+  for (unsigned place = sum_before(__popc(left), total); left; left &= left - 1)
+    list[place++] = (unsigned short)(threadIdx.x * WORD_BITS + __ffs(int(left)) - 1);
+  __syncthreads();
+  for (unsigned place = threadIdx.x; place < total; place += PRIMITIVE_THREADS) {
+    const unsigned run = before.count + place, start = origin + list[place];
+    const bool opens = start < length && run < job.out.count, closes = run && run <= job.side_out.count;
+    const uint64_t first = opens ? column_get(&job.in, start) : 0;
+    if (closes)
+      column_put(&job.side_out, run - 1,
+                 job.side.count ? column_get(&job.side, start - 1)
+                                : start - (place ? origin + list[place - 1] : before.last));
+    if (opens)
+      column_put(&job.out, run, first);
+    if (start == length)
+      column_put(&job.count, 0, run);
   }
 }
 

@@ -2,6 +2,7 @@
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVE_KERNELS_H
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVE_KERNELS_H
 
+#include "kernels/cuda/tally.h"
 #include "kernels/elements.h"
 
 enum {
@@ -21,11 +22,11 @@ struct primitive_job {
   uint64_t rows, row_length, side_row_length;
   uint64_t *failure;
 
-  struct column keys;  /* sorted, or absent */
-  uint32_t *places;    /* of sorted elements, of the starts of runs, or of a scatter's winners */
-  uint32_t *starts;    /* of runs, a bit for each element */
-  struct column total; /* of the results, in scratch memory */
-  struct column count; /* gets that */
+  struct column keys; /* sorted, or absent */
+  uint32_t *places;   /* of sorted elements, or of a scatter's winners */
+  uint32_t *starts;   /* of runs, a bit for each element */
+  struct tally *tallies;
+  struct column count; /* gets the number of runs */
   unsigned lanes;      /* of a group that finds an extreme: a power of two, up to a warp */
   bool descending, right, exact;
   struct even_bins even;
@@ -36,9 +37,9 @@ struct primitive_job {
   X(take_lengths)                                                                                                      \
   X(mark_flags)                                                                                                        \
   X(mark_starts)                                                                                                       \
-  X(count_starts) X(list_starts) X(write_count) X(write_runs) X(encode_keys) X(decode_keys) X(number_rows)             \
-      X(write_sorted) X(find_extremes) X(count_integers) X(count_in_range) X(count_between_edges) X(search) X(gather)  \
-          X(claim_places) X(scatter) X(convert)
+  X(tally_starts)                                                                                                      \
+  X(write_runs) X(encode_keys) X(decode_keys) X(number_rows) X(write_sorted) X(find_extremes) X(count_integers)        \
+      X(count_in_range) X(count_between_edges) X(search) X(gather) X(claim_places) X(scatter) X(convert)
 
 #define PRIMITIVE_KERNEL_MEMBER(name) const void *name;
 struct primitive_kernels {

@@ -3,8 +3,6 @@
 
 #include "kernels/cuda/steps.h"
 
-enum { RUN_BLOCKS = 4096 };
-
 static const struct primitive_kernels *const kernels = &primitive_kernels;
 static const struct column absent;
 
@@ -27,41 +25,31 @@ static const uint8_t *mark_flags(struct steps *steps, struct primitive_job job) 
   return job.out.address;
 }
 
+static void convert_all(struct steps *steps, struct column from, struct column to) {
+  steps_pass(steps, kernels->convert, (struct primitive_job){.in = from, .out = to, .extent = from.count});
+}
+
 static void select_flagged(struct steps *steps, struct primitive_job job) {
-  job.total = (job.extent ? steps_scratch : steps_zeros)(steps, GPUPRIM_U64, 1);
   if (job.extent)
-    steps_select(steps, (struct cub_selection){mark_flags(steps, job), job.in.address, job.out.address,
-                                               job.in.format.size, job.extent, job.out.count, job.total.address});
-  steps_launch(steps, kernels->write_count, 1, 0, job);
+    steps_select(steps, (struct cub_selection){mark_flags(steps, job), job.in, job.out, job.count});
+  else
+    convert_all(steps, steps_zeros(steps, GPUPRIM_U8, 1), job.count);
 }
 
-/* Lists as many starts as there is room for, and returns the number of them all. */
-static struct column list_starts(struct steps *steps, struct primitive_job job, struct column list) {
-  const uint64_t words = divide_up(job.extent, WORD_BITS), blocks = divide_up(words, PRIMITIVE_THREADS);
-  if (!words)
-    return steps_zeros(steps, GPUPRIM_U32, 1);
-  struct column sums = job.in = job.out = steps_scratch(steps, GPUPRIM_U32, words);
-  steps_launch(steps, kernels->count_starts, blocks, 0, job);
-  steps_sum(steps, sums);
-  job.out = list;
-  steps_launch(steps, kernels->list_starts, blocks, 0, job);
-  sums.address = steps->place ? (uint32_t *)sums.address + words - 1 : NULL;
-  return sums;
-}
-
-/* The last run for which there is room ends at the start of the next. */
-static void write_runs(struct steps *steps, struct primitive_job job, uint64_t room) {
-  const struct column list = steps_scratch(steps, GPUPRIM_U32, room < job.extent ? room + 1 : job.extent);
-  const uint64_t tiles = list.count / PRIMITIVE_TILE + 1;
-  job.total = list_starts(steps, job, list);
-  job.places = list.address;
-  steps_launch(steps, kernels->write_runs, tiles < RUN_BLOCKS ? tiles : RUN_BLOCKS, 0, job);
+static void write_runs(struct steps *steps, struct primitive_job job) {
+  const uint32_t blocks = (uint32_t)(job.extent / ((uint64_t)PRIMITIVE_THREADS * WORD_BITS) + 1);
+  job.tallies = steps_scratch(steps, GPUPRIM_U8, blocks * sizeof *job.tallies).address;
+  if (blocks > 1) {
+    steps_launch(steps, kernels->tally_starts, blocks, 0, job);
+    steps_sum(steps, job.tallies, blocks);
+  }
+  steps_launch(steps, kernels->write_runs, blocks, 0, job);
 }
 
 static void find_runs(struct steps *steps, struct primitive_job job) {
   job.starts = steps_scratch(steps, GPUPRIM_U32, divide_up(job.extent, WORD_BITS)).address;
   steps_pass(steps, kernels->mark_starts, job);
-  write_runs(steps, job, job.out.count);
+  write_runs(steps, job);
 }
 
 static void reduce_by_key(struct steps *steps, struct primitive_job job) {
@@ -70,7 +58,7 @@ static void reduce_by_key(struct steps *steps, struct primitive_job job) {
   job.out = job.side_out;
   job.side = steps_scan(steps, job.lengths, &job.starts);
   job.side_out = results;
-  write_runs(steps, job, results.count);
+  write_runs(steps, job);
 }
 
 /* Makes the keys that CUB sorts, and with `places` their indices. */
@@ -163,17 +151,13 @@ static void find_extremes(struct steps *steps, struct primitive_job job) {
   }
 }
 
-static struct column convert_all(struct steps *steps, struct column from, struct column to) {
-  steps_pass(steps, kernels->convert, (struct primitive_job){.in = from, .out = to, .extent = from.count});
-  return to;
-}
-
 static void make_histogram(struct steps *steps, struct primitive_job job) {
-  const struct column out = job.out;
+  const struct column edges = job.side, out = job.out;
   const void *kernel = steps->operation->primitive->has_range ? kernels->count_in_range
                        : job.side.type                        ? kernels->count_between_edges
                                                               : kernels->count_integers;
-  job.side = convert_all(steps, job.side, steps_scratch(steps, GPUPRIM_F64, job.side.count));
+  job.side = steps_scratch(steps, GPUPRIM_F64, edges.count);
+  convert_all(steps, edges, job.side);
   job.out = steps_zeros(steps, GPUPRIM_U64, out.count);
   steps_launch(steps, kernel, divide_up(job.extent, (uint64_t)HISTOGRAM_TILES * PRIMITIVE_TILE),
                out.count <= SHARED_BINS ? out.count * sizeof(unsigned) : 0, job);

@@ -61,11 +61,11 @@ void steps_select(struct steps *steps, struct cub_selection selection) {
     steps->result = cub_select(&selection, storage, &bytes, steps->place->stream);
 }
 
-void steps_sum(struct steps *steps, struct column counts) {
+void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count) {
   size_t bytes = 0;
-  void *storage = storage_for(steps, cub_sum(NULL, (uint32_t)counts.count, NULL, &bytes, NULL), &bytes);
-  if (launches(steps, 2 * bytes_of(counts)))
-    steps->result = cub_sum(counts.address, (uint32_t)counts.count, storage, &bytes, steps->place->stream);
+  void *storage = storage_for(steps, cub_sum(tallies, count, NULL, &bytes, NULL), &bytes);
+  if (launches(steps, 0))
+    steps->result = cub_sum(tallies, count, storage, &bytes, steps->place->stream);
 }
 
 void steps_sort(struct steps *steps, struct cub_sorting *sorting) {

@@ -29,7 +29,7 @@ void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size
 void steps_pass(struct steps *steps, const void *kernel, struct primitive_job job);
 
 void steps_select(struct steps *steps, struct cub_selection selection);
-void steps_sum(struct steps *steps, struct column counts);
+void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count);
 void steps_sort(struct steps *steps, struct cub_sorting *sorting);
 
 /* Returns the scan of a reduction by key, of which only the last output of each run is written. The runs are those of

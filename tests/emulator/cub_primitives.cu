@@ -7,16 +7,15 @@
 
 extern "C" __global__ void select_serially(const cub_selection selection) {
   uint64_t total = 0;
-  for (uint64_t i = 0; i < selection.count; i++) {
-    if (selection.flags[i] && total++ < selection.room)
-      store_bits(selection.out, selection.size, total - 1, load_bits(selection.in, selection.size, i));
-  }
-  *selection.total = total;
+  for (uint64_t i = 0; i < selection.in.count; i++)
+    if (selection.flags[i])
+      column_put(&selection.out, total++, column_get(&selection.in, i));
+  column_put(&selection.count, 0, total);
 }
 
-extern "C" __global__ void sum_serially(uint32_t *counts, uint32_t count) {
+extern "C" __global__ void sum_serially(tally *tallies, uint32_t count) {
   for (uint32_t i = 1; i < count; i++)
-    counts[i] += counts[i - 1];
+    tallies[i] = {tallies[i - 1].count + tallies[i].count, max(tallies[i - 1].last, tallies[i].last)};
 }
 
 // One stable pass from the first arrays to the second.
@@ -42,8 +41,8 @@ cudaError_t cub_select(const cub_selection *selection, void *storage, size_t *st
                  : cudaSuccess;
 }
 
-cudaError_t cub_sum(uint32_t *counts, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream) {
-  void *arguments[] = {&counts, &count};
+cudaError_t cub_sum(tally *tallies, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream) {
+  void *arguments[] = {&tallies, &count};
   *storage_bytes = 0;
   return storage ? cudaLaunchKernel(reinterpret_cast<void *>(sum_serially), 1, 1, arguments, 0, stream) : cudaSuccess;
 }

@@ -38,7 +38,8 @@ static void try_all(void (*check)(struct trial), bool with_rows) {
   const size_t rounds = (size_t)ceil(test_scale() * (testing_on_gpu() ? 3 : 2));
   for (size_t seed = 0; seed < rounds * LENGTH(sizes) * GPUPRIM_F64; seed++) {
     seed_dice(seed);
-    const size_t count = below(&dice, sizes[seed % LENGTH(sizes)] + 1);
+    const size_t count = /* a power of two ends where words and tiles do */
+        one_in(&dice, 4) ? (size_t)32 << below(&dice, 10) : below(&dice, sizes[seed % LENGTH(sizes)] + 1);
     struct trial trial = {.type = (gpuprim_type)(GPUPRIM_BOOL + seed % GPUPRIM_F64), .rows = 1};
     if (with_rows && one_in(&dice, 3))
       trial.rows = 2 + below(&dice, one_in(&dice, 2) ? 5 : count / 2 + 1);
