@@ -1,91 +1,16 @@
-// The passes that CUB does not have, or has with other rules than NumPy's. A block takes a tile of the elements, and a
-// thread loads all of its items before it uses one. Kernels that must keep up with memory branch once on the type, and
-// then run code in which that is a constant.
+// The passes round CUB's, and those that CUB lacks or has with other rules than NumPy's. Kernels that must keep up with
+// memory branch once on the type, and then run code in which that is a constant.
 //
 // A client may change its arrays meanwhile, so whatever decides an address is loaded once and then checked, or comes
 // from scratch memory. No kernel reads scratch memory that an earlier one of its operation has not written.
-#include "kernels/cuda/arithmetic.cuh"
-#include "kernels/cuda/primitive_kernels.h"
+#include "kernels/cuda/primitive_items.cuh"
 
 #define KERNEL(name) extern "C" __global__ __launch_bounds__(PRIMITIVE_THREADS) void primitive_##name(const Job job)
-#define EACH_ITEM(item) _Pragma("unroll") for (unsigned item = 0; item < PRIMITIVE_ITEMS; item++)
 
 using Job = primitive_job;
 using gpuprim::u64;
 
 namespace {
-
-// Calls body(format, an empty value of the type's class in arithmetic.cuh).
-template <class Body> __forceinline__ __device__ void with_type(gpuprim_type type, Body body) {
-  switch (type) {
-#define CASE(enumerator, ...)                                                                                          \
-  case GPUPRIM_##enumerator:                                                                                           \
-    return body(format_of(GPUPRIM_##enumerator), gpuprim::enumerator());
-    GPUPRIM_TYPES(CASE)
-#undef CASE
-  default:
-    return;
-  }
-}
-
-// A thread's items lie a block's width apart, from `first`.
-struct Items {
-  uint64_t first;
-  unsigned span; // from `first` to the end, or to the end of a tile
-
-  __device__ Items(uint64_t end, uint64_t tile = blockIdx.x) : first(tile * PRIMITIVE_TILE + threadIdx.x) {
-    span = first >= end ? 0 : end - first < PRIMITIVE_TILE ? unsigned(end - first) : unsigned(PRIMITIVE_TILE);
-  }
-
-  __device__ bool has(unsigned item) const { return item * PRIMITIVE_THREADS < span; }
-  __device__ uint64_t operator[](unsigned item) const { return first + item * PRIMITIVE_THREADS; }
-};
-
-struct Bits {
-  uint64_t of[PRIMITIVE_ITEMS];
-};
-
-// The branch on the size stands outside the loop, so that the loads go out together.
-template <class Body> __forceinline__ __device__ void with_size(unsigned size, Body body) {
-  size == 4 ? body(4) : size == 8 ? body(8) : size == 1 ? body(1) : body(2);
-}
-
-__forceinline__ __device__ Bits load(const void *array, unsigned size, Items items) {
-  Bits bits;
-  with_size(size, [&](unsigned known) {
-    EACH_ITEM(item) bits.of[item] = items.has(item) ? load_bits(array, known, items[item]) : 0;
-  });
-  return bits;
-}
-
-__forceinline__ __device__ Bits load(const column &from, Items items) {
-  return load(from.address, from.format.size, items);
-}
-
-// A place past the end gives 0.
-__forceinline__ __device__ Bits load_at(const column &from, const Bits &places) {
-  Bits bits;
-  with_size(from.format.size, [&](unsigned known) {
-    EACH_ITEM(item) bits.of[item] = places.of[item] < from.count ? load_bits(from.address, known, places.of[item]) : 0;
-  });
-  return bits;
-}
-
-__forceinline__ __device__ void store(const column &to, Items items, const Bits &bits) {
-  with_size(to.format.size, [&](unsigned known) {
-    EACH_ITEM(item) if (items.has(item)) store_bits(to.address, known, items[item], bits.of[item]);
-  });
-}
-
-template <class Type> __device__ typename Type::Value value_of(uint64_t bits) {
-  return Type::load(gpuprim::low_bits<typename Type::Stored>(bits));
-}
-
-template <class T> __device__ uint64_t bits_of(T value) {
-  uint64_t bits = 0;
-  memcpy(&bits, &value, sizeof value);
-  return bits;
-}
 
 __device__ uint64_t length_of(const Job &job) { return job.lengths ? job.lengths[0] : job.extent; }
 
@@ -132,7 +57,7 @@ constexpr uint64_t NOWHERE = ~uint64_t(0);
 __forceinline__ __device__ Bits follow_indices(const Job &job, Items items) {
   Bits places = load(job.side, items);
   bool bad = false;
-  EACH_ITEM(item) {
+  EACH_ITEM (item) {
     const uint64_t place = place_of(job.side.format, places.of[item], job.side_row_length);
     const bool good = items.has(item) && place < job.side_row_length;
     bad |= items.has(item) && !good;
@@ -157,13 +82,17 @@ template <class Find> __forceinline__ __device__ void count_in_bins(const Job &j
     unsigned found[PRIMITIVE_ITEMS];
     with_type(job.in.type, [&](format format, auto type) {
       const Bits bits = load(job.in.address, format.size, items);
-      EACH_ITEM(item)
-      found[item] = unsigned(find(format, bits.of[item], double(value_of<decltype(type)>(bits.of[item]))));
+      EACH_ITEM (item)
+        found[item] = unsigned(find(format, bits.of[item], double(value_of<decltype(type)>(bits.of[item]))));
     });
     if (shared_bins) {
-      EACH_ITEM(item) if (items.has(item) && found[item] < bins) atomicAdd(&counts[found[item]], 1U);
+      EACH_ITEM (item)
+        if (items.has(item) && found[item] < bins)
+          atomicAdd(&counts[found[item]], 1U);
     } else {
-      EACH_ITEM(item) if (items.has(item) && found[item] < bins) atomicAdd(&totals[found[item]], u64(1));
+      EACH_ITEM (item)
+        if (items.has(item) && found[item] < bins)
+          atomicAdd(&totals[found[item]], u64(1));
     }
   }
   __syncthreads();
@@ -186,7 +115,8 @@ KERNEL(take_lengths) {
 // A byte for each element of `in`, also past the length: whether it is not zero.
 KERNEL(mark_flags) {
   Bits marks = load(job.in, Items(length_of(job)));
-  EACH_ITEM(item) marks.of[item] = is_nonzero(job.in.format, marks.of[item]);
+  EACH_ITEM (item)
+    marks.of[item] = is_nonzero(job.in.format, marks.of[item]);
   store(job.out, Items(job.extent), marks);
 }
 
@@ -198,9 +128,9 @@ KERNEL(mark_starts) {
   with_type(job.in.type, [&](format format, auto) {
     const Bits keys = load(job.in.address, format.size, items);
     Bits before;
-    EACH_ITEM(item)
-    before.of[item] = items.has(item) && items[item] ? load_bits(job.in.address, format.size, items[item] - 1) : 0;
-    EACH_ITEM(item) {
+    EACH_ITEM (item)
+      before.of[item] = items.has(item) && items[item] ? load_bits(job.in.address, format.size, items[item] - 1) : 0;
+    EACH_ITEM (item) {
       const unsigned votes = __ballot_sync(~0U, canonical(format, before.of[item]) != canonical(format, keys.of[item]));
       word = lane == item ? votes : word;
     }
@@ -247,7 +177,7 @@ KERNEL(encode_keys) {
   const Items items(length_of(job)), all(job.extent);
   with_type(job.in.type, [&](format format, auto) {
     const Bits bits = load(job.in.address, format.size, items);
-    EACH_ITEM(item) {
+    EACH_ITEM (item) {
       const uint64_t key =
           exact_key(format, job.exact ? bits.of[item] : canonical(format, bits.of[item]), job.descending);
       if (all.has(item))
@@ -255,16 +185,18 @@ KERNEL(encode_keys) {
     }
   });
   if (job.places)
-    EACH_ITEM(item) if (all.has(item)) job.places[all[item]] = uint32_t(all[item]);
+    EACH_ITEM (item)
+      if (all.has(item))
+        job.places[all[item]] = uint32_t(all[item]);
 }
 
 KERNEL(decode_keys) {
   const Items items(length_of(job));
   with_type(job.out.type, [&](format format, auto) {
     const Bits keys = load(job.keys.address, max(format.size, 4U), items);
-    EACH_ITEM(item)
-    if (items.has(item))
-      store_bits(job.out.address, format.size, items[item], element_of(format, keys.of[item], job.descending));
+    EACH_ITEM (item)
+      if (items.has(item))
+        store_bits(job.out.address, format.size, items[item], element_of(format, keys.of[item], job.descending));
   });
 }
 
@@ -272,7 +204,8 @@ KERNEL(decode_keys) {
 KERNEL(number_rows) {
   const Items items(job.extent);
   Bits rows = load(job.places, 4, items);
-  EACH_ITEM(item) rows.of[item] = uint32_t(rows.of[item]) / uint32_t(job.row_length);
+  EACH_ITEM (item)
+    rows.of[item] = uint32_t(rows.of[item]) / uint32_t(job.row_length);
   store(job.out, items, rows);
 }
 
@@ -283,7 +216,8 @@ KERNEL(write_sorted) {
   Bits places = load(job.places, 4, items);
   if (!job.in.count) {
     if (job.rows > 1)
-      EACH_ITEM(item) places.of[item] = uint32_t(places.of[item]) % uint32_t(job.row_length);
+      EACH_ITEM (item)
+        places.of[item] = uint32_t(places.of[item]) % uint32_t(job.row_length);
     store(job.out, items, places);
     return;
   }
@@ -293,14 +227,16 @@ KERNEL(write_sorted) {
   Bits elements = {};
   if (job.keys.count) {
     elements = load(job.keys, items);
-    EACH_ITEM(item) {
+    EACH_ITEM (item) {
       const uint64_t bits = elements.of[item] = element_of(format, elements.of[item], job.descending);
       if (format.kind != GPUPRIM_FLOATING || (bits && bits != format.sign - 1))
         places.of[item] = NOWHERE;
     }
   }
   const Bits fetched = load_at(job.in, places);
-  EACH_ITEM(item) if (places.of[item] != NOWHERE) elements.of[item] = sorted_bits(format, fetched.of[item]);
+  EACH_ITEM (item)
+    if (places.of[item] != NOWHERE)
+      elements.of[item] = sorted_bits(format, fetched.of[item]);
   store(job.out, items, elements);
 }
 
@@ -320,11 +256,11 @@ KERNEL(find_extremes) {
     uint64_t least = format.ones;
     for (unsigned place = lane; place < count; place += PRIMITIVE_ITEMS * job.lanes) {
       Bits bits; // past the end, the first comes again
-      EACH_ITEM(item) {
+      EACH_ITEM (item) {
         const unsigned next = place + item * job.lanes;
         bits.of[item] = load_bits(job.in.address, format.size, first + (next < count ? next : place));
       }
-      EACH_ITEM(item) {
+      EACH_ITEM (item) {
         const uint64_t key = extreme_key(format, bits.of[item], job.descending);
         if (key < least && place + item * job.lanes < count)
           least = key, best_place = place + item * job.lanes;
@@ -389,7 +325,9 @@ KERNEL(gather) {
 KERNEL(claim_places) {
   const Items items(length_of(job));
   const Bits places = follow_indices(job, items);
-  EACH_ITEM(item) if (places.of[item] != NOWHERE) atomicMax(&job.places[places.of[item]], uint32_t(items[item]));
+  EACH_ITEM (item)
+    if (places.of[item] != NOWHERE)
+      atomicMax(&job.places[places.of[item]], uint32_t(items[item]));
 }
 
 KERNEL(scatter) {
@@ -397,10 +335,11 @@ KERNEL(scatter) {
   Bits places = follow_indices(job, items);
   const Bits bits = load(job.in, items);
   if (job.places)
-    EACH_ITEM(item)
-  if (places.of[item] != NOWHERE && job.places[places.of[item]] != items[item])
-    places.of[item] = NOWHERE;
-  EACH_ITEM(item) column_put(&job.out, places.of[item], bits.of[item]);
+    EACH_ITEM (item)
+      if (places.of[item] != NOWHERE && job.places[places.of[item]] != items[item])
+        places.of[item] = NOWHERE;
+  EACH_ITEM (item)
+    column_put(&job.out, places.of[item], bits.of[item]);
 }
 
 // By way of the widest type of the input's class, which holds it exactly.
@@ -409,7 +348,7 @@ KERNEL(convert) {
   Bits bits;
   with_type(job.in.type, [&](format format, auto type) {
     bits = load(job.in.address, format.size, items);
-    EACH_ITEM(item) {
+    EACH_ITEM (item) {
       const auto value = value_of<decltype(type)>(bits.of[item]);
       bits.of[item] = format.kind == GPUPRIM_FLOATING ? bits_of(double(value)) : uint64_t((long long)value);
     }
@@ -418,9 +357,9 @@ KERNEL(convert) {
     using Out = decltype(type);
     const auto store_from = [&](auto wide) {
       auto *const out = static_cast<typename Out::Stored *>(job.out.address);
-      EACH_ITEM(item)
-      if (items.has(item))
-        out[items[item]] = Out::store(Out::convert(value_of<decltype(wide)>(bits.of[item])));
+      EACH_ITEM (item)
+        if (items.has(item))
+          out[items[item]] = Out::store(Out::convert(value_of<decltype(wide)>(bits.of[item])));
     };
     const gpuprim_class kind = job.in.format.kind;
     kind == GPUPRIM_FLOATING ? store_from(gpuprim::F64())
