@@ -83,29 +83,21 @@ uint32_t choose_batch_size(const struct analysis *analysis, bool long_lived) {
     size_bytes += gpuprim_type_size(batch->early_loads[i]->type);
   if (analysis->pace != PACE_SHORT || analysis->weight > LIGHT_WEIGHT)
     return 1;
-  return size_bytes > 32                                    ? 2
+  return size_bytes >= 32                                   ? 2
          : !size_bytes || size_bytes > (long_lived ? 8 : 4) ? 4
          : long_lived && size_bytes <= 4                    ? 16
                                                             : 8;
 }
 
 static void analyse_element(struct analysis *analysis, struct node *node, bool loads) {
-  struct phase *phase = analysis->phase;
   const struct variable *array = node->variable;
   node->uses = 0;
   analyse_operands(analysis, node);
   for (size_t i = 0; i < array->rank; i++)
     if (is_tracked(node->operands[i]))
       mark_exact(node->operands[i], 0);
-  if (array->storage == STORAGE_PARAMETER) {
-    const struct node *first = node->operands[0];
-    const bool own = phase->level_count == 1 && first->kind == NODE_VARIABLE &&
-                     first->variable == phase->levels[0]->counter->variable;
-    analysis->touched |= 1U << array->number;
-    analysis->scattered |= (uint32_t)(!own || !is_tracked(node)) << array->number;
-    if (loads)
-      load_early(analysis, node);
-  }
+  if (array->storage == STORAGE_PARAMETER && loads)
+    load_early(analysis, node);
   node->variable->pooled |= analysis->region != REGION_THREADS;
   if (analysis->region == REGION_TEAM && is_common(array))
     analysis->weight += UINT64_C(2) * BARRIER_WEIGHT;

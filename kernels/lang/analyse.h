@@ -17,7 +17,6 @@ struct analysis {
   bool jumped;                  /* likewise, for the rest of the phase */
   uint32_t stored;              /* a bit for each parameter that the phase has assigned so far */
   uint32_t store_count;         /* of any array */
-  uint32_t touched, scattered;  /* parameters; the second with a first index that is not the nest's */
   struct batch *batch;          /* of the innermost parallel loop, if it has one */
   const struct variable *index; /* that loop's, unless it is a level of the nest */
 };
@@ -38,6 +37,9 @@ static inline uint32_t capped_weight(uint64_t weight) {
 void spread_threads(struct analysis *analysis, const struct node *outermost);
 void place_reduction(struct analysis *analysis, struct node *node);
 void check_reductions(struct compiler *compiler, const struct reductions *reductions, const struct node *body);
+
+/* Sets `filled` for what a teams nest's body declares as shared. */
+void find_filled(struct compiler *compiler, const struct node *body);
 
 bool is_same_element(const struct node *a, const struct node *b);
 

@@ -132,8 +132,6 @@ void emit_cuda_merged(struct emitter *emitter);
 /* Declares the batch's arrays, and fills them in a loop over `u` that `open` starts. */
 void emit_early_loads(struct emitter *emitter, const struct batch *batch, void (*open)(struct emitter *, const void *),
                       const void *context);
-/* Starts to fetch what the team will read of arrays that it has a slab of. */
-void emit_prefetches(struct emitter *emitter);
 /* Declares `thread`, and the launch context. */
 void emit_context(struct emitter *emitter);
 /* A threads loop that is spread over the team. */

@@ -56,7 +56,6 @@ static void emit_team(struct emitter *emitter, const struct level *levels) {
   emitter->stop_label = emitter->name_count++;
   for (uint32_t i = 0; i < phase->level_count; i++)
     emit_index(emitter, phase->levels[i], &levels[i], text("k[0][%u]", i).text);
-  emit_prefetches(emitter);
   emit_iteration(emitter, phase->body);
   line(emitter, "stop%u:;", emitter->stop_label);
 }

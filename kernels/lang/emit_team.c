@@ -144,21 +144,6 @@ void emit_spread(struct emitter *emitter, const struct node *loop, const struct 
     line(emitter, "}");
 }
 
-/* Otherwise each step of a team would wait for memory in its turn. */
-void emit_prefetches(struct emitter *emitter) {
-  const uint32_t index = emitter->phase->levels[0]->counter->variable->number;
-  for (uint32_t i = 0; emitter->proved && i < LIMIT_PARAMETERS; i++) {
-    const struct variable *array = emitter->kernel->parameters[i];
-    if (!(emitter->phase->slabs >> i & 1) || array->rank < 2)
-      continue;
-    struct value count = text("e%u_1", i);
-    for (uint32_t dimension = 2; dimension < array->rank; dimension++)
-      count = define(emitter, GPUPRIM_U64, "%s * e%u_%u", count.text, i, dimension);
-    line(emitter, "if (!thread && (u64)v%u < e%u_0) prefetch(p%u + v%u * %s, %s * sizeof *p%u);", index, i, i, index,
-         count.text, count.text, i);
-  }
-}
-
 static bool declares_shared(const struct node *node) {
   return node && node->kind == NODE_DECLARE && node->variable->storage == STORAGE_SHARED;
 }
@@ -183,6 +168,7 @@ uint32_t count_owning_indices(const struct emitter *emitter, const struct variab
 /* The first barrier is for threads that still read what an earlier iteration left there. */
 const struct node *emit_shared(struct emitter *emitter, const struct node *first) {
   const struct node *last = first;
+  bool zeroed = false;
   line(emitter, emitter->inside_loop ? "BARRIER();" : "if (!once) BARRIER();");
   for (const struct node *node = first; declares_shared(node); last = node, node = node->next) {
     const struct variable *array = node->variable;
@@ -191,8 +177,15 @@ const struct node *emit_shared(struct emitter *emitter, const struct node *first
     if (owning)
       line(emitter, "%s p%u[%u] = {0};", type, array->number, count_from(array, owning));
     else
-      line(emitter, "SHARED(%s, p%u, %u);", type, array->number, array_bytes(array));
+      line(emitter, "__shared__ %s p%u[%u / sizeof(%s)] __attribute__((aligned(%d)));", type, array->number,
+           array_bytes(array), type, VECTOR_BYTES);
+    /* Where a thread looks at the clock, it may stop before it has filled its share. */
+    if (!owning && !(array->filled && emitter->proved && !emitter->inside_polled)) {
+      line(emitter, "ZERO(p%u, %u);", array->number, array_bytes(array));
+      zeroed = true;
+    }
   }
-  line(emitter, "BARRIER();");
+  if (zeroed)
+    line(emitter, "BARRIER();");
   return last;
 }

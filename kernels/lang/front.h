@@ -127,6 +127,7 @@ struct compiler {
   struct binding *bindings; /* the newest first */
   uint32_t scope, nesting, binding_count;
   struct frame frame;
+  uint32_t trial_steps;     /* that find_filled has taken */
   uint16_t tallest;         /* of the expressions in the frame */
   const struct node *bulky; /* the first node of the current function that is more than scalar arithmetic */
   enum region region;

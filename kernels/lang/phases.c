@@ -175,7 +175,7 @@ static void add_nest(struct splitter *splitter, struct node *loop) {
   if (region == REGION_FORALL)
     phase->batch.size = choose_batch_size(analysis, phase->reductions.count);
   else
-    phase->slabs = analysis->touched & ~analysis->scattered;
+    find_filled(analysis->compiler, phase->body);
   if (splitter->last)
     absorb_opening(kernel);
   splitter->last = NULL;

@@ -25,7 +25,8 @@ enum {
   MAX_TABLE_BYTES = 64 << 10,  /* likewise */
   MAX_TEAM_THREADS = 1024,
   MAX_TEAM_DEPTH = 64, /* along z */
-  VECTOR_BYTES = 16,   /* the widest access of a GPU's thread */
+  LONG_ROW_BYTES = 128,
+  VECTOR_BYTES = 16, /* the widest access of a GPU's thread */
 
   /* Times, in simple operations: see node_weight. */
   BARRIER_WEIGHT = 16,
@@ -82,6 +83,7 @@ struct variable {
   /* A, of what is shared. Unless it is pooled, every access has the indices of its threads nest as its first ones.
    * These are the longest of those loops, the outermost first. */
   bool pooled;
+  bool filled; /* the team assigns all of it, and passes a barrier, before it reads any */
   uint32_t owner_count;
   const struct counter *owners[MAX_LEVELS];
 
@@ -214,7 +216,6 @@ struct phase {
   uint32_t level_count; /* 0 between nests */
   uint32_t depth;       /* of the deepest threads nest */
   uint32_t offset, weight;
-  uint32_t slabs; /* a bit for each parameter of which a team touches only a[i], where i is the one level's index */
   bool has_counted_loop, follows_return;
   bool sized; /* the scalars give the ranges of all levels */
 };
@@ -289,10 +290,12 @@ static inline bool is_common(const struct variable *array) {
   return array->storage == STORAGE_PARAMETER || array->storage == STORAGE_SHARED;
 }
 
-/* Whether its rows are whole vectors. Then the narrow variant counts on its alignment, to read a row in fewer steps. */
+/* Whether its rows are long and of whole vectors. Then the narrow variant counts on its alignment, to read a row in
+ * fewer steps. */
 static inline bool has_vector_rows(const struct variable *array) {
   const struct node *last = array->rank > 1 ? array->extents[array->rank - 1] : NULL;
-  return last && last->kind == NODE_CONSTANT && last->bits * gpuprim_type_size(array->type) % VECTOR_BYTES == 0;
+  const uint64_t size_bytes = last && last->kind == NODE_CONSTANT ? last->bits * gpuprim_type_size(array->type) : 0;
+  return size_bytes >= LONG_ROW_BYTES && size_bytes % VECTOR_BYTES == 0;
 }
 
 static inline uint32_t array_bytes(const struct variable *array) {

@@ -324,3 +324,44 @@ Test(lang_compile, a_function_for_scans_is_the_last_or_the_named_one_and_has_onl
     cr_expect(strstr(error.message, cases[i][1]), "%s", error.message);
   }
 }
+
+Test(lang_compile, shared_memory_goes_without_zeros_only_if_no_thread_could_see_that) {
+#define ALL "threads (int j = 0; j < 64; j++) "
+#define FILL ALL "t[j / 8][j % 8] = 1;"
+#define USE ALL "a[j] = t[j % 8][j / 8];"
+  static const struct {
+    const char *body;
+    bool zeroed;
+  } cases[] = {
+      {FILL "barrier();" USE, false},
+      {"for (int k = 0; k < n; k++) {" FILL "barrier();" USE "barrier(); }", false},
+      {"threads (int y = 0; y < 8; y++) { const int z = 7 - y; for (int x = 7; x >= 0; x--) t[z][x] = 1; } "
+       "barrier();" USE,
+       false},
+      {FILL USE, true},
+      {FILL "if (n) barrier();" USE, true},
+      {"if (n) " FILL "barrier();" USE, true},
+      {"for (int k = 0; k < n; k++) {" FILL "barrier(); }" USE, true},
+      {"for (int k = 0; k < in[0]; k++) {" FILL "barrier();" USE "}", true},
+      {"threads (int j = 0; j < 63; j++) t[j / 8][j % 8] = 1; barrier();" USE, true},
+      {"threads (int j = 0; j < n; j++) t[j / 8][j % 8] = 1; barrier();" USE, true},
+      {ALL "t[j / 8][j % 7] = 1; barrier();" USE, true},
+      {ALL "t[j / 8][j % 8] += 1; barrier();" USE, true},
+      {ALL "t[j / 8][j % 8] = t[0][0]; barrier();" USE, true},
+      {ALL "if (n) t[j / 8][j % 8] = 1; barrier();" USE, true},
+      {ALL "n && (t[j / 8][j % 8] = 1); barrier();" USE, true},
+      {ALL "{ if (n) continue; t[j / 8][j % 8] = 1; } barrier();" USE, true},
+      {ALL "{ while (in[0]) {} t[j / 8][j % 8] = 1; } barrier();" USE, true},
+      {ALL "{ int k = j; k &= n; t[k / 8][k % 8] = 1; } barrier();" USE, true},
+      {ALL "for (int k = 0; k < 0; k++) t[j / 8][j % 8] = 1; barrier();" USE, true},
+  };
+  for (size_t i = 0; i < COUNT(cases); i++) {
+    char source[512];
+    snprintf(source, sizeof source, START TEAMS "{ shared int t[8][8]; %s } }", cases[i].body);
+    char *program = program_of(source, LANG_CUDA);
+    const char *proved = strstr(program, "run_phase0_proved");
+    cr_expect_eq(strstr(proved, "ZERO(") != NULL, cases[i].zeroed, "%s", cases[i].body);
+    cr_expect(strstr(strstr(program, "run_phase0_checked"), "ZERO("));
+    free(program);
+  }
+}
