@@ -80,6 +80,9 @@ static void check_together(const struct argp_state *state, const struct primitiv
     USAGE_ERROR(state, "--values and --values-out need each other");
   if (request->given[EDGES] && request->given[RANGE])
     USAGE_ERROR(state, "give --edges or --range, not both");
+  for (enum primitive_option option = VALUES_OUT; option <= KEYS_OUT; option++)
+    if (request->given[option] && !strcmp(request->given[option], "-") && !strcmp(request->out, "-"))
+      USAGE_ERROR(state, "only one result can go to standard output: give -o, or %s a file", table[option].name);
   if (from_standard_input > 1)
     USAGE_ERROR(state, "only one file can be standard input");
 }

@@ -34,6 +34,7 @@ Test(primitives, a_sort_and_a_reduction_by_key_group) {
   expect_output("echo 200 100 | gpuprim reduce_by_key --type u8 --keys <(echo 1 1)", "300");
   expect_output("gpuprim reduce_by_key v.npy --keys k.npy --op max", "16 8 4");
   expect_output("gpuprim runs k.npy --lengths-out lengths; cat lengths", "2 5 7 2 1 2");
+  expect_error("gpuprim runs k.npy --lengths-out -", 2, "only one result");
 }
 
 Test(primitives, a_histogram_has_a_range_or_edges_or_counts_integers) {
