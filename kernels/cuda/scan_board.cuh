@@ -121,13 +121,15 @@ public:
       await(notices, missing | ((oldest & levels & ~known) >> lane & 1) << (BACK + 1), at);
       forest.siblings = node_of(notices[BACK + 1]);
       Node totals[BACK + 1];
+      if (back) {
 #pragma unroll
-      for (int k = BACK; k > 0; k--)
-        totals[k] = S::climb(node_of(notices[k]), 32, [](int, Node) {});
+        for (int k = BACK; k > 0; k--)
+          totals[k] = S::climb(node_of(notices[k]), 32, [](int, Node) {});
 #pragma unroll
-      for (int k = BACK; k > 0; k--)
-        if (unsigned(k) <= back)
-          forest.grow((window - k) * 32, WINDOW_LEVEL, totals[k]);
+        for (int k = BACK; k > 0; k--)
+          if (unsigned(k) <= back)
+            forest.grow((window - k) * 32, WINDOW_LEVEL, totals[k]);
+      }
       totals[0] =
           S::climb(lane < index % 32 ? node_of(notices[0]) : Node(total), 32, [&](unsigned level, Node sibling) {
             sibling = from_lane(sibling, index % 32);

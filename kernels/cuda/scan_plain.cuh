@@ -26,7 +26,7 @@ template <class S> class Staging {
   struct alignas(16) Spot {
     u64 offset;
     unsigned coordinates; // as `pack` makes them
-    unsigned slot;        // swizzled
+    unsigned byte;        // in `vectors`
   };
 
 public:
@@ -45,14 +45,14 @@ public:
     typename S::In xs[STEPS] = {};
     typename S::Decay decays[STEPS] = {};
     inputs = inputs + own.offset;
-    each_element(part.tile, [&](int k, Spot step) {
-      xs[k] = inputs.in[step.offset];
+    each_element(part.tile, [&](int k, u64 offset) {
+      xs[k] = inputs.in[offset];
       if constexpr (S::has_decays)
-        decays[k] = inputs.decays[step.offset];
+        decays[k] = inputs.decays[offset];
     });
 #pragma unroll
     for (int k = 0; k < STEPS; k++)
-      element(memory.steps[k]) = inputs.convert(xs[k], decays[k]);
+      element(k) = inputs.convert(xs[k], decays[k]);
     __syncthreads();
 #pragma unroll
     for (int row = 0; row < S::ROWS; row++) {
@@ -70,7 +70,7 @@ public:
     }
     __syncthreads();
     out = out + own.offset;
-    each_element(part.tile, [&](int, Spot step) { out[step.offset] = S::output(element(step)); });
+    each_element(part.tile, [&](int k, u64 offset) { out[offset] = S::output(element(k)); });
   }
 
 private:
@@ -93,12 +93,23 @@ private:
     const unsigned row = index >> layout.column_bits, column = index - (row << layout.column_bits);
     const unsigned group = row >> layout.span_bits, place = row - (group << layout.span_bits);
     return {(group * layout.length + place) * layout.inner + column, pack(group, place, column),
-            swizzle((group << layout.column_bits | column) << layout.span_bits | place)};
+            swizzle((group << layout.column_bits | column) << layout.span_bits | place) * unsigned(sizeof(T))};
   }
 
-  __device__ T &element(Spot step) const { return reinterpret_cast<T *>(memory.vectors)[own.slot ^ step.slot]; }
+  __device__ T &element(int k) const {
+    return *reinterpret_cast<T *>(reinterpret_cast<char *>(memory.vectors) + (own.byte ^ memory.steps[k].byte));
+  }
 
   template <class Visit> __device__ void each_element(const Tile &tile, Visit visit) const {
+    if (layout.line_tiles > 1 && tile.places == 1 << tile.span_bits) { // then all steps are alike
+      const u64 stride = (SCAN_THREADS >> layout.column_bits) * layout.inner;
+      if (int(threadIdx.x & ((1 << layout.column_bits) - 1)) < tile.columns) {
+#pragma unroll
+        for (int k = 0; k < STEPS; k++)
+          visit(k, k * stride);
+      }
+      return;
+    }
     const unsigned spare = pack(1 << (layout.tile_bits - layout.column_bits - layout.span_bits), 1 << layout.span_bits,
                                 1 << layout.column_bits);
     const unsigned room = spare + pack(tile.groups - 1, tile.places - 1, tile.columns - 1) - own.coordinates;
@@ -106,7 +117,7 @@ private:
     for (int k = 0; k < STEPS; k++) {
       const Spot step = memory.steps[k];
       if (((room - step.coordinates) & spare) == spare)
-        visit(k, step);
+        visit(k, step.offset);
     }
   }
 };

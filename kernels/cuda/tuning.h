@@ -20,8 +20,8 @@ enum {
   RING_STATIC_BYTES = 10 << 10,
   RING_MOST_STAGES = 8,
   COPY_ALIGNMENT = 128,
-  RING_WINDOWS = 6,
-  PLAIN_WINDOWS = 6,
+  RING_WINDOWS = 4,
+  PLAIN_WINDOWS = 3,
   PLAIN_BLOCKS = 2, /* on an SM */
 
   /* Left for small work. Of 132, using 132, 128 and 120 gives 97.5%, 97.0% and 96.5%; for f64 98%, 97% and 94%. */
