@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 
 import gpuprim as gp
 
-ROUND_S = 0.005
+ROUND_S = 0.003
 ROUNDS = 3
 SLOW_S = 0.1  # a call that takes this long is timed only once
-POWERS = range(8, 27, 2)
+POWERS = range(10, 25, 2)
 
 Floats = NDArray[np.float32]
 
@@ -62,7 +62,8 @@ def equals(expected: NDArray[Any]) -> Callable[[Any], bool]:
 def host_buffers() -> None:
     data = gp.host_array(whole_numbers(1 << 27))
     expected, out = (gp.host_zeros(data.shape, data.dtype) for _ in range(2))
-    theirs = seconds_of(lambda: np.cumsum(data, out=expected), lambda _: True)
+    expected.fill(0)  # so that the time has no page faults
+    theirs = seconds_of(lambda: np.cumsum(data, out=expected), lambda _: True, warm=False)
     report("python/cumsum/2^27", "numpy", seconds_of(lambda: gp.cumsum(data, out=out), equals(expected)), theirs)
 
 
