@@ -2,8 +2,8 @@
  * keeps its own copy of everything that it writes here, so a client that scribbles on the page confuses only itself.
  *
  * To sleep, a client lowers `wanted` to its ticket and looks at `done` again. The daemon stores `done` and then looks
- * at `wanted`; if that is reached, it clears it and sends "wake". All four steps are sequentially consistent, so one
- * side sees the other. */
+ * at `wanted`; if that is reached, it clears it and sends "wake". Each side has a full fence between its steps, so one
+ * sees the other. */
 #ifndef GPUPRIM_PROTO_PAGE_H
 #define GPUPRIM_PROTO_PAGE_H
 

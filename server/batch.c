@@ -8,6 +8,7 @@ enum {
   REQUEST_NS = 200,        /* of the daemon's own time, which a merged request is charged beside the device's */
   CHAIN_NS = 25000,        /* a merged launch lasts as long as its longest chain, and all its clients wait for that */
   MOST_COST_NS = 120000,   /* of a launch with more than one operation */
+  MOST_LONG_NS = 600000,   /* of one that starts with long work: telling the host leaves the device idle for 4 µs */
   FIRST_GUESS_NS = 300000, /* for a request of unknown cost, until its stream has run one */
   MOST_ESTIMATE_NS = 1000000000, /* that is believed */
   UNMERGED_OPERATIONS = 8        /* each is a call of the driver, during which nobody else is served */
@@ -29,7 +30,9 @@ bool batch_is_open_to_all(const struct batch *batch) {
 }
 
 static bool within_bounds(const struct batch_marks *marks, const struct use *use, bool written) {
-  return use->begin < marks->end[written] && marks->begin[written] < use->end;
+  const struct batch_bounds *latest = &marks->latest[written], *earlier = &marks->earlier[written];
+  return (use->begin < latest->end && latest->begin < use->end) ||
+         (use->begin < earlier->end && earlier->begin < use->end);
 }
 
 /* False if the request depends on more than one chain. */
@@ -51,17 +54,24 @@ static bool find_chain(const struct batch *batch, const struct request *request,
   return true;
 }
 
+static struct batch_bounds join(struct batch_bounds a, struct batch_bounds b) {
+  return (struct batch_bounds){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
+}
+
 static void mark(const struct batch *batch, struct use *use, uint32_t chain) {
   struct batch_marks *marks = &use->buffer->marks;
+  const struct batch_bounds none = {UINT64_MAX, 0};
   if (marks->serial != batch->serial)
-    *marks = (struct batch_marks){batch->serial, .begin = {UINT64_MAX, UINT64_MAX}};
+    *marks = (struct batch_marks){batch->serial, NULL, {none, none}, {none, none}};
   use->chain = chain;
   use->next_in_batch = marks->uses;
   marks->uses = use;
-  if (marks->begin[use->writes] > use->begin)
-    marks->begin[use->writes] = use->begin;
-  if (marks->end[use->writes] < use->end)
-    marks->end[use->writes] = use->end;
+  struct batch_bounds *latest = &marks->latest[use->writes];
+  if (use->begin < latest->begin) {
+    marks->earlier[use->writes] = join(marks->earlier[use->writes], *latest);
+    *latest = none;
+  }
+  *latest = join(*latest, (struct batch_bounds){use->begin, use->end});
 }
 
 static bool merge(struct batch *batch, struct request *request) {
@@ -87,18 +97,28 @@ static bool merge(struct batch *batch, struct request *request) {
   return true;
 }
 
+static uint64_t guess_ns(const struct request *request) {
+  const struct stream *stream = request->stream;
+  const bool known = stream->guess_ns && stream->guessed_program == request->operation.program;
+  return known && stream->guess_ns < FIRST_GUESS_NS ? stream->guess_ns : FIRST_GUESS_NS;
+}
+
+/* A launch's requests are all done when the last is, so one of unknown cost shares a launch only with its like. */
+static bool may_follow(const struct batch *batch, const struct request *request, uint64_t cost_ns, bool guessed) {
+  const struct request *first = batch->first;
+  const uint64_t most_ns = guessed ? FIRST_GUESS_NS : first->plan.cost_ns > SMALL_COST_NS ? MOST_LONG_NS : MOST_COST_NS;
+  return !batch->chain_count && request->stream == first->stream && batch->count < UNMERGED_OPERATIONS &&
+         batch->cost_ns + cost_ns <= most_ns && guessed == batch->cost_is_guess &&
+         (!guessed || request->operation.program == first->operation.program);
+}
+
 static bool follow(struct batch *batch, const struct request *request) {
   const bool guessed = request->plan.cost_ns > MOST_ESTIMATE_NS;
-  const uint64_t last_ns = request->stream->guess_ns;
-  const uint64_t cost_ns = !guessed                              ? request->plan.cost_ns
-                           : last_ns && last_ns < FIRST_GUESS_NS ? last_ns
-                                                                 : FIRST_GUESS_NS;
-  if (batch->count &&
-      (batch->chain_count || request->stream != batch->first->stream || batch->count == UNMERGED_OPERATIONS ||
-       batch->cost_ns > MOST_COST_NS || cost_ns > MOST_COST_NS - batch->cost_ns))
+  const uint64_t cost_ns = guessed ? guess_ns(request) : request->plan.cost_ns;
+  if (batch->count && !may_follow(batch, request, cost_ns, guessed))
     return false;
   batch->cost_ns += cost_ns;
-  batch->cost_is_guess |= guessed;
+  batch->cost_is_guess = guessed;
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include "server/connection.h"
 
 #include "proto/page.h"
+#include "proto/patterns.h"
 #include "server/check.h"
 #include "server/inlet.h"
 #include "server/log.h"
@@ -41,7 +42,7 @@ struct connections {
   struct connection *stalled;      /* by a limit that their user's other connections count towards too */
   uint64_t socket_heard_ns;
   const struct error *draining;
-  struct tokens tokens;
+  struct patterns patterns;
 };
 
 gpuprim_status connections_start(struct server *server, uv_loop_t *loop, struct error *error) {
@@ -197,17 +198,17 @@ void connection_notice_room(struct connection *connection) {
 
 static gpuprim_status take_frames(struct connection *connection, struct error *error) {
   struct bytes *in = &connection->inlet.bytes;
-  struct message message;
+  const struct message *message;
   struct error wrong;
   for (size_t size; !(connection->paused = !has_room(connection)); bytes_consume(in, size)) {
     TRY(frame_size(in, &size, error));
     if (size > bytes_size(in))
       break;
     const gpuprim_status status =
-        frame_decode(in->data + in->start, size, TO_DAEMON, &connection->all->tokens, &message, &wrong);
+        patterns_decode(&connection->all->patterns, in->data + in->start, size, &message, &wrong);
     if (status == GPUPRIM_PROTOCOL_ERROR)
       return FAIL(error, status, "%s", wrong.message);
-    TRY(check_message(connection->session, &message, status ? &wrong : NULL, error));
+    TRY(check_message(connection->session, message, status ? &wrong : NULL, error));
   }
   return GPUPRIM_OK;
 }
@@ -311,7 +312,7 @@ bool connections_serve(struct server *server) {
     struct error error;
     if (serve(connection, &error))
       end_for_cause(connection, &error);
-    if (connection == last || server->requests - before >= TURN_REQUESTS)
+    if (connection == last || server->requests - before >= TURN_REQUESTS || scheduler_is_hungry(server))
       return true;
   }
 }

@@ -69,10 +69,12 @@ static void on_deadline(uv_timer_t *timer) {
   uv_stop(timer->loop);
 }
 
-/* A second signal does not wait. */
+/* A second Ctrl-C does not wait. A second SIGTERM does, since a process group and a dying parent can each send one. */
 static void on_signal(uv_signal_t *handle, int number) {
   static const struct error told = {GPUPRIM_DISCONNECTED, "it was told to stop"};
   struct daemon *daemon = handle->data;
+  if (daemon->server.stopping && number == SIGTERM)
+    return;
   const uint64_t timeout_ms =
       daemon->server.stopping ? 0 : daemon->server.options.stop_timeout_seconds * UINT64_C(1000);
   uv_timer_start(&daemon->deadline, on_deadline, timeout_ms + 1, 0);
@@ -199,6 +201,7 @@ static void serve(struct daemon *daemon) {
     bool active = scheduler_collect(server);
     active |= connections_serve(server);
     active |= scheduler_dispatch(server);
+    sessions_announce(server);
     sessions_free_ended(server);
     if (server->fatal.status || has_stopped(daemon))
       return;

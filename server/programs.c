@@ -151,6 +151,16 @@ static struct kernel *part_of(const struct request *request, size_t i) {
   return i ? request->functions[i - 1] : request->kernel;
 }
 
+/* Every launch looks its program up, and the digests are hashes already. */
+static unsigned hash_of(const struct program_key *key) {
+  unsigned hash = (unsigned)(key->variant * UINT64_C(0x9e3779b97f4a7c15) >> 32), word;
+  for (size_t i = 0; i < PARTS; i++) {
+    memcpy(&word, key->digests[i], sizeof word);
+    hash = 31 * hash + word;
+  }
+  return hash;
+}
+
 static struct program *start_program(struct request *request, const struct program_key *key) {
   struct session *session = request->stream->session;
   struct server *server = session->server;
@@ -158,7 +168,7 @@ static struct program *start_program(struct request *request, const struct progr
   if (!program)
     return NULL;
   program->key = *key;
-  HASH_ADD(hh, server->programs.table, key, sizeof *key, program);
+  HASH_ADD_BYHASHVALUE(hh, server->programs.table, key, sizeof *key, hash_of(key), program);
   struct program_job *build = program->hh.tbl ? job_new(server, sizeof *build, build_program, finish_program) : NULL;
   if (!build) {
     if (program->hh.tbl)
@@ -187,7 +197,8 @@ bool programs_provide(struct request *request) {
     for (size_t i = 0; i < PARTS; i++)
       if (part_of(request, i))
         memcpy(key.digests[i], part_of(request, i)->digest, DIGEST_BYTES);
-    HASH_FIND(hh, server->programs.table, &key, sizeof key, program);
+    const unsigned hash = hash_of(&key);
+    HASH_FIND_BYHASHVALUE(hh, server->programs.table, &key, sizeof key, hash, program);
     if (!program && !jobs_admit(session, true))
       return stream_park(request->stream, &server->jobs.waiters);
     struct error error;

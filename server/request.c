@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct error no_memory = {GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the request"};
 
@@ -40,7 +41,10 @@ struct request *request_new(struct stream *stream) {
   struct request *request = take_spare(&stream->session->server->spare_requests);
   if (!request)
     return NULL;
-  *request = (struct request){.type = &plain, .stream = stream, .uses = request->few_uses};
+  explicit_bzero(request, sizeof *request); /* an initialiser becomes `rep stos`, which stalls the loads that follow */
+  request->type = &plain;
+  request->stream = stream;
+  request->uses = request->few_uses;
   stream->session->references++;
   stream->session->queued_requests++;
   stream->session->user->queued_requests++;

@@ -5,7 +5,6 @@
 #include <utlist.h>
 
 enum {
-  SMALL_COST_NS = 30000,          /* the most that is short work */
   SMALL_DEPTH = 4,                /* launches on a small lane */
   TURN_NS = 30000,                /* of short work, before the next client's turn */
   MOST_MISSES = 64,               /* streams that one launch looks at in vain */
@@ -109,6 +108,10 @@ static uint64_t take_stream(struct batch *batch, struct stream *stream, unsigned
   return batch->cost_ns - before_ns;
 }
 
+static bool is_hurried(const struct server *server) {
+  return server->scheduler.in_flight && server->options.spin_us && has_free_core(&server->crowd);
+}
+
 /* Returns what the batch is charged. */
 static uint64_t submit(struct server *server, unsigned index) {
   struct scheduler *scheduler = &server->scheduler;
@@ -117,8 +120,7 @@ static uint64_t submit(struct server *server, unsigned index) {
   struct flight *flight = &lane->flights[lane->submitted % LANE_DEPTH];
   if (!batch->count || server->fatal.status)
     return 0;
-  const bool hurried = scheduler->in_flight && server->options.spin_us && has_free_core(&server->crowd);
-  const struct launch launch = {flight->operations, batch->count, batch->chain_count, hurried};
+  const struct launch launch = {flight->operations, batch->count, batch->chain_count, is_hurried(server)};
   server->backend->table->submit(server->backend, index, launch, &server->fatal);
   flight->count = batch->count;
   flight->cost_is_guess = batch->cost_is_guess;
@@ -180,6 +182,10 @@ static void launch_small(struct server *server, unsigned index) {
 static bool is_launching(const struct server *server) {
   const struct backend_table *table = server->backend->table;
   return table->is_launching && table->is_launching(server->backend);
+}
+
+bool scheduler_is_hungry(const struct server *server) {
+  return server->backend->table->is_launching && is_hurried(server) && !is_launching(server);
 }
 
 static bool dispatch_small(struct server *server) {
@@ -286,7 +292,9 @@ static void settle_large(const struct server *server, struct lane *lane, const s
   if (flight->cost_is_guess) {
     const uint64_t began_ns = flight->submitted_ns > lane->finished_ns ? flight->submitted_ns : lane->finished_ns;
     const uint64_t took_ns = now - began_ns;
-    request_of(flight->operations[0])->stream->guess_ns = took_ns / flight->count + 1;
+    struct stream *stream = request_of(flight->operations[0])->stream;
+    stream->guess_ns = took_ns / flight->count + 1;
+    stream->guessed_program = flight->operations[0]->program;
     lane->holder->served_ns -= flight->charged_ns;
     lane->holder->busy_ns -= flight->cost_ns;
     charge(server, lane->holder, took_ns);

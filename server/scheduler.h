@@ -61,6 +61,9 @@ void scheduler_offer(struct stream *stream);
 bool scheduler_collect(struct server *server);
 bool scheduler_dispatch(struct server *server);
 
+/* Whether a launch would cost the loop nothing now, so that it should not wait until every client has been read. */
+bool scheduler_is_hungry(const struct server *server);
+
 /* False if short work waits though a lane is free: it waits for a launch to be made, which will not wake the loop. */
 static inline bool scheduler_may_sleep(const struct scheduler *scheduler) {
   for (unsigned index = 0; scheduler->small && index < SMALL_LANES; index++)

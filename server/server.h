@@ -26,10 +26,11 @@ struct server {
   struct crowd crowd;
   struct spare_requests spare_requests;
   struct connections *connections;
-  struct session *clients;        /* those that are connected, in the order of their ids */
+  struct session *clients; /* those that are connected, in the order of their ids */
+  struct stream *unannounced;
   struct session *ended_sessions; /* to be freed at the end of the turn */
   uint64_t sessions, last_session_id, requests;
-  uint64_t now_ns;    /* when the present turn of the loop began */
+  uint64_t now_ns; /* when the present turn of the loop began */
   bool stopping;
   struct error fatal; /* the device has failed, once this has a status */
 };

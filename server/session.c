@@ -171,18 +171,46 @@ void session_reply(struct request *request, enum message_kind kind, const void *
   }
 }
 
-void session_publish(struct session *session, uint32_t stream, uint64_t sequence) {
+void session_publish(struct stream *stream) {
+  struct session *session = stream->session;
   if (!session->connection)
     return;
   connection_notice_room(session->connection);
   struct page *page = session->page.address;
   if (!page)
     return;
-  struct page_stream *slot = &page->streams[stream];
-  slot->done = sequence;
-  const uint64_t wanted = slot->wanted;
-  if (wanted && wanted <= sequence) {
-    slot->wanted = 0;
-    connection_send(session->connection, &(struct header){MESSAGE_WAKE, stream, .sequence = sequence}, NULL, -1);
+  atomic_store_explicit(&page->streams[stream->id].done, stream->done, memory_order_release);
+  if (stream->unannounced)
+    return;
+  stream->unannounced = true;
+  stream->next_unannounced = session->server->unannounced;
+  session->server->unannounced = stream;
+}
+
+/* GCC's ThreadSanitizer refuses the standard fence. */
+static void full_fence(void) {
+#ifndef __SANITIZE_THREAD__
+  atomic_thread_fence(memory_order_seq_cst);
+#else
+  __sync_synchronize();
+#endif
+}
+
+/* Each store takes a cache line from a client that spins on it. With one fence for all, those waits overlap. */
+void sessions_announce(struct server *server) {
+  struct stream *stream = server->unannounced;
+  if (!stream)
+    return;
+  server->unannounced = NULL;
+  full_fence();
+  for (; stream; stream = stream->next_unannounced) {
+    stream->unannounced = false;
+    struct page_stream *slot = &((struct page *)stream->session->page.address)->streams[stream->id];
+    const uint64_t wanted = slot->wanted;
+    if (wanted && wanted <= stream->done && stream->session->connection) {
+      slot->wanted = 0;
+      connection_send(stream->session->connection, &(struct header){MESSAGE_WAKE, stream->id, .sequence = stream->done},
+                      NULL, -1);
+    }
   }
 }

@@ -70,7 +70,9 @@ void session_reply(struct request *request, enum message_kind kind, const void *
 /* Has the client read all events so far before it counts this request as done. */
 void session_order_events(struct request *request);
 
-/* Tells the client that a stream's tickets up to `sequence` are done. */
-void session_publish(struct session *session, uint32_t stream, uint64_t sequence);
+/* Tells the client how far a stream is done. The clients that sleep are woken by sessions_announce, which must follow
+ * before sessions_free_ended. */
+void session_publish(struct stream *stream);
+void sessions_announce(struct server *server);
 
 #endif

@@ -95,7 +95,7 @@ void stream_retire(struct stream *stream) {
   }
   streams_wake(&stream->waiters);
   if (stream->done > done)
-    session_publish(stream->session, stream->id, stream->done);
+    session_publish(stream);
 }
 
 void stream_advance(struct stream *stream) {

@@ -20,9 +20,12 @@ struct stream {
   bool failure_told;
   bool admitted; /* within its user's limit on objects */
 
-  uint64_t guess_ns;        /* 0, or what each took in its last launch of requests whose cost was unknown */
-  unsigned in_flight, lane; /* requests on the device; they are all on one lane */
+  uint64_t guess_ns;           /* 0, or what each took in its last launch of requests whose cost was unknown */
+  const void *guessed_program; /* theirs; only for comparing */
+  unsigned in_flight, lane;    /* requests on the device; they are all on one lane */
 
+  bool unannounced; /* session.c: its sleepers have yet to be looked for */
+  struct stream *next_unannounced;
   struct stream **list, *prev, *next;
   struct stream *waiters;   /* woken when one of this stream's requests is done */
   struct failures failures; /* among the tickets that are done, for the streams that wait for those */

@@ -25,11 +25,9 @@ struct host_part {
 };
 
 struct flight {
-  alignas(64) struct launch launch;
-  struct lane *lane;
-  uint64_t number;
+  struct launch launch;
   cudaEvent_t end;
-  bool recorded, follows_allocation;
+  bool recorded;
 };
 
 struct lane {
@@ -37,7 +35,7 @@ struct lane {
   cudaStream_t stream;
   struct host_part *host;
   cudaEvent_t allocated;
-  alignas(64) struct place place; /* belongs to whichever thread launches */
+  struct place place;
   struct flight flights[LANE_DEPTH];
   uint64_t submitted, finished, allocations_seen;
 
@@ -47,11 +45,22 @@ struct lane {
   uint64_t armed_for;           /* the launch whose end that is */
 };
 
+/* A merged launch that only remains to be made. */
+struct departure {
+  alignas(128) struct lanes *lanes;
+  cudaStream_t stream;
+  uint64_t *failures;
+  uint32_t lane, count;
+  bool of_loops;
+  struct merged_call call;
+};
+
 struct lanes {
   struct lane all[LANES];
   struct host_part *host;
   struct device_place *device;
   struct launcher launcher;
+  struct departure departure; /* the launcher's */
   PFN_cuStreamWriteValue64_v11070 write_value;
   _Atomic cudaError_t failure; /* what a launch or a waker found */
 };
@@ -84,7 +93,7 @@ static cudaError_t open_lane(struct cuda *cuda, unsigned index, int priority) {
   return pthread_create(&lane->waker, NULL, wake_on_events, lane) ? cudaErrorOperatingSystem : cudaSuccess;
 }
 
-static void take_off(void *argument);
+static void depart(void *argument);
 
 cudaError_t cuda_lanes_open(struct cuda *cuda) {
   struct lanes *lanes = cuda->lanes = aligned_alloc(alignof(struct lanes), sizeof *lanes);
@@ -97,7 +106,7 @@ cudaError_t cuda_lanes_open(struct cuda *cuda) {
     return cudaErrorNotSupported;
   CUDA_TRY(cudaHostAlloc((void **)&lanes->host, LANES * sizeof *lanes->host, cudaHostAllocMapped));
   CUDA_TRY(cudaMalloc((void **)&lanes->device, LANES * sizeof *lanes->device));
-  CUDA_TRY(launcher_open(&lanes->launcher, cuda, take_off));
+  CUDA_TRY(launcher_open(&lanes->launcher, cuda, depart, &lanes->departure));
   int last, first;
   CUDA_TRY(cudaDeviceGetStreamPriorityRange(&last, &first));
   for (unsigned index = 0; index < LANES; index++)
@@ -131,69 +140,98 @@ static cudaError_t launch_one(const struct operation *operation, uint32_t index,
                                            : cuda_move_launch(operation, place);
 }
 
-/* Only a client's kernel can need memory to start, and that must not end the daemon. */
-static cudaError_t excuse(cudaError_t result, struct launch launch, uint32_t first, uint32_t end, struct place *place) {
-  if (result != cudaErrorMemoryAllocation || launch.operations[first]->kind != OPERATION_LOOP)
-    return result;
-  for (uint32_t i = first; i < end; i++)
-    place->host->failures[i] = LOOP_NOT_LAUNCHED;
-  return cudaSuccess;
-}
-
-static cudaError_t start(const struct lanes *lanes, struct launch launch, struct place *place) {
-  if (launch.chains) {
-    const cudaError_t result = cuda_merged_launch(launch, place);
-    if (result == cudaSuccess)
-      return result;
-    CUDA_TRY(excuse(result, launch, 0, launch.count, place));
-  } else {
-    for (uint32_t i = 0; i < launch.count; i++)
-      CUDA_TRY(excuse(launch_one(launch.operations[i], i, place), launch, i, i + 1, place));
-  }
-  /* The runtime numbers its errors as the driver does. */
-  return (cudaError_t)lanes->write_value(place->stream, (CUdeviceptr)place->finished, place->launches, 0);
-}
-
 /* For Nsight: the category is the lane, from 1, and the payload the number of requests. */
-static void begin_range(const struct flight *flight) {
+static void begin_range(const char *name, unsigned lane, uint32_t count) {
+  nvtxRangePushEx(&(nvtxEventAttributes_t){.version = NVTX_VERSION,
+                                           .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                           .category = lane + 1,
+                                           .payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64,
+                                           .payload.ullValue = count,
+                                           .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                           .message.ascii = name});
+}
+
+/* The runtime numbers its errors as the driver does. */
+static cudaError_t tell_host(const struct lanes *lanes, cudaStream_t stream, uint64_t *finished, uint64_t number) {
+  return (cudaError_t)lanes->write_value(stream, (CUdeviceptr)finished, number, 0);
+}
+
+static void depart(void *argument) {
+  struct departure *departure = argument;
+  struct merged_call *call = &departure->call;
+  for (size_t offset = 64; offset < 1024; offset += 64) /* another core wrote it */
+    __builtin_prefetch((char *)departure + offset);
+  begin_range(departure->of_loops ? "merged loop kernels" : "merged scans and moves", departure->lane,
+              departure->count);
+  cudaError_t result =
+      cudaLaunchKernel(call->kernel, call->grid, call->block, (void *[]){&call->argument}, 0, departure->stream);
+  nvtxRangePop();
+  /* Only a client's kernel can need memory to start, and that must not end the daemon. */
+  if (result == cudaErrorMemoryAllocation && departure->of_loops) {
+    for (uint32_t i = 0; i < departure->count; i++)
+      departure->failures[i] = LOOP_NOT_LAUNCHED;
+    result = tell_host(departure->lanes, departure->stream, call->argument.finished, call->argument.number);
+  }
+  if (result != cudaSuccess)
+    departure->lanes->failure = result;
+}
+
+/* The launcher is never busy when a small lane gets a launch, and a large lane's is followed by an event. */
+static void start_merged(struct lanes *lanes, unsigned index, struct launch launch) {
+  struct place *place = &lanes->all[index].place;
+  struct departure own, *departure = index < SMALL_LANES ? &lanes->departure : &own;
+  departure->lanes = lanes;
+  departure->stream = place->stream;
+  departure->failures = place->host->failures;
+  departure->lane = index;
+  departure->count = launch.count;
+  departure->of_loops = launch.operations[0]->kind == OPERATION_LOOP;
+  cuda_merged_prepare(launch, place, &departure->call);
+  if (index < SMALL_LANES)
+    launcher_run(&lanes->launcher, launch.hurried);
+  else
+    depart(departure);
+}
+
+static cudaError_t start_each(struct lanes *lanes, unsigned index, struct launch launch) {
   static const char *const names[] = {
       [OPERATION_FILL] = "fill",          [OPERATION_COPY] = "copy", [OPERATION_WRITE] = "write",
       [OPERATION_READ] = "read",          [OPERATION_SCAN] = "scan", [OPERATION_LOOP] = "loop kernel",
       [OPERATION_PRIMITIVE] = "primitive"};
-  const enum operation_kind kind = flight->launch.operations[0]->kind;
-  const char *merged = kind == OPERATION_LOOP ? "merged loop kernels" : "merged scans and moves";
-  nvtxRangePushEx(&(nvtxEventAttributes_t){.version = NVTX_VERSION,
-                                           .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
-                                           .category = (uint32_t)(flight->lane - flight->lane->cuda->lanes->all) + 1,
-                                           .payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64,
-                                           .payload.ullValue = flight->launch.count,
-                                           .messageType = NVTX_MESSAGE_TYPE_ASCII,
-                                           .message.ascii = flight->launch.chains ? merged : names[kind]});
+  struct place *place = &lanes->all[index].place;
+  for (uint32_t i = 0; i < launch.count; i++) {
+    const enum operation_kind kind = launch.operations[i]->kind;
+    begin_range(names[kind], index, 1);
+    const cudaError_t result = launch_one(launch.operations[i], i, place);
+    nvtxRangePop();
+    if (result == cudaErrorMemoryAllocation && kind == OPERATION_LOOP)
+      place->host->failures[i] = LOOP_NOT_LAUNCHED;
+    else
+      CUDA_TRY(result);
+  }
+  return tell_host(lanes, place->stream, place->finished, place->launches);
 }
 
-/* It works on a copy, since the loop may reuse a flight as soon as the device has finished it. */
-static cudaError_t start_flight(const struct flight *given) {
-  const struct flight flight = *given;
-  struct lane *lane = flight.lane;
-  if (flight.follows_allocation) {
-    CUDA_TRY(cudaEventRecord(lane->allocated, lane->cuda->memory_stream));
+static cudaError_t submit(const struct cuda *cuda, unsigned index, struct launch launch) {
+  struct lanes *lanes = cuda->lanes;
+  struct lane *lane = &lanes->all[index];
+  struct flight *flight = &lane->flights[lane->submitted % LANE_DEPTH];
+  if (lane->allocations_seen != cuda->allocations) {
+    lane->allocations_seen = cuda->allocations;
+    CUDA_TRY(cudaEventRecord(lane->allocated, cuda->memory_stream));
     CUDA_TRY(cudaStreamWaitEvent(lane->stream, lane->allocated, 0));
   }
-  lane->place.host = &lane->host->places[(flight.number - 1) % LANE_DEPTH];
-  lane->place.launches = flight.number;
+  flight->launch = launch;
+  lane->place.host = &lane->host->places[lane->submitted % LANE_DEPTH];
+  lane->place.launches = ++lane->submitted;
   lane->place.staged_bytes = 0;
-  CUDA_TRY(start(lane->cuda->lanes, flight.launch, &lane->place));
-  return flight.recorded ? cudaEventRecord(flight.end, lane->stream) : cudaSuccess;
-}
-
-static void take_off(void *argument) {
-  const struct flight *flight = argument;
-  struct lanes *lanes = flight->lane->cuda->lanes;
-  begin_range(flight);
-  const cudaError_t result = start_flight(flight);
-  nvtxRangePop();
-  if (result != cudaSuccess)
-    lanes->failure = result;
+  if (launch.chains)
+    start_merged(lanes, index, launch);
+  else
+    CUDA_TRY(start_each(lanes, index, launch));
+  /* On a small lane, an event behind the last launch is soon enough, and is recorded only if the daemon sleeps. */
+  flight->recorded = index >= SMALL_LANES;
+  return flight->recorded ? cudaEventRecord(flight->end, lane->stream) : lanes->failure;
 }
 
 static gpuprim_status check_fatal(cudaError_t result, struct error *error) {
@@ -204,19 +242,7 @@ static gpuprim_status check_fatal(cudaError_t result, struct error *error) {
 }
 
 gpuprim_status cuda_submit(struct backend *backend, unsigned index, struct launch launch, struct error *error) {
-  const struct cuda *cuda = cuda_of(backend);
-  struct lane *lane = &cuda->lanes->all[index];
-  struct flight *flight = &lane->flights[lane->submitted++ % LANE_DEPTH];
-  /* On a small lane, an event behind the last launch is soon enough, and is recorded only if the daemon sleeps. */
-  *flight = (struct flight){launch,
-                            lane,
-                            lane->submitted,
-                            flight->end,
-                            .recorded = index >= SMALL_LANES,
-                            .follows_allocation = lane->allocations_seen != cuda->allocations};
-  lane->allocations_seen = cuda->allocations;
-  launcher_run(&cuda->lanes->launcher, flight, launch.hurried);
-  return check_fatal(cuda->lanes->failure, error);
+  return check_fatal(submit(cuda_of(backend), index, launch), error);
 }
 
 bool cuda_is_launching(struct backend *backend) { return launcher_is_busy(&cuda_of(backend)->lanes->launcher); }

@@ -26,38 +26,36 @@ static void *launch_posts(void *argument) {
   cuda_enter(launcher->cuda);
   for (uint64_t done = 0;; launcher->done = ++done) {
     await_post(launcher, done + 1);
-    void *flight = launcher->posts[done % LAUNCHER_POSTS];
-    if (!flight)
+    if (launcher->ending)
       return NULL;
-    launcher->launch(flight);
+    launcher->launch(launcher->work);
   }
 }
 
-static void post(struct launcher *launcher, void *flight) {
-  const uint64_t posted = launcher->posted;
-  launcher->posts[posted % LAUNCHER_POSTS] = flight;
-  launcher->posted = posted + 1;
+static void post(struct launcher *launcher) {
+  launcher->posted++;
   if (launcher->asleep)
     sem_post(&launcher->wake);
 }
 
-cudaError_t launcher_open(struct launcher *launcher, const struct cuda *cuda, void (*launch)(void *flight)) {
-  *launcher = (struct launcher){.cuda = cuda, .launch = launch};
+cudaError_t launcher_open(struct launcher *launcher, const struct cuda *cuda, void (*launch)(void *work), void *work) {
+  *launcher = (struct launcher){.cuda = cuda, .launch = launch, .work = work};
   sem_init(&launcher->wake, 0, 0);
   return pthread_create(&launcher->thread, NULL, launch_posts, launcher) ? cudaErrorOperatingSystem : cudaSuccess;
 }
 
 void launcher_close(struct launcher *launcher) {
-  post(launcher, NULL);
+  launcher->ending = true;
+  post(launcher);
   pthread_join(launcher->thread, NULL);
 }
 
-void launcher_run(struct launcher *launcher, void *flight, bool hurried) {
-  if (launcher_is_busy(launcher) || (hurried && !launcher->asleep)) {
-    post(launcher, flight);
+void launcher_run(struct launcher *launcher, bool hurried) {
+  if (hurried && !launcher->asleep) {
+    post(launcher);
     return;
   }
-  launcher->launch(flight);
+  launcher->launch(launcher->work);
   if (!hurried)
     return;
   const uint64_t before_ns = launcher->last_ns;

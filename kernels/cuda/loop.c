@@ -164,9 +164,7 @@ void cuda_loop_job(const struct operation *operation, uint32_t index, struct pla
   set_arguments(operation, index, place, &job->arguments);
 }
 
-cudaError_t cuda_loop_launch_merged(const struct operation *first, dim3 grid, struct lang_merged *merged,
-                                    const struct place *place) {
-  const struct cuda_program *program = first->program;
-  return cudaLaunchKernel(program->kernels[program->count - 1], grid, (dim3){LANG_BLOCK_THREADS, 1, 1},
-                          (void *[]){merged}, 0, place->stream);
+const void *cuda_loop_merged_kernel(const struct operation *operation) {
+  const struct cuda_program *program = operation->program;
+  return program->kernels[program->count - 1];
 }

@@ -15,7 +15,6 @@ cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, 
 /* For a merged launch. Only the first bytes of a job count, as many for every operation of one program. */
 size_t cuda_loop_job_bytes(const struct operation *operation);
 void cuda_loop_job(const struct operation *operation, uint32_t index, struct place *place, struct lang_job *job);
-cudaError_t cuda_loop_launch_merged(const struct operation *first, dim3 grid, struct lang_merged *merged,
-                                    const struct place *place);
+const void *cuda_loop_merged_kernel(const struct operation *operation);
 
 #endif

@@ -26,7 +26,8 @@ static struct merged_job job_of(const struct operation *operation, struct place 
       .kind = operation->kind == OPERATION_FILL ? MERGED_FILL : MERGED_COPY};
 }
 
-static cudaError_t launch_chains(struct launch launch, struct place *place, struct lang_merged *merged) {
+static void prepare_chains(struct launch launch, struct place *place, struct merged_call *call) {
+  struct lang_merged *merged = &call->argument;
   uint16_t lengths[LAUNCH_OPERATIONS], next_places[LAUNCH_OPERATIONS];
   memset(lengths, 0, launch.chains * sizeof *lengths);
   for (uint32_t i = 0; i < launch.count; i++)
@@ -43,11 +44,13 @@ static cudaError_t launch_chains(struct launch launch, struct place *place, stru
     }
     memcpy(jobs + index * sizeof job, &job, sizeof job);
   }
-  return cudaLaunchKernel(merged_kernel, (dim3){launch.chains, 1, 1}, (dim3){MERGED_THREADS, 1, 1}, (void *[]){merged},
-                          0, place->stream);
+  call->kernel = merged_kernel;
+  call->grid = (dim3){launch.chains, 1, 1};
+  call->block = (dim3){MERGED_THREADS, 1, 1};
 }
 
-static cudaError_t launch_loops(struct launch launch, struct place *place, struct lang_merged *merged) {
+static void prepare_loops(struct launch launch, struct place *place, struct merged_call *call) {
+  struct lang_merged *merged = &call->argument;
   const size_t job_bytes = cuda_loop_job_bytes(launch.operations[0]);
   char *jobs = room_for_jobs(merged, place, launch.count * job_bytes);
   uint32_t most_blocks = 1;
@@ -59,11 +62,16 @@ static cudaError_t launch_loops(struct launch launch, struct place *place, struc
     merged->writes_to_host |= launch.operations[i]->loop.on_host;
   }
   merged->job_words = (uint32_t)(job_bytes / sizeof(uint64_t));
-  return cuda_loop_launch_merged(launch.operations[0], (dim3){launch.count, most_blocks, 1}, merged, place);
+  call->kernel = cuda_loop_merged_kernel(launch.operations[0]);
+  call->grid = (dim3){launch.count, most_blocks, 1};
+  call->block = (dim3){LANG_BLOCK_THREADS, 1, 1};
 }
 
-cudaError_t cuda_merged_launch(struct launch launch, struct place *place) {
-  struct lang_merged merged = {
-      .ended_blocks = &place->device->ended_blocks, .finished = place->finished, .number = place->launches};
-  return (launch.operations[0]->kind == OPERATION_LOOP ? launch_loops : launch_chains)(launch, place, &merged);
+void cuda_merged_prepare(struct launch launch, struct place *place, struct merged_call *call) {
+  struct lang_merged *merged = &call->argument;
+  merged->ended_blocks = &place->device->ended_blocks;
+  merged->finished = place->finished;
+  merged->number = place->launches;
+  merged->writes_to_host = false;
+  (launch.operations[0]->kind == OPERATION_LOOP ? prepare_loops : prepare_chains)(launch, place, call);
 }

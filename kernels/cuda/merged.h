@@ -1,9 +1,16 @@
-/* Merged launches. Each is one kernel, which itself tells the host that it has finished. */
+/* Many small operations in one launch, which itself tells the host when it has finished. */
 #ifndef GPUPRIM_KERNELS_CUDA_MERGED_H
 #define GPUPRIM_KERNELS_CUDA_MERGED_H
 
 #include "kernels/cuda/place.h"
 
-cudaError_t cuda_merged_launch(struct launch launch, struct place *place);
+/* All that the driver needs. */
+struct merged_call {
+  const void *kernel;
+  dim3 grid, block;
+  struct lang_merged argument;
+};
+
+void cuda_merged_prepare(struct launch launch, struct place *place, struct merged_call *call);
 
 #endif

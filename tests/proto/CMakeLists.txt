@@ -1,1 +1,1 @@
-gpuprim_add_test(proto SOURCES frames.c LIBRARIES gpuprim_proto)
+gpuprim_add_test(proto SOURCES frames.c patterns.c LIBRARIES gpuprim_proto)

@@ -103,6 +103,7 @@ static gpuprim_status submit_late(struct backend *backend, unsigned lane, struct
   (void)backend;
   if (lanes[lane].submitted - lanes[lane].told >= LANE_DEPTH)
     return FAIL(error, GPUPRIM_DEVICE_ERROR, "lane %u is over its depth", lane);
+  launch.hurried = false; /* it is passed on when the real back end may not be ready for that */
   const uint64_t delay_ns = random() % 2 ? (uint64_t)random() % MOST_DELAY_NS : 0;
   lanes[lane].held[lanes[lane].submitted++ % LANE_DEPTH] = (struct held){launch, now_ns() + delay_ns};
   return GPUPRIM_OK;

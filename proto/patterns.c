@@ -1,0 +1,109 @@
+#include "proto/patterns.h"
+
+#include "proto/schema.h"
+
+#include <arpa/inet.h>
+
+enum { LEARNING_PERIOD = 127 }; /* misses. Learning decodes a frame once for each of its integers. */
+
+static uint64_t word_at(const void *bytes, size_t offset) {
+  uint64_t word;
+  memcpy(&word, (const char *)bytes + offset, sizeof word);
+  return word;
+}
+
+static uint64_t difference_at(const struct pattern *pattern, const char *frame, size_t offset) {
+  return (word_at(frame, offset) ^ word_at(pattern->bytes, offset)) & word_at(pattern->fixed_bits, offset);
+}
+
+static bool apply(struct pattern *pattern, const char *frame, size_t size_bytes) {
+  if (pattern->size_bytes != size_bytes)
+    return false;
+  uint64_t difference = difference_at(pattern, frame, size_bytes - 8);
+  for (size_t offset = 0; offset < size_bytes - 8; offset += 8)
+    difference |= difference_at(pattern, frame, offset);
+  if (difference)
+    return false;
+  for (uint32_t i = 0, count = pattern->number_count, value; i < count; i++) {
+    const struct pattern_number number = pattern->numbers[i];
+    memcpy(&value, frame + number.from, sizeof value);
+    value = ntohl(value) & number.bits;
+    memcpy((char *)&pattern->message + number.to, &value, sizeof value);
+  }
+  return true;
+}
+
+/* How many bytes of a number or a length follow a msgpack marker. */
+static size_t digits_after(unsigned char marker) {
+  static const unsigned char digits[32] = {[0x04] = 1, 2, 4, [0x0a] = 4, 8, 1, 2, 4, 8, 1,
+                                           2,          4, 8, [0x19] = 1, 2, 4, 2, 4, 2, 4};
+  return marker >= 0xc0 && marker < 0xe0 ? digits[marker - 0xc0] : 0;
+}
+
+/* The first byte in which two messages of one kind differ, or 0, which is their kind's. */
+static size_t first_difference(const struct message *one, const struct message *other) {
+  const size_t size = offsetof(struct message, body) + message_schemas[one->header.kind].body.size_bytes;
+  for (size_t i = 0; i < size; i++)
+    if (((const char *)one)[i] != ((const char *)other)[i])
+      return i;
+  return 0;
+}
+
+/* The decoder itself shows where an integer goes: it is given the frame again, with that one changed. Every key that
+ * takes an integer takes all of up to 32 bits. */
+static bool learn_number(struct patterns *patterns, struct pattern *pattern, size_t size_bytes, size_t last,
+                         size_t digits) {
+  pattern->bytes[last] ^= 1;
+  const gpuprim_status status = frame_decode((char *)pattern->bytes, size_bytes, TO_DAEMON, &patterns->tokens,
+                                             &patterns->message, &(struct error){0});
+  pattern->bytes[last] ^= 1;
+  const size_t place = status ? 0 : first_difference(&pattern->message, &patterns->message);
+  if (!place || pattern->number_count == PATTERN_NUMBERS)
+    return false;
+  const uint32_t bits = digits ? UINT32_MAX >> 8 * (4 - digits) : 0x7f;
+  pattern->numbers[pattern->number_count++] =
+      (struct pattern_number){bits, (uint16_t)(last - 3), (uint16_t)(place / 4 * 4)};
+  memset(pattern->fixed_bits + last + 1 - digits, 0, digits);
+  pattern->fixed_bits[last] = digits ? 0 : 0x80;
+  return true;
+}
+
+/* `patterns` holds the frame's message. One that borrows from its frame differs from that of a copy, and is not kept.
+ */
+static bool learn(struct patterns *patterns, struct pattern *pattern, const char *frame, size_t size_bytes) {
+  pattern->number_count = 0;
+  memcpy(pattern->bytes, frame, size_bytes);
+  memset(pattern->fixed_bits, 0xff, size_bytes);
+  if (frame_decode((char *)pattern->bytes, size_bytes, TO_DAEMON, &patterns->tokens, &pattern->message,
+                   &(struct error){0}) ||
+      first_difference(&pattern->message, &patterns->message))
+    return false;
+  const struct token *token = patterns->tokens.list;
+  for (size_t at = FRAME_PREFIX_BYTES; at < size_bytes; token++) {
+    const unsigned char marker = pattern->bytes[at];
+    const size_t digits = digits_after(marker);
+    if ((marker < 0x80 || (marker >= 0xcc && marker <= 0xce)) &&
+        !learn_number(patterns, pattern, size_bytes, at + digits, digits))
+      return false;
+    at += 1 + digits + (token->kind == TOKEN_TEXT || token->kind == TOKEN_BINARY ? token->size : 0);
+  }
+  return true;
+}
+
+gpuprim_status patterns_decode(struct patterns *patterns, const char *frame, size_t size_bytes,
+                               const struct message **message, struct error *error) {
+  enum { FIRST_LETTER = FRAME_PREFIX_BYTES + 2 };
+  const bool fits = size_bytes >= 8 && size_bytes <= PATTERN_BYTES;
+  struct pattern *pattern =
+      &patterns->all[fits ? (size_bytes + 23 * (size_t)(unsigned char)frame[FIRST_LETTER]) % PATTERNS : 0];
+  if (fits && apply(pattern, frame, size_bytes)) {
+    *message = &pattern->message;
+    return GPUPRIM_OK;
+  }
+  *message = &patterns->message;
+  TRY(frame_decode(frame, size_bytes, TO_DAEMON, &patterns->tokens, &patterns->message, error));
+  if (!fits || ++patterns->misses % LEARNING_PERIOD)
+    return GPUPRIM_OK;
+  pattern->size_bytes = learn(patterns, pattern, frame, size_bytes) ? (uint32_t)size_bytes : 0;
+  return frame_decode(frame, size_bytes, TO_DAEMON, &patterns->tokens, &patterns->message, error);
+}

@@ -1,0 +1,33 @@
+/* A short cut for the decoder. A busy client sends the same few requests again and again, with other ids, offsets and
+ * counts, and decoding one takes as long as all else that the daemon does with it. So some decoded frames are kept, and
+ * a frame that differs from one of those only in the digits of its integers gets that message with its own integers. */
+#ifndef GPUPRIM_PROTO_PATTERNS_H
+#define GPUPRIM_PROTO_PATTERNS_H
+
+#include "proto/frame.h"
+
+enum { PATTERNS = 64, PATTERN_BYTES = 192, PATTERN_NUMBERS = 32 };
+
+struct pattern {
+  uint32_t size_bytes, number_count; /* a size of 0 matches nothing */
+  unsigned char bytes[PATTERN_BYTES], fixed_bits[PATTERN_BYTES];
+  struct pattern_number {
+    uint32_t bits;
+    uint16_t from, to; /* where four bytes end with it in the frame, and its low 32 bits in the message */
+  } numbers[PATTERN_NUMBERS];
+  struct message message;
+};
+
+/* All zeros is empty. */
+struct patterns {
+  uint64_t misses;
+  struct tokens tokens;
+  struct message message;
+  struct pattern all[PATTERNS];
+};
+
+/* As frame_decode for a request. The message is valid until the next call. */
+gpuprim_status patterns_decode(struct patterns *patterns, const char *frame, size_t size_bytes,
+                               const struct message **message, struct error *error);
+
+#endif
