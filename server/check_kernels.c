@@ -85,8 +85,8 @@ static gpuprim_status take_kernel(struct request *request, uint32_t id, const wi
   TRY(session_find(request->stream->session, id, OBJECT_KERNEL, &object, error));
   request->kernel = kernel_retain(object.kernel);
   for (size_t i = 0; i < given->count; i++)
-    arguments[i] = (struct lang_argument){given->items[i].scalar, given->items[i].view.type, given->items[i].view.count,
-                                          given->items[i].view.offset};
+    arguments[i] =
+        (struct lang_argument){given->items[i].scalar, given->items[i].view.type, given->items[i].view.count};
   return GPUPRIM_OK;
 }
 

@@ -77,12 +77,18 @@ static void load_early(struct analysis *analysis, struct node *element) {
 /* Enough loads in flight to fill the memory system, in few enough registers to fill the multiprocessor. A thread that
  * goes on to another batch has none in flight in between, so it needs more. */
 uint32_t choose_batch_size(const struct analysis *analysis, bool long_lived) {
-  const struct batch *batch = analysis->batch;
+  struct batch *batch = analysis->batch;
   size_t size_bytes = 0;
-  for (uint32_t i = 0; i < batch->early_load_count; i++)
-    size_bytes += gpuprim_type_size(batch->early_loads[i]->type);
+  for (uint32_t i = 0, arrays = 0; i < batch->early_load_count; i++) {
+    const struct variable *array = batch->early_loads[i]->variable;
+    batch->stencil |= arrays >> array->number & 1;
+    size_bytes += arrays >> array->number & 1 ? 0 : gpuprim_type_size(array->type);
+    arrays |= 1U << array->number;
+  }
   if (analysis->pace != PACE_SHORT || analysis->weight > LIGHT_WEIGHT)
     return 1;
+  if (batch->stencil)
+    return batch->early_load_count > 5 ? 2 : 4;
   return size_bytes >= 32                                   ? 2
          : !size_bytes || size_bytes > (long_lived ? 8 : 4) ? 4
          : long_lived && size_bytes <= 4                    ? 16

@@ -65,8 +65,6 @@ static gpuprim_status bind_array(struct prover *prover, const struct lang_kernel
                 gpuprim_type_name(parameter->type), argument->view_type ? "one of " : "no array",
                 argument->view_type ? gpuprim_type_name(argument->view_type) : "");
   TRY(bind_extents(prover, kernel, index, error));
-  prover->wide |= has_vector_rows(kernel->parameters[index]) &&
-                  argument->view_offset * gpuprim_type_size(parameter->type) % VECTOR_BYTES;
   uint64_t count = 1;
   bool overflows = false;
   for (uint32_t i = 0; i < parameter->rank; i++) {

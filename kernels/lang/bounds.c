@@ -475,7 +475,9 @@ void prove_phase(struct prover *prover, const struct lang_kernel *kernel, uint32
   /* Those happen once, or hit the cache. */
   result->work = result->thread_work = (struct lang_work){.operations = result->work.operations + 1};
   for (uint32_t i = 0; i < phase->level_count; i++) {
-    const double trips = enter_loop(prover, phase->levels[i]);
+    double trips = enter_loop(prover, phase->levels[i]);
+    if (trips > 0 && i + 2 == phase->level_count && runs_in_columns(phase))
+      trips += phase->batch.size - 1; /* so that there are blocks for the last, short batch */
     result->sized &= trips >= 0;
     result->iterations *= trips < 0 ? 1 : trips;
   }

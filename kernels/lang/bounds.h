@@ -21,7 +21,7 @@ struct prover {
   uint32_t assumption_count;
   int64_t effort; /* what is left for following conditions, which keeps the time linear */
   bool overflowed;
-  bool wide; /* the launch is too large for 32 bits, or has rows that are not aligned */
+  bool wide; /* the launch is too large for 32 bits */
   struct lang_phase *phase;
   struct team team;
   bool direct;

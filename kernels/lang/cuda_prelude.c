@@ -33,7 +33,7 @@ const char cuda_prelude[] =
     "    __threadfence_system();\n"
     "  }\n"
     "}\n"
-    /* From Hopper on a phase may start while the kernel before it ends, and first waits for that. The branch, which is
+    /* From Hopper on a phase may start once the blocks before it have left, and first waits for their results. The branch, which is
      * never taken, keeps a compiler from moving loads of read-only arrays up past the wait. */
     "#if defined __CUDACC_VER_MAJOR__ && __CUDA_ARCH__ >= 900\n"
     "FUNCTION bool await(const lang_arguments *a) {\n"
@@ -41,10 +41,8 @@ const char cuda_prelude[] =
     "  asm volatile(\"griddepcontrol.wait; mov.u32 %0, %%clock;\" : \"=r\"(cycles) :: \"memory\");\n"
     "  return a->serial | cycles;\n"
     "}\n"
-    "FUNCTION void admit_next() { asm volatile(\"griddepcontrol.launch_dependents;\"); }\n"
     "#else\n"
     "FUNCTION bool await(const lang_arguments *) { return true; }\n"
-    "FUNCTION void admit_next() {}\n"
     "#endif\n"
     /* Splits the numbers first, first + THREADS, ... into a count for each level. Up to 2^31 iterations that takes
      * 32-bit divisions by the same divisors; beyond, one long division and then carries. */
@@ -78,6 +76,7 @@ const char cuda_prelude[] =
     "    if (TEAM_EXPIRED()) { FAIL(word); stopped = 1; goto label; } \\\n"
     "  }\n"
     "FUNCTION u64 *exchange() { __shared__ u64 words[32]; return words; }\n"
+    "FUNCTION u64 *nowhere() { __shared__ u64 word; return &word; }\n"
     "#define FOR_ONE(...) BARRIER(); if (!thread) { __VA_ARGS__; } BARRIER()\n"
     "FUNCTION u32 hold(u32 x) { asm volatile(\"\" : \"+r\"(x)); return x; }\n"
     "struct alignas(16) quad { u64 low, high; };\n"
@@ -159,5 +158,5 @@ const char cuda_reduction_prelude[] =
     "  }\n"
     "  return __syncthreads_or(last);\n"
     "}\n"
-    "#define IS_LAST() (admit_next(), is_last(a, blocks, thread))\n";
+    "#define IS_LAST() is_last(a, blocks, thread)\n";
 /* clang-format on */

@@ -14,15 +14,14 @@ enum { FRESH_BLOCKS = 2048 };
 
 struct tile {
   const struct level *levels;
-  bool full;
+  const char *guard; /* of iteration u, unless all exist */
 };
 
 /* Opens a loop over the thread's iterations, with their indices. */
 static void open_iterations(struct emitter *emitter, const void *context) {
   const struct tile *tile = context;
   const struct phase *phase = emitter->phase;
-  line(emitter, "_Pragma(\"unroll\") for (int u = 0; u < %u; u++) %s{", phase->batch.size,
-       tile->full ? "" : "if (first + u * THREADS < total) ");
+  line(emitter, "_Pragma(\"unroll\") for (int u = 0; u < %u; u++) %s{", phase->batch.size, tile->guard);
   for (uint32_t i = 0; i < phase->level_count; i++)
     emit_index(emitter, phase->levels[i], &tile->levels[i], text("k[u][%u]", i).text);
 }
@@ -38,9 +37,9 @@ void emit_early_loads(struct emitter *emitter, const struct batch *batch, void (
   emitter->early = true;
 }
 
-static void emit_tile(struct emitter *emitter, const struct level *levels, bool full) {
+static void emit_tile(struct emitter *emitter, const struct level *levels, const char *guard) {
   const struct phase *phase = emitter->phase;
-  const struct tile tile = {levels, full};
+  const struct tile tile = {levels, guard};
   if (emitter->proved && phase->batch.size > 1 && phase->batch.early_load_count)
     emit_early_loads(emitter, &phase->batch, open_iterations, &tile);
   emitter->stop_label = emitter->name_count++;
@@ -49,6 +48,23 @@ static void emit_tile(struct emitter *emitter, const struct level *levels, bool 
   line(emitter, "stop%u:;", emitter->stop_label);
   line(emitter, "}");
   emitter->early = false;
+}
+
+/* A thread of a stencil takes a batch of rows, and so reads what they have in common only once. */
+static void emit_column(struct emitter *emitter, const struct level *levels) {
+  const struct phase *phase = emitter->phase;
+  const uint32_t row = phase->level_count - 2, size = phase->batch.size;
+  line(emitter, "counting k[%u][%u], column[1][%u];", size, phase->level_count, phase->level_count);
+  line(emitter, "locate(column, first, total, count);");
+  line(emitter, "_Pragma(\"unroll\") for (int u = 0; u < %u; u++) {", size);
+  for (uint32_t i = 0; i < phase->level_count; i++)
+    line(emitter, i == row ? "k[u][%u] = (i32)column[0][%u] * %u + u;" : "k[u][%u] = column[0][%u];", i, i, size);
+  line(emitter, "}");
+  line(emitter, "if (first < total && k[%u][%u] < %s) {", size - 1, row, levels[row].count.text);
+  emit_tile(emitter, levels, "");
+  line(emitter, "} else if (first < total) {");
+  emit_tile(emitter, levels, text("if (k[u][%u] < %s) ", row, levels[row].count.text).text);
+  line(emitter, "}");
 }
 
 static void emit_team(struct emitter *emitter, const struct level *levels) {
@@ -60,14 +76,38 @@ static void emit_team(struct emitter *emitter, const struct level *levels) {
   line(emitter, "stop%u:;", emitter->stop_label);
 }
 
+static void emit_flat_tile(struct emitter *emitter, const struct level *levels) {
+  static const char guard[] = "if (first + u * THREADS < total) ";
+  const struct phase *phase = emitter->phase;
+  line(emitter, "counting k[%u][%u];", phase->batch.size, phase->level_count);
+  line(emitter, "locate(k, first, total, count);");
+  if (phase->region == REGION_TEAM) {
+    emit_team(emitter, levels);
+  } else if (emitter->proved && phase->batch.size > 1) {
+    line(emitter, "if ((tile + 1) * %u <= total) {", tile_iterations(phase));
+    emit_tile(emitter, levels, "");
+    line(emitter, "} else {");
+    emit_tile(emitter, levels, guard);
+    line(emitter, "}");
+  } else {
+    emit_tile(emitter, levels, guard);
+  }
+}
+
 static void emit_nest(struct emitter *emitter) {
   const struct phase *phase = emitter->phase;
-  const uint32_t tile = tile_iterations(phase);
+  const bool columns = emitter->narrow && runs_in_columns(phase);
+  const uint32_t tile = columns ? LANG_BLOCK_THREADS : tile_iterations(phase);
   struct level levels[MAX_LEVELS] = {0};
   emit_levels(emitter, levels);
   line(emitter, "counting count[%u];", phase->level_count);
   for (uint32_t i = 0; i < phase->level_count; i++)
     line(emitter, "count[%u] = %s;", i, levels[i].count.text);
+  if (columns) {
+    const uint32_t row = phase->level_count - 2;
+    line(emitter, "count[%u] = (count[%u] + %u) / %u;", row, row, phase->batch.size - 1, phase->batch.size);
+    line(emitter, "total = count[0] * count[1]%s;", row ? " * count[2]" : "");
+  }
   line(emitter, "const counting tiles = (total + %u) / %u;", tile - 1, tile);
   line(emitter, "bool fresh = block < %d;", FRESH_BLOCKS);
   if (phase->reductions.count) {
@@ -83,19 +123,7 @@ static void emit_nest(struct emitter *emitter) {
   line(emitter, "}");
   line(emitter, "fresh = false;");
   line(emitter, "const counting first = tile * %u%s;", tile, phase->region == REGION_FORALL ? " + thread" : "");
-  line(emitter, "counting k[%u][%u];", phase->batch.size, phase->level_count);
-  line(emitter, "locate(k, first, total, count);");
-  if (phase->region == REGION_TEAM) {
-    emit_team(emitter, levels);
-  } else if (emitter->proved && phase->batch.size > 1) {
-    line(emitter, "if ((tile + 1) * %u <= total) {", tile);
-    emit_tile(emitter, levels, true);
-    line(emitter, "} else {");
-    emit_tile(emitter, levels, false);
-    line(emitter, "}");
-  } else {
-    emit_tile(emitter, levels, false);
-  }
+  (columns ? emit_column : emit_flat_tile)(emitter, levels);
   line(emitter, "if (once) break;");
   line(emitter, "}");
   if (phase->reductions.count)
@@ -118,9 +146,6 @@ void emit_cuda_phase(struct emitter *emitter) {
   fprintf(emitter->out, "FUNCTION u32 run_%s(const lang_arguments *a, u32 block, u32 blocks, bool once", name.text);
   emit_arrays(emitter, ARRAYS_DECLARED);
   line(emitter, ") {");
-  for (uint32_t i = 0; emitter->narrow && i < emitter->kernel->signature.parameter_count; i++)
-    if (has_vector_rows(emitter->kernel->parameters[i]))
-      line(emitter, "p%u = (decltype(+p%u))__builtin_assume_aligned(p%u, %d);", i, i, i, VECTOR_BYTES);
   emit_context(emitter);
   if (!phase->level_count)
     line(emitter, "if (block || thread) return 0;");
@@ -134,9 +159,6 @@ void emit_cuda_phase(struct emitter *emitter) {
   line(emitter, ") {");
   line(emitter, "const lang_arguments *a = &given;");
   line(emitter, "if (!await(a)) return;");
-  /* The next kernel's blocks hold their places while they wait, so they may come only when the end is near. */
-  if (phase->batch.size > 1 && (once || phase->reductions.count))
-    line(emitter, "admit_next();");
   emit_call(emitter, "", emitter->phase_index, emitter->proved,
             once ? "blockIdx.x, gridDim.x, true" : "blockIdx.x, gridDim.x, false", ARRAYS_NAMED);
   line(emitter, "}");

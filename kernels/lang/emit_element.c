@@ -122,6 +122,12 @@ static void emit_update(struct emitter *emitter, const struct node *node, const 
                     : exact                            ? "EXACT_ATOMIC"
                                                        : "ATOMIC";
   char statement[200];
+  if (!alone && array->storage == STORAGE_SHARED && *place->valid.text) {
+    /* With a branch for each, a compiler would move a batch's loads down between the atomics. */
+    line(emitter, "%s(%s, %s ? p%u + %s : (%s *)nowhere(), %s);", how, combiner_name(node).text, place->valid.text,
+         array->number, place->offset.text, gpuprim_type_name(array->type), value.text);
+    return;
+  }
   snprintf(statement, sizeof statement, "%s(%s, p%u + %s, %s)", how, combiner_name(node).text, array->number,
            place->offset.text, value.text);
   emit_change(emitter, place, for_one, statement);

@@ -40,7 +40,7 @@ struct lang_signature {
 struct lang_argument {
   gpuprim_scalar scalar;
   gpuprim_type view_type;
-  uint64_t view_count, view_offset; /* in elements; a buffer is aligned for any access */
+  uint64_t view_count;
 };
 
 enum lang_target { LANG_C, LANG_CUDA };

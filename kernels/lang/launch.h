@@ -110,7 +110,7 @@ struct lang_phase {
   bool bounded;                       /* so is `work` */
   uint32_t block[3];                  /* the threads of a CUDA block */
   uint32_t tile_iterations;           /* what a CUDA block runs at a time */
-  double iterations;                  /* 1 between nests */
+  double iterations;                  /* at most; 1 between nests */
   struct lang_work work, thread_work; /* the second is what one thread of a team does of it */
 };
 
@@ -118,7 +118,7 @@ struct lang_launch {
   struct lang_arguments arguments;
   uint32_t state_bytes, phase_count;
   uint64_t variant;
-  uint64_t cuda_variant; /* another, with lengths, or if it is too large for 32 bits or has rows that are not aligned */
+  uint64_t cuda_variant;        /* another, with lengths, or if it is too large for 32 bits */
   struct lang_lengths *lengths; /* NULL if there are none */
   const struct lang_kernel *kernel;
   struct lang_phase phases[];

@@ -13,8 +13,7 @@ struct lang_memo {
 
 static bool binds_alike(const struct lang_argument *a, const struct lang_argument *b) {
   if (a->view_type || b->view_type)
-    return a->view_type == b->view_type && a->view_count == b->view_count &&
-           (a->view_offset - b->view_offset) * gpuprim_type_size(a->view_type) % VECTOR_BYTES == 0;
+    return a->view_type == b->view_type && a->view_count == b->view_count;
   return a->scalar.kind == b->scalar.kind && a->scalar.as.u == b->scalar.as.u;
 }
 

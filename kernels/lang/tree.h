@@ -25,8 +25,7 @@ enum {
   MAX_TABLE_BYTES = 64 << 10,  /* likewise */
   MAX_TEAM_THREADS = 1024,
   MAX_TEAM_DEPTH = 64, /* along z */
-  LONG_ROW_BYTES = 128,
-  VECTOR_BYTES = 16, /* the widest access of a GPU's thread */
+  VECTOR_BYTES = 16,   /* the widest access of a GPU's thread */
 
   /* Times, in simple operations: see node_weight. */
   BARRIER_WEIGHT = 16,
@@ -131,6 +130,7 @@ struct reductions {
 struct batch {
   const struct node *early_loads[MAX_EARLY_LOADS];
   uint32_t early_load_count, size;
+  bool stencil; /* several of them read one array, so most will hit the cache */
 };
 
 /* for (variable = start; variable < bound; variable += step), where nothing else assigns the variable. The bound has
@@ -290,17 +290,15 @@ static inline bool is_common(const struct variable *array) {
   return array->storage == STORAGE_PARAMETER || array->storage == STORAGE_SHARED;
 }
 
-/* Whether its rows are long and of whole vectors. Then the narrow variant counts on its alignment, to read a row in
- * fewer steps. */
-static inline bool has_vector_rows(const struct variable *array) {
-  const struct node *last = array->rank > 1 ? array->extents[array->rank - 1] : NULL;
-  const uint64_t size_bytes = last && last->kind == NODE_CONSTANT ? last->bits * gpuprim_type_size(array->type) : 0;
-  return size_bytes >= LONG_ROW_BYTES && size_bytes % VECTOR_BYTES == 0;
-}
-
 static inline uint32_t array_bytes(const struct variable *array) {
   const uint32_t size_bytes = array->count * (uint32_t)gpuprim_type_size(array->type);
   return array->storage == STORAGE_SHARED ? (size_bytes + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES : size_bytes;
+}
+
+/* Whether a CUDA thread's batch may lie along the last level but one. A reduction's order forbids that. */
+static inline bool runs_in_columns(const struct phase *phase) {
+  return phase->batch.stencil && phase->batch.size > 1 && phase->level_count > 1 && phase->sized &&
+         !phase->reductions.count;
 }
 
 static inline uint32_t tile_iterations(const struct phase *phase) {

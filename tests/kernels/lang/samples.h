@@ -28,6 +28,13 @@ kernel void jacobi(int h, int w, const REAL in[h][w], REAL out[h][w]) {
       out[y][x] = HALF * HALF * (in[y - 1][x] + in[y + 1][x] + in[y][x - 1] + in[y][x + 1]);
 }
 
+kernel void slopes(int d, int h, int w, const int in[d][h + 1][w], int out[d][h][w]) {
+  forall (int z = 0; z < d; z++)
+    forall (int y = 0; y < h; y++)
+      forall (int x = 0; x < w; x++)
+        out[z][y][x] += in[z][y + 1][x] - in[z][y][x];
+}
+
 kernel void lattice(int d, size_t h, short w, int step, long out[d][h][w]) {
   forall (int z = -2; z < d - 2; z += step) {
     forall (size_t y = 0; y < h; y++) {

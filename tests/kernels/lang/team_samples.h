@@ -241,6 +241,7 @@ kernel void stray(int which, long by, int out[4]) {
     threads (int i = 0; i < 4; i++) {
       int own[4];
       own[i + (which == 0) * by] = 1;
+      atomic_add(common[i + (which == 6) * by][1], 1);
       common[i][(which == 1) * by] = own[i];
       atomic_add(out[i + (which == 2) * by], common[i][0] + (weights[(which == 3) * by] < 0));
     }

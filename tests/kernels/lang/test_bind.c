@@ -231,10 +231,10 @@ Test(lang_bind, a_shape_needs_only_the_scalars_that_it_uses) {
 
 Test(lang_bind, a_remembered_launch_serves_only_the_same_arguments) {
   struct lang_kernel *kernel = compile("int n, int by, int a[n][32]", EACH "a[i + by][0] = 1;");
-  const struct lang_argument askew = {.view_type = GPUPRIM_I32, .view_count = 320, .view_offset = 1};
-  const struct lang_argument cases[][3] = {{integer(10), integer(0), view(320)}, {integer(10), integer(1), view(320)},
-                                           {integer(10), integer(0), view(319)}, {integer(10), integer(0), askew},
-                                           {view(1), integer(0), view(320)},     {integer(9), integer(0), view(320)}};
+  const struct lang_argument cases[][3] = {
+      {integer(10), integer(0), view(320)}, {integer(10), integer(1), view(320)},
+      {integer(10), integer(0), view(319)}, {integer(10), integer(0), {.view_type = GPUPRIM_U32, .view_count = 320}},
+      {view(1), integer(0), view(320)},     {integer(9), integer(0), view(320)}};
   struct lang_memo *memo = NULL;
   for (size_t i = 0; i < 2 * COUNT(cases) * COUNT(cases); i++) {
     const struct lang_argument *arguments = cases[i % 2 ? i / 2 % COUNT(cases) : i / 2 / COUNT(cases)];

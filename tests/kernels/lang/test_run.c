@@ -54,6 +54,20 @@ Test(lang_run, a_nest_of_two_matches_the_serial_build_with_long_and_short_rows) 
   }
 }
 
+Test(lang_run, a_stencil_of_three_levels_runs_each_iteration_once_whatever_its_rows) {
+  static int in[200000], out[COUNT(in)], expected[COUNT(in)];
+  static const int shapes[][3] = {{1, 1, 1}, {300, 1, 300}, {7, 4, 33}, {40, 5, 501}, {3, 10002, 3}, {9, 0, 9}};
+  for (size_t i = 0; i < COUNT(in); i++)
+    in[i] = (int)(next_random() % 1000);
+  choose("slopes");
+  for (size_t i = 0; i < COUNT(shapes); i++) {
+    const int *shape = shapes[i];
+    slopes(shape[0], shape[1], shape[2], (void *)in, (void *)expected);
+    assert_ran(RUN(INT(shape[0]), INT(shape[1]), INT(shape[2]), ARRAY(I32, in), ARRAY(I32, out)));
+    assert_same(out, expected);
+  }
+}
+
 Test(lang_run, a_nest_of_three_with_steps_runs_each_iteration_once) {
   static long out[400000], expected[400000];
   static const int shapes[][4] = {{1, 1, 2, 1}, {9, 7, 5, 2}, {50, 80, 100, 1}, {40000, 2, 4, 3}, {3, 1, 30001, 7}};

@@ -106,6 +106,7 @@ Test(lang_teams, a_bad_index_into_any_kind_of_array_is_named_and_harms_nothing) 
       {"index of 'weights' is out of range: it must be at least 0 and below 3", {11, 101, 1, 1}},
       {"+= 10;", {2, 102, 2, 2}},
       {"reduce_sum(out[", {12, 2, 2, 2}},
+      {"first index of 'common'", {12, 102, 2, 2}},
   };
   static const long shifts[] = {-4, 4, 1L << 32, LONG_MIN};
   choose("stray");
