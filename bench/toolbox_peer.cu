@@ -19,8 +19,10 @@ static cudaError_t run(enum tool tool, void *const arrays[ARRAYS], int count, vo
                                       total, count, stream);
   case SORT:
     return cub::DeviceRadixSort::SortKeys(storage, bytes, keys, keys_out, count, 0, 32, stream);
-  case SORT_PAIRS:
-    return cub::DeviceRadixSort::SortPairs(storage, bytes, keys, keys_out, values, values_out, count, 0, 32, stream);
+  case SORT_PAIRS: // CUB moves the values faster as integers than as floats
+    return cub::DeviceRadixSort::SortPairs(storage, bytes, keys, keys_out,
+                                           static_cast<const uint32_t *>(arrays[VALUES_IN]),
+                                           static_cast<uint32_t *>(arrays[VALUES_OUT]), count, 0, 32, stream);
   case RUNS:
     return cub::DeviceRunLengthEncode::Encode(storage, bytes, keys, keys_out,
                                               static_cast<int32_t *>(arrays[VALUES_OUT]), total, count, stream);

@@ -18,13 +18,15 @@ struct cub_selection {
   struct column in, out, count; /* `in` is not empty */
 };
 
-/* CUB counts digits in one pass and trusts the counts in the next, so no client may reach either array of keys. It
- * only moves the values. */
+enum { CUB_PASS_BITS = 8 };
+
+/* CUB counts digits in one pass and trusts the counts in the next, so no client may reach keys that it reads. It reads
+ * both arrays, unless the bits take only one pass. It only moves the values. */
 struct cub_sorting {
   void *keys[2], *values[2]; /* the inputs come first; afterwards the results do */
-  unsigned key_size;         /* 4 or 8 */
+  unsigned key_size;         /* 4 or 8; keys are signed */
   unsigned value_size;       /* 0, 4 or 8 */
-  unsigned key_bits;
+  unsigned first_bit, end_bit;
   uint32_t count;
   bool keeps_inputs; /* and so always writes the second arrays; it takes more storage */
 };

@@ -46,6 +46,9 @@ __device__ unsigned sum_before(unsigned own, unsigned &total) {
   return sum - own;
 }
 
+// Turns a key into the signed one that CUB sorts, and back.
+__device__ uint64_t flip_key(format format, uint64_t key) { return key ^ (format.size < 8 ? 1U << 31 : format.sign); }
+
 // Where the row of an element starts in the array that is searched or indexed.
 __device__ uint64_t side_row_start(const Job &job, uint64_t index) {
   return job.rows > 1 ? index / job.row_length * job.side_row_length : 0;
@@ -181,7 +184,8 @@ KERNEL(encode_keys) {
       const uint64_t key =
           exact_key(format, job.exact ? bits.of[item] : canonical(format, bits.of[item]), job.descending);
       if (all.has(item))
-        store_bits(job.out.address, max(format.size, 4U), all[item], items.has(item) ? key : format.ones);
+        store_bits(job.out.address, max(format.size, 4U), all[item],
+                   flip_key(format, items.has(item) ? key : format.ones));
     }
   });
   if (job.places)
@@ -196,7 +200,8 @@ KERNEL(decode_keys) {
     const Bits keys = load(job.keys.address, max(format.size, 4U), items);
     EACH_ITEM (item)
       if (items.has(item))
-        store_bits(job.out.address, format.size, items[item], element_of(format, keys.of[item], job.descending));
+        store_bits(job.out.address, format.size, items[item],
+                   element_of(format, flip_key(format, keys.of[item]), job.descending));
   });
 }
 
@@ -228,7 +233,7 @@ KERNEL(write_sorted) {
   if (job.keys.count) {
     elements = load(job.keys, items);
     EACH_ITEM (item) {
-      const uint64_t bits = elements.of[item] = element_of(format, elements.of[item], job.descending);
+      const uint64_t bits = elements.of[item] = element_of(format, flip_key(format, elements.of[item]), job.descending);
       if (format.kind != GPUPRIM_FLOATING || (bits && bits != format.sign - 1))
         places.of[item] = NOWHERE;
     }

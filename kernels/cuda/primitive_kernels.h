@@ -39,7 +39,8 @@ struct primitive_job {
   X(mark_starts)                                                                                                       \
   X(tally_starts)                                                                                                      \
   X(write_runs)                                                                                                        \
-  X(encode_keys) X(decode_keys) X(number_rows) X(write_sorted) X(find_extremes) X(count_integers) X(count_in_range)    \
+  X(encode_keys)                                                                                                       \
+  X(decode_keys) X(number_rows) X(write_sorted) X(find_extremes) X(count_integers) X(count_in_range)                   \
       X(count_between_edges) X(search) X(gather) X(claim_places) X(scatter) X(convert)
 
 #define PRIMITIVE_KERNEL_MEMBER(name) const void *name;

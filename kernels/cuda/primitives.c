@@ -66,7 +66,7 @@ static struct cub_sorting encode_keys(struct steps *steps, struct primitive_job 
   const gpuprim_type type = job.in.format.size == 8 ? GPUPRIM_U64 : GPUPRIM_U32;
   struct cub_sorting sorting = {.key_size = format_of(type).size,
                                 .value_size = places ? sizeof *job.places : 0,
-                                .key_bits = 8 * job.in.format.size,
+                                .end_bit = 8 * job.in.format.size,
                                 .count = (uint32_t)job.extent};
   for (int i = 0; i < 2; i++) {
     sorting.keys[i] = steps_scratch(steps, type, job.extent).address;
@@ -88,14 +88,33 @@ static struct column near_and_still(struct steps *steps, const struct span *inpu
   return steps->operation->primitive->in_place || input->on_host ? steps_copy(steps, input) : column_of(input);
 }
 
+/* Where the keys are the elements themselves, CUB's last pass can write the output, which saves decoding them. */
+static void sort_into_output(struct steps *steps, struct primitive_job job, struct cub_sorting sorting) {
+  sorting.values[1] = steps_scratch(steps, job.side.type, job.side.count).address;
+  sorting.end_bit -= CUB_PASS_BITS;
+  steps_sort(steps, &sorting);
+  sorting.first_bit = sorting.end_bit;
+  sorting.end_bit += CUB_PASS_BITS;
+  sorting.keys[1] = job.out.address;
+  sorting.values[1] = job.side_out.address;
+  sorting.keeps_inputs = true;
+  steps_sort(steps, &sorting);
+}
+
 /* The elements come back from their keys, and CUB moves the values. */
 static void sort_directly(struct steps *steps, struct primitive_job job) {
+  const struct operation *operation = steps->operation;
   struct cub_sorting sorting = encode_keys(steps, job, false);
   if (job.side.type) {
-    sorting.values[0] = near_and_still(steps, &steps->operation->primitive->side).address;
+    sorting.values[0] = near_and_still(steps, &operation->primitive->side).address;
     sorting.values[1] = job.side_out.address;
     sorting.value_size = job.side.format.size;
     sorting.keeps_inputs = true;
+  }
+  if ((job.in.type == GPUPRIM_I32 || job.in.type == GPUPRIM_I64) && !job.descending &&
+      !operation->primitive->length.type && !operation->out.on_host) {
+    sort_into_output(steps, job, sorting);
+    return;
   }
   steps_sort(steps, &sorting);
   job.keys = keys_of(&sorting);
@@ -109,7 +128,7 @@ static void sort_by_places(struct steps *steps, struct primitive_job job) {
   if (job.rows > 1) {
     struct primitive_job numbering = job;
     sorting.key_size = sizeof(uint32_t);
-    sorting.key_bits = 64 - (unsigned)__builtin_clzll(job.rows - 1);
+    sorting.end_bit = 64 - (unsigned)__builtin_clzll(job.rows - 1);
     numbering.places = sorting.values[0];
     numbering.out = keys_of(&sorting);
     steps_pass(steps, kernels->number_rows, numbering);

@@ -69,7 +69,7 @@ void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count) {
 }
 
 void steps_sort(struct steps *steps, struct cub_sorting *sorting) {
-  const uint64_t passes = divide_up(sorting->key_bits, 8);
+  const uint64_t passes = divide_up(sorting->end_bit - sorting->first_bit, CUB_PASS_BITS);
   size_t bytes = 0;
   void *storage = storage_for(steps, cub_sort(sorting, NULL, &bytes, NULL), &bytes);
   steps->plan.cost_ns += 2 * passes * LAUNCH_NS;

@@ -20,14 +20,16 @@ extern "C" __global__ void sum_serially(tally *tallies, uint32_t count) {
 
 // One stable pass from the first arrays to the second.
 extern "C" __global__ void sort_serially(const cub_sorting sorting, unsigned shift) {
-  const unsigned mask = (1U << min(8U, sorting.key_bits - shift)) - 1;
+  const unsigned mask = (1U << min(8U, sorting.end_bit - shift)) - 1;
+  const unsigned sign = shift + 8 == 8 * sorting.key_size ? 128 : 0;
   unsigned places[257] = {};
   for (uint32_t i = 0; i < sorting.count; i++)
-    places[(load_bits(sorting.keys[0], sorting.key_size, i) >> shift & mask) + 1]++;
+    places[((load_bits(sorting.keys[0], sorting.key_size, i) >> shift ^ sign) & mask) + 1]++;
   for (unsigned digit = 0; digit < mask; digit++)
     places[digit + 1] += places[digit];
   for (uint32_t i = 0; i < sorting.count; i++) {
-    const uint64_t key = load_bits(sorting.keys[0], sorting.key_size, i), place = places[key >> shift & mask]++;
+    const uint64_t key = load_bits(sorting.keys[0], sorting.key_size, i),
+                   place = places[(key >> shift ^ sign) & mask]++;
     store_bits(sorting.keys[1], sorting.key_size, place, key);
     if (sorting.value_size)
       store_bits(sorting.values[1], sorting.value_size, place, load_bits(sorting.values[0], sorting.value_size, i));
@@ -54,9 +56,9 @@ cudaError_t cub_sort(cub_sorting *sorting, void *storage, size_t *storage_bytes,
     return cudaSuccess;
   const cub_sorting given = *sorting;
   void *const third[] = {storage, static_cast<char *>(storage) + 8 * count};
-  for (unsigned shift = 0; shift < given.key_bits; shift += 8) {
+  for (unsigned shift = given.first_bit; shift < given.end_bit; shift += 8) {
     if (given.keeps_inputs) {
-      const bool to_result = (given.key_bits - 1 - shift) / 8 % 2 == 0;
+      const bool to_result = (given.end_bit - 1 - shift) / 8 % 2 == 0;
       sorting->keys[1] = to_result ? given.keys[1] : third[0];
       sorting->values[1] = to_result ? given.values[1] : third[1];
     }

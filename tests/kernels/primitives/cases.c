@@ -137,8 +137,13 @@ Test(cases, large_arrays_are_sorted_found_and_put_back) {
                          &(gpuprim_sort_options){.values = keys, .values_out = more, .descending = true}, NULL));
   assert_ramp(gpu, out, (int32_t)count - 1, -1, NULL);
   assert_ramp(gpu, more, (int32_t)count - 1, -1, NULL);
-  assert_ok(gpuprim_scatter(gpu, keys, keys, out, NULL, NULL));
+  assert_ok(gpuprim_sort(gpu, keys, more, NULL, NULL));
+  assert_ramp(gpu, more, 0, 1, NULL);
+  assert_ok(gpuprim_sort(gpu, out, out, &(gpuprim_sort_options){.values = more, .values_out = more}, NULL));
   assert_ramp(gpu, out, 0, 1, NULL);
+  assert_ramp(gpu, more, (int32_t)count - 1, -1, NULL);
+  assert_ok(gpuprim_scatter(gpu, keys, keys, order, NULL, NULL));
+  assert_ramp(gpu, order, 0, 1, NULL);
   assert_ok(gpuprim_search(gpu, out, more, order, NULL, NULL));
   assert_ramp(gpu, order, (int32_t)count - 1, -1, NULL);
   assert_ok(gpuprim_histogram(gpu, keys, more, NULL, NULL));

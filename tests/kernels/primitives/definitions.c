@@ -138,6 +138,13 @@ static void check_sort(struct trial trial, bool with_values) {
 static void check_sort_of_keys(struct trial trial) { check_sort(trial, false); }
 static void check_sort_of_pairs(struct trial trial) { check_sort(trial, true); }
 
+/* The GPU has a shorter way for these, which few random trials would take. */
+static void check_sort_of_wide_integers(struct trial trial) {
+  trial.type = trial.type % 2 ? GPUPRIM_I32 : GPUPRIM_I64;
+  check_sort(trial, one_in(&dice, 2));
+}
+
+Test(definitions, wide_signed_integers_are_sorted) { try_all(check_sort_of_wide_integers, false); }
 Test(definitions, keys_are_sorted_with_nan_last) { try_all(check_sort_of_keys, true); }
 Test(definitions, values_follow_their_keys_in_a_stable_sort) { try_all(check_sort_of_pairs, true); }
 
