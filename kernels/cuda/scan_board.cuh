@@ -1,9 +1,9 @@
 // How the tiles of a line learn each other's totals.
 //
-// A tile publishes its own total as soon as it has it. The last of each window of 32 also publishes the largest subtree
-// that ends with it, as in a Fenwick tree. A tile reads the totals in its own and the last few windows, and what lies
-// before those as one subtree for each bit, which is old by then. All those loads go at once: on a busy GPU each
-// further trip through memory costs several percent.
+// A tile publishes its own total as soon as it has it, and finds those before it in one round of loads: on a busy GPU
+// each further trip through memory costs several percent. There are two ways. A Follower reads every total of a line,
+// and keeps the subtrees. A Board remembers nothing, so it suits blocks that hop between lines, and reductions, in
+// which few tiles need siblings; but many warps that poll it slow each other down.
 //
 // A tile waits only for tiles with lower numbers, and those are handed out first. So any number of blocks may be
 // resident, and scans on different lanes cannot deadlock.
@@ -44,17 +44,31 @@ template <class S> __device__ const scan_task &cut_to_length(const scan_task &ta
   }
 }
 
-// A tile's view of the board, for a warp. It reads BACK windows before its own.
-template <class S, int BACK> class Board {
+// A line's nodes on the board, for a warp: one for each tile, and then one for each 32.
+template <class S> struct Notices {
   using Node = typename S::Node;
-  static constexpr int WORDS = sizeof(typename S::T) / 4, WINDOW_LEVEL = 5;
+  static constexpr int WORDS = sizeof(typename S::T) / 4;
 
   struct Notice {
     u64 words[WORDS];
+
+    __device__ Node node() const {
+      unsigned pieces[WORDS];
+#pragma unroll
+      for (int i = 0; i < WORDS; i++)
+        pieces[i] = unsigned(words[i]);
+      typename S::T total;
+      memcpy(&total, pieces, sizeof total);
+      return Node::of(total, words[0] >> 32 & 1);
+    }
   };
 
-  const unsigned epoch, count, index;
-  u64 *const nodes; // the tiles', and then the windows'
+  const unsigned epoch, count;
+  u64 *const nodes;
+
+  __device__ Notices(const scan_task &task, u64 line)
+      : epoch(task.board.epoch), count(task.layout.line_tiles),
+        nodes(task.board.totals + line * SCAN_BOARD_NODES(count) * WORDS) {}
 
   __device__ void publish(unsigned at, Node node) const {
     unsigned pieces[WORDS];
@@ -63,16 +77,6 @@ template <class S, int BACK> class Board {
     for (int i = 0; i < WORDS; i++)
       if (lane_index() == 0)
         store_relaxed(nodes + u64(at) * WORDS + i, u64(epoch << 1 | node.has_head) << 32 | pieces[i]);
-  }
-
-  static __device__ Node node_of(const Notice &notice) {
-    unsigned pieces[WORDS];
-#pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      pieces[i] = unsigned(notice.words[i]);
-    typename S::T total;
-    memcpy(&total, pieces, sizeof total);
-    return Node::of(total, notice.words[0] >> 32 & 1);
   }
 
   // Waits for notice k at at(k), for each bit k that is set in `missing`.
@@ -94,50 +98,113 @@ template <class S, int BACK> class Board {
       }
     }
   }
+};
+
+// For a warp that is asked about a line's tiles in their order.
+template <class S> class Follower {
+  using Node = typename S::Node;
+  static constexpr unsigned LEVEL = 7, WINDOW = 1 << LEVEL, EACH = WINDOW / 32;
+  static constexpr int WINDOWS = sizeof(typename S::T) > 8 ? 1 : FOLLOWED_WINDOWS;
+
+  u64 line = 0;
+  unsigned first = 0; // the first tile that is not in the forest
+  Forest<S> forest;
 
 public:
-  __device__ Board(const scan_task &task, u64 line, unsigned tile_index)
-      : epoch(task.board.epoch), count(task.layout.line_tiles), index(tile_index),
-        nodes(task.board.totals + line * SCAN_BOARD_NODES(count) * WORDS) {}
+  // A lane reads four neighbouring tiles. Whole windows are so arranged that each of those loads is coalesced.
+  static __device__ unsigned place(unsigned index, unsigned count) {
+    return (index | (WINDOW - 1)) < count ? index - index % WINDOW + index % EACH * 32 + index % WINDOW / EACH : index;
+  }
 
-  __device__ void publish(Node total) const { publish(index, total); }
+  // Returns in lane l the left sibling for bit l of `index`.
+  __device__ Node gather(const scan_task &task, u64 its_line, unsigned index) {
+    if (its_line != line)
+      line = its_line, first = 0;
+    const Notices<S> board(task, line);
+    for (;;) {
+      const auto tile = [&](int k) { return first + k / EACH * WINDOW + lane_index() * EACH + k % EACH; };
+      typename Notices<S>::Notice notices[WINDOWS * EACH] = {};
+      unsigned missing = 0;
+#pragma unroll
+      for (unsigned k = 0; k < WINDOWS * EACH; k++)
+        missing |= unsigned(tile(k) < index) << k;
+      board.await(notices, missing, [&](int k) { return place(tile(k), board.count); });
+#pragma unroll
+      for (int window = 0; window < WINDOWS; window++) {
+        const auto own = [&](int i) { return notices[window * EACH + i].node(); };
+        const Node one = own(0), third = own(2), two = S::join(one, own(1));
+        const Node four = S::join(two, S::join(third, own(3)));
+        if (index - first < WINDOW)
+          return siblings_of(index, index & 2 ? Node(third) : Node(one), two, four);
+        forest.grow(first, LEVEL, S::climb(four, 32, [](int, Node) {}));
+        first += WINDOW;
+      }
+    }
+  }
+
+private:
+  __device__ Node siblings_of(unsigned index, Node one, Node two, Node four) const {
+    Node siblings = forest.siblings;
+    const auto keep = [&](unsigned level, Node sibling) {
+      sibling = from_lane(sibling, index / EACH % 32);
+      if (lane_index() == level)
+        siblings = sibling;
+    };
+    keep(0, one);
+    keep(1, two);
+    S::climb(four, 32, [&](int level, Node sibling) { keep(2 + level, sibling); });
+    return siblings;
+  }
+};
+
+// One tile's view, for a warp. The last tile of each window of 32 also publishes the largest subtree that ends with it,
+// as in a Fenwick tree. A tile reads the totals in its own window and in BACK before, and what lies before those as one
+// subtree for each bit, which is old by then.
+template <class S> class Board : Notices<S> {
+  using Node = typename S::Node;
+  static constexpr int BACK = sizeof(typename S::T) > 4 ? 1 : BOARD_WINDOWS, WINDOW_LEVEL = 5;
+  const unsigned index;
+
+public:
+  __device__ Board(const scan_task &task, u64 line, unsigned tile_index) : Notices<S>(task, line), index(tile_index) {}
+
+  __device__ void publish(Node total) const { Notices<S>::publish(index, total); }
 
   // Returns in lane l the left sibling for bit l of the tile's index. In a reduction only a line's last tile needs
   // them.
   __device__ Node gather(Node total) const {
     const unsigned lane = lane_index(), window = index / 32, back = min(window, unsigned(BACK));
-    const unsigned oldest = (window - back) * 32;
+    const unsigned count = this->count, oldest = (window - back) * 32;
     const auto at = [&](int k) {
       return k > BACK ? count + (oldest >> lane << lane) / 32 - 1 : (window - k) * 32 + lane;
     };
     // A window's subtree is published before the higher levels are awaited, or the windows would form a chain.
     const unsigned low_levels = index % 32 == 31 ? index & ~(index + 1) : 0;
     const unsigned wanted_levels = !S::reduces || index + 1 == count ? ~0U : low_levels;
-    Notice notices[BACK + 2] = {};
+    typename Notices<S>::Notice notices[BACK + 2] = {};
     Forest<S> forest;
     unsigned missing = ((2U << back) - 2) | (lane < index % 32);
     for (unsigned known = 0, levels = low_levels ? low_levels : wanted_levels; known != wanted_levels;
          known = levels, levels = wanted_levels, missing = 0) {
-      await(notices, missing | ((oldest & levels & ~known) >> lane & 1) << (BACK + 1), at);
-      forest.siblings = node_of(notices[BACK + 1]);
+      this->await(notices, missing | ((oldest & levels & ~known) >> lane & 1) << (BACK + 1), at);
+      forest.siblings = notices[BACK + 1].node();
       Node totals[BACK + 1];
       if (back) {
 #pragma unroll
         for (int k = BACK; k > 0; k--)
-          totals[k] = S::climb(node_of(notices[k]), 32, [](int, Node) {});
+          totals[k] = S::climb(notices[k].node(), 32, [](int, Node) {});
 #pragma unroll
         for (int k = BACK; k > 0; k--)
           if (unsigned(k) <= back)
             forest.grow((window - k) * 32, WINDOW_LEVEL, totals[k]);
       }
-      totals[0] =
-          S::climb(lane < index % 32 ? node_of(notices[0]) : Node(total), 32, [&](unsigned level, Node sibling) {
-            sibling = from_lane(sibling, index % 32);
-            if (lane == level)
-              forest.siblings = sibling;
-          });
+      totals[0] = S::climb(lane < index % 32 ? notices[0].node() : Node(total), 32, [&](unsigned level, Node sibling) {
+        sibling = from_lane(sibling, index % 32);
+        if (lane == level)
+          forest.siblings = sibling;
+      });
       if (levels == low_levels)
-        publish(count + window, Forest<S>(forest).grow(window * 32, WINDOW_LEVEL, totals[0]));
+        Notices<S>::publish(count + window, Forest<S>(forest).grow(window * 32, WINDOW_LEVEL, totals[0]));
     }
     return forest.siblings;
   }

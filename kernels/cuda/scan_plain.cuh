@@ -144,10 +144,11 @@ template <class S, class Mover> __device__ void scan_tiles(const scan_task &task
     if (threadIdx.x == 0)
       taken = next;
     __syncthreads();
-    if (taken >= task.board.tiles)
+    const unsigned number = from_lane(taken, 0); // which tells the compiler that the warp can share its registers
+    if (number >= task.board.tiles)
       return;
     Part<S> part;
-    const auto &tile = part.tile = S::Tile::at(task.layout, taken);
+    const auto &tile = part.tile = S::Tile::at(task.layout, number);
     part.first_slot = warp * part.ELEMENTS;
     part.load_heads([&](int slot) { return heads_of(task, tile, slot); });
     mover.load(S::Inputs::of(task) + tile.first, part);
@@ -156,7 +157,7 @@ template <class S, class Mover> __device__ void scan_tiles(const scan_task &task
       const unsigned speaker = warp & ~(tile.place_mask() / part.ELEMENTS);
       u64 line;
       if (warp == speaker && tile.find_line(task.layout, part.first_slot, line)) {
-        const Board<S, PLAIN_WINDOWS * 4 / sizeof(typename S::T)> board(task, line, tile.index);
+        const Board<S> board(task, line, tile.index);
         board.publish(total);
         tile_siblings[speaker][lane_index()] = board.gather(total);
       }

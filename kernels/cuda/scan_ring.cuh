@@ -1,9 +1,9 @@
 // The ring kernel: for large arrays whose lines are not strided, on Hopper and later. One block lives on each SM, with
 // a ring of stages in shared memory. Each stage has a warp as its steward, and all scanner warps go round the ring:
 //
-//   steward: take a tile -> bulk copy --full--> total it -> publish, gather --ready--> scanners: load, scan and store
-//      ^                                                                                         |
-//      \-----------------------------------------empty-------------------------------------------/
+//   steward: take a tile, bulk copy --full--> steward: publish its total --ready--> scanners: load, scan and store
+//      ^                                \--> follower: gather the earlier ones --/       |
+//      \-------------------------------------empty---------------------------------------/
 //
 // A total is published as soon as its tile has landed, whatever else the block waits for, and several turns before that
 // tile is scanned. So the wait for other blocks hides behind the loads in flight, and memory stays as busy as in a
@@ -51,19 +51,22 @@ public:
   __device__ void run() {
     if (threadIdx.x < stage_count()) {
       stages[threadIdx.x].full.start(1);
-      stages[threadIdx.x].ready.start(1);
-      stages[threadIdx.x].empty.start(SCAN_WARPS);
+      stages[threadIdx.x].ready.start(1 + is_followed());
+      stages[threadIdx.x].empty.start(SCAN_WARPS + is_followed());
     }
     __syncthreads();
     const unsigned warp = warp_index();
     if (warp < SCAN_WARPS)
       scan_parts(warp);
-    else
-      tend(stages[warp - SCAN_WARPS], memories + (warp - SCAN_WARPS) * STAGE_BYTES);
+    else if (warp < SCAN_WARPS + stage_count())
+      tend(warp - SCAN_WARPS);
+    else if (is_followed())
+      follow(warp - SCAN_WARPS - stage_count());
   }
 
 private:
-  static __device__ unsigned stage_count() { return blockDim.x / 32 - SCAN_WARPS; }
+  static __device__ unsigned stage_count() { return blockDim.x / 32 - SCAN_WARPS - FOLLOWERS; }
+  __device__ bool is_followed() const { return !S::reduces && task.layout.line_tiles > 1; }
   static __device__ unsigned *heads_in(unsigned char *memory) {
     return reinterpret_cast<unsigned *>(memory + HEADS_AT);
   }
@@ -93,8 +96,8 @@ private:
       copy(stage.full, from.in, to.in, tile.count());
       if constexpr (S::has_decays)
         copy(stage.full, from.decays, to.decays, tile.count());
-      stage.full.arrive();
       stage.tile = tile;
+      stage.full.arrive();
     }
     if constexpr (S::segmented) {
       unsigned words[TILE / 1024];
@@ -149,12 +152,33 @@ private:
     });
   }
 
-  __device__ void tend(Stage &stage, unsigned char *memory) const {
-    for (unsigned turn = 0;; stage.empty.await(turn++)) {
+  __device__ void share_total(Stage &stage, const Tile &tile, Node sum) const {
+    if constexpr (S::reduces) {
+      const Board<S> board(task, tile.first_line, tile.index);
+      board.publish(sum);
+      stage.tile_siblings[lane_index()] = board.gather(sum);
+    } else {
+      const Notices<S> board(task, tile.first_line);
+      board.publish(Follower<S>::place(tile.index, board.count), sum);
+    }
+  }
+
+  // A follower needs the tiles in the ring's order. So then a stage counts as empty only once the one before it has its
+  // ticket.
+  __device__ void tend(unsigned index) const {
+    Stage &stage = stages[index];
+    unsigned char *memory = memories + index * STAGE_BYTES;
+    if (is_followed() && index == 0)
+      arrive_as_warp(stage.empty);
+    for (unsigned turn = 0;; turn++) {
+      stage.empty.await(turn);
       const unsigned number = from_lane(lane_index() ? 0 : take_tile(task.board, gridDim.x * stage_count()), 0);
+      if (is_followed())
+        arrive_as_warp(stages[index + 1 < stage_count() ? index + 1 : 0].empty);
       if (number >= task.board.tiles) {
         if (lane_index() == 0)
           stage.tile.number = number;
+        arrive_as_warp(stage.full);
         return arrive_as_warp(stage.ready);
       }
       const Tile tile = Tile::at(task.layout, number);
@@ -162,14 +186,26 @@ private:
       stage.full.await(turn);
       if (tile.place_mask() >= PART) {
         const Node sum = total_tile(stage, landed(tile, memory), tile, heads_in(memory));
-        if (task.layout.line_tiles > 1) {
-          const Board<S, RING_WINDOWS / (sizeof(typename S::T) > 8 ? 2 : 1)> board(task, tile.first_line, tile.index);
-          board.publish(sum);
-          stage.tile_siblings[lane_index()] = board.gather(sum);
-        }
+        if (task.layout.line_tiles > 1)
+          share_total(stage, tile, sum);
       }
       arrive_as_warp(stage.ready);
     }
+  }
+
+  __device__ void follow(unsigned first) const {
+    Follower<S> follower;
+    for (unsigned turn = 0, ended = 0; first + ended * FOLLOWERS < stage_count(); turn++)
+      for (unsigned index = first; index < stage_count() && first + ended * FOLLOWERS < stage_count();
+           index += FOLLOWERS) {
+        Stage &stage = stages[index];
+        stage.full.await(turn);
+        if (stage.tile.number < task.board.tiles)
+          stage.tile_siblings[lane_index()] = follower.gather(task, stage.tile.first_line, stage.tile.index);
+        else
+          ended++;
+        arrive_as_warp(stage.ready);
+      }
   }
 
   __device__ void scan_part(unsigned warp, Stage &stage, unsigned char *memory) const {
@@ -189,8 +225,10 @@ private:
     finish(task, part);
   }
 
-  // Stewards take their tickets in any order, so each stage ends by itself.
+  // Each stage ends by itself, since without a follower the stewards take their tickets in any order.
   __device__ void scan_parts(unsigned warp) const {
+    for (unsigned index = 0; index < stage_count(); index++)
+      arrive_as_warp(stages[index].empty);
     for (unsigned live = (1U << stage_count()) - 1, turn = 0; live; turn++)
       for (unsigned rest = live; rest; rest &= rest - 1) {
         const unsigned index = __ffs(rest) - 1;
@@ -218,7 +256,7 @@ template <class S> __device__ void scan_ring(const scan_task &) {} // never laun
 
 // Defines the kernel `name` for a gpuprim::Scan.
 #define SCAN_RING_KERNEL(name, ...)                                                                                    \
-  extern "C" __global__ __launch_bounds__(SCAN_THREADS + 32 * RING_MOST_STAGES, 1) void name(                          \
+  extern "C" __global__ __launch_bounds__(SCAN_THREADS + 32 * (RING_MOST_STAGES + FOLLOWERS), 1) void name(            \
       const __grid_constant__ scan_task task) {                                                                        \
     gpuprim::scan_ring<__VA_ARGS__>(task);                                                                             \
   }

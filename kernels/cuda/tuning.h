@@ -18,10 +18,11 @@ enum {
    * in a fixed order instead of by ticket. */
   RING_BYTES = 210 << 10,
   RING_STATIC_BYTES = 10 << 10,
-  RING_MOST_STAGES = 8,
+  RING_MOST_STAGES = 7,
   COPY_ALIGNMENT = 128,
-  RING_WINDOWS = 4,
-  PLAIN_WINDOWS = 3,
+  FOLLOWERS = 1,
+  FOLLOWED_WINDOWS = 2,
+  BOARD_WINDOWS = 2,
   PLAIN_BLOCKS = 2, /* on an SM */
 
   /* Left for small work. Of 132, using 132, 128 and 120 gives 97.5%, 97.0% and 96.5%; for f64 98%, 97% and 94%. */
