@@ -24,10 +24,11 @@ static float fold_team(const float *lanes, size_t count) {
 
 static float sum_by_lanes(const float *values, size_t count, size_t lane_count) {
   float lanes[256];
-  for (size_t i = 0; i < lane_count; i++)
-    lanes[i] = -0.0F;
-  for (size_t i = 0; i < count; i++)
-    lanes[i % lane_count] += values[i];
+  for (size_t lane = 0; lane < lane_count; lane++) {
+    lanes[lane] = -0.0F;
+    for (size_t i = lane; i < count; i += lane_count)
+      lanes[lane] += values[i];
+  }
   return fold_team(lanes, lane_count);
 }
 

@@ -119,6 +119,33 @@ Test(lang_teams, a_bad_index_into_any_kind_of_array_is_named_and_harms_nothing) 
   }
 }
 
+Test(lang_teams, a_bad_index_in_each_of_six_dimensions_is_named) {
+  static const char *const ordinals[] = {"first", "second", "third", "fourth", "fifth", "sixth"};
+  source = "kernel void f(const int i[6], int a[2][2][2][2][2][2]) { a[i[0]][i[1]][i[2]][i[3]][i[4]][i[5]] = 1; }";
+  choose("f");
+  for (size_t k = 0; k < 2 * COUNT(ordinals); k++) {
+    int indices[6] = {0}, a[64] = {0};
+    indices[k / 2] = k % 2 ? 2 : -1;
+    assert_result(RUN(ARRAY(I32, indices), ARRAY(I32, a)), GPUPRIM_BAD_INDEX, ordinals[k / 2]);
+    assert_same(a, ((int[64]){0}));
+  }
+}
+
+Test(lang_teams, indices_past_32_bits_are_exact) {
+  source = "kernel void f(long base, long out[3][5], long sum[1]) {\n"
+           "  teams (long t = base; t < base + 3; t++)\n"
+           "    threads (long i = t; i < t + 5; i++) { out[t - base][i - t] = i; reduce_sum(sum[0], i); } }";
+  static const long bases[] = {7, INT_MAX - 3, -(1L << 40), 1L << 58};
+  choose("f");
+  for (size_t k = 0; k < COUNT(bases); k++) {
+    long out[15] = {0}, sum[1] = {0};
+    assert_ran(RUN(INT(bases[k]), ARRAY(I64, out), ARRAY(I64, sum)));
+    for (long i = 0; i < 15; i++)
+      cr_assert_eq(out[i], bases[k] + i / 5 + i % 5);
+    cr_assert_eq(sum[0], 15 * (bases[k] + 3));
+  }
+}
+
 Test(lang_teams, halves_are_read_as_floats_and_rounded_once_when_stored) {
   source = "kernel void f(float16_t s, const double x[6], float16_t h[6], bfloat16_t b[6], float sums[6]) {\n"
            "  forall (int i = 0; i < 6; i++) { h[i] = x[i]; b[i] = x[i]; sums[i] = h[i] * s - b[i]; } }";
