@@ -53,6 +53,18 @@ gpuprim_status ticket_report(gpuprim_stream *stream, uint64_t sequence) {
               latest && strchr(history->latest.message, '\n') ? "\n" : " ", stream->id, run->first);
 }
 
+/* A stream that moves on while the caller spins is likely to be done soon, so the spin is renewed a few times. */
+static void spin_for(const gpuprim_stream *stream, uint64_t sequence, uint64_t spin_ns, uint64_t deadline_ns) {
+  enum { RENEWALS = 10 };
+  const _Atomic uint64_t *done = &slot_of(stream)->done;
+  for (unsigned renewals = 0;; renewals++) {
+    const uint64_t before = *done;
+    spin_until(done, sequence, spin_ns);
+    if (*done >= sequence || *done == before || renewals == RENEWALS || now_ns() + spin_ns >= deadline_ns)
+      return;
+  }
+}
+
 static gpuprim_status wait_for(gpuprim_stream *stream, uint64_t sequence, int64_t timeout_ms, bool only_news) {
   gpuprim *gpu = stream->gpu;
   uint64_t deadline_ns = NO_DEADLINE, spin_ns = gpu->page->spin_ns;
@@ -61,7 +73,7 @@ static gpuprim_status wait_for(gpuprim_stream *stream, uint64_t sequence, int64_
     deadline_ns = now_ns() + timeout_ns;
     spin_ns = timeout_ns < spin_ns ? timeout_ns : spin_ns;
   }
-  spin_until(&slot_of(stream)->done, sequence, spin_ns);
+  spin_for(stream, sequence, spin_ns, deadline_ns);
   pthread_mutex_lock(&gpu->lock);
   gpuprim_status status = ticket_await(stream, sequence, deadline_ns);
   if (status != GPUPRIM_TIMEOUT) {
