@@ -15,6 +15,7 @@ struct enclosure {
 
 gpuprim_status outbox_add(struct outbox *outbox, const struct header *header, const void *body, int descriptor,
                           struct error *error) {
+  outbox->events++; /* even if it is lost, or the client would take its ticket for done without it */
   if (descriptor >= 0) {
     struct enclosure *enclosure = malloc(sizeof *enclosure);
     if (!enclosure) {
@@ -25,7 +26,6 @@ gpuprim_status outbox_add(struct outbox *outbox, const struct header *header, co
     LL_APPEND(outbox->enclosures, enclosure);
     outbox->enclosure_count++;
   }
-  outbox->events++;
   return frame_encode(&outbox->bytes, header, body, error);
 }
 
