@@ -195,9 +195,10 @@ static void await_empty(gpuprim *gpu) {
 static void fail_each_in_turn(enum fault_kind kind, gpuprim_status (*use)(gpuprim *), int least_failures) {
   char path[] = "/tmp/gpuprim-faults-XXXXXX";
   struct fault_plan *plan = map_plan(path);
-  /* The CUDA runtime is linked in, so its allocations would fail too. */
-  struct test_daemon daemon =
-      daemon_start_program(FAULTY_DAEMON, (const char *[]){kind == FAULT_HEAP ? "--backend=cpu" : NULL, NULL});
+  /* The CUDA runtime is linked in, so its allocations would fail too. A client that spins sees its ticket done
+   * before it reads the socket, and must still notice a reply that was lost. */
+  struct test_daemon daemon = daemon_start_program(
+      FAULTY_DAEMON, (const char *[]){"--spin=5000", kind == FAULT_HEAP ? "--backend=cpu" : NULL, NULL});
   unlink(path);
   gpuprim *bystander;
   assert_ok(gpuprim_connect(&bystander, &(gpuprim_connect_options){.socket_path = daemon.socket_path}));
