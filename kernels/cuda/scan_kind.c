@@ -43,12 +43,12 @@ static void normalise(union scan_kind *kind) {
 union scan_kind scan_kind_of(const struct operation *operation) {
   const struct scan *scan = &operation->scan;
   union scan_kind kind = {.variant = 0};
-  kind.in = operation->in.type;
-  kind.out = operation->out.type;
-  kind.decays = scan->decays.type;
-  kind.inits = scan->inits.type;
-  kind.op = scan->op;
-  kind.transform = scan->transform;
+  kind.in = (uint8_t)operation->in.type;
+  kind.out = (uint8_t)operation->out.type;
+  kind.decays = (uint8_t)scan->decays.type;
+  kind.inits = (uint8_t)scan->inits.type;
+  kind.op = (uint8_t)scan->op;
+  kind.transform = (uint8_t)scan->transform;
   kind.recurs = scan->has_decay || scan->decays.type;
   kind.reverse = scan->reverse;
   kind.segmented = scan->keys.type || scan->offsets.type;
