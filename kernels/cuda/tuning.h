@@ -12,6 +12,7 @@ enum {
   SCAN_WARPS = 16,
   SCAN_THREADS = 32 * SCAN_WARPS,
   LIGHT_ROWS = 4,
+  WIDENING_ROWS = 8,
   HEAVY_ROWS = 2, /* for one-byte elements and the recurrence's pairs, so that no register spills */
 
   /* 6 stages reach 97%. 7 fit only if they are not aligned to 128 bytes, and reach 94%. So does dealing the tiles out
