@@ -1,7 +1,10 @@
 // The plain kernel: for arrays that give a block only a few tiles, for strided lines, for host memory, and for GPUs
 // before Hopper. Each block repeats
 //
-//   take a tile -> load into registers -> scan -> publish its totals and gather the earlier ones -> store
+//   take a tile -> load into registers -> scan -> publish its totals -> gather the earlier ones -> store
+//
+// Where the registers hold two tiles, the last two steps are put off until the next tile's total is out. By then the
+// earlier totals are there, so blocks seldom wait for each other.
 #ifndef GPUPRIM_KERNELS_CUDA_SCAN_PLAIN_CUH
 #define GPUPRIM_KERNELS_CUDA_SCAN_PLAIN_CUH
 
@@ -131,6 +134,7 @@ template <class S> struct Direct {
 
 template <class S, class Mover> __device__ void scan_tiles(const scan_task &task) {
   using Node = typename S::Node;
+  constexpr bool defers = sizeof(Part<S>::value) <= DEFERRED_MOST_BYTES && sizeof(Node) == 4;
   __shared__ unsigned taken;
   __shared__ Node warp_totals[SCAN_WARPS], tile_siblings[S::staged ? SCAN_WARPS : 1][32];
   __shared__ typename Mover::Memory memory;
@@ -140,40 +144,49 @@ template <class S, class Mover> __device__ void scan_tiles(const scan_task &task
   const auto take = [&] {
     return threadIdx.x ? 0 : take_tile(task.board, gridDim.x - (repeats ? 0 : task.board.tiles));
   };
+  // Where a line has several tiles a part lies in one line, whose first warp speaks for it.
+  const unsigned speaker = S::staged ? warp & ~(((1U << task.layout.span_bits) - 1) / Part<S>::ELEMENTS) : 0;
+  const auto speak = [&](const typename S::Tile &tile, auto words) {
+    u64 line;
+    if (task.layout.line_tiles > 1 && warp == speaker && tile.find_line(task.layout, warp * Part<S>::ELEMENTS, line))
+      words(Board<S>(task, line, tile.index));
+  };
+
+  Part<S> held;
+  Node held_total = {};
+  bool holds = false;
   for (unsigned next = take();;) {
     if (threadIdx.x == 0)
       taken = next;
     __syncthreads();
     const unsigned number = from_lane(taken, 0); // which tells the compiler that the warp can share its registers
-    if (number >= task.board.tiles)
-      return;
+    const bool more = number < task.board.tiles;
     Part<S> part;
-    const auto &tile = part.tile = S::Tile::at(task.layout, number);
-    part.first_slot = warp * part.ELEMENTS;
-    part.load_heads([&](int slot) { return heads_of(task, tile, slot); });
-    mover.load(S::Inputs::of(task) + tile.first, part);
-    const Node total = join_warps<S, SCAN_WARPS>(part, part.scan(task.job.exclusive), warp_totals);
-    if (task.layout.line_tiles > 1) { // then a part lies in one line, whose first warp speaks for it
-      const unsigned speaker = warp & ~(tile.place_mask() / part.ELEMENTS);
-      u64 line;
-      if (warp == speaker && tile.find_line(task.layout, part.first_slot, line)) {
-        const Board<S> board(task, line, tile.index);
-        board.publish(total);
-        tile_siblings[speaker][lane_index()] = board.gather(total);
-      }
-      __syncthreads();
-      next = repeats ? take() : 0;
-      if (has_outputs<S>(task, tile))
-        part.prepend_siblings(tile.index, tile_siblings[speaker][lane_index()]);
-    } else {
-      next = repeats ? take() : 0;
+    Node total = {};
+    if (more) {
+      const auto &tile = part.tile = S::Tile::at(task.layout, number);
+      part.first_slot = warp * part.ELEMENTS;
+      part.load_heads([&](int slot) { return heads_of(task, tile, slot); });
+      mover.load(S::Inputs::of(task) + tile.first, part);
+      total = join_warps<S, SCAN_WARPS>(part, part.scan(task.job.exclusive), warp_totals);
+      speak(tile, [&](const Board<S> &board) { board.publish(total); });
     }
-    if (has_outputs<S>(task, tile))
-      finish(task, part);
-    if constexpr (S::staged && !S::reduces)
-      mover.store(part, typename S::template View<typename S::Out>(task.job.out) + tile.first);
-    if (!repeats)
+    if (!defers)
+      held = part, held_total = total, holds = more;
+    if (holds)
+      speak(held.tile, [&](const Board<S> &board) { tile_siblings[speaker][lane_index()] = board.gather(held_total); });
+    __syncthreads();
+    next = more && repeats ? take() : task.board.tiles;
+    if (holds && has_outputs<S>(task, held.tile)) {
+      held.first_slot = warp * part.ELEMENTS;
+      held.prepend_siblings(held.tile.index, tile_siblings[speaker][lane_index()]);
+      finish(task, held);
+      if constexpr (S::staged && !S::reduces)
+        mover.store(held, typename S::template View<typename S::Out>(task.job.out) + held.tile.first);
+    }
+    if (!more)
       return;
+    held = part, held_total = total, holds = true;
   }
 }
 

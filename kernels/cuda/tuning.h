@@ -24,6 +24,7 @@ enum {
   FOLLOWERS = 1,
   FOLLOWED_WINDOWS = 2,
   BOARD_WINDOWS = 2,
+  DEFERRED_MOST_BYTES = 64,
   PLAIN_BLOCKS = 2, /* on an SM */
 
   /* Left for small work. Of 132, using 132, 128 and 120 gives 97.5%, 97.0% and 96.5%; for f64 98%, 97% and 94%. */
