@@ -83,7 +83,8 @@ static void take_attached(gpuprim *gpu, const union body *event, const struct re
 
 static gpuprim_status attach(struct call *call, const char *name, struct attachment *attachment) {
   gpuprim_buffer *buffer = attachment->buffer;
-  if (!(buffer->entry = malloc(sizeof(struct kept_entry))))
+  struct kept_entry *kept = malloc(sizeof *kept);
+  if (!(buffer->entry = (gpuprim_entry *)kept))
     return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for a handle");
   const struct attach_body body = {.id = buffer->object.id, .name = text_of(name), .writable = attachment->writable};
   TRY(call_ask(call, MESSAGE_ATTACH, &body, &(struct reply){MESSAGE_ATTACHED, take_attached, attachment, 0}));

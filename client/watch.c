@@ -113,7 +113,7 @@ static gpuprim_status reap(gpuprim *gpu, gpuprim_completion *completions, size_t
   watches->rung = false;
   if (rung)
     eventfd_read(watches->bell, &(eventfd_t){0});
-  for (size_t left = watches->stream_count; left && *count < capacity; left--) {
+  for (size_t left = watches->stream_count; left && watches->streams && *count < capacity; left--) {
     gpuprim_stream *stream = watches->streams;
     watches->streams = stream->next_watched;
     watches->stream_count--;

@@ -14,7 +14,7 @@ enum { DIGEST_BYTES = 32 };
 struct kernel {
   unsigned references;
   struct lang_kernel *code;
-  struct lang_memo *memo; /* of its last launch */
+  struct lang_memo *memo;             /* of its last launch */
   unsigned char digest[DIGEST_BYTES]; /* of its source and name. Users share the cache, so nobody may forge it. */
 };
 

@@ -46,7 +46,7 @@ struct session {
   struct session *prev, *next, *next_ended;
 };
 
-gpuprim_status session_new(struct server *server, struct connection *connection, int socket, struct session **session,
+gpuprim_status session_new(struct server *server, struct connection *connection, int socket, struct session **result,
                            struct error *error);
 
 /* The client has gone: drops its handles and all that has not started. */

@@ -56,11 +56,11 @@ struct departure {
 };
 
 struct lanes {
+  struct launcher launcher;
+  struct departure departure; /* the launcher's */
   struct lane all[LANES];
   struct host_part *host;
   struct device_place *device;
-  struct launcher launcher;
-  struct departure departure; /* the launcher's */
   PFN_cuStreamWriteValue64_v11070 write_value;
   _Atomic cudaError_t failure; /* what a launch or a waker found */
 };

@@ -13,7 +13,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-struct launcher {
+struct launcher { // NOLINT(clang-analyzer-optin.performance.Padding): it keeps the two threads' cache lines apart
   const struct cuda *cuda;
   void (*launch)(void *work);
   void *work;

@@ -36,6 +36,7 @@ static void prepare_chains(struct launch launch, struct place *place, struct mer
   for (uint32_t i = 0, begun = 0, followers_end = launch.chains; i < launch.count; i++) {
     const uint32_t chain = launch.operations[i]->chain;
     struct merged_job job = job_of(launch.operations[i], place, merged);
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): chains are numbered in the order in which they begin
     const uint32_t index = chain < begun ? next_places[chain]++ : begun++;
     if (index == chain) {
       job.first_follower = next_places[chain] = (uint16_t)followers_end;

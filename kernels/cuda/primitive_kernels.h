@@ -40,8 +40,9 @@ struct primitive_job {
   X(tally_starts)                                                                                                      \
   X(write_runs)                                                                                                        \
   X(encode_keys)                                                                                                       \
-  X(decode_keys) X(number_rows) X(write_sorted) X(find_extremes) X(count_integers) X(count_in_range)                   \
-      X(count_between_edges) X(search) X(gather) X(claim_places) X(scatter) X(convert)
+  X(decode_keys)                                                                                                       \
+  X(number_rows) X(write_sorted) X(find_extremes) X(count_integers) X(count_in_range) X(count_between_edges) X(search) \
+      X(gather) X(claim_places) X(scatter) X(convert)
 
 #define PRIMITIVE_KERNEL_MEMBER(name) const void *name;
 struct primitive_kernels {

@@ -206,13 +206,13 @@ struct demand {
 };
 
 struct phase {
-  enum region region;
   struct node *body;    /* of the innermost level, or a block of the statements between nests */
   struct node *opening; /* a block that sets the reductions' elements, which runs just before they are combined */
   const struct node *levels[MAX_LEVELS];
   struct batch batch;
   struct reductions reductions;
   struct demand inner[MAX_LEVELS], spanning[MAX_LEVELS];
+  enum region region;
   uint32_t level_count; /* 0 between nests */
   uint32_t depth;       /* of the deepest threads nest */
   uint32_t offset, weight;

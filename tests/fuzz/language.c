@@ -46,7 +46,7 @@ static void emit(const struct lang_kernel *kernel, bool is_function, uint64_t va
 }
 
 /* Returns the variant that CUDA would run. */
-static uint64_t bind(const struct lang_kernel *kernel, uint64_t variant) {
+static uint64_t bind_arguments(const struct lang_kernel *kernel, uint64_t variant) {
   static const int64_t numbers[] = {0, 1, 2, 7, 33, 100, 1000, -1, 65536, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
   const struct lang_signature *signature = lang_signature(kernel);
   const uint32_t count = signature->parameter_count, reach = choose(2) ? 7 : sizeof numbers / sizeof *numbers;
@@ -77,8 +77,8 @@ static void launch(const struct lang_kernel *kernel) {
   if (!accepted(lang_variant(kernel, (gpuprim_determinism)choose(4), &policy, &variant, &error)))
     return;
   for (int i = 0; i < 2; i++)
-    bind(kernel, variant);
-  emit(kernel, false, variant, bind(kernel, variant));
+    bind_arguments(kernel, variant);
+  emit(kernel, false, variant, bind_arguments(kernel, variant));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -23,13 +23,13 @@ static void encode_any(struct bytes *frame) {
   const struct header header = {kinds[nrand48(seed) % 4], .stream = 1 + (uint32_t)nrand48(seed) % 130};
   const union body bodies[] = {
       {.scan = {any_view(), any_view(), .init = {GPUPRIM_SIGNED, {(int64_t)any_number() - 300}}}},
-      {.launch = {7,
-                  {3,
-                   {{.scalar = {GPUPRIM_UNSIGNED, .as.u = any_number()}},
-                    {.scalar = {GPUPRIM_FLOATING, .as.f = 0.5}},
-                    {.view = any_view()}}}}},
-      {.write = {any_view(), {"data", 4}}},
-      {.fill = {any_view(), {GPUPRIM_UNSIGNED, .as.u = any_number()}}}};
+      {.launch = {.kernel = 7,
+                  .args = {3,
+                           {{.scalar = {GPUPRIM_UNSIGNED, .as.u = any_number()}},
+                            {.scalar = {GPUPRIM_FLOATING, .as.f = 0.5}},
+                            {.view = any_view()}}}}},
+      {.write = {.out = any_view(), .data = {"data", 4}}},
+      {.fill = {.out = any_view(), .value = {GPUPRIM_UNSIGNED, .as.u = any_number()}}}};
   size_t i = 0;
   while (kinds[i] != header.kind)
     i++;
@@ -46,8 +46,8 @@ Test(patterns, the_short_cut_is_taken_and_gives_what_the_decoder_gives_for_whole
   for (size_t i = 0; i < FRAMES; i++, bytes_consume(&frame, frame.end)) {
     encode_any(&frame);
     if (i % 4 == 0)
-      frame.data[FRAME_PREFIX_BYTES + (size_t)nrand48(seed) % (frame.end - FRAME_PREFIX_BYTES)] ^=
-          (char)(1 << i / 4 % 8);
+      ((unsigned char *)frame.data)[FRAME_PREFIX_BYTES + (size_t)nrand48(seed) % (frame.end - FRAME_PREFIX_BYTES)] ^=
+          (unsigned char)(1 << i / 4 % 8);
     const struct message *got;
     struct error error;
     const gpuprim_status status = frame_decode(frame.data, frame.end, TO_DAEMON, &tokens, &right, &error);

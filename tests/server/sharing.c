@@ -44,7 +44,7 @@ Test(sharing, a_buffer_outlives_its_maker_and_its_memory_outlives_its_name) {
   const gpuprim_entry *entry = gpuprim_buffer_entry(view.buffer);
   cr_assert(view.count == 1000 && view.type == GPUPRIM_I32 && entry->rank == 2 && entry->shape[1] == 100);
   cr_assert(entry->owner == geteuid() && entry->group == getegid() && entry->mode == 0600);
-  cr_assert_eq(usage_of(user).device_bytes, 2 * 4096, "attaching made a copy");
+  cr_assert_eq(usage_of(user).device_bytes, UINT64_C(2) * 4096, "attaching made a copy");
   assert_ok(gpuprim_unpublish(user, "größe 1", NULL));
   assert_fails(gpuprim_attach(user, &(gpuprim_view){0}, "größe 1", NULL, NULL), GPUPRIM_UNKNOWN_ID, "größe 1");
   assert_ok(gpuprim_scan(user, view, out, NULL, NULL));
