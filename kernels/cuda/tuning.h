@@ -12,8 +12,11 @@ enum {
   SCAN_WARPS = 16,
   SCAN_THREADS = 32 * SCAN_WARPS,
   LIGHT_ROWS = 4,
-  WIDENING_ROWS = 8,
   HEAVY_ROWS = 2, /* for one-byte elements and the recurrence's pairs, so that no register spills */
+
+  /* For eight-byte outputs of narrower inputs, whose tiles would otherwise reach the follower twice as often as any
+   * others. An H100 does not need it: u8 into i64 reaches 92% with 8 rows, and 94% with 4. */
+  WIDENING_ROWS = 8,
 
   /* 6 stages reach 97%. 7 fit only if they are not aligned to 128 bytes, and reach 94%. So does dealing the tiles out
    * in a fixed order instead of by ticket. */
@@ -21,9 +24,14 @@ enum {
   RING_STATIC_BYTES = 10 << 10,
   RING_MOST_STAGES = 7,
   COPY_ALIGNMENT = 128,
+
+  /* One warp that follows the board for its block reaches 96%. With every steward polling it, the ring reaches 80%. */
   FOLLOWERS = 1,
-  FOLLOWED_WINDOWS = 2,
-  BOARD_WINDOWS = 2,
+  FOLLOWED_WINDOWS = 2, /* of 128 totals, which a follower reads at once */
+  BOARD_WINDOWS = 2,    /* of 32 totals, which a plain block reads one by one before it turns to subtrees */
+
+  /* A thread with no more of a tile than this finishes it after publishing the next. On an H100 that takes a flat array
+   * from 66% to 81%, and four columns from 53% to 67%. 2^14 columns fall from 68% to 65%. */
   DEFERRED_MOST_BYTES = 64,
   PLAIN_BLOCKS = 2, /* on an SM */
 
