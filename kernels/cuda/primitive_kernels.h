@@ -33,16 +33,12 @@ struct primitive_job {
 };
 
 /* Each is described at its definition. */
+// clang-format off
 #define PRIMITIVE_KERNELS(X)                                                                                           \
-  X(take_lengths)                                                                                                      \
-  X(mark_flags)                                                                                                        \
-  X(mark_starts)                                                                                                       \
-  X(tally_starts)                                                                                                      \
-  X(write_runs)                                                                                                        \
-  X(encode_keys)                                                                                                       \
-  X(decode_keys)                                                                                                       \
-  X(number_rows) X(write_sorted) X(find_extremes) X(count_integers) X(count_in_range) X(count_between_edges) X(search) \
-      X(gather) X(claim_places) X(scatter) X(convert)
+  X(take_lengths) X(mark_flags) X(mark_starts) X(tally_starts) X(write_runs) X(encode_keys) X(decode_keys)             \
+  X(number_rows) X(write_sorted) X(find_extremes) X(count_integers) X(count_in_range) X(count_between_edges)           \
+  X(search) X(gather) X(claim_places) X(scatter) X(convert)
+// clang-format on
 
 #define PRIMITIVE_KERNEL_MEMBER(name) const void *name;
 struct primitive_kernels {
