@@ -128,12 +128,12 @@ Test(memory, a_pool_for_one_buffer_serves_a_pipeline_of_many) {
 
 Test(memory, the_scratch_of_a_flat_scan_is_under_a_hundredth_of_its_input) {
   gpuprim *gpu = connect_shared();
-  const uint64_t count = testing_on_gpu() ? (1 << 30) + 1 : 1 << 24; /* shorter ones need none on the GPU */
-  const gpuprim_view view = device_view(gpu, GPUPRIM_F32, count, NULL);
+  const uint64_t count = testing_on_gpu() ? 1 << 29 : 1 << 24; /* half as many need none on the GPU */
+  const gpuprim_view view = device_view(gpu, GPUPRIM_F64, count, NULL);
   const gpuprim_env env = {.pool = new_pool(gpu, 0)};
   assert_ok(gpuprim_scan(gpu, view, view, NULL, &env));
   const gpuprim_pool_figures figures = figures_of(gpu, env.pool);
-  cr_assert(figures.used_bytes == 0 && figures.peak_bytes < count * sizeof(float) / 100);
+  cr_assert(figures.used_bytes == 0 && figures.peak_bytes < count * sizeof(double) / 100);
   cr_assert(figures.peak_bytes > 0 || !testing_on_gpu(), "the scratch was not charged to the pool");
   gpuprim_disconnect(gpu);
 }
