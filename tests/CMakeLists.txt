@@ -1,6 +1,7 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 # A Criterion program, bin/test-NAME. Link gpuprim_test_daemon to give it a daemon.
+# Give all its suites one timeout: Criterion leaks a pending timeout when a shorter one starts.
 function(gpuprim_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 TEST "" "" "SOURCES;LIBRARIES")
   add_executable(test-${name} ${TEST_SOURCES})

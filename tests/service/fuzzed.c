@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-TestSuite(fuzzed, .timeout = 60);
+TestSuite(fuzzed, .timeout = 120);
 
 /* A user whose queue counts as full gets no second request in while its first is held. */
 Test(fuzzed, showing_a_kernels_code_leaves_its_users_queue_empty) {
