@@ -14,6 +14,7 @@
 
 #include <stdio.h>
 
+struct expression;
 struct lang_kernel;
 struct command;
 
@@ -54,6 +55,7 @@ struct device {
 struct recipe {
   const struct lang_kernel *kernel;       /* NULL for a specialisation of one of the back end's own kernels */
   const struct lang_kernel *functions[2]; /* of such a scan: its transform and its operator, or NULL */
+  const struct expression *expression;    /* or NULL */
   uint64_t variant; /* the kernel's variant, or whatever the back end needs to tell its own apart */
 };
 
@@ -62,6 +64,8 @@ struct plan {
   uint64_t merged_ns;     /* its time as one of many in a merged launch, or 0 if it cannot be merged */
   uint64_t scratch_bytes; /* the server allocates them and charges the request's pool */
   bool needs_program;
+  bool gains_by_program; /* it runs without one, with the same bits and scratch; the server compiles those that repay it
+                          */
   struct recipe recipe;
 };
 

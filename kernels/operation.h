@@ -6,6 +6,7 @@
 
 #include "kernels/operand.h"
 
+struct evaluation;
 struct lang_kernel;
 struct lang_launch;
 struct primitive;
@@ -19,6 +20,7 @@ enum operation_kind {
   OPERATION_LOOP,      /* a loop kernel, whose arrays are in loop.launch */
   OPERATION_PRIMITIVE, /* see kernels/primitive.h */
   OPERATION_STRIDED,   /* a fill, copy or conversion with strides or a length; see kernels/strided.h */
+  OPERATION_EVALUATE,  /* an expression, whose operands are in its evaluation; see kernels/expression/evaluation.h */
 };
 
 /* The one description of every scan and reduction. docs/scans.md says what it means.
@@ -77,7 +79,7 @@ struct operation {
   uint32_t chain;                  /* in a merged launch */
   uint64_t failure;                /* 0, unless the back end has set it by the time the operation has finished */
   struct operand in, out;
-  void *program; /* what `load` returned, if the plan needs a program */
+  void *program; /* what `load` returned, if the plan needs a program; perhaps also if it only gains by one */
   void *scratch; /* from `allocate`, if the plan needs scratch; it holds anything */
   uint64_t scratch_bytes;
   union {
@@ -87,6 +89,7 @@ struct operation {
     struct strided strided;
     struct loop loop;
     struct primitive *primitive;
+    struct evaluation *evaluation;
   };
 };
 

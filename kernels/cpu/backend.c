@@ -98,6 +98,8 @@ static void run_operation(struct workers *workers, struct operation *operation) 
   case OPERATION_SCAN:
     (scan_is_strided(operation) ? run_staged : cpu_scan_run)(workers, operation);
     break;
+  case OPERATION_EVALUATE:
+    break;
   case OPERATION_STRIDED:
     cpu_strided_run(workers, operation);
     break;

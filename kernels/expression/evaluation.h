@@ -1,0 +1,41 @@
+/* One checked use of an expression: the elements that it runs over, and its operands.
+ *
+ * The axes are simplified. Those of extent 1 are gone, and those that continue each other in every operand are merged.
+ * The `kept` ones come first and number the lines. They are sorted, so that the operands mostly lie closest along the
+ * last of them. The rest run along a line, in the client's order. A map and a histogram have only kept axes, and a
+ * selection none. Either group may be empty, and then counts as 1.
+ *
+ * An output overlaps nothing, except that a stored element may lie exactly on the same element of inputs. So all of an
+ * element's inputs must be read, for every round, before any of its outputs is written. */
+#ifndef GPUPRIM_KERNELS_EXPRESSION_EVALUATION_H
+#define GPUPRIM_KERNELS_EXPRESSION_EVALUATION_H
+
+#include "kernels/expression/expression.h"
+#include "kernels/operand.h"
+
+/* An evaluation's failures. The last has the number of selected elements added to it. */
+enum { EVALUATION_NO_EXTREME = 1, EVALUATION_NO_BIN, EVALUATION_NO_ROOM };
+
+struct evaluated {
+  /* Its layout is NULL. The outputs of select, store_kept and count are contiguous, with `count` elements. An index has
+   * no type and no address. */
+  struct operand operand;
+  int64_t first;                /* an index's value at the first element */
+  int64_t strides[LAYOUT_RANK]; /* in elements, along the evaluation's axes; 0 along a line for one that is per line */
+};
+
+struct evaluation {
+  const struct expression *expression;
+  uint32_t rank, kept;
+  uint64_t shape[LAYOUT_RANK];
+  uint64_t lines, line_length; /* the products of both groups; only the second can be 0 */
+  /* Absent, or one integer that is clamped to 0 to `full_length`. Axis `cut_axis` then has `cut_unit` times that many
+   * places, and is the first of its group. What lies beyond is left as it is. */
+  struct operand length;
+  uint64_t full_length, cut_unit;
+  uint32_t cut_axis;
+  const uint64_t *scalars;    /* the low bytes of each hold a value of its instruction's value type */
+  struct evaluated *operands; /* the inputs, and then the outputs */
+};
+
+#endif
