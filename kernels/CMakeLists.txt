@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c arithmetic/*.c)
 add_library(gpuprim_kernels_common STATIC ${sources})
 target_link_libraries(gpuprim_kernels_common PUBLIC gpuprim_types m)
-file(GLOB embedded CONFIGURE_DEPENDS arithmetic/*.h)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS arithmetic/*.h)
 set_source_files_properties(arithmetic/source.c PROPERTIES OBJECT_DEPENDS "${embedded}")
 
 add_subdirectory(lang)
