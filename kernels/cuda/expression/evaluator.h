@@ -1,0 +1,37 @@
+/* The host's side of the evaluators, which every form's kernels share (tile.cuh has the device's). */
+#ifndef GPUPRIM_KERNELS_CUDA_EXPRESSION_EVALUATOR_H
+#define GPUPRIM_KERNELS_CUDA_EXPRESSION_EVALUATOR_H
+
+#include "kernels/cuda/device/place.h"
+#include "kernels/cuda/expression/job.h"
+#include "kernels/expression/evaluation.h"
+
+/* The interpreter's values need room for at least six times this many elements, on any GPU, beside a kernel's static
+ * and own shared memory. */
+enum { MOST_INTERPRETED_ELEMENTS = 2048, MOST_STATIC_SHARED_BYTES = 8 << 10 };
+
+/* How a form's kernels use their evaluator. */
+struct use {
+  /* The operation's, or a copy whose axes are in another order or otherwise divided into kept ones and the rest. */
+  const struct evaluation *evaluation;
+  uint32_t parts;            /* a bit for each expression_part that they run */
+  uint32_t threads, runs;    /* of a block, and of the Interpreter: RUN * runs * threads is limited as above */
+  uint32_t own_shared_bytes; /* dynamic; with the interpreter, it and the static are at most MOST_STATIC_SHARED_BYTES */
+};
+
+/* For a form's plan, once that has set `scratch_bytes` to what it needs itself, at the start of the scratch. It adds
+ * the evaluator's, sets the cost of one pass, and names the program that would gain: the one with `kernels` kernels,
+ * which the form emits for `variant`. */
+void evaluator_plan(const struct cuda *cuda, struct use use, uint32_t variant, unsigned kernels, struct plan *plan);
+
+/* Launches an EXPRESSION_KERNEL with `task`: kernel number `compiled` of the operation's program if it has one, and
+ * otherwise `interpreted`. For that `use` is the one that was planned, perhaps with fewer parts or threads.
+ *
+ * It may launch fewer blocks than asked, but at least one, so kernels loop over their work. */
+cudaError_t evaluator_launch(const struct operation *operation, struct use use, const void *interpreted,
+                             unsigned compiled, uint64_t blocks, void *task, struct place *place);
+
+/* `extent` is from 1 to 2^63. */
+struct divisor divisor_of(uint64_t extent);
+
+#endif

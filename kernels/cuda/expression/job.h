@@ -1,0 +1,52 @@
+/* What the host passes to an evaluator. NVRTC reads this too, and has no <stdint.h>. */
+#ifndef GPUPRIM_KERNELS_CUDA_EXPRESSION_JOB_H
+#define GPUPRIM_KERNELS_CUDA_EXPRESSION_JOB_H
+
+enum { RUN = 4 }; /* elements that a thread moves at once, where they lie together */
+
+/* What a kernel can run of an expression. Each part reads its inputs afresh, and all of them before it stores. */
+enum expression_part {
+  /* PART_ROUND + r gives the sources of the reductions or the scan whose `round` is r + 1, and takes the results that
+   * those need. The elements are stored in round 0 of the form `reduce`, and otherwise in round `expression->rounds`.
+   */
+  PART_ROUND,
+  PART_LINES = PART_ROUND + 4, /* takes results, and makes the line stores */
+  PART_WHOLE,                  /* everything, once: each source is given, and replaced by its result */
+  PARTS,
+};
+
+/* The quotient of an index below 2^63 is (its high product with `magic`, plus itself) >> shift. */
+struct divisor {
+  unsigned long long extent, magic, shift;
+};
+
+/* Words of eight bytes follow it:
+ * - a divisor for each axis: first those that number the lines, then those along a line, each from the innermost;
+ * - for each operand, its address, and its stride in bytes along each of those axes;
+ * - the scalars;
+ * - for the interpreter, its constants and its code. */
+struct job_head {
+  unsigned long long lines, line_length;
+  /* With a length, clamped to `full_length`, one of those two is `length_unit` times that. */
+  const void *length;
+  unsigned long long full_length, length_unit;
+  unsigned char length_type, length_cuts_lines;
+  unsigned char kept, rank; /* both groups have at least one axis */
+
+  /* The interpreter's. Places are in words, after the head. */
+  unsigned short constants, copied; /* a block keeps the first `copied` words in shared memory */
+  unsigned starts[PARTS];
+  unsigned own_bytes, pitch_bytes;   /* of shared memory: the kernel's, and each thread's */
+  const unsigned long long *outside; /* the words in device memory, if they are too many for a parameter */
+  char *spilled;                     /* for the values that shared memory has no room for */
+  unsigned long long spilled_bytes;  /* of each thread */
+};
+
+enum { DIVISOR_WORDS = 3, INSIDE_WORDS = 128 };
+
+struct interpreter_job {
+  struct job_head head;
+  unsigned long long words[INSIDE_WORDS];
+};
+
+#endif
