@@ -79,8 +79,8 @@ static __attribute__((noinline)) gpuprim_status decode_layout(struct tokens *scr
     return wrong(key, "a view with an array of extents, and one of as many strides", error);
   if (shape->size > LAYOUT_RANK)
     return FAIL(error, GPUPRIM_LIMIT, "\"%s\" has %u dimensions, and the limit is %d", key, shape->size, LAYOUT_RANK);
-  if (scratch->layout_count == LIMIT_PARAMETERS)
-    return FAIL(error, GPUPRIM_LIMIT, "a message may have %d views with strides", LIMIT_PARAMETERS);
+  if (scratch->layout_count == LIMIT_LAYOUTS)
+    return FAIL(error, GPUPRIM_LIMIT, "a message may have %d views with strides", LIMIT_LAYOUTS);
   struct layout *layout = &scratch->layouts[scratch->layout_count++];
   for (layout->rank = 0; layout->rank < shape->size; layout->rank++) {
     const struct token *extent = shape + 1 + layout->rank, *stride = strides + 1 + layout->rank;

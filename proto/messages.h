@@ -10,7 +10,7 @@
 #include "proto/limits.h"
 #include "proto/primitives.h"
 
-#include <gpuprim/types.h>
+#include <gpuprim/steps.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -25,6 +25,7 @@
   X(FILL, fill, 1)                                                                                                     \
   X(REDUCE, reduce, 1)                                                                                                 \
   PRIMITIVES(X)                                                                                                        \
+  X(EVALUATE, evaluate, 2)                                                                                             \
   X(AFTER, after, 1)                                                                                                   \
   X(CREATE_BUFFER, create_buffer, 1)                                                                                   \
   X(CREATE_POOL, create_pool, 1)                                                                                       \
@@ -78,6 +79,9 @@
                                  K(r, scalar, identity, OPTIONAL) K(r, view, length, OPTIONAL) \
                                  K(r, type, accumulator, OPTIONAL)
 #define REDUCE_KEYS(K, r)        SCAN_KEYS(K, r)
+#define EVALUATE_KEYS(K, r)      K(r, binary, steps, NEEDED) K(r, dimensions, shape, NEEDED) K(r, u32, axes, OPTIONAL) \
+                                 K(r, inputs, inputs, OPTIONAL) K(r, outputs, outputs, NEEDED) \
+                                 K(r, scalars, scalars, OPTIONAL) K(r, view, length, OPTIONAL)
 #define POLICY_KEYS(K, r)        K(r, sizes, team_size, OPTIONAL) K(r, policy, policy, OPTIONAL) \
                                  K(r, flag, cache_thread_idx, OPTIONAL) K(r, flag, cache_block_dim, OPTIONAL) \
                                  K(r, flag, cache_block_idx, OPTIONAL) K(r, flag, cache_grid_dim, OPTIONAL)
@@ -219,6 +223,9 @@ typedef struct {
 } wire_parameter;
 typedef WIRE_LIST(parameter, LIMIT_PARAMETERS) wire_parameters;
 typedef WIRE_LIST(argument, LIMIT_PARAMETERS) wire_arguments;
+typedef WIRE_LIST(view, GPUPRIM_MAX_INPUTS) wire_inputs;
+typedef WIRE_LIST(view, GPUPRIM_MAX_OUTPUTS) wire_outputs;
+typedef WIRE_LIST(scalar, GPUPRIM_MAX_SCALARS) wire_scalars;
 typedef WIRE_LIST(text, 32) wire_features;
 typedef WIRE_LIST(u32, 4) wire_warp_sizes;
 typedef WIRE_LIST(u64, LIMIT_RANK) wire_sizes;

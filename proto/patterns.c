@@ -68,15 +68,17 @@ static bool learn_number(struct patterns *patterns, struct pattern *pattern, siz
   return true;
 }
 
-/* `patterns` holds the frame's message. One that borrows from its frame differs from that of a copy, and is not kept.
- * Nor is one that borrows layouts. */
+/* `patterns` holds the frame's message. One that borrows from its frame differs from that of a copy, and is not kept,
+ * but for an expression, whose steps come again: they are borrowed from the pattern. Nor is one that borrows layouts.
+ */
 static bool learn(struct patterns *patterns, struct pattern *pattern, const char *frame, size_t size_bytes) {
   pattern->number_count = 0;
   memcpy(pattern->bytes, frame, size_bytes);
   memset(pattern->fixed_bits, 0xff, size_bytes);
   if (frame_decode((char *)pattern->bytes, size_bytes, TO_DAEMON, &patterns->tokens, &pattern->message,
                    &(struct error){0}) ||
-      patterns->tokens.layout_count || first_difference(&pattern->message, &patterns->message))
+      patterns->tokens.layout_count ||
+      (pattern->message.header.kind != MESSAGE_EVALUATE && first_difference(&pattern->message, &patterns->message)))
     return false;
   const struct token *token = patterns->tokens.list;
   for (size_t at = FRAME_PREFIX_BYTES; at < size_bytes; token++) {

@@ -33,9 +33,9 @@ struct token {
 
 struct tokens {
   struct token list[4096];
-  /* The decoder's: those of the message's views. A launch has the most. */
+  /* The decoder's: those of the message's views. */
   uint32_t layout_count;
-  struct layout layouts[LIMIT_PARAMETERS];
+  struct layout layouts[LIMIT_LAYOUTS];
 };
 
 /* The bytes must be exactly one msgpack value. */

@@ -291,6 +291,7 @@ int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const
   if (daemon.queue.fatal.status)
     give_up(&daemon, &daemon.queue.fatal);
   programs_free(&daemon.store.programs);
+  expressions_free(&daemon.store.expressions);
   users_free(&daemon.store.users);
   requests_free_spares(&daemon.queue.spare_requests);
   daemon.backend->table->close(daemon.backend);

@@ -3,7 +3,10 @@
 _Static_assert((int)GPUPRIM_MAX_RANK == LAYOUT_RANK, "the wire takes every operand");
 
 gpuprim_status operand_layout(const gpuprim_operand *operand, bool is_output, struct layout *layout) {
-  const char *what = is_output ? "the output" : "the input";
+  return named_operand_layout(operand, is_output ? "the output" : "the input", layout);
+}
+
+gpuprim_status named_operand_layout(const gpuprim_operand *operand, const char *what, struct layout *layout) {
   TRY(need(operand, what));
   if (operand->mistake)
     return FAIL(&last_error, GPUPRIM_INVALID, "%s is no operand: %s", what, operand->mistake);
@@ -24,10 +27,14 @@ gpuprim_status operand_to_wire(const gpuprim *gpu, const gpuprim_operand *operan
   TRY(view_to_wire(gpu, &(gpuprim_view){operand->buffer, operand->type, operand->offset, 0},
                    is_output ? "the output's buffer" : "the input's buffer", wire));
   wire->layout = layout;
-  if (!operand->length.buffer && !operand->length.type && !operand->length.count)
+  return length_to_wire(gpu, &operand->length, length);
+}
+
+gpuprim_status length_to_wire(const gpuprim *gpu, const gpuprim_view *given, wire_view *length) {
+  if (!view_is_given(given))
     return GPUPRIM_OK;
   const wire_view other = *length;
-  TRY(view_to_wire(gpu, &operand->length, "the length's buffer", length));
+  TRY(view_to_wire(gpu, given, "the length's buffer", length));
   if (other.type && (other.buffer != length->buffer || other.type != length->type || other.offset != length->offset ||
                      other.count != length->count))
     return FAIL(&last_error, GPUPRIM_INVALID, "a call takes one length, but this one has two that differ");

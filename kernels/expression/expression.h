@@ -3,9 +3,10 @@
  *
  * A register holds a value type of kernels/arithmetic/types.h: i32, u32, i64, u64, f32 or f64, with bool as a u32 of 0
  * or 1. The check has made all else explicit, so each instruction is one call of kernels/arithmetic/functions.h:
- * - a function on a narrower type is followed by a conversion to that type, unless its result always fits;
+ * - a function on a narrower type is followed by a conversion to that type, unless its result always fits, and
+ *   so is a reduction or a scan, which keeps its type for the sake of its identity;
  * - a computed NaN has the device's own bits, so `settle` follows wherever those could be seen;
- * - steps that no output needs are gone. */
+ * - steps that no output needs are gone, and so are the inputs and scalars that only they read. */
 #ifndef GPUPRIM_KERNELS_EXPRESSION_EXPRESSION_H
 #define GPUPRIM_KERNELS_EXPRESSION_EXPRESSION_H
 
@@ -32,8 +33,8 @@ enum expression_form {
   EXPRESSION_REDUCE,    /* no element needs a reduction's result; it may store elements too */
   EXPRESSION_ROWS,      /* some do, so a line has at most GPUPRIM_MAX_ROW elements */
   EXPRESSION_SCAN,      /* one scan, and stores of elements */
-  EXPRESSION_SELECT,    /* one keep, selects, and at most one store_kept */
-  EXPRESSION_HISTOGRAM, /* at most one keep, and one count */
+  EXPRESSION_SELECT,    /* one keep, then selects, and at most one store_kept */
+  EXPRESSION_HISTOGRAM, /* at most one keep, and then one count */
 };
 
 enum scope {
@@ -52,19 +53,71 @@ struct instruction {
   bool exclusive;
   uint8_t source_count;
   uint16_t sources[3]; /* earlier instructions */
-  uint16_t last_use;   /* the last instruction that has it as a source */
+  uint16_t last_use;   /* the last instruction that has it as a source, or itself */
   /* Its place among the evaluation's operands or scalars; a reduction's number, from 0; a constant's whole number. */
   int16_t place;
 };
 
+/* How the steps use an operand or a scalar. */
+struct port {
+  uint8_t code, type; /* of the instructions that name it */
+  uint8_t number;     /* among the request's inputs, outputs or scalars */
+  bool per_line;
+};
+
 struct expression {
-  uint64_t hash; /* of its steps */
+  uint64_t hash; /* of its steps; the server sets it */
   enum expression_form form;
   uint32_t input_count, output_count, scalar_count, reduction_count;
   uint32_t rounds; /* the greatest `round` */
   uint32_t cost;   /* about how many machine instructions an element takes */
   uint32_t count;
   const struct instruction *instructions; /* in the order of the steps, so at most GPUPRIM_MAX_LIVE results are live */
+  struct port ports[GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS], scalar_ports[GPUPRIM_MAX_SCALARS]; /* by place */
+  uint32_t named_inputs, named_scalars; /* the least that a request must bring */
+  bool has_lines;                       /* some step is a reduction or a scan, if only one that is gone */
+  uint8_t extreme;                      /* GPUPRIM_MIN or GPUPRIM_MAX if a reduction has no result for nothing, or 0 */
 };
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Checks and lowers steps, which may be any bytes. The result is one block, for free(). */
+gpuprim_status expression_make(const gpuprim_step *steps, size_t count, struct expression **result,
+                               struct error *error);
+
+/* A stored value's bits as those of its value type, in the low bytes. */
+uint64_t value_bits(gpuprim_type type, uint64_t stored_bits);
+
+/* Likewise, a constant, and what a reduction or a scan gives for nothing. */
+uint64_t constant_bits(const struct instruction *constant);
+uint64_t fold_identity(const struct instruction *fold);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* The type of the register that holds a value of `type`. */
+static inline gpuprim_type value_type(gpuprim_type type) {
+  switch (type) {
+  case GPUPRIM_I8:
+  case GPUPRIM_I16:
+    return GPUPRIM_I32;
+  case GPUPRIM_BOOL:
+  case GPUPRIM_U8:
+  case GPUPRIM_U16:
+    return GPUPRIM_U32;
+  case GPUPRIM_F16:
+  case GPUPRIM_BF16:
+    return GPUPRIM_F32;
+  default:
+    return type;
+  }
+}
+
+static inline size_t expression_bytes(const struct expression *expression) {
+  return sizeof *expression + expression->count * sizeof *expression->instructions;
+}
 
 #endif

@@ -6,9 +6,6 @@
 
 #include <inttypes.h>
 
-/* Only a broadcast has more elements than its buffer. With this many, sizes and estimates cannot overflow. */
-#define MOST_ELEMENTS (UINT64_C(1) << 48)
-
 struct words {
   char text[LAYOUT_RANK * sizeof "-9223372036854775808, " + sizeof "[]"];
 };
@@ -87,15 +84,12 @@ gpuprim_status check_view(struct request *request, const wire_view *view, bool w
   return add_use(request, view, NULL, writes, what, operand, error);
 }
 
-gpuprim_status check_operand(struct request *request, const wire_view *view, bool writes, const char *what,
-                             struct operand *operand, struct error *error) {
+gpuprim_status check_borrowed_operand(struct request *request, const wire_view *view, bool writes, const char *what,
+                                      struct operand *operand, struct error *error) {
   if (!view->layout || layout_is_contiguous(view->layout))
     return check_view(request, view, writes, what, operand, error);
   TRY(check_count(view, what, error));
-  if (!request->block)
-    TRY(check_block(request, 2 * sizeof(struct layout), error));
-  struct layout *layout = (struct layout *)request->block + request->use_count;
-  *layout = *view->layout;
+  const struct layout *layout = view->layout;
   TRY(add_use(request, view, layout, writes, what, operand, error));
   const enum overlap overlap = writes ? overlap_within(layout) : OVERLAP_NONE;
   if (overlap == OVERLAP_FOUND)
@@ -106,6 +100,53 @@ gpuprim_status check_operand(struct request *request, const wire_view *view, boo
                 "it would take too long to decide whether the elements of %s overlap each other, with " LAYOUT_FORMAT,
                 what, LAYOUT_WORDS(layout));
   return GPUPRIM_OK;
+}
+
+gpuprim_status check_operand(struct request *request, const wire_view *view, bool writes, const char *what,
+                             struct operand *operand, struct error *error) {
+  TRY(check_borrowed_operand(request, view, writes, what, operand, error));
+  if (!operand->layout)
+    return GPUPRIM_OK;
+  if (!request->block)
+    TRY(check_block(request, 2 * sizeof(struct layout), error));
+  operand->layout =
+      memcpy((struct layout *)request->block + request->use_count - 1, view->layout, sizeof *view->layout);
+  return GPUPRIM_OK;
+}
+
+static bool repeat_to(const struct layout *own, const struct layout *wanted, int64_t strides[LAYOUT_RANK]) {
+  bool fits = own->rank <= wanted->rank;
+  for (uint32_t i = 0, added = wanted->rank - own->rank; fits && i < wanted->rank; i++) {
+    const bool repeats = i < added || own->shape[i - added] == 1;
+    fits = repeats || own->shape[i - added] == wanted->shape[i];
+    strides[i] = repeats ? 0 : own->strides[i - added];
+  }
+  return fits;
+}
+
+static bool squeeze_to(const struct layout *own, const struct layout *wanted, int64_t strides[LAYOUT_RANK]) {
+  for (uint32_t from = 0, to = 0;; from++, to++) {
+    while (from < own->rank && own->shape[from] == 1)
+      from++;
+    while (to < wanted->rank && wanted->shape[to] == 1)
+      strides[to++] = 0;
+    if (from == own->rank || to == wanted->rank || own->shape[from] != wanted->shape[to])
+      return from == own->rank && to == wanted->rank;
+    strides[to] = own->strides[from];
+  }
+}
+
+gpuprim_status check_strides(const wire_view *view, const struct layout *wanted, bool repeats, const char *what,
+                             int64_t strides[LAYOUT_RANK], struct error *error) {
+  if (!view->layout && view->count == layout_count(wanted)) {
+    memcpy(strides, wanted->strides, sizeof wanted->strides);
+    return GPUPRIM_OK;
+  }
+  const struct layout flat = {1, {view->count}, {1}}, *own = view->layout ? view->layout : &flat;
+  if ((repeats ? repeat_to : squeeze_to)(own, wanted, strides))
+    return GPUPRIM_OK;
+  return FAIL(error, GPUPRIM_INVALID, "%s has the shape %s, %s %s", what, list_of(own, false).text,
+              repeats ? "which cannot be broadcast to" : "but must have", list_of(wanted, false).text);
 }
 
 gpuprim_status check_length(struct request *request, const wire_view *view, const char *what, struct operand *length,

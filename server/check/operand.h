@@ -7,6 +7,9 @@
 #include "proto/messages.h"
 #include "server/queue/request.h"
 
+/* Only a broadcast has more elements than its buffer. With this many, sizes and estimates cannot overflow. */
+#define MOST_ELEMENTS (UINT64_C(1) << 48)
+
 /* For what needs contiguous memory. It takes a shape with those strides too, as its count. */
 gpuprim_status check_view(struct request *request, const wire_view *view, bool writes, const char *what,
                           struct operand *operand, struct error *error);
@@ -14,6 +17,15 @@ gpuprim_status check_view(struct request *request, const wire_view *view, bool w
 /* With any strides, for a request's first two uses. Their layouts lie in its block. */
 gpuprim_status check_operand(struct request *request, const wire_view *view, bool writes, const char *what,
                              struct operand *operand, struct error *error);
+
+/* With any strides, for any use. The operand borrows the view's layout, unless that is contiguous. */
+gpuprim_status check_borrowed_operand(struct request *request, const wire_view *view, bool writes, const char *what,
+                                      struct operand *operand, struct error *error);
+
+/* Gives the strides with which a view has the shape `wanted`, whose own are those of row-major order. A flat view has
+ * any shape of its count. An input repeats by NumPy's rule, and an output may only differ in axes of extent 1. */
+gpuprim_status check_strides(const wire_view *view, const struct layout *wanted, bool repeats, const char *what,
+                             int64_t strides[LAYOUT_RANK], struct error *error);
 
 /* One integer that is read on the device, if the view is present. */
 gpuprim_status check_length(struct request *request, const wire_view *view, const char *what, struct operand *length,

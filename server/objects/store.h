@@ -3,6 +3,7 @@
 #define GPUPRIM_SERVER_OBJECTS_STORE_H
 
 #include "server/objects/account.h"
+#include "server/objects/expressions.h"
 #include "server/objects/host_memory.h"
 #include "server/objects/names.h"
 #include "server/objects/programs.h"
@@ -14,6 +15,7 @@ struct store {
   struct accounts accounts;
   struct host_memories host;
   struct programs programs;
+  struct expressions expressions;
   struct names names;
 };
 
@@ -23,6 +25,7 @@ static inline void store_open(struct store *store, struct backend *backend, uv_l
   store->jobs.loop = loop;
   store->accounts = (struct accounts){.backend = backend, .jobs = &store->jobs};
   store->programs = (struct programs){.backend = backend, .jobs = &store->jobs, .cache = cache, .cores = cores};
+  expressions_open(&store->expressions);
   host_memories_open(&store->host, backend, &store->jobs, &store->users);
 }
 

@@ -46,6 +46,9 @@ void departure_note_refusal(struct request *request, const struct message *messa
   const wire_arguments *args = &message->body.launch.args;
   for (size_t i = 0; kind == MESSAGE_LAUNCH && i < args->count; i++)
     request->shared |= args->items[i].view.type && is_shared_id(session, args->items[i].view.buffer);
+  const wire_outputs *outputs = &message->body.evaluate.outputs;
+  for (size_t i = 0; kind == MESSAGE_EVALUATE && i < outputs->count; i++)
+    request->shared |= is_shared_id(session, outputs->items[i].buffer);
 }
 
 /* A client that promised no goodbye says that it knows of a failure by the "wait" that ends it. */

@@ -1,5 +1,6 @@
 #include "server/queue/prepare.h"
 
+#include "kernels/expression/evaluation.h"
 #include "kernels/lang/lang.h"
 #include "kernels/primitive.h"
 #include "server/objects/buffer.h"
@@ -16,6 +17,15 @@ bool buffer_start_on_device(struct request *maker) {
   return true;
 }
 
+/* An output's elements are distinct, so if they are as large as the buffer they are all of it, whatever the strides.
+ * Zeroing after a refused launch starts at the first, which must therefore be the lowest. */
+static bool evaluation_fills(const struct evaluation *evaluation, const struct use *use) {
+  const struct evaluated *output = (const struct evaluated *)use->operand;
+  const uint8_t code = evaluation->expression->ports[output - evaluation->operands].code;
+  return (code == GPUPRIM_STEP_STORE || code == GPUPRIM_STEP_LINE_STORE) && !evaluation->length.type &&
+         operand_bytes(use->operand) == use->buffer->size_bytes && !evaluation_lead(evaluation, output);
+}
+
 /* A loop kernel may fail, or leave elements out, a scan's offsets may be wrong, a length may be short, and strides may
  * skip elements between a use's bounds. */
 static bool overwrites(const struct request *request, const struct use *use) {
@@ -26,6 +36,8 @@ static bool overwrites(const struct request *request, const struct use *use) {
       use->end - use->begin < use->buffer->size_bytes || use->operand->layout)
     return false;
   if (operation->kind == OPERATION_PRIMITIVE && !primitive_fills(operation, use->operand))
+    return false;
+  if (operation->kind == OPERATION_EVALUATE && !evaluation_fills(operation->evaluation, use))
     return false;
   for (const struct use *other = request->uses; other < request->uses + request->use_count; other++)
     if (other != use && other->buffer == use->buffer)
@@ -82,7 +94,10 @@ static void place(struct request *request, const struct use *use) {
     return;
   }
   const struct layout *layout = use->operand->layout;
-  use->operand->address = layout ? address + layout_lead(layout) * gpuprim_type_size(use->operand->type) : address;
+  uint64_t lead = layout ? layout_lead(layout) : 0;
+  if (operation->kind == OPERATION_EVALUATE && use->operand != &operation->evaluation->length)
+    lead = evaluation_lead(operation->evaluation, (const struct evaluated *)use->operand);
+  use->operand->address = lead ? address + lead * gpuprim_type_size(use->operand->type) : address;
   use->operand->is_new = use->buffer->first_writer == request;
 }
 

@@ -1,5 +1,6 @@
 #include "server/queue/request.h"
 
+#include "kernels/expression/evaluation.h"
 #include "kernels/lang/lang.h"
 #include "kernels/primitive.h"
 #include "kernels/scan.h"
@@ -72,6 +73,7 @@ void request_free(struct request *request) {
   kernel_release(request->kernel);
   kernel_release(request->functions[0]);
   kernel_release(request->functions[1]);
+  expression_release(request->expression);
   pool_release(request->pool);
   if (request->failure != &no_memory)
     free((void *)request->failure);
@@ -117,6 +119,8 @@ void request_land(struct request *request) {
     scan_explain(&operation->scan, operation->failure, &error);
   else if (operation->kind == OPERATION_PRIMITIVE)
     primitive_explain(operation, &error);
+  else if (operation->kind == OPERATION_EVALUATE)
+    evaluation_explain(operation->evaluation, operation->failure, &error);
   else
     lang_explain(request->kernel->code, operation->failure, operation->loop.time_limit_ms, &error);
   request_fail(request, &error);

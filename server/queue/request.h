@@ -55,6 +55,7 @@ struct request {
   struct allocation scratch;
   struct pool *pool;
   struct kernel *kernel, *functions[2]; /* those of plan.recipe */
+  struct known_expression *expression;
   struct program *program;
   void *block; /* from malloc: inline data, a loop kernel's launch, or a reply */
 

@@ -10,6 +10,7 @@
 
 #include <gpuprim/buffer.h>
 #include <gpuprim/connection.h>
+#include <gpuprim/expression.h>
 #include <gpuprim/launch.h>
 #include <gpuprim/monitor.h>
 #include <gpuprim/operand.h>

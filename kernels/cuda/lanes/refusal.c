@@ -1,5 +1,6 @@
 #include "kernels/cuda/lanes/refusal.h"
 
+#include "kernels/expression/evaluation.h"
 #include "kernels/primitive.h"
 
 /* Such memory still holds what its last owner left, and launches that read it may be on the lane already. */
@@ -18,6 +19,9 @@ cudaError_t cuda_refuse(struct operation *const *operations, uint32_t count, cud
       CUDA_TRY(zero_if_new(&operation->primitive->side_out, stream));
       CUDA_TRY(zero_if_new(&operation->primitive->count, stream));
     }
+    for (uint32_t k = 0; operation->kind == OPERATION_EVALUATE && k < evaluation_operand_count(operation->evaluation);
+         k++)
+      CUDA_TRY(zero_if_new(&operation->evaluation->operands[k].operand, stream));
   }
   return cudaSuccess;
 }

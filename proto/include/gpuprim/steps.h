@@ -103,6 +103,19 @@ enum {
   GPUPRIM_MAX_ROW = 1 << 18, /* elements of a line whose reduction comes back to its elements */
 };
 
+/* Each returns NULL, 0 or GPUPRIM_NO_TYPE for a value that is not in its table. `code` is a kind or a function. */
+const char *gpuprim_step_name(unsigned code);
+unsigned gpuprim_fn_arity(gpuprim_fn fn);
+unsigned gpuprim_fn_cost(gpuprim_fn fn);
+
+/* What the function gives for arguments of this type, or GPUPRIM_NO_TYPE if it does not take them. Random floats are
+ * f64, and their step may ask for f32 instead. */
+gpuprim_type gpuprim_fn_result(gpuprim_fn fn, gpuprim_type arguments);
+
+/* The most results that later steps still need, after any step. It may be at most GPUPRIM_MAX_LIVE. Only the first
+ * GPUPRIM_MAX_STEPS count, and no argument that names no earlier step. */
+unsigned gpuprim_steps_most_live(const gpuprim_step *steps, size_t count);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus
