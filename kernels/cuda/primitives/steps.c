@@ -113,10 +113,12 @@ void steps_fold(struct steps *steps, const struct primitive_job *job, uint64_t t
   const struct operation *operation = steps->operation;
   const struct cuda_program *program = operation->program;
   const gpuprim_type in = operation->in.type, out = operation->out.type;
-  union scan_kind kind = scan_kind_of(&(struct operation){
-      .in.type = in, .out.type = out, .scan = scan_of_runs(in, out, operation->primitive->settings.op)});
+  const struct operation scan = {
+      .in.type = in, .out.type = out, .scan = scan_of_runs(in, out, operation->primitive->settings.op)};
+  struct general_kind general = general_kind_of(&scan, false); /* a program's kernel does not read it */
+  union scan_kind kind = scan_kind_of(&scan);
   kind.folds = true;
-  steps->plan.needs_program = true;
+  steps->plan.gains_by_program = true;
   steps->plan.recipe.variant = kind.variant;
   struct fold_job fold = {.in = operation->in.address,
                           .out = operation->out.address,
@@ -128,8 +130,9 @@ void steps_fold(struct steps *steps, const struct primitive_job *job, uint64_t t
   for (uint64_t blocks = tallies;; blocks = divide_up(blocks, FOLD_THREADS)) {
     fold.leftovers = steps_scratch(steps, GPUPRIM_U8, blocks * FOLD_LEFTOVER_BYTES).address;
     if (steps_launches(steps, 0))
-      steps->result = cudaLaunchKernel(program->kernels[0], (dim3){(unsigned)blocks, 1, 1}, (dim3){FOLD_THREADS, 1, 1},
-                                       (void *[]){&fold}, 0, steps->place->stream);
+      steps->result =
+          cudaLaunchKernel(program ? program->kernels[0] : general_fold_kernel, (dim3){(unsigned)blocks, 1, 1},
+                           (dim3){FOLD_THREADS, 1, 1}, (void *[]){&fold, &general}, 0, steps->place->stream);
     if (blocks == 1)
       return;
     fold = (struct fold_job){.in = fold.leftovers, .out = fold.out, .count = blocks, .room = fold.room};

@@ -23,6 +23,13 @@ inline __device__ unsigned take_tile(const scan_board &board, unsigned misses) {
   return atomicInc(board.next_tile, board.tiles + misses - 1);
 }
 
+// For a scan of one line.
+inline __device__ void shorten(scan_task &task, u64 length) {
+  task.layout.length = length;
+  task.layout.line_tiles = task.board.tiles =
+      unsigned((length + (1 << task.layout.tile_bits) - 1) >> task.layout.tile_bits);
+}
+
 // For all threads, at the start: the task as it is to be run.
 template <class S> __device__ const scan_task &cut_to_length(const scan_task &task) {
   if constexpr (S::cut) {
@@ -33,9 +40,7 @@ template <class S> __device__ const scan_task &cut_to_length(const scan_task &ta
       cut = task;
       cut.job.in = inputs.in.origin, cut.decays = inputs.decays.origin;
       cut.job.out = static_cast<typename S::Out *>(task.job.out) - (S::reduces ? 0 : skipped);
-      cut.layout.length = length;
-      cut.layout.line_tiles = cut.board.tiles =
-          unsigned((length + (1 << task.layout.tile_bits) - 1) >> task.layout.tile_bits);
+      shorten(cut, length);
     }
     __syncthreads();
     return cut;
@@ -172,7 +177,7 @@ public:
 
   // Returns in lane l the left sibling for bit l of the tile's index. In a reduction only a line's last tile needs
   // them.
-  __device__ Node gather(Node total) const {
+  __device__ Node gather(Node total, bool last_only = S::last_only) const {
     const unsigned lane = lane_index(), window = index / 32, back = min(window, unsigned(BACK));
     const unsigned count = this->count, oldest = (window - back) * 32;
     const auto at = [&](int k) {
@@ -180,7 +185,7 @@ public:
     };
     // A window's subtree is published before the higher levels are awaited, or the windows would form a chain.
     const unsigned low_levels = index % 32 == 31 ? index & ~(index + 1) : 0;
-    const unsigned wanted_levels = !S::last_only || index + 1 == count ? ~0U : low_levels;
+    const unsigned wanted_levels = !last_only || index + 1 == count ? ~0U : low_levels;
     typename Notices<S>::Notice notices[BACK + 2] = {};
     Forest<S> forest;
     unsigned missing = ((2U << back) - 2) | (lane < index % 32);
@@ -286,8 +291,13 @@ template <class S> __device__ bool is_needed(const scan_task &task) {
 
 template <class S> __device__ bool stores(const scan_task &task) { return !S::is_quick || task.pass != PASS_TRY_DRY; }
 
-// Adds the initial values to a part that has all its siblings. Stores it, unless it is a staged scan's.
-template <class S> __device__ void finish(const scan_task &task, Part<S> &part, Watch<S> &watch) {
+template <class S> __device__ void store_directly(const scan_task &task, const Part<S> &part) {
+  part.store(typename S::template View<typename S::Out>(task.job.out) + part.tile.first);
+}
+
+// Adds the initial values to a part that has all its siblings. Then it stores a reduction's results, or calls store().
+template <class S, class Store>
+__device__ void finish(const scan_task &task, Part<S> &part, Watch<S> &watch, Store store) {
   using InitType = typename S::InitType;
   const auto &tile = part.tile;
   part.settle(!S::reduces && task.job.exclusive, is_present<InitType> || task.job.has_init, [&](int slot) {
@@ -310,8 +320,8 @@ template <class S> __device__ void finish(const scan_task &task, Part<S> &part, 
       if (int(slot & tile.place_mask()) == tile.places - 1 && tile.find_line(task.layout, slot, line))
         out[line] = S::output(x);
     });
-  else if constexpr (!S::staged)
-    part.store(out + tile.first);
+  else
+    store();
 }
 
 } // namespace gpuprim

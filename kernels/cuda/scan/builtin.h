@@ -5,7 +5,7 @@
 #include <gpuprim/types.h>
 
 /* X(input, output, operator), as kind.c normalises them. The plain kernel is built in for these plain scans, and
- * the ring kernel for the sums. NVRTC compiles all else. */
+ * the ring kernel for the sums. The general kernel takes all else, until NVRTC has compiled it. */
 // clang-format off
 #define SCANS_OF_ORDER(X, T)   X(T, T, MIN) X(T, T, MAX)
 #define SCANS_OF_NUMBERS(X, T) SCANS_OF_ORDER(X, T) X(T, T, PROD)

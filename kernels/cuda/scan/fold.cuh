@@ -14,9 +14,35 @@
 
 namespace gpuprim {
 
-template <class S> class Fold {
+// The arrays of a fold, where their types are S's.
+template <class S> struct TypedArrays {
   using T = typename S::T;
-  static constexpr int ITEMS = TALLY_ELEMENTS / FOLD_THREADS, WARPS = FOLD_THREADS / 32;
+
+  static __device__ void load(const fold_job &job, unsigned first, int left, T (&x)[FOLD_ITEMS]) {
+    const auto inputs = typename S::Inputs{job.in, nullptr, {}} + first;
+    inputs.aligned() ? load<true>(inputs, left, x) : load<false>(inputs, left, x);
+  }
+
+  static __device__ void store(const fold_job &job, unsigned run, T total) {
+    static_cast<typename S::Out *>(job.out)[run] = S::output(total);
+  }
+
+private:
+  template <bool ALIGNED> static __device__ void load(const typename S::Inputs &inputs, int left, T (&x)[FOLD_ITEMS]) {
+#pragma unroll
+    for (int first = 0; first < FOLD_ITEMS; first += S::N) {
+      T vector[S::N];
+      inputs.template load<ALIGNED>(first, left - first, vector);
+#pragma unroll
+      for (int i = 0; i < S::N; i++)
+        x[first + i] = vector[i];
+    }
+  }
+};
+
+template <class S, class Arrays = TypedArrays<S>> class Fold {
+  using T = typename S::T;
+  static constexpr int ITEMS = FOLD_ITEMS, WARPS = FOLD_THREADS / 32;
   static constexpr unsigned NO_RUN = ~0U;
 
   struct Stretch {
@@ -67,7 +93,7 @@ template <class S> class Fold {
 
   __device__ void store(unsigned run, T total) const {
     if (run < job.room)
-      static_cast<typename S::Out *>(job.out)[run] = S::output(total);
+      Arrays::store(job, run, total);
   }
 
   __device__ void store_or_leave(unsigned run, Stretch value) const {
@@ -77,26 +103,14 @@ template <class S> class Fold {
       leftover().unfinished = value.total, leftover().run = run;
   }
 
-  template <bool ALIGNED> static __device__ void load(const typename S::Inputs &inputs, int left, T (&x)[ITEMS]) {
-#pragma unroll
-    for (int first = 0; first < ITEMS; first += S::N) {
-      T vector[S::N];
-      inputs.template load<ALIGNED>(first, left - first, vector);
-#pragma unroll
-      for (int i = 0; i < S::N; i++)
-        x[first + i] = vector[i];
-    }
-  }
-
 public:
   const fold_job &job;
 
   __device__ void fold_values() const {
     const unsigned first = (blockIdx.x * FOLD_THREADS + threadIdx.x) * ITEMS;
     const int left = int(job.length ? *job.length : job.count) - int(first);
-    const auto inputs = typename S::Inputs{job.in, nullptr, {}} + first;
     T x[ITEMS];
-    inputs.aligned() ? load<true>(inputs, left, x) : load<false>(inputs, left, x);
+    Arrays::load(job, first, left, x);
     const unsigned starts = job.starts[first / 32] >> first % 32 & ((1U << ITEMS) - 1);
     const unsigned next = left >= ITEMS ? job.starts[(first + ITEMS) / 32] >> (first + ITEMS) % 32 & 1 : 0;
     const unsigned ends = starts >> 1 | next << (ITEMS - 1),

@@ -6,7 +6,7 @@
 #include "kernels/cuda/device/tally.h"
 #endif
 
-enum { FOLD_THREADS = 512, FOLD_LEFTOVER_BYTES = 48 };
+enum { FOLD_THREADS = 512, FOLD_ITEMS = TALLY_ELEMENTS / FOLD_THREADS, FOLD_LEFTOVER_BYTES = 48 };
 
 struct fold_job {
   const void *in; /* the values, or in a later launch the leftovers of the one before */

@@ -67,16 +67,53 @@ union scan_kind scan_kind_of(const struct operation *operation) {
   return kind;
 }
 
-uint64_t scan_kind_lay_out(union scan_kind kind, const struct scan *scan, struct scan_layout *layout) {
-  const uint64_t inner = kind.staged ? scan->inner : 1, outer = kind.staged ? scan->outer : scan->outer * scan->inner;
-  const unsigned tile_bits = bits_for(tile_elements(kind));
+static struct general_type general_type_of(gpuprim_type type) {
+  return (struct general_type){(uint8_t)type, (uint8_t)gpuprim_type_size(type),
+                               gpuprim_type_class(type) == GPUPRIM_SIGNED,
+                               gpuprim_type_class(type) == GPUPRIM_FLOATING};
+}
+
+struct general_kind general_kind_of(const struct operation *operation, bool tries) {
+  const struct scan *scan = &operation->scan;
+  const enum scan_method method = scan_method_of(scan->op, scan->accumulator, scan_recurs(scan), tries);
+  const bool reduces = scan->reduces && !scan->offsets.type;
+  return (struct general_kind){.method = method,
+                               .transform = scan->transform,
+                               .in = general_type_of(operation->in.type),
+                               .decays = general_type_of(scan->decays.type),
+                               .inits = general_type_of(scan->inits.type),
+                               .accumulator = general_type_of(scan->accumulator),
+                               .out = general_type_of(operation->out.type),
+                               .item_bytes = scan_method_sizes(method).item_bytes,
+                               .recurs = scan_recurs(scan),
+                               .reverse = scan->reverse,
+                               .reduces = reduces,
+                               .last_only = reduces && method != METHOD_QUICK_RECURRENCE_F32 &&
+                                            method != METHOD_QUICK_RECURRENCE_F64};
+}
+
+struct tiling scan_kind_tiling(union scan_kind kind) {
+  return (struct tiling){(unsigned)tile_elements(kind), SCAN_WARPS, .lines = kind.lines, .columns = kind.staged};
+}
+
+struct tiling general_tiling(union scan_kind kind, enum scan_method method) {
+  return (struct tiling){LIGHT_ROWS * SCAN_THREADS * VECTOR_BYTES / scan_method_sizes(method).item_bytes, SCAN_WARPS,
+                         .lines = kind.lines, .columns = true};
+}
+
+uint64_t scan_lay_out(struct tiling tiling, uint64_t outer, uint64_t length, uint64_t inner,
+                      struct scan_layout *layout) {
+  if (!tiling.columns)
+    outer *= inner, inner = 1;
+  const uint64_t columns = MAX(inner, tiling.least_columns);
+  const unsigned tile_bits = bits_for(tiling.elements);
   /* A line that goes on in another tile has at least a warp's part of this one. */
-  const unsigned longest_bits = tile_bits - bits_for(MIN(inner, SCAN_WARPS));
-  const unsigned span_bits = kind.lines ? MIN(bits_for(scan->length), longest_bits) : tile_bits;
-  const unsigned column_bits = MIN(bits_for(inner), tile_bits - span_bits);
-  const uint64_t line_tiles = ((scan->length - 1) >> span_bits) + 1, column_tiles = ((inner - 1) >> column_bits) + 1;
+  const unsigned longest_bits = tile_bits - bits_for(MIN(columns, tiling.warps));
+  const unsigned span_bits = tiling.lines ? MIN(bits_for(MAX(length, tiling.least_span)), longest_bits) : tile_bits;
+  const unsigned column_bits = MIN(bits_for(columns), tile_bits - span_bits);
+  const uint64_t line_tiles = ((length - 1) >> span_bits) + 1, column_tiles = ((inner - 1) >> column_bits) + 1;
   *layout = (struct scan_layout){
-      outer, scan->length, inner, tile_bits, column_bits, span_bits, (unsigned)line_tiles, (unsigned)column_tiles};
+      outer, length, inner, tile_bits, column_bits, span_bits, (unsigned)line_tiles, (unsigned)column_tiles};
   return (((outer - 1) >> (tile_bits - column_bits - span_bits)) + 1) * line_tiles * column_tiles;
 }
 

@@ -3,7 +3,7 @@
 #define GPUPRIM_KERNELS_CUDA_SCAN_KIND_H
 
 #include "kernels/backend.h"
-#include "kernels/cuda/scan/job.h"
+#include "kernels/cuda/scan/general_job.h"
 
 /* With a recipe's functions, all that is known when a kernel is compiled. The flags are those of pairwise.cuh. */
 union scan_kind {
@@ -20,8 +20,21 @@ union scan_kind {
 /* Leaves `ring` and `tries` to the caller. A reduction by offsets is a scan, which segments.h collects from. */
 union scan_kind scan_kind_of(const struct operation *operation);
 
-/* Returns the number of tiles. The layout holds only if that has 31 bits. */
-uint64_t scan_kind_lay_out(union scan_kind kind, const struct scan *scan, struct scan_layout *layout);
+struct general_kind general_kind_of(const struct operation *operation, bool tries);
+
+/* What a kernel asks of its tiles. */
+struct tiling {
+  unsigned elements, warps;
+  unsigned least_span, least_columns; /* either may be 0 */
+  bool lines, columns;                /* it takes several lines; and an inner above 1, or else the length must be 1 */
+};
+
+struct tiling scan_kind_tiling(union scan_kind kind);
+struct tiling general_tiling(union scan_kind kind, enum scan_method method);
+
+/* For an array [outer][length][inner]. Returns the number of tiles. The layout holds only if that has 31 bits. */
+uint64_t scan_lay_out(struct tiling tiling, uint64_t outer, uint64_t length, uint64_t inner,
+                      struct scan_layout *layout);
 
 /* Of a node on the board, and of a stage of the ring. */
 size_t scan_kind_node_bytes(union scan_kind kind);

@@ -54,6 +54,9 @@ template <class InType, class Op, class Transform> constexpr bool ignores_high_b
 template <> inline constexpr bool ignores_high_bits<U8, SUM<U8>, NO_TRANSFORM> = true;
 template <> inline constexpr bool ignores_high_bits<U16, SUM<U16>, NO_TRANSFORM> = true;
 
+// Whether the operator on a T is known only at run time (chosen.cuh).
+template <class T> constexpr bool is_chosen = false;
+
 constexpr __host__ __device__ int larger(int a, int b) { return a > b ? a : b; }
 
 // One kind of scan: its types, its operator and its mode.
@@ -124,6 +127,14 @@ struct Scan : OpOf<AccumulatorType>, Mode {
     }
   };
 
+  // Calls visit(the operator), for a loop that has nothing to choose.
+  template <class Visit> static __forceinline__ __device__ void with_operator(Visit visit) {
+    if constexpr (is_chosen<T>)
+      Op::choose(visit);
+    else
+      visit(Op());
+  }
+
   static __device__ Node join(Node left, Node right) {
     return Node::of(right.has_head ? T(right.total) : Op::combine(left.total, right.total),
                     left.has_head | right.has_head);
@@ -150,7 +161,7 @@ struct Scan : OpOf<AccumulatorType>, Mode {
   // Each lane holds one of `lanes` neighbouring subtrees, a power of two. Returns the total of them all, and calls
   // visit(level, sibling) on the way up; the sibling is a left one if that bit of the lane's index is set.
   template <class Visit> static __device__ Node climb(Node node, unsigned lanes, Visit visit) {
-#pragma unroll(UNROLL)
+#pragma unroll(is_chosen <T> ? 1 : UNROLL)
     for (int level = 0; level < 5; level++) {
       if (1U << level >= lanes)
         break;
@@ -343,12 +354,14 @@ private:
     T(&x)[N] = value[row];
     const unsigned own = bits(heads, row), levels = tile.place_mask();
     if constexpr (S::shows_order) {
+      S::with_operator([&](auto op) {
 #pragma unroll(S::UNROLL)
-      for (int size = 1; size < N; size *= 2)
+        for (int size = 1; size < N; size *= 2)
 #pragma unroll(S::UNROLL)
-        for (int i = 0; i < N; i++)
-          if (i & size && size & levels && !(own & ((2U << i) - (1U << (i & -size)))))
-            x[i] = S::combine(x[(i & -size) - 1], x[i]);
+          for (int i = 0; i < N; i++)
+            if (i & size && size & levels && !(own & ((2U << i) - (1U << (i & -size)))))
+              x[i] = op.combine(x[(i & -size) - 1], x[i]);
+      });
     } else {
 #pragma unroll(S::UNROLL)
       for (int i = 1; i < N; i++)
@@ -368,10 +381,12 @@ private:
   }
 
   __device__ void apply(Node sibling, int row) {
+    S::with_operator([&](auto op) {
 #pragma unroll(S::UNROLL)
-    for (int i = 0; i < N; i++)
-      if (!(bits(closed, row) >> i & 1))
-        value[row][i] = !i && bare >> row & 1 ? T(sibling.total) : S::combine(sibling.total, value[row][i]);
+      for (int i = 0; i < N; i++)
+        if (!(bits(closed, row) >> i & 1))
+          value[row][i] = !i && bare >> row & 1 ? T(sibling.total) : op.combine(sibling.total, value[row][i]);
+    });
     bare &= ~(1U << row);
     if constexpr (S::segmented)
       closed |= sibling.has_head * (VECTOR_MASK << row * N);

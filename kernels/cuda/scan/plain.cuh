@@ -10,157 +10,58 @@
 
 #ifndef __CUDACC_RTC__
 #include "kernels/cuda/scan/board.cuh"
+#include "kernels/cuda/scan/staging.cuh"
 #endif
 
 namespace gpuprim {
 
-// Moves a tile between memory and parts through shared memory, so that neighbouring threads touch neighbouring elements
-// whatever the shape. Counted in the order of memory, thread t moves the elements t + k * SCAN_THREADS. Those terms
-// share no bit, so an element's Spot is made of the thread's and step k's.
-template <class S> class Staging {
-  using Item = typename S::Item;
-  using Tile = typename S::Tile;
-  static constexpr int N = S::N, STEPS = S::ROWS * N;
-
-  struct alignas(VECTOR_BYTES) Values {
-    Item value[N];
-  };
-
-  struct alignas(16) Spot {
-    u64 offset;
-    unsigned coordinates; // as `pack` makes them
-    unsigned byte;        // in `vectors`
-  };
-
-public:
-  struct Memory {
-    Values vectors[S::ROWS * SCAN_THREADS];
-    Spot steps[STEPS];
-  };
-
-  // A __syncthreads must follow.
-  __device__ Staging(const scan_layout &shape, Memory &shared) : layout(shape), memory(shared), own(spot(threadIdx.x)) {
-    if (threadIdx.x < STEPS)
-      memory.steps[threadIdx.x] = spot(threadIdx.x * SCAN_THREADS);
-  }
-
-  __device__ void load(typename S::Inputs inputs, Part<S> &part) const {
-    typename S::In xs[STEPS] = {};
-    typename S::Decay decays[STEPS] = {};
-    inputs = inputs + own.offset;
-    each_element(part.tile, [&](int k, u64 offset) {
-      xs[k] = inputs.in[offset];
-      if constexpr (S::has_decays)
-        decays[k] = inputs.decays[offset];
-    });
-#pragma unroll
-    for (int k = 0; k < STEPS; k++)
-      element(k) = inputs.convert(xs[k], decays[k]);
-    __syncthreads();
-#pragma unroll
-    for (int row = 0; row < S::ROWS; row++) {
-      const Values vector = memory.vectors[swizzle(part.slot(row)) / N];
-#pragma unroll
-      for (int i = 0; i < N; i++)
-        part.value[row][i] = vector.value[i].lifted();
-    }
-  }
-
-  __device__ void store(const Part<S> &part, typename S::template View<typename S::Out> out) const {
-#pragma unroll
-    for (int row = 0; row < S::ROWS; row++) {
-      Values vector = {};
-#pragma unroll
-      for (int i = 0; i < N; i++)
-        vector.value[i].of[0] = S::result(part.value[row][i]);
-      memory.vectors[swizzle(part.slot(row)) / N] = vector;
-    }
-    __syncthreads();
-    out = out + own.offset;
-    each_element(part.tile, [&](int k, u64 offset) { out[offset] = S::stored(element(k).of[0]); });
-  }
-
-private:
-  const scan_layout &layout;
-  Memory &memory;
-  const Spot own;
-
-  // Spreads the vectors of any stride over the banks.
-  static __device__ unsigned swizzle(unsigned slot) {
-    const unsigned vector = slot / N;
-    return slot ^ ((vector >> 3 ^ vector >> 6 ^ vector >> 9) & 7) * N;
-  }
-
-  // With a spare bit above each, so that one subtraction compares all three.
-  __device__ unsigned pack(unsigned group, unsigned place, unsigned column) const {
-    return (group << (layout.span_bits + 1) | place) << (layout.column_bits + 1) | column;
-  }
-
-  __device__ Spot spot(unsigned index) const {
-    const unsigned row = index >> layout.column_bits, column = index - (row << layout.column_bits);
-    const unsigned group = row >> layout.span_bits, place = row - (group << layout.span_bits);
-    return {(group * layout.length + place) * layout.inner + column, pack(group, place, column),
-            swizzle((group << layout.column_bits | column) << layout.span_bits | place) * unsigned(sizeof(Item))};
-  }
-
-  __device__ Item &element(int k) const {
-    return *reinterpret_cast<Item *>(reinterpret_cast<char *>(memory.vectors) + (own.byte ^ memory.steps[k].byte));
-  }
-
-  template <class Visit> __device__ void each_element(const Tile &tile, Visit visit) const {
-    if (layout.line_tiles > 1 && tile.places == 1 << tile.span_bits) { // then all steps are alike
-      const u64 stride = (SCAN_THREADS >> layout.column_bits) * layout.inner;
-      if (int(threadIdx.x & ((1 << layout.column_bits) - 1)) < tile.columns) {
-#pragma unroll
-        for (int k = 0; k < STEPS; k++)
-          visit(k, k * stride);
-      }
-      return;
-    }
-    const unsigned spare = pack(1 << (layout.tile_bits - layout.column_bits - layout.span_bits), 1 << layout.span_bits,
-                                1 << layout.column_bits);
-    const unsigned room = spare + pack(tile.groups - 1, tile.places - 1, tile.columns - 1) - own.coordinates;
-#pragma unroll
-    for (int k = 0; k < STEPS; k++) {
-      const Spot step = memory.steps[k];
-      if (((room - step.coordinates) & spare) == spare)
-        visit(k, step.offset);
-    }
-  }
-};
-
-// Moves a tile whose elements lie side by side.
+// A mover gives the parts of a tile their values, and stores their results. All threads call it at once. This one is
+// for elements that lie side by side.
 template <class S> struct Direct {
-  struct Memory {};
-  __device__ Direct(const scan_layout &, Memory &) {}
-  __device__ void load(const typename S::Inputs &inputs, Part<S> &part) const { part.template load<false>(inputs); }
+  const scan_task &task;
+  __device__ void load(Part<S> &part) const { part.template load<false>(S::Inputs::of(task) + part.tile.first); }
+  __device__ void store(const Part<S> &part) const { store_directly(task, part); }
 };
 
-template <class S, class Mover> __device__ void scan_tiles(const scan_task &task) {
+// The tickets of a block, which its first thread takes. If there is a block for each tile, none asks twice.
+struct Tickets {
+  const scan_board &board;
+  const bool repeats = gridDim.x < board.tiles;
+
+  __device__ unsigned first() const {
+    return threadIdx.x ? 0 : take_tile(board, gridDim.x - (repeats ? 0 : board.tiles));
+  }
+  __device__ unsigned next(bool wanted = true) const { return wanted && repeats ? first() : board.tiles; }
+};
+
+// Where a line has several tiles a part lies in one line, whose first warp speaks for it on the board.
+template <class S> struct Speaker {
+  const scan_task &task;
+  const unsigned own_warp;
+  const unsigned warp = S::staged ? own_warp & ~(((1U << task.layout.span_bits) - 1) / Part<S>::ELEMENTS) : 0;
+
+  template <class Words> __device__ void speak(const typename S::Tile &tile, Words words) const {
+    u64 line;
+    if (task.layout.line_tiles > 1 && own_warp == warp &&
+        tile.find_line(task.layout, own_warp * Part<S>::ELEMENTS, line))
+      words(Board<S>(task, line, tile.index));
+  }
+};
+
+template <class S, class Mover> __device__ void scan_tiles(const scan_task &task, const Mover &mover) {
   using Node = typename S::Node;
   constexpr bool defers = sizeof(Part<S>::value) <= DEFERRED_MOST_BYTES && sizeof(Node) == 4;
   __shared__ unsigned taken;
   __shared__ Node warp_totals[SCAN_WARPS], tile_siblings[S::staged ? SCAN_WARPS : 1][32];
-  __shared__ typename Mover::Memory memory;
-  const Mover mover(task.layout, memory);
   const unsigned warp = warp_index();
-  const bool repeats = gridDim.x < task.board.tiles;
-  const auto take = [&] {
-    return threadIdx.x ? 0 : take_tile(task.board, gridDim.x - (repeats ? 0 : task.board.tiles));
-  };
-  // Where a line has several tiles a part lies in one line, whose first warp speaks for it.
-  const unsigned speaker = S::staged ? warp & ~(((1U << task.layout.span_bits) - 1) / Part<S>::ELEMENTS) : 0;
-  const auto speak = [&](const typename S::Tile &tile, auto words) {
-    u64 line;
-    if (task.layout.line_tiles > 1 && warp == speaker && tile.find_line(task.layout, warp * Part<S>::ELEMENTS, line))
-      words(Board<S>(task, line, tile.index));
-  };
+  const Tickets tickets = {task.board};
+  const Speaker<S> speaker = {task, warp};
 
   Watch<S> watch;
   Part<S> deferred;
   Node held_total = {};
   bool holds = false;
-  for (unsigned next = take();;) {
+  for (unsigned next = tickets.first();;) {
     if (threadIdx.x == 0)
       taken = next;
     __syncthreads();
@@ -172,24 +73,23 @@ template <class S, class Mover> __device__ void scan_tiles(const scan_task &task
       const auto &tile = part.tile = S::Tile::at(task.layout, number);
       part.first_slot = warp * part.ELEMENTS;
       part.load_heads([&](int slot) { return heads_of(task, tile, slot); });
-      mover.load(S::Inputs::of(task) + tile.first, part);
+      mover.load(part);
       watch.inputs(task, part);
       total = join_warps<S, SCAN_WARPS>(part, part.scan(task.job.exclusive), warp_totals);
-      speak(tile, [&](const Board<S> &board) { board.publish(total); });
+      speaker.speak(tile, [&](const Board<S> &board) { board.publish(total); });
     }
     if (!defers)
       held_total = total, holds = more;
     if (holds)
-      speak(held.tile, [&](const Board<S> &board) { tile_siblings[speaker][lane_index()] = board.gather(held_total); });
+      speaker.speak(held.tile, [&](const Board<S> &board) {
+        tile_siblings[speaker.warp][lane_index()] = board.gather(held_total);
+      });
     __syncthreads();
-    next = more && repeats ? take() : task.board.tiles;
+    next = tickets.next(more);
     if (holds && has_outputs<S>(task, held.tile)) {
       held.first_slot = warp * part.ELEMENTS;
-      held.prepend_siblings(held.tile.index, tile_siblings[speaker][lane_index()]);
-      finish(task, held, watch);
-      if constexpr (S::staged && !S::reduces)
-        if (stores<S>(task))
-          mover.store(held, typename S::template View<typename S::Out>(task.job.out) + held.tile.first);
+      held.prepend_siblings(held.tile.index, tile_siblings[speaker.warp][lane_index()]);
+      finish(task, held, watch, [&] { mover.store(held); });
     }
     if (!more)
       return watch.report(task);
@@ -201,10 +101,13 @@ template <class S, class Mover> __device__ void scan_tiles(const scan_task &task
 template <class S> __device__ void scan_plain(const scan_task &task) {
   if (!is_needed<S>(task))
     return;
-  if constexpr (S::staged)
-    scan_tiles<S, Staging<S>>(task);
-  else
-    scan_tiles<S, Direct<S>>(cut_to_length<S>(task));
+  if constexpr (S::staged) {
+    __shared__ typename Staging<S>::Memory memory;
+    scan_tiles<S>(task, Staging<S>(task, memory));
+  } else {
+    const scan_task &cut = cut_to_length<S>(task);
+    scan_tiles<S>(cut, Direct<S>{cut});
+  }
 }
 
 } // namespace gpuprim

@@ -222,7 +222,7 @@ private:
     part.scan(task.job.exclusive);
     part.prepend_siblings(warp & tile.place_mask() / PART, part_siblings);
     part.prepend_siblings(tile.index, tile_siblings);
-    finish(task, part, watch);
+    finish(task, part, watch, [&] { store_directly(task, part); });
   }
 
   // Each stage ends by itself, since without a follower the stewards take their tickets in any order.

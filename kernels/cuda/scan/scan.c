@@ -2,6 +2,7 @@
 
 #include "kernels/arithmetic/scaled.h"
 #include "kernels/cuda/device/tuning.h"
+#include "kernels/cuda/scan/board.h"
 #include "kernels/cuda/scan/builtin.h"
 #include "kernels/cuda/scan/cub_scan.h"
 #include "kernels/cuda/scan/kind.h"
@@ -63,32 +64,27 @@ struct course {
   union scan_kind kind;
   struct scan_task task;
   uint64_t tiles;
-  bool on_host;
+  bool on_host, general;
   uint64_t totals_bytes; /* 0 if the lane's board will do */
   uint64_t length_bytes, heads_bytes;
   uint64_t scanned_bytes; /* of a reduction by offsets */
 };
 
-static unsigned our_multiprocessors(const struct cuda *cuda) {
-  const unsigned all = cuda->backend.device.multiprocessors;
-  return all > 4 * FREE_MULTIPROCESSORS ? all - FREE_MULTIPROCESSORS : all;
-}
-
-static struct course course_of(const struct cuda *cuda, const struct operation *operation) {
+static struct course course_of(const struct cuda *cuda, const struct operation *operation, bool general) {
   const struct scan *scan = &operation->scan;
-  struct course course = {.kind = scan_kind_of(operation)};
+  struct course course = {.kind = scan_kind_of(operation), .general = general};
   const struct scan_layout *layout = &course.task.layout;
-  course.tiles = scan_kind_lay_out(course.kind, scan, &course.task.layout);
+  const enum scan_method method = scan_method_of(scan->op, scan->accumulator, course.kind.recurs, false);
+  course.tiles = scan_lay_out(general ? general_tiling(course.kind, method) : scan_kind_tiling(course.kind),
+                              scan->outer, scan->length, scan->inner, &course.task.layout);
   course.task.board.tiles = (unsigned)course.tiles;
   course.on_host = operation->in.on_host || scan->decays.on_host || (operation->out.on_host && !scan->reduces);
-  course.kind.ring = cuda->has_ring && !course.on_host && !course.kind.staged &&
-                     course.tiles > (uint64_t)PLAIN_MOST_TILES * our_multiprocessors(cuda);
+  course.kind.ring = cuda->has_ring && !general && !course.on_host && !course.kind.staged &&
+                     course.tiles > (uint64_t)PLAIN_MOST_TILES * scan_multiprocessors(cuda);
   /* A product's scaled numbers cost less than a second launch, until memory bounds it. */
   course.kind.tries = scan_is_scaled(scan) && (course.kind.recurs || (course.kind.ring && !course.kind.reduces));
-  const uint64_t nodes =
-      layout->line_tiles > 1 ? layout->outer * layout->inner * SCAN_BOARD_NODES(layout->line_tiles) : 0;
-  const uint64_t totals_bytes = nodes * scan_kind_node_bytes(course.kind);
-  course.totals_bytes = totals_bytes > BOARD_TOTALS_BYTES ? roundup(totals_bytes, (uint64_t)MEMORY_ALIGNMENT) : 0;
+  course.totals_bytes = scan_board_bytes(layout, general ? 2 * (size_t)scan_method_sizes(method).total_bytes
+                                                         : scan_kind_node_bytes(course.kind));
   course.length_bytes = course.kind.cut ? MEMORY_ALIGNMENT : 0;
   course.heads_bytes = roundup(scan_heads_bytes(scan, &course.task), (uint64_t)MEMORY_ALIGNMENT);
   course.scanned_bytes =
@@ -99,6 +95,20 @@ static struct course course_of(const struct cuda *cuda, const struct operation *
 static const void *builtin_kernel(const struct operation *operation, const struct course *course) {
   const struct scan_kernels *builtin = find_builtin(operation);
   return !builtin ? NULL : course->kind.ring ? builtin->ring : builtin->plain;
+}
+
+/* Until its program is there, a built-in scan takes the plain kernel in place of the ring, and any other the general.
+ */
+static struct course course_without_program(const struct cuda *cuda, const struct operation *operation) {
+  const struct scan_kernels *builtin = find_builtin(operation);
+  struct course course = course_of(cuda, operation, !builtin);
+  if (builtin && !builtin->ring)
+    course.kind.ring = course.kind.tries = false;
+  return course;
+}
+
+static uint64_t scratch_bytes_of(const struct course *course) {
+  return course->totals_bytes + course->length_bytes + course->heads_bytes + course->scanned_bytes;
 }
 
 gpuprim_status cuda_scan_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
@@ -112,11 +122,13 @@ gpuprim_status cuda_scan_plan(const struct cuda *cuda, const struct operation *o
   }
   if (!operation->in.count)
     return GPUPRIM_OK;
-  const struct course course = course_of(cuda, operation);
-  if (course.tiles > INT32_MAX / 2)
+  plan->needs_program = operation->scan.transform_function || operation->scan.op_function;
+  const struct course course = course_of(cuda, operation, false);
+  const struct course meanwhile = plan->needs_program ? course : course_without_program(cuda, operation);
+  if (MAX(course.tiles, meanwhile.tiles) > INT32_MAX / 2)
     return FAIL(error, GPUPRIM_LIMIT, "the array has too many elements for one scan on the GPU");
-  plan->scratch_bytes = course.totals_bytes + course.length_bytes + course.heads_bytes + course.scanned_bytes;
-  plan->needs_program = !builtin_kernel(operation, &course);
+  plan->scratch_bytes = MAX(scratch_bytes_of(&course), scratch_bytes_of(&meanwhile));
+  plan->gains_by_program = !plan->needs_program && !builtin_kernel(operation, &course);
   plan->recipe = (struct recipe){.functions = {operation->scan.transform_function, operation->scan.op_function},
                                  .variant = course.kind.variant};
   return GPUPRIM_OK;
@@ -141,20 +153,6 @@ void cuda_scan_job(const struct operation *operation, struct scan_job *job) {
   job->has_init = scan->has_init;
 }
 
-static cudaError_t set_board(struct course *course, void *scratch, struct place *place) {
-  struct scan_board *board = &course->task.board;
-  *board = (struct scan_board){scratch, &place->device->next_tile, board->tiles, 1};
-  if (course->totals_bytes)
-    return cudaMemsetAsync(scratch, 0, course->totals_bytes, place->stream);
-  if (++place->epoch > INT32_MAX) {
-    place->epoch = 1;
-    CUDA_TRY(cudaMemsetAsync(place->device->totals, 0, BOARD_TOTALS_BYTES, place->stream));
-  }
-  board->totals = (void *)place->device->totals;
-  board->epoch = place->epoch;
-  return cudaSuccess;
-}
-
 /* The element that a scan starts at. */
 static void *origin_of(const struct scan *scan, struct operand operand) {
   return scan->reverse && operand.count
@@ -171,22 +169,28 @@ static void set_arrays(struct scan_task *task, const struct operation *operation
   task->decay = scan->decay;
   task->inits = origin_of(scan, scan->inits);
   task->shares_init = scan->inits.count == 1;
+  task->job.has_init |= scan->inits.type != GPUPRIM_NO_TYPE;
 }
 
 static cudaError_t launch_pass(const struct operation *operation, struct course *course, enum scan_pass pass,
                                struct place *place) {
   const struct cuda_program *program = operation->program;
   const bool rescans = pass == PASS_IF_DOUBTFUL, ring = course->kind.ring && !rescans;
-  const void *kernel = program ? program->kernels[rescans] : builtin_kernel(operation, course);
+  const void *kernel = program           ? program->kernels[rescans]
+                       : course->general ? general_scan_kernel
+                                         : builtin_kernel(operation, course);
+  struct general_kind kind; /* no other kernel reads it */
+  if (course->general)
+    kind = general_kind_of(operation, !rescans);
   course->task.pass = pass;
-  CUDA_TRY(set_board(course, operation->scratch, place));
-  const unsigned ours = our_multiprocessors(place->cuda);
+  CUDA_TRY(scan_board_open(&course->task.board, operation->scratch, course->totals_bytes, place));
+  const unsigned ours = scan_multiprocessors(place->cuda);
   const unsigned blocks = ring ? ours : course->on_host ? HOST_BLOCKS : PLAIN_BLOCKS * ours;
   const size_t stage_bytes = scan_kind_stage_bytes(course->kind);
   const unsigned stages = ring ? (unsigned)MIN(RING_BYTES / stage_bytes, RING_MOST_STAGES) : 0;
   return cudaLaunchKernel(kernel, (dim3){MIN(blocks, course->task.board.tiles), 1, 1},
                           (dim3){ring ? 32 * (RING_FIXED_WARPS + stages) : SCAN_THREADS, 1, 1},
-                          (void *[]){&course->task}, stages * stage_bytes, place->stream);
+                          (void *[]){&course->task, &kind}, stages * stage_bytes, place->stream);
 }
 
 static cudaError_t launch_tiles(const struct operation *operation, struct course *course, struct place *place) {
@@ -208,7 +212,8 @@ cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, 
     return cub_scan_launch(operation, place->stream);
   if (!operation->in.count)
     return scan_collect(operation, NULL, failure, place->stream);
-  struct course course = course_of(place->cuda, operation);
+  struct course course =
+      operation->program ? course_of(place->cuda, operation, false) : course_without_program(place->cuda, operation);
   char *length = (char *)operation->scratch + course.totals_bytes, *heads = length + course.length_bytes;
   struct operand out = operation->out;
   if (course.scanned_bytes) {

@@ -1,0 +1,313 @@
+// The general kernels: a scan and a fold of runs for any types, operator and options, with the bits of the specialised
+// ones. A block of the scan repeats
+//
+//   load and convert (batch.cuh) -> shared memory -> scan (chosen.cuh) -> shared memory -> convert and store
+#include "kernels/cuda/scan/batch.cuh"
+#include "kernels/cuda/scan/fold.cuh"
+
+namespace gpuprim {
+namespace {
+
+struct General : Plain {
+  static constexpr bool may_retry = true;
+};
+
+// What the steps share, besides the kind.
+struct Work {
+  StagedTile items;
+  Spots::Memory spots;
+  scan_task task;
+  Tile<true, true> tile;
+  unsigned taken;
+  doubts noted;
+  alignas(8) char meeting[(SCAN_WARPS + SCAN_THREADS) * sizeof(Node<f64_step, true>)];
+};
+
+__device__ Work &work() { return of_block<Work>(); }
+
+__device__ void begin(const general_kind &given) {
+  of_block<general_kind>() = given, of_block<scan_method>() = given.method;
+}
+
+template <class Visit> __device__ void with_size(unsigned size, Visit visit) {
+  size == 4 ? visit(u32()) : size == 8 ? visit(u64()) : size == 1 ? visit(u8()) : visit(u16());
+}
+
+__device__ long long directed(u64 offset) { return kind().reverse ? -offset : offset; }
+
+__device__ char *address_of(const void *origin, general_type type, u64 offset) {
+  return static_cast<char *>(const_cast<void *>(origin)) + directed(offset) * type.size;
+}
+
+__device__ __noinline__ void store_one(void *out, u64 index, u64 value) {
+  store_bits(address_of(out, kind().out, index), kind().out.size, 0, to_outputs({{value}}).of[0]);
+}
+
+__device__ void share(doubts noted) {
+#pragma unroll
+  for (int i = 0; i < DOUBTS; i++)
+    if (noted.of[i])
+      work().noted.of[i] = true;
+}
+
+// The initial value at a slot, or what the fold of nothing gives.
+template <class S> __device__ __noinline__ typename S::T init_at(int slot) {
+  const scan_task &task = work().task;
+  general_type type = kind().accumulator;
+  u64 bits = task.job.init, line;
+  if (kind().inits.type) {
+    const bool own = work().tile.find_line(task.layout, slot, line) && !task.shares_init;
+    type = kind().inits;
+    bits = load_bits(address_of(task.inits, type, own ? line : 0), type.size, 0);
+  }
+  const u64 value = convert(type, kind().accumulator, {{bits}}).of[0];
+  typename S::T init = {};
+  memcpy(&init, &value, sizeof init < sizeof value ? sizeof init : sizeof value);
+  S::choose([&](auto method) {
+    using Op = typename decltype(method)::Op;
+    init = method.lift_alone(init);
+    if constexpr (Op::is_quick)
+      if (task.job.has_init) {
+        doubts noted = {};
+        Op::doubt_input(noted, method.typed(init)), Op::doubt_output(noted, method.typed(init));
+        share(noted);
+      }
+  });
+  return init;
+}
+
+// For all threads, between two __syncthreads. Replaces the items with their results.
+template <int FIRST, int LAST, int ITEM_BYTES, int TOTAL_BYTES> __device__ __noinline__ void scan_items() {
+  using S = ChosenScan<Chosen<FIRST, LAST, TOTAL_BYTES>, sizeof(StagedTile) / SCAN_THREADS / ITEM_BYTES, true>;
+  using T = typename S::T;
+  constexpr int EACH = VECTOR_BYTES / ITEM_BYTES;
+  struct alignas(VECTOR_BYTES) Items {
+    Untyped<ITEM_BYTES> of[EACH];
+  };
+  static_assert(sizeof(Meeting<S, SCAN_WARPS>) <= sizeof work().meeting);
+  const scan_task &task = work().task;
+  Part<S> part;
+  part.tile = work().tile, part.first_slot = threadIdx.x / 32 * part.ELEMENTS;
+  const auto items = [&](int i) -> Items & {
+    return work().items.at<Items>(StagedTile::byte_of(part.slot(0) + i, ITEM_BYTES));
+  };
+  if (task.heads)
+    part.load_heads([&](int slot) { return heads_of(task, part.tile, slot); });
+#pragma unroll
+  for (int i = 0; i < S::N; i += EACH) {
+    const Items vector = items(i);
+#pragma unroll
+    for (int k = 0; k < EACH; k++)
+      part.value[0][i + k] = T().with(vector.of[k]);
+  }
+  const auto judge = [&](auto method, bool as_inputs) {
+    using Op = typename decltype(method)::Op;
+    if constexpr (Op::is_quick) {
+      doubts noted = {};
+      part.each_element(task.layout, [&](T x) {
+        as_inputs ? Op::doubt_input(noted, method.typed(x)) : Op::doubt_output(noted, method.typed(x));
+      });
+      share(noted);
+    }
+  };
+  S::choose([&](auto method) {
+    part.each([&](T &x, int, bool) { x = method.lift(x); });
+    judge(method, true);
+  });
+  if (!scan_tile(task, part, *reinterpret_cast<Meeting<S, SCAN_WARPS> *>(work().meeting), kind().last_only))
+    return;
+  part.settle(task.job.exclusive, task.job.has_init, [](int slot) { return init_at<S>(slot); });
+  S::choose([&](auto method) {
+    judge(method, false);
+    part.each([&](T &x, int, bool) { x = method.result(x); });
+  });
+#pragma unroll
+  for (int i = 0; i < S::N; i += EACH) {
+    Items vector;
+#pragma unroll
+    for (int k = 0; k < EACH; k++)
+      vector.of[k] = part.value[0][i + k].template as<Untyped<ITEM_BYTES>>();
+    items(i) = vector;
+  }
+}
+
+// Between the arrays and the items, a batch at a time from step `first` on.
+class Mover {
+  const scan_task &task = work().task;
+  const int steps = Spots::steps_for(kind().item_bytes);
+  const Spots spots = {task.layout, kind().item_bytes, work().spots};
+
+  // Calls visit(k, element) for those that are no padding.
+  template <class Visit>
+  __device__ void each_element(const void *array, general_type type, int first, Visit visit) const {
+    char *const origin = address_of(array, type, work().tile.first + spots.first_offset());
+    long long offsets[BATCH];
+    unsigned present = 0;
+    spots.each_element<BATCH>(work().tile, first, [&](int k, u64 offset) {
+      offsets[k] = directed(offset);
+      present |= unsigned(first + k < steps) << k;
+    });
+    with_size(type.size, [&](auto element) {
+#pragma unroll
+      for (int k = 0; k < BATCH; k++)
+        if (present >> k & 1)
+          visit(k, reinterpret_cast<decltype(element) *>(origin)[offsets[k]]);
+    });
+  }
+
+  // Calls visit(k, value) for the input or the decay of each item.
+  template <class Visit> __device__ void each_value(int first, bool of_decay, Visit visit) const {
+    const auto all = [&](auto value) {
+#pragma unroll
+      for (int k = 0; k < BATCH; k++)
+        if (first + k < steps)
+          visit(k, work().items.at<decltype(value)>(spots.byte(first + k) + of_decay * sizeof value));
+    };
+    kind().accumulator.size == 8 ? all(u64()) : all(u32());
+  }
+
+public:
+  __device__ void load() const {
+#pragma unroll 1
+    for (int of_decay = 0; of_decay <= kind().recurs; of_decay++)
+#pragma unroll 1
+      for (int first = 0; first < steps; first += BATCH) {
+        const general_type type = of_decay ? kind().decays : kind().in;
+        Batch x = {};
+        if (type.type) {
+          each_element(of_decay ? task.decays : task.job.in, type, first,
+                       [&](int k, auto &element) { x.of[k] = element; });
+          x = of_decay ? convert(type, kind().accumulator, x) : from_inputs(x);
+        } else {
+          x.change([&](u64) { return task.decay; });
+        }
+        each_value(first, of_decay, [&](int k, auto &value) { value = x.of[k]; });
+      }
+  }
+
+  __device__ void store() const {
+#pragma unroll 1
+    for (int first = 0; first < steps; first += BATCH) {
+      Batch x = {};
+      each_value(first, false, [&](int k, auto &value) { x.of[k] = value; });
+      x = to_outputs(x);
+      each_element(task.job.out, kind().out, first, [&](int k, auto &element) { element = x.of[k]; });
+    }
+  }
+
+  __device__ void store_ends() const {
+    const auto &tile = work().tile;
+    for (unsigned own = threadIdx.x; own < 1U << (task.layout.tile_bits - tile.span_bits); own += SCAN_THREADS) {
+      const unsigned slot = own << tile.span_bits | (tile.places - 1),
+                     byte = StagedTile::byte_of(slot, kind().item_bytes);
+      u64 line;
+      if (tile.find_line(task.layout, slot, line))
+        store_one(task.job.out, line,
+                  kind().accumulator.size == 8 ? work().items.at<u64>(byte) : work().items.at<u32>(byte));
+    }
+  }
+};
+
+__device__ void cut_to_length(scan_task &task) {
+  const u64 length = *task.length, skipped = kind().reverse ? task.layout.length - length : 0;
+  task.job.in = address_of(task.job.in, kind().in, skipped);
+  task.decays = address_of(task.decays, kind().decays, skipped);
+  task.job.out = address_of(task.job.out, kind().out, kind().reduces ? 0 : skipped);
+  shorten(task, length);
+}
+
+// The arrays of fold.cuh.
+template <class S> struct AnyArrays {
+  using T = typename S::T;
+
+  static __device__ void load(const fold_job &job, unsigned first, int left, T (&x)[FOLD_ITEMS]) {
+#pragma unroll
+    for (int done = 0; done < FOLD_ITEMS; done += BATCH) {
+      Batch batch = {};
+      with_size(kind().in.size, [&](auto element) {
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+          if (done + k < left)
+            batch.of[k] = (static_cast<const decltype(element) *>(job.in) + first)[done + k];
+      });
+      batch = from_inputs(batch);
+#pragma unroll
+      for (int k = 0; k < BATCH; k++)
+        x[done + k] = T().with(batch.of[k]);
+    }
+    S::choose([&](auto method) {
+#pragma unroll
+      for (T &value : x)
+        value = method.lift(value);
+    });
+  }
+
+  static __device__ __noinline__ void store(const fold_job &job, unsigned run, T total) {
+    S::choose([&](auto method) { total = method.result(total); });
+    store_one(job.out, run, total.template as<u64>());
+  }
+};
+
+template <int FIRST, int LAST, int TOTAL_BYTES> __device__ __noinline__ void fold_runs() {
+  using S = ChosenScan<Chosen<FIRST, LAST, TOTAL_BYTES>, FOLD_ITEMS, true>;
+  const Fold<S, AnyArrays<S>> fold = {of_block<fold_job>()};
+  fold.job.starts ? fold.fold_values() : fold.fold_leftovers();
+}
+
+} // namespace
+} // namespace gpuprim
+
+using namespace gpuprim;
+
+extern "C" __global__ __launch_bounds__(SCAN_THREADS,
+                                        PLAIN_BLOCKS) void general_scan(const __grid_constant__ scan_task given,
+                                                                        const __grid_constant__ general_kind its_kind) {
+  if (!is_needed<General>(given))
+    return;
+  scan_task &task = work().task;
+  if (threadIdx.x == 0) {
+    begin(its_kind);
+    task = given, work().noted = {};
+    if (given.length)
+      cut_to_length(task);
+  }
+  __syncthreads();
+  const Mover mover;
+  const Tickets tickets = {task.board};
+  for (unsigned next = tickets.first();;) {
+    if (threadIdx.x == 0 && (work().taken = next) < task.board.tiles)
+      work().tile = Tile<true, true>::at(task.layout, next);
+    __syncthreads();
+    if (work().taken >= task.board.tiles)
+      break;
+    mover.load();
+    __syncthreads();
+#define SCAN_FAMILY(first, last, ...) its_kind.method <= (last) ? scan_items<first, last, __VA_ARGS__>():
+    METHOD_FAMILIES(SCAN_FAMILY) void();
+    __syncthreads();
+    next = tickets.next();
+    if (given.pass != PASS_TRY_DRY && !its_kind.reduces)
+      mover.store();
+    else if (given.pass != PASS_TRY_DRY && work().tile.index + 1 == task.layout.line_tiles)
+      mover.store_ends();
+    __syncthreads();
+  }
+  // Only a try may, or the blocks of a later launch could disagree on whether to run.
+  if (threadIdx.x < DOUBTS && work().noted.of[threadIdx.x] && given.pass != PASS_IF_SURE)
+    given.doubts[threadIdx.x] = given.serial;
+}
+
+extern "C" __global__ __launch_bounds__(FOLD_THREADS,
+                                        PLAIN_BLOCKS) void general_fold(const __grid_constant__ fold_job job,
+                                                                        const __grid_constant__ general_kind its_kind) {
+  if (threadIdx.x == 0)
+    begin(its_kind), of_block<fold_job>() = job;
+  __syncthreads();
+  if (its_kind.method == METHOD_PROD_F64)
+    fold_runs<METHOD_PROD_F64, METHOD_PROD_F64, 16>();
+  else
+    fold_runs<METHOD_SUM_U32, METHOD_PROD_F32, 8>();
+}
+
+const void *const general_scan_kernel = reinterpret_cast<const void *>(general_scan);
+const void *const general_fold_kernel = reinterpret_cast<const void *>(general_fold);
