@@ -64,8 +64,9 @@ struct plan {
   uint64_t merged_ns;     /* its time as one of many in a merged launch, or 0 if it cannot be merged */
   uint64_t scratch_bytes; /* the server allocates them and charges the request's pool */
   bool needs_program;
-  bool gains_by_program; /* it runs without one, with the same bits and scratch; the server compiles those that repay it
-                          */
+  /* It runs without one, with the same bits and scratch, and the server compiles those that repay it. Its recipe has no
+   * client's text, and is known by its variant and the operation's expression. One that is merged gets none. */
+  bool gains_by_program;
   struct recipe recipe;
 };
 

@@ -32,6 +32,8 @@ enum {
   EXIT_NOT_FOUND = 127,
 };
 
+enum { UNAWAITED_NICENESS = 5 }; /* with more, a machine whose cores are all busy would hardly ever finish it */
+
 struct run {
   const char *compiler;
   const struct toolchain_limits *limits;
@@ -195,6 +197,8 @@ static gpuprim_status compile(const struct run *run, const struct command *comma
   pid_t guard, child = 0;
   TRY(start_guard(run, &guard, error));
   gpuprim_status status = start(run, command, guard, &child, error);
+  if (run->limits->unawaited)
+    setpriority(PRIO_PGRP, (id_t)guard, getpriority(PRIO_PROCESS, 0) + UNAWAITED_NICENESS);
   if (status == GPUPRIM_OK)
     status = await_exit(run, child, error);
   kill(-guard, SIGKILL); /* after an exit too, for whatever it has left running */

@@ -17,6 +17,7 @@ struct toolchain_limits {
   uint64_t memory_bytes;
   const _Atomic bool
       *abandoned; /* or NULL. Any thread may set it, which soon ends the run with GPUPRIM_DISCONNECTED. */
+  bool unawaited; /* so the compiler gives way to other processes */
 };
 
 /* On success the caller frees *image. A missing compiler is GPUPRIM_UNSUPPORTED, a passed limit GPUPRIM_LIMIT, and any

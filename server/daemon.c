@@ -98,6 +98,7 @@ static void on_signal(uv_signal_t *handle, int number) {
   sd_notify(false, "STOPPING=1");
   listener_close(&daemon->listener);
   connections_drain(&daemon->connections, &told);
+  hot_programs_stop(&daemon->store.hot_programs);
   host_memories_stop(&daemon->store.host);
 }
 
@@ -206,6 +207,7 @@ static gpuprim_status start(struct daemon *daemon, const struct backend_table *(
   TRY(open_backend(daemon, wrap, error));
   fit_limits(daemon);
   store_open(&daemon->store, daemon->backend, &daemon->loop, &daemon->options.cache, cores);
+  daemon->store.hot_programs.compile_after_ms = daemon->options.compile_after_ms;
   queue_open(&daemon->queue, &daemon->store, daemon->options.queue, cores);
   metrics_name(&daemon->queue.metrics, daemon->listener.address.sun_path);
   connections_open(&daemon->connections, &daemon->queue, &daemon->loop);
@@ -291,6 +293,7 @@ int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const
   if (daemon.queue.fatal.status)
     give_up(&daemon, &daemon.queue.fatal);
   programs_free(&daemon.store.programs);
+  hot_programs_free(&daemon.store.hot_programs);
   expressions_free(&daemon.store.expressions);
   users_free(&daemon.store.users);
   requests_free_spares(&daemon.queue.spare_requests);

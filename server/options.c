@@ -15,6 +15,7 @@
 #define DEFAULT_USER_OBJECTS 1048576
 #define DEFAULT_USER_REQUESTS 262144
 #define DEFAULT_USER_COMPILES 6000
+#define DEFAULT_COMPILE_AFTER_MS 5
 #define DEFAULT_STOP_TIMEOUT_SECONDS 20
 #define HANG_MARGIN_MS 60000
 #define DEFAULT_SPIN_US 200
@@ -33,6 +34,7 @@ enum {
   HEAP_LIMIT,
   CACHE_DIR,
   CACHE_LIMIT,
+  COMPILE_AFTER,
   USER_MEMORY,
   USER_HOST_MEMORY,
   USER_CONNECTIONS,
@@ -68,6 +70,10 @@ static const struct argp_option table[] = {
      "~/.cache/gpuprim)",
      0},
     {"cache-limit", CACHE_LIMIT, "SIZE", 0, "For the programs on disk, in bytes or as in 1G (default 256M)", 0},
+    {"compile-after", COMPILE_AFTER, "MS", 0,
+     "Compile an expression in the background once it has used this much device time. With never, none is compiled; "
+     "with 0, each is before its first use, which waits" DEFAULT(DEFAULT_COMPILE_AFTER_MS),
+     0},
     {"user-memory", USER_MEMORY, "SIZE", 0, "For one user's device buffers (default: 15/16 of what the others leave)",
      0},
     {"user-host-memory", USER_HOST_MEMORY, "SIZE", 0, "For one user's host buffers (default: likewise)", 0},
@@ -223,6 +229,11 @@ static error_t take(int key, char *text, struct argp_state *state) {
   case STOP_TIMEOUT:
     options->stop_timeout_seconds = number(state, key, text, 0, 86400);
     return 0;
+  case COMPILE_AFTER:
+    if (!isdigit((unsigned char)*text) && strcmp(text, "never") != 0)
+      argp_error(state, "--%s must be a whole number or never, not \"%s\"", name_of(key), text);
+    options->compile_after_ms = *text == 'n' ? COMPILE_NEVER : number(state, key, text, 0, 86400000);
+    return 0;
   case SPIN:
     options->queue.spin_us = number(state, key, text, 0, 1000000);
     return 0;
@@ -256,6 +267,7 @@ void options_parse(int argc, char **argv, struct options *options) {
                                        .requests = DEFAULT_USER_REQUESTS,
                                        .compiles = DEFAULT_USER_COMPILES},
                               .stop_timeout_seconds = DEFAULT_STOP_TIMEOUT_SECONDS,
+                              .compile_after_ms = DEFAULT_COMPILE_AFTER_MS,
                               .queue.spin_us = DEFAULT_SPIN_US,
                               .cache = default_cache(),
                               .ready_descriptor = -1};

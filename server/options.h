@@ -14,7 +14,7 @@ struct options {
   uint64_t memory_limit_bytes, host_memory_limit_bytes, heap_limit_bytes; /* 0: the default */
   struct user_limits user;
   struct queue_options queue;
-  uint32_t stop_timeout_seconds;
+  uint32_t stop_timeout_seconds, compile_after_ms;
   struct cache cache;
   int ready_descriptor; /* or -1 */
   bool no_bulk_copy, quiet, exit_with_parent;

@@ -110,8 +110,6 @@ static uint32_t cost_of(const struct instruction *instruction) {
 #undef COST
   const unsigned code = instruction->code;
   const bool is_random = code >= FN_RANDOM_BITS && code <= FN_RANDOM_NORMAL;
-  if (instruction->scope != SCOPE_ELEMENT && code != GPUPRIM_STEP_REDUCE)
-    return 0;
   return (is_function(code) ? costs[code] : 1U) << (gpuprim_type_size(instruction->from) == 8 && !is_random);
 }
 

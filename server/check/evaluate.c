@@ -4,8 +4,15 @@
 #include "kernels/scalar.h"
 #include "proto/steps.h"
 #include "server/check/check.h"
+#include "server/check/overlap.h"
 
 #include <inttypes.h>
+
+enum {
+  MOST_OVERLAP_TRIES = 8192,         /* for all pairs of operands together: some 120 µs of the loop thread */
+  MOST_INSTRUCTIONS_PER_NS = 200000, /* far more than any device runs */
+  CPU_PATIENCE = 10,                 /* times the time limit, since the same work takes it so much longer */
+};
 
 struct checking {
   struct request *request;
@@ -13,6 +20,7 @@ struct checking {
   const struct expression *expression;
   struct evaluation *evaluation;
   uint32_t line_axes;
+  unsigned overlap_tries;
   struct layout shapes[2]; /* of the elements and of the lines, with the strides of row-major order */
   struct error *error;
 };
@@ -55,7 +63,7 @@ static gpuprim_status make_room(struct checking *checking) {
   return GPUPRIM_OK;
 }
 
-/* Stops above the limit, unless an extent of 0 follows. */
+/* Stays at the greatest number after an overflow, unless an extent of 0 follows. */
 static uint64_t times(uint64_t product, uint64_t extent) {
   return __builtin_mul_overflow(product, extent, &product) ? UINT64_MAX : product;
 }
@@ -165,27 +173,28 @@ static bool lies_exactly_on(const struct checking *checking, const struct use *o
          !memcmp(one->strides, other->strides, checking->evaluation->rank * sizeof *one->strides);
 }
 
-/* The uses so far are the inputs', the outputs' and then the length's. */
-static gpuprim_status check_overlap(const struct checking *checking, const struct use *output,
-                                    const struct use *other) {
+static gpuprim_status check_overlap(struct checking *checking, const struct use *output, const struct use *other) {
   const struct port *ports = checking->expression->ports;
   const uint32_t place = place_of(checking, output);
-  if (other->operand == &checking->evaluation->length)
-    return check_interleaved(output, name_of(checking, place), other, "the length", NULL, checking->error);
-  const uint32_t other_place = place_of(checking, other);
-  const bool may_coincide = ports[place].code == GPUPRIM_STEP_STORE && ports[other_place].code == GPUPRIM_STEP_INPUT;
+  const bool is_length = other->operand == &checking->evaluation->length;
+  const bool may_coincide = !is_length && ports[place].code == GPUPRIM_STEP_STORE &&
+                            ports[place_of(checking, other)].code == GPUPRIM_STEP_INPUT;
   if (may_coincide && lies_exactly_on(checking, output, other)) {
     checking->evaluation->in_place = true;
     return GPUPRIM_OK;
   }
-  const gpuprim_status status =
-      check_interleaved(output, name_of(checking, place), other, name_of(checking, other_place), NULL, checking->error);
-  if (status == GPUPRIM_INVALID && may_coincide)
-    return REFUSE("%s without lying exactly on it", checking->error->message);
-  return status;
+  const char *name = name_of(checking, place),
+             *other_name = is_length ? "the length" : name_of(checking, place_of(checking, other));
+  const enum overlap overlap =
+      overlap_between(output->operand, other->operand, other->end - 1 - output->begin, &checking->overlap_tries);
+  if (overlap == OVERLAP_FOUND)
+    return REFUSE("%s overlaps %s%s", name, other_name, may_coincide ? " without lying exactly on it" : "");
+  if (overlap == OVERLAP_UNDECIDED || checking->overlap_tries > MOST_OVERLAP_TRIES)
+    return refuse_undecided(name, other_name, checking->error);
+  return GPUPRIM_OK;
 }
 
-static gpuprim_status check_operands(const struct checking *checking) {
+static gpuprim_status check_operands(struct checking *checking) {
   struct evaluation *evaluation = checking->evaluation;
   struct request *request = checking->request;
   for (uint32_t place = 0; place < evaluation_operand_count(evaluation); place++)
@@ -219,6 +228,26 @@ static gpuprim_status check_nothing(const struct checking *checking) {
   return check_plan(request, checking->error);
 }
 
+/* Broadcasts and indices let a few bytes ask for days of work, and nothing stops an expression once it runs. The first
+ * bound keeps the back ends' estimates from overflowing. */
+static gpuprim_status check_time(const struct checking *checking) {
+  struct request *request = checking->request;
+  const struct queue *queue = request->stream->session->queue;
+  const struct device *device = &queue->backend->device;
+  const uint64_t limit_ms = queue->options.kernel_time_limit_ms *
+                            (uint64_t)(device->shares_host_memory && !device->most_kernel_time_ms ? CPU_PATIENCE : 1);
+  const uint64_t elements = evaluation_elements(checking->evaluation);
+  if (times(elements, checking->expression->cost) / MOST_INSTRUCTIONS_PER_NS <= limit_ms * NS_PER_MS) {
+    TRY(request_plan(request, checking->error));
+    if (request->plan.cost_ns <= limit_ms * NS_PER_MS)
+      return GPUPRIM_OK;
+  }
+  return FAIL(checking->error, GPUPRIM_LIMIT,
+              "the expression would take over %" PRIu64 " ms for its %" PRIu64
+              " elements, which is the limit (--kernel-time-limit): evaluate it in parts",
+              limit_ms, elements);
+}
+
 gpuprim_status check_evaluate(struct request *request, const struct message *message, struct error *error) {
   const struct evaluate_body *body = &message->body.evaluate;
   struct expressions *known = &request->stream->session->queue->store->expressions;
@@ -238,5 +267,5 @@ gpuprim_status check_evaluate(struct request *request, const struct message *mes
   evaluation_simplify(evaluation, checking.line_axes);
   request->operation.kind = OPERATION_EVALUATE;
   request->operation.evaluation = evaluation;
-  return request_plan(request, error);
+  return check_time(&checking);
 }

@@ -32,7 +32,7 @@ static void send_usage(struct request *request) {
                             .host_bytes = queue->store->users.quotas.used[QUOTA_HOST_BYTES],
                             .requests = queue->requests,
                             .launches = queue->lanes.launches,
-                            .compiles = queue->store->programs.compiles};
+                            .compiles = queue->store->builder.compiles};
   if (caller->version >= 2 && !user_is_trusted(caller->user))
     add_others(queue, caller->user, &body);
   session_reply(request, MESSAGE_USAGE, &body, -1);

@@ -200,6 +200,11 @@ bool uses_coincide(const struct use *one, const struct use *other) {
   return alike;
 }
 
+gpuprim_status refuse_undecided(const char *one_name, const char *other_name, struct error *error) {
+  return FAIL(error, GPUPRIM_LIMIT, "it would take too long to decide whether %s overlaps %s: copy one of them first",
+              one_name, other_name);
+}
+
 gpuprim_status check_interleaved(const struct use *one, const char *one_name, const struct use *other,
                                  const char *other_name, bool *in_place, struct error *error) {
   if (in_place && uses_coincide(one, other)) {
@@ -208,10 +213,10 @@ gpuprim_status check_interleaved(const struct use *one, const char *one_name, co
   }
   const bool strided = one->operand && (one->operand->layout || other->operand->layout);
   const enum overlap overlap =
-      strided ? overlap_between(one->operand, other->operand, other->end - 1 - one->begin) : OVERLAP_FOUND;
+      strided ? overlap_between(one->operand, other->operand, other->end - 1 - one->begin, &(unsigned){0})
+              : OVERLAP_FOUND;
   if (overlap == OVERLAP_UNDECIDED)
-    return FAIL(error, GPUPRIM_LIMIT, "it would take too long to decide whether %s overlaps %s: copy one of them first",
-                one_name, other_name);
+    return refuse_undecided(one_name, other_name, error);
   return overlap ? FAIL(error, GPUPRIM_INVALID, "%s overlaps %s%s", one_name, other_name,
                         in_place ? " without lying exactly on it" : "")
                  : GPUPRIM_OK;

@@ -40,6 +40,8 @@ gpuprim_status check_reduced_shape(const struct layout *wanted, const struct lay
 /* Whether each element of one lies exactly on the same element of the other. They have one shape. */
 bool uses_coincide(const struct use *one, const struct use *other);
 
+gpuprim_status refuse_undecided(const char *one_name, const char *other_name, struct error *error);
+
 /* As check_apart, for uses whose bounds overlap. */
 gpuprim_status check_interleaved(const struct use *one, const char *one_name, const struct use *other,
                                  const char *other_name, bool *in_place, struct error *error);

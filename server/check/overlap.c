@@ -110,10 +110,14 @@ static void add_operand(struct sum *sum, const struct operand *operand) {
 }
 
 /* One walks up from its lowest byte and the other down from its highest. The last bytes are those within elements. */
-enum overlap overlap_between(const struct operand *one, const struct operand *other, uint64_t distance_bytes) {
+enum overlap overlap_between(const struct operand *one, const struct operand *other, uint64_t distance_bytes,
+                             unsigned *spent) {
   struct sum sum = {0};
   unsigned tries = 0;
   add_operand(&sum, one);
   add_operand(&sum, other);
-  return decide(&sum, distance_bytes, gpuprim_type_size(one->type) + gpuprim_type_size(other->type) - 2, &tries);
+  const enum overlap found =
+      decide(&sum, distance_bytes, gpuprim_type_size(one->type) + gpuprim_type_size(other->type) - 2, &tries);
+  *spent += tries;
+  return found;
 }

@@ -10,7 +10,9 @@ enum overlap { OVERLAP_NONE, OVERLAP_FOUND, OVERLAP_UNDECIDED };
 /* Both take operands that have elements, all in one buffer. */
 enum overlap overlap_within(const struct layout *layout);
 
-/* `distance_bytes` is from the lowest byte of `one` to the highest of `other`. */
-enum overlap overlap_between(const struct operand *one, const struct operand *other, uint64_t distance_bytes);
+/* `distance_bytes` is from the lowest byte of `one` to the highest of `other`. It adds the steps of its search to
+ * `*spent`. */
+enum overlap overlap_between(const struct operand *one, const struct operand *other, uint64_t distance_bytes,
+                             unsigned *spent);
 
 #endif

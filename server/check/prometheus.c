@@ -123,8 +123,18 @@ static void write_holdings(const struct queue *queue, struct sheet out) {
   single(out, "published_buffers", HASH_COUNT(queue->store->names.table), "Names of published buffers");
   single(out, "programs", HASH_COUNT(programs->table), "Compiled programs in memory");
   single(out, "program_hits_total", programs->hits, "Requests that found their program in memory");
-  single(out, "program_disk_hits_total", programs->disk_hits, "Programs that were loaded from the disk");
-  single(out, "compiles_total", programs->compiles, "Runs of a compiler");
+  single(out, "program_disk_hits_total", queue->store->builder.disk_hits, "Programs that were loaded from the disk");
+  single(out, "compiles_total", queue->store->builder.compiles, "Runs of a compiler");
+}
+
+static void write_expressions(const struct store *store, struct sheet out) {
+  const struct hot_programs *hot = &store->hot_programs;
+  single(out, "expressions", HASH_COUNT(store->expressions.table), "Checked expressions in memory");
+  single(out, "expression_checks_total", store->expressions.checks, "Requests whose steps were not known");
+  single(out, "hot_programs", hot->loaded_count, "Compiled expressions and scans in memory");
+  single(out, "hot_programs_compiling", hot->compiling, "Those that are on their way");
+  single(out, "hot_program_uses_total", hot->uses, "Requests that were given one");
+  single(out, "hot_program_failures_total", hot->failures, "Those that could not be compiled or loaded");
 }
 
 void metrics_write(const struct queue *queue, const struct user *viewer, FILE *file) {
@@ -134,6 +144,7 @@ void metrics_write(const struct queue *queue, const struct user *viewer, FILE *f
           queue->backend->table->name);
   write_work(queue, out);
   write_holdings(queue, out);
+  write_expressions(queue->store, out);
   single(out, "clients", queue->sessions, "Clients that are connected or still have work");
   single(out, "connections_total", queue->last_session_id, "Connections that were accepted");
   single(out, "refused_connections_total", queue->metrics.refused_connections, "Connections that were turned away");

@@ -1,31 +1,20 @@
 #include "server/objects/programs.h"
 
 #include "kernels/lang/lang.h"
-#include "kernels/toolchain.h"
 #include "server/system/heap.h"
-#include "server/system/jobs.h"
-#include "server/system/log.h"
 
 #include <sodium.h>
 #include <sys/param.h>
 #include <utlist.h>
 
 enum { IDLE_PROGRAMS = 256, LEAST_COMPILES = 2 };
-static const struct toolchain_limits compiler_limits = {.time_ms = 60000, .memory_bytes = UINT64_C(2) << 30};
-
-#define NO_OWNER UINT64_MAX
 
 struct program_job {
-  struct job job;
+  struct build build;
   struct programs *all;
   struct holder *holder;
   struct program *program;
   struct kernel *kernels[RECIPE_PARTS];
-  struct recipe recipe;
-  void *loaded;
-  uint64_t image_bytes;
-  bool compiled;
-  struct error cache_error;
 };
 
 gpuprim_status kernel_adopt(struct user *user, struct lang_kernel *code, const char *source, size_t source_bytes,
@@ -66,57 +55,6 @@ void kernel_release(struct kernel *kernel) {
   }
 }
 
-static gpuprim_status write_source(struct program_job *build, char **source, size_t *size, struct command *command) {
-  struct backend *backend = build->all->backend;
-  FILE *text = open_memstream(source, size);
-  gpuprim_status status = text ? backend->table->emit(backend, &build->recipe, text, command, &build->job.error) : 0;
-  if (!text || (ferror(text) | fclose(text)))
-    status = FAIL(&build->job.error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a program's source");
-  return status;
-}
-
-static gpuprim_status load(struct program_job *build, const void *image, size_t image_bytes, struct error *error) {
-  struct backend *backend = build->all->backend;
-  build->image_bytes = image_bytes;
-  return backend->table->load(backend, &build->recipe, image, image_bytes, &build->loaded, error);
-}
-
-static bool load_from_disk(struct program_job *build, const struct cache_key *key) {
-  size_t image_bytes;
-  void *image = cache_find(build->all->cache, key, &image_bytes);
-  const bool loaded = image && !load(build, image, image_bytes, &(struct error){0});
-  free(image);
-  return loaded;
-}
-
-static void load_or_compile(struct program_job *build, const struct command *command, const char *source,
-                            size_t source_bytes) {
-  const struct cache *cache = build->all->cache;
-  struct toolchain_limits limits = compiler_limits;
-  limits.abandoned = &build->program->abandoned;
-  struct cache_key key;
-  const bool has_key = cache_key(cache, build->program->key.owner, command, &limits, source, source_bytes, &key);
-  if (has_key && load_from_disk(build, &key))
-    return;
-  build->compiled = true;
-  void *image = NULL;
-  size_t image_bytes;
-  if (!toolchain_run(command, &limits, source, source_bytes, &image, &image_bytes, &build->job.error) &&
-      !load(build, image, image_bytes, &build->job.error) && has_key)
-    cache_keep(cache, &key, image, image_bytes, &build->cache_error);
-  free(image);
-}
-
-static void build_program(struct job *job) {
-  struct program_job *build = (struct program_job *)job;
-  struct command command = {0};
-  char *source = NULL;
-  size_t source_bytes;
-  if (!write_source(build, &source, &source_bytes, &command))
-    load_or_compile(build, &command, source, source_bytes);
-  free(source);
-}
-
 /* On the CPU it is a descriptor and some mappings. */
 static void charge(struct program *program, struct user *user) {
   program->user = user;
@@ -131,26 +69,20 @@ static void refund(const struct program *program) {
   quota_refund(program->user, QUOTA_HEAP_BYTES, program->size_bytes);
 }
 
-static void finish_program(struct job *job) {
-  struct program_job *build = (struct program_job *)job;
+static void finish_program(struct build *done) {
+  struct program_job *build = (struct program_job *)done;
   struct program *program = build->program;
   build->all->compiling--;
   build->holder->user->compiling--;
   program->compiling = false;
   program->abandoned = false;
-  program->loaded = build->loaded;
-  quota_charge(program->user, QUOTA_HEAP_BYTES, program->size_bytes = build->image_bytes);
-  program->error = job->error;
+  program->loaded = build->build.loaded;
+  quota_charge(program->user, QUOTA_HEAP_BYTES, program->size_bytes = build->build.image_bytes);
+  program->error = done->job.error;
   if (program->error.status)
     HASH_DEL(build->all->table, program);
   for (size_t i = 0; i < RECIPE_PARTS; i++)
     kernel_release(build->kernels[i]);
-  build->all->compiles += build->compiled;
-  build->all->disk_hits += !build->compiled && !program->error.status;
-  if (build->cache_error.status && !build->all->cache_has_failed) {
-    build->all->cache_has_failed = true;
-    log_line(LOG_WARNING, "compiled programs are not kept: %s", build->cache_error.message);
-  }
   program_release(program);
   holder_end_job(build->holder);
 }
@@ -172,7 +104,8 @@ static struct program *start_program(struct programs *all, struct holder *holder
     return NULL;
   program->key = *key;
   HASH_ADD_BYHASHVALUE(hh, all->table, key, sizeof *key, hash_of(key), program);
-  struct program_job *build = program->hh.tbl ? job_new(all->jobs, sizeof *build, build_program, finish_program) : NULL;
+  struct program_job *build =
+      program->hh.tbl ? build_new(all->builder, sizeof *build, recipe, key->owner, &program->abandoned) : NULL;
   if (!build) {
     if (program->hh.tbl)
       HASH_DEL(all->table, program);
@@ -187,17 +120,16 @@ static struct program *start_program(struct programs *all, struct holder *holder
   build->program = program;
   for (size_t i = 0; i < RECIPE_PARTS; i++)
     build->kernels[i] = kernel_retain(parts[i]);
-  build->recipe = *recipe;
   all->compiling++;
   holder->user->compiling++;
   holder_begin_job(holder);
-  job_start(&build->job);
+  build_start(&build->build, finish_program);
   return program;
 }
 
 /* One for each core that the daemon may run on. A user who is not alone gets half. */
 static bool admits_compile(const struct programs *all, const struct holder *holder) {
-  const unsigned most = MIN(MAX(all->cores, LEAST_COMPILES), BUSY_JOBS);
+  const unsigned most = MIN(MAX(all->builder->cores, LEAST_COMPILES), BUSY_JOBS);
   return holder_admits_job(holder) && all->compiling < most &&
          holder->user->compiling < most >> user_has_company(holder->user);
 }
@@ -229,11 +161,6 @@ gpuprim_status programs_find(struct programs *all, struct holder *holder, const 
   return GPUPRIM_OK;
 }
 
-static void unload_program(struct job *job) {
-  const struct program_job *unload = (struct program_job *)job;
-  unload->all->backend->table->unload(unload->all->backend, unload->loaded);
-}
-
 static void *forget_oldest(struct programs *programs) {
   struct program *oldest = programs->idle;
   void *loaded = oldest->loaded;
@@ -258,16 +185,11 @@ void program_release(struct program *program) {
     return;
   }
   DL_APPEND(programs->idle, program);
-  struct program_job *unload;
-  if (++programs->idle_count > IDLE_PROGRAMS &&
-      (unload = job_new(programs->jobs, sizeof *unload, unload_program, NULL))) {
-    unload->all = programs;
-    unload->loaded = forget_oldest(programs);
-    job_start(&unload->job);
-  }
+  if (++programs->idle_count > IDLE_PROGRAMS && builder_unload(programs->builder, programs->idle->loaded))
+    forget_oldest(programs);
 }
 
 void programs_free(struct programs *programs) {
   while (programs->idle)
-    programs->backend->table->unload(programs->backend, forget_oldest(programs));
+    builder_unload_now(programs->builder, forget_oldest(programs));
 }

@@ -1,11 +1,10 @@
-/* Programs that are compiled at run time, known by their content and shared by all clients of a user. Each takes one
- * way: text, the cache on disk or else a compiler in a child process, and the back end's `load`. */
+/* Programs that requests cannot run without, known by their content and shared by all clients of a user. */
 #ifndef GPUPRIM_SERVER_OBJECTS_PROGRAMS_H
 #define GPUPRIM_SERVER_OBJECTS_PROGRAMS_H
 
 #include "server/objects/account.h"
+#include "server/objects/builder.h"
 #include "server/objects/user.h"
-#include "server/system/cache.h"
 
 enum {
   DIGEST_BYTES = 32,
@@ -43,16 +42,12 @@ struct program {
 };
 
 struct programs {
-  struct backend *backend;
-  struct jobs *jobs;
-  const struct cache *cache;
-  unsigned cores, compiling;
+  struct builder *builder;
+  unsigned compiling;
   struct program *table;
   struct program *idle; /* those that no request holds, the longest unused first */
   unsigned idle_count;
-  uint64_t compiles; /* not counting the programs that came from the disk */
-  uint64_t hits, disk_hits;
-  bool cache_has_failed; /* which is logged once */
+  uint64_t hits;
 };
 
 /* Takes over `code`, which was compiled from `source`, and frees it on a failure. */

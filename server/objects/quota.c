@@ -12,7 +12,7 @@ enum {
   SPARED_PART = 16,    /* of what the others leave */
   OVERDRAFT_PART = 64, /* of the heap */
   QUEUE_STEP_BYTES = 1 << 20,
-  WORKING_DESCRIPTORS = 512, /* for compilers, idle programs, and monitors in seats */
+  WORKING_DESCRIPTORS = 768, /* for compilers, idle and hot programs, and monitors in seats */
   DEFAULT_MAPPINGS = 65530,
 };
 

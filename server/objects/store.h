@@ -5,6 +5,7 @@
 #include "server/objects/account.h"
 #include "server/objects/expressions.h"
 #include "server/objects/host_memory.h"
+#include "server/objects/hot_programs.h"
 #include "server/objects/names.h"
 #include "server/objects/programs.h"
 #include "server/objects/user.h"
@@ -14,7 +15,9 @@ struct store {
   struct users users;
   struct accounts accounts;
   struct host_memories host;
+  struct builder builder;
   struct programs programs;
+  struct hot_programs hot_programs;
   struct expressions expressions;
   struct names names;
 };
@@ -24,7 +27,8 @@ static inline void store_open(struct store *store, struct backend *backend, uv_l
                               unsigned cores) {
   store->jobs.loop = loop;
   store->accounts = (struct accounts){.backend = backend, .jobs = &store->jobs};
-  store->programs = (struct programs){.backend = backend, .jobs = &store->jobs, .cache = cache, .cores = cores};
+  store->builder = (struct builder){.backend = backend, .jobs = &store->jobs, .cache = cache, .cores = cores};
+  store->programs.builder = store->hot_programs.builder = &store->builder;
   expressions_open(&store->expressions);
   host_memories_open(&store->host, backend, &store->jobs, &store->users);
 }

@@ -33,8 +33,9 @@ struct user {
   uint64_t queue_credit_bytes, overdraft_bytes;  /* of heap_bytes; see quota.h */
   uint64_t published_bytes[2], removed_bytes[2]; /* of its device and its host memory */
   uint64_t leaving_host_bytes;
-  struct host_memory *mapped;                          /* that only mappings keep */
-  uint64_t minute_ns;                                  /* since when `compiles` counts */
+  struct host_memory *mapped;           /* that only mappings keep */
+  uint64_t minute_ns;                   /* since when `compiles` counts */
+  uint64_t hot_minute_ns, hot_compiles; /* likewise, those in the background that its requests have set off */
   uint64_t past_requests, past_failures, past_busy_ns; /* of its clients that have ended */
   unsigned seats, jobs, compiling;
   unsigned shares[2], lanes;   /* the scheduler's: its clients with small and with large work, and their large lanes */

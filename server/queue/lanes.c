@@ -4,6 +4,8 @@
 #include "server/queue/queue.h"
 #include "server/queue/stream.h"
 
+enum { LONG_EXPRESSION_NS = 100000000, ESTIMATE_MARGIN = 64 };
+
 bool lanes_are_hurried(const struct queue *queue) {
   return queue->lanes.in_flight && queue->options.spin_us && has_free_core(&queue->crowd);
 }
@@ -43,12 +45,18 @@ uint64_t lanes_submit(struct queue *queue, unsigned index) {
   return flight->cost_ns;
 }
 
-/* Of its loop kernels, but for merged ones, which are known to be short. */
+/* Of its loop kernels and long expressions, but for merged ones, which are known to be short. An expression was taken
+ * on an estimate, which other lanes' work and slow arguments can prove far too low. */
 static uint64_t time_limits_ns(const struct flight *flight) {
   uint64_t sum_ns = 0;
-  for (uint32_t i = 0; i < flight->count; i++)
-    if (flight->operations[i]->kind == OPERATION_LOOP && !request_of(flight->operations[i])->plan.merged_ns)
-      sum_ns += flight->operations[i]->loop.time_limit_ms * NS_PER_MS;
+  for (uint32_t i = 0; i < flight->count; i++) {
+    const struct operation *operation = flight->operations[i];
+    const struct plan *plan = &request_of(flight->operations[i])->plan;
+    if (operation->kind == OPERATION_LOOP && !plan->merged_ns)
+      sum_ns += operation->loop.time_limit_ms * NS_PER_MS;
+    else if (operation->kind == OPERATION_EVALUATE && plan->cost_ns > LONG_EXPRESSION_NS)
+      sum_ns += plan->cost_ns * ESTIMATE_MARGIN;
+  }
   return sum_ns;
 }
 

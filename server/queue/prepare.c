@@ -105,6 +105,9 @@ bool request_prepare(struct request *request) {
   bool zeroed;
   if (request->plan.needs_program && !request_compile(request))
     return false;
+  if (request->plan.gains_by_program && !request->plan.needs_program && !request->plan.merged_ns &&
+      !request_find_hot_program(request))
+    return false;
   if (request->plan.scratch_bytes && !request->scratch.address &&
       !request_allocate(request, request->plan.scratch_bytes, &request->scratch, &zeroed))
     return false;

@@ -70,6 +70,7 @@ void request_free(struct request *request) {
     free(request->uses);
   account_release(&request->scratch);
   program_release(request->program);
+  hot_program_release(request->hot_program);
   kernel_release(request->kernel);
   kernel_release(request->functions[0]);
   kernel_release(request->functions[1]);
@@ -163,4 +164,15 @@ bool request_compile(struct request *request) {
     return stream_park(request->stream, &session->queue->job_waiters);
   request->operation.program = request->program->loaded;
   return !request->program->error.status || request_fail(request, &request->program->error);
+}
+
+bool request_find_hot_program(struct request *request) {
+  struct session *session = request->stream->session;
+  struct queue *queue = session->queue;
+  const struct hot_use use = {&request->plan, request->expression, session->user, queue->now_ns};
+  if (!hot_programs_use(&queue->store->hot_programs, &use, &request->hot_program))
+    return stream_park(request->stream, &queue->job_waiters);
+  request->plan.gains_by_program = false; /* a request may be started again, and counts once */
+  request->operation.program = request->hot_program ? request->hot_program->loaded : NULL;
+  return true;
 }

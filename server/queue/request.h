@@ -57,6 +57,7 @@ struct request {
   struct kernel *kernel, *functions[2]; /* those of plan.recipe */
   struct known_expression *expression;
   struct program *program;
+  struct hot_program *hot_program;
   void *block; /* from malloc: inline data, a loop kernel's launch, or a reply */
 
   unsigned use_count;
@@ -95,6 +96,9 @@ bool request_allocate(struct request *request, uint64_t size_bytes, struct alloc
 
 /* A step of a start: gives it the program that its plan names. */
 bool request_compile(struct request *request);
+
+/* A step of a start: gives it the program that it gains by, if that is loaded. */
+bool request_find_hot_program(struct request *request);
 
 static inline bool uses_overlap(const struct use *a, const struct use *b) {
   return a->buffer == b->buffer && a->begin < b->end && b->begin < a->end && a->begin < a->end && b->begin < b->end;

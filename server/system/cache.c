@@ -17,6 +17,7 @@ enum {
   HASH_BYTES = crypto_generichash_BYTES,
   KEY_LETTERS = 2 * HASH_BYTES,
   DRAFT_LETTERS = KEY_LETTERS + 8,
+  GIVES_WAY = 'x',    /* in place of a name's first digit */
   BLOCK_BYTES = 4096, /* a file counts as whole blocks, which bounds their number too */
 };
 _Static_assert(sizeof(struct cache_key) == KEY_LETTERS + 1, "a key is a digest in hexadecimal");
@@ -91,6 +92,8 @@ bool cache_key(const struct cache *cache, uint64_t owner, const struct command *
   return true;
 }
 
+void cache_key_give_way(struct cache_key *key) { key->name[0] = GIVES_WAY; }
+
 static void seal(const struct cache_key *key, const void *image, size_t image_bytes, unsigned char *digest) {
   crypto_generichash(digest, HASH_BYTES, image, image_bytes, (const unsigned char *)key->name, KEY_LETTERS);
 }
@@ -152,13 +155,15 @@ struct entry {
 
 /* A draft that a crash has left ages and goes as any other file does. What others have put there stays. */
 static int is_ours(const struct dirent *entry) {
-  const size_t letters = strspn(entry->d_name, "0123456789abcdef");
+  const size_t mark = entry->d_name[0] == GIVES_WAY, letters = mark + strspn(entry->d_name + mark, "0123456789abcdef");
   return !entry->d_name[letters] && (letters == KEY_LETTERS || letters == DRAFT_LETTERS);
 }
 
-static int newest_first(const void *first, const void *second) {
-  const double a = ((const struct entry *)first)->time_s, b = ((const struct entry *)second)->time_s;
-  return (a < b) - (a > b);
+static bool gives_way(const struct entry *entry) { return entry->name[0] == GIVES_WAY; }
+
+static int dearest_first(const void *first, const void *second) {
+  const struct entry *a = first, *b = second;
+  return gives_way(a) != gives_way(b) ? gives_way(a) - gives_way(b) : (a->time_s < b->time_s) - (a->time_s > b->time_s);
 }
 
 static uint64_t in_blocks(uint64_t size_bytes) { return (size_bytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES; }
@@ -177,10 +182,13 @@ static void evict(const struct cache *cache, int folder) {
           (struct entry){names[i]->d_name, (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec,
                          in_blocks((uint64_t)status.st_size)};
   if (entries)
-    qsort(entries, count, sizeof *entries, newest_first);
-  for (uint64_t i = 0, total_bytes = 0; i < count; i++)
-    if ((total_bytes += entries[i].size_bytes) > cache->limit_bytes)
+    qsort(entries, count, sizeof *entries, dearest_first);
+  for (uint64_t i = 0, total_bytes = 0, giving_bytes = 0; i < count; i++) {
+    total_bytes += entries[i].size_bytes;
+    giving_bytes += gives_way(&entries[i]) ? entries[i].size_bytes : 0;
+    if (total_bytes > cache->limit_bytes || giving_bytes > cache->limit_bytes / 4)
       unlinkat(folder, entries[i].name, 0);
+  }
   for (int i = 0; i < found; i++)
     free(names[i]);
   free((void *)names);
@@ -189,7 +197,7 @@ static void evict(const struct cache *cache, int folder) {
 
 gpuprim_status cache_keep(const struct cache *cache, const struct cache_key *key, const void *image, size_t image_bytes,
                           struct error *error) {
-  if (in_blocks(image_bytes + HASH_BYTES) > cache->limit_bytes)
+  if (in_blocks(image_bytes + HASH_BYTES) > cache->limit_bytes / (key->name[0] == GIVES_WAY ? 4 : 1))
     return GPUPRIM_OK; /* it would push out all the others, and then go too */
   int folder;
   TRY(open_folder(cache, true, &folder, error));

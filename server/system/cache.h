@@ -25,6 +25,10 @@ gpuprim_status cache_prepare(const struct cache *cache, struct error *error);
 bool cache_key(const struct cache *cache, uint64_t owner, const struct command *command,
                const struct toolchain_limits *limits, const char *source, size_t source_bytes, struct cache_key *key);
 
+/* Marks the key as that of a program which only makes work quicker. Those take at most a quarter of the limit, and no
+ * room that another needs. */
+void cache_key_give_way(struct cache_key *key);
+
 /* The image, for free(), or NULL. */
 void *cache_find(const struct cache *cache, const struct cache_key *key, size_t *image_bytes);
 

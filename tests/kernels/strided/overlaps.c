@@ -55,7 +55,7 @@ Test(overlaps, are_found_exactly_within_small_operands_and_between_them) {
       cr_assert_fail("seed %" PRIu64 ": within", seed);
     if (begins[0] > highests[1] || begins[1] > highests[0])
       continue;
-    if (overlap_between(&operands[0], &operands[1], highests[1] - begins[0]) !=
+    if (overlap_between(&operands[0], &operands[1], highests[1] - begins[0], &(unsigned){0}) !=
         (between ? OVERLAP_FOUND : OVERLAP_NONE))
       cr_assert_fail("seed %" PRIu64 ": between", seed);
     ++*(between ? &shared : &apart);
@@ -68,7 +68,7 @@ static enum overlap between(struct layout one, struct layout other, uint64_t oth
   for (uint32_t i = 0; i < other.rank; i++)
     highest += (uint64_t)other.strides[i] * (other.shape[i] - 1);
   return overlap_between(&(struct operand){.type = GPUPRIM_F32, .layout = &one},
-                         &(struct operand){.type = GPUPRIM_F32, .layout = &other}, 4 * highest + 3);
+                         &(struct operand){.type = GPUPRIM_F32, .layout = &other}, 4 * highest + 3, &(unsigned){0});
 }
 
 Test(overlaps, slices_of_huge_arrays_are_decided) {
