@@ -12,8 +12,8 @@ namespace gpuprim {
 constexpr int BATCH = 8;
 
 // Each word holds an element in its low bytes. After a conversion its low half is also that element's value type.
-struct Batch {
-  u64 of[BATCH];
+template <int COUNT> struct Elements {
+  u64 of[COUNT];
 
   template <class Change> __device__ void change(Change change) {
 #pragma unroll
@@ -72,19 +72,22 @@ struct Batch {
   }
 };
 
+using Batch = Elements<BATCH>;
+using Single = Elements<1>; // a call with a whole batch would push its caller's values out of their registers
+
 inline __device__ const general_kind &kind() { return of_block<general_kind>(); }
 
-inline __device__ __noinline__ Batch convert_apart(general_type from, general_type to, Batch x) {
+template <class Some> __device__ __noinline__ Some convert_apart(general_type from, general_type to, Some x) {
   x.widen(from);
   x.narrow(from, to);
   return x;
 }
 
-inline __device__ Batch convert(general_type from, general_type to, Batch x) {
+template <class Some> __device__ Some convert(general_type from, general_type to, Some x) {
   return from.type == to.type && from.size >= 4 ? x : convert_apart(from, to, x);
 }
 
-inline __device__ Batch to_outputs(Batch x) {
+template <class Some> __device__ Some to_outputs(Some x) {
   return kind().accumulator.type == kind().out.type ? x : convert_apart(kind().accumulator, kind().out, x);
 }
 

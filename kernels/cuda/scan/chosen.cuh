@@ -10,12 +10,6 @@
 
 namespace gpuprim {
 
-// The block's one variable of a type. Functions that are not inlined find it here, at a known address.
-template <class T> __device__ T &of_block() {
-  __shared__ T variable;
-  return variable;
-}
-
 // Any value, in its first bytes.
 template <int BYTES> struct Untyped {
   unsigned words[BYTES / 4];

@@ -29,10 +29,6 @@ __device__ void begin(const general_kind &given) {
   of_block<general_kind>() = given, of_block<scan_method>() = given.method;
 }
 
-template <class Visit> __device__ void with_size(unsigned size, Visit visit) {
-  size == 4 ? visit(u32()) : size == 8 ? visit(u64()) : size == 1 ? visit(u8()) : visit(u16());
-}
-
 __device__ long long directed(u64 offset) { return kind().reverse ? -offset : offset; }
 
 __device__ char *address_of(const void *origin, general_type type, u64 offset) {
@@ -40,7 +36,7 @@ __device__ char *address_of(const void *origin, general_type type, u64 offset) {
 }
 
 __device__ __noinline__ void store_one(void *out, u64 index, u64 value) {
-  store_bits(address_of(out, kind().out, index), kind().out.size, 0, to_outputs({{value}}).of[0]);
+  store_bits(address_of(out, kind().out, index), kind().out.size, 0, to_outputs(Single{{value}}).of[0]);
 }
 
 __device__ void share(doubts noted) {
@@ -60,7 +56,7 @@ template <class S> __device__ __noinline__ typename S::T init_at(int slot) {
     type = kind().inits;
     bits = load_bits(address_of(task.inits, type, own ? line : 0), type.size, 0);
   }
-  const u64 value = convert(type, kind().accumulator, {{bits}}).of[0];
+  const u64 value = convert(type, kind().accumulator, Single{{bits}}).of[0];
   typename S::T init = {};
   memcpy(&init, &value, sizeof init < sizeof value ? sizeof init : sizeof value);
   S::choose([&](auto method) {
@@ -134,24 +130,20 @@ template <int FIRST, int LAST, int ITEM_BYTES, int TOTAL_BYTES> __device__ __noi
 // Between the arrays and the items, a batch at a time from step `first` on.
 class Mover {
   const scan_task &task = work().task;
+  const Tile<true, true> &tile = work().tile;
   const int steps = Spots::steps_for(kind().item_bytes);
   const Spots spots = {task.layout, kind().item_bytes, work().spots};
 
   // Calls visit(k, element) for those that are no padding.
   template <class Visit>
   __device__ void each_element(const void *array, general_type type, int first, Visit visit) const {
-    char *const origin = address_of(array, type, work().tile.first + spots.first_offset());
-    long long offsets[BATCH];
-    unsigned present = 0;
-    spots.each_element<BATCH>(work().tile, first, [&](int k, u64 offset) {
-      offsets[k] = directed(offset);
-      present |= unsigned(first + k < steps) << k;
-    });
+    char *const origin = address_of(array, type, tile.first + spots.first_offset());
+    const long long direction = directed(1);
     with_size(type.size, [&](auto element) {
-#pragma unroll
-      for (int k = 0; k < BATCH; k++)
-        if (present >> k & 1)
-          visit(k, reinterpret_cast<decltype(element) *>(origin)[offsets[k]]);
+      spots.each_element<BATCH>(tile, first, [&](int k, u64 offset) {
+        if (k < BATCH / 2 || steps >= BATCH)
+          visit(k, reinterpret_cast<decltype(element) *>(origin)[direction * i64(offset)]);
+      });
     });
   }
 
@@ -160,13 +152,15 @@ class Mover {
     const auto all = [&](auto value) {
 #pragma unroll
       for (int k = 0; k < BATCH; k++)
-        if (first + k < steps)
+        if (k < BATCH / 2 || steps >= BATCH)
           visit(k, work().items.at<decltype(value)>(spots.byte(first + k) + of_decay * sizeof value));
     };
     kind().accumulator.size == 8 ? all(u64()) : all(u32());
   }
 
 public:
+  __device__ void prepare() const { spots.prepare(kind().item_bytes); }
+
   __device__ void load() const {
 #pragma unroll 1
     for (int of_decay = 0; of_decay <= kind().recurs; of_decay++)
@@ -196,7 +190,6 @@ public:
   }
 
   __device__ void store_ends() const {
-    const auto &tile = work().tile;
     for (unsigned own = threadIdx.x; own < 1U << (task.layout.tile_bits - tile.span_bits); own += SCAN_THREADS) {
       const unsigned slot = own << tile.span_bits | (tile.places - 1),
                      byte = StagedTile::byte_of(slot, kind().item_bytes);
@@ -207,6 +200,10 @@ public:
     }
   }
 };
+
+// Apart, or what the compiler takes out of the loop over the tiles would crowd the registers.
+__device__ __noinline__ void load_items() { Mover().load(); }
+__device__ __noinline__ void store_items() { kind().reduces ? Mover().store_ends() : Mover().store(); }
 
 __device__ void cut_to_length(scan_task &task) {
   const u64 length = *task.length, skipped = kind().reverse ? task.layout.length - length : 0;
@@ -272,7 +269,7 @@ extern "C" __global__ __launch_bounds__(SCAN_THREADS,
       cut_to_length(task);
   }
   __syncthreads();
-  const Mover mover;
+  Mover().prepare();
   const Tickets tickets = {task.board};
   for (unsigned next = tickets.first();;) {
     if (threadIdx.x == 0 && (work().taken = next) < task.board.tiles)
@@ -280,16 +277,14 @@ extern "C" __global__ __launch_bounds__(SCAN_THREADS,
     __syncthreads();
     if (work().taken >= task.board.tiles)
       break;
-    mover.load();
+    load_items();
     __syncthreads();
 #define SCAN_FAMILY(first, last, ...) its_kind.method <= (last) ? scan_items<first, last, __VA_ARGS__>():
     METHOD_FAMILIES(SCAN_FAMILY) void();
     __syncthreads();
     next = tickets.next();
-    if (given.pass != PASS_TRY_DRY && !its_kind.reduces)
-      mover.store();
-    else if (given.pass != PASS_TRY_DRY && work().tile.index + 1 == task.layout.line_tiles)
-      mover.store_ends();
+    if (given.pass != PASS_TRY_DRY && (!its_kind.reduces || work().tile.index + 1 == task.layout.line_tiles))
+      store_items();
     __syncthreads();
   }
   // Only a try may, or the blocks of a later launch could disagree on whether to run.

@@ -39,6 +39,12 @@ cudaError_t scan_read_length(const struct operation *operation, struct scan_task
   return operation->scan.reduces ? scan_collect(operation, NULL, NULL, stream) : cudaSuccess;
 }
 
+cudaError_t scan_copy_length(const struct operand *length, uint64_t most, void *memory, cudaStream_t stream) {
+  struct marking marking = marking_of(&(struct scan){.length = most}, length, NULL);
+  marking.length = memory;
+  return launch(read_length_kernel, &marking, 1, stream);
+}
+
 static uint64_t infinity_of(gpuprim_type type) {
   static const uint64_t bits[] = {
       [GPUPRIM_F16] = 0x7c00, [GPUPRIM_BF16] = 0x7f80, [GPUPRIM_F32] = 0x7f800000, [GPUPRIM_F64] = 0x7ff0000000000000};

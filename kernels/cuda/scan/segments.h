@@ -15,6 +15,9 @@ uint64_t scan_heads_bytes(const struct scan *scan, const struct scan_task *task)
 cudaError_t scan_read_length(const struct operation *operation, struct scan_task *task, void *memory, uint64_t *failure,
                              cudaStream_t stream);
 
+/* Puts a length in `memory`, as a u64 from 0 to `most`. */
+cudaError_t scan_copy_length(const struct operand *length, uint64_t most, void *memory, cudaStream_t stream);
+
 /* Sets the task's heads, which are put in `memory`. Bad offsets set *failure. */
 cudaError_t scan_mark_heads(const struct scan *scan, struct scan_task *task, void *memory, uint64_t *failure,
                             cudaStream_t stream);

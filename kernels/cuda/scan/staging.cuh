@@ -59,9 +59,11 @@ public:
     Spot steps[sizeof(StagedTile) / SCAN_THREADS / 4];
   };
 
-  // A __syncthreads must follow.
   __device__ Spots(const scan_layout &shape, unsigned item_bytes, Memory &shared)
-      : layout(shape), memory(shared), own(spot(threadIdx.x, item_bytes)) {
+      : layout(shape), memory(shared), own(spot(threadIdx.x, item_bytes)) {}
+
+  // For all threads, once. A __syncthreads must follow.
+  __device__ void prepare(unsigned item_bytes) const {
     if (threadIdx.x < steps_for(item_bytes))
       memory.steps[threadIdx.x] = spot(threadIdx.x * SCAN_THREADS, item_bytes);
   }
@@ -124,7 +126,9 @@ public:
 
   // A __syncthreads must follow.
   __device__ Staging(const scan_task &its_task, Memory &shared)
-      : task(its_task), items(shared.items), spots(task.layout, sizeof(Item), shared.spots) {}
+      : task(its_task), items(shared.items), spots(task.layout, sizeof(Item), shared.spots) {
+    spots.prepare(sizeof(Item));
+  }
 
   __device__ void load(Part<S> &part) const {
     typename S::In xs[STEPS] = {};

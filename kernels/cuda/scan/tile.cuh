@@ -19,6 +19,17 @@ inline __device__ unsigned lane_index() { return threadIdx.x % 32; }
 // The shuffle tells the compiler that branches on it keep the warp together.
 inline __device__ unsigned warp_index() { return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0); }
 
+// The block's one variable of a type. Functions that are not inlined find it here, at a known address.
+template <class T> __device__ T &of_block() {
+  __shared__ T variable;
+  return variable;
+}
+
+// Calls visit(an unsigned integer of so many bytes).
+template <class Visit> __forceinline__ __device__ void with_size(unsigned size, Visit visit) {
+  size == 4 ? visit(u32()) : size == 8 ? visit(u64()) : size == 1 ? visit(u8()) : visit(u16());
+}
+
 // Applies a shuffle of words to anything.
 template <class T, class Shuffle> __device__ T shuffle_words(T x, Shuffle shuffle) {
   unsigned words[(sizeof x + 3) / 4] = {};
