@@ -1,6 +1,7 @@
 /* The CPU back end. Each lane is a thread that sleeps until it has a launch, and the lanes share one set of workers. A
  * launch that is over sooner than a thread wakes runs at once in `submit`, if its lane is idle. */
 #include "kernels/backend.h"
+#include "kernels/cpu/expression/evaluate.h"
 #include "kernels/cpu/host/library.h"
 #include "kernels/cpu/host/memory.h"
 #include "kernels/cpu/loop.h"
@@ -69,6 +70,8 @@ static uint64_t contiguous_ns(const struct operation *operation) {
 }
 
 static uint64_t cost_ns(const struct operation *operation) {
+  if (operation->kind == OPERATION_EVALUATE)
+    return cpu_evaluation_cost_ns(operation->evaluation);
   return contiguous_ns(operation) + (operation->in.layout || operation->out.layout ? scattered_ns(operation) : 0);
 }
 
@@ -99,6 +102,7 @@ static void run_operation(struct workers *workers, struct operation *operation) 
     (scan_is_strided(operation) ? run_staged : cpu_scan_run)(workers, operation);
     break;
   case OPERATION_EVALUATE:
+    cpu_evaluate(workers, operation);
     break;
   case OPERATION_STRIDED:
     cpu_strided_run(workers, operation);

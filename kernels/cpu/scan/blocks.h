@@ -31,7 +31,7 @@ const struct block_functions *avx2_block_functions(gpuprim_type accumulator, gpu
 /* The fastest that this processor runs. All give the same bits. */
 static inline const struct block_functions *block_functions(gpuprim_type accumulator, gpuprim_op op) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2"))
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     return avx2_block_functions(accumulator, op);
 #endif
   return portable_block_functions(accumulator, op);
