@@ -1,0 +1,154 @@
+#include "tests/kernels/expression/compiled.h"
+
+#include "tests/kernels/scan/support.h"
+#include "tests/support/clients.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+enum { MOST_AT_ONCE = 16 };
+
+static struct test_daemon own;
+static gpuprim_stream *streams[MOST_AT_ONCE];
+static struct trial *sent[MOST_AT_ONCE];
+static size_t sent_count;
+
+static uint64_t metric(const char *name) {
+  char *text, start[64];
+  assert_ok(gpuprim_get_metrics(gpu, &text, NULL));
+  snprintf(start, sizeof start, "\ngpuprim_%s{", name);
+  const char *line = strstr(text, start);
+  cr_assert(line, "there is no metric %s", name);
+  const uint64_t value = strtoull(strchr(line, '}') + 1, NULL, 10);
+  free(text);
+  return value;
+}
+
+void compiling_start(void) {
+  if (!testing_on_gpu())
+    cr_skip_test("the CPU compiles no expressions");
+  own = daemon_start((const char *[]){"--compile-after=0", NULL});
+  gpu = daemon_connect(&own);
+  for (size_t i = 0; i < MOST_AT_ONCE; i++)
+    streams[i] = new_stream(gpu);
+}
+
+void compiling_check(void) {
+  static uint64_t known_failures;
+  for (size_t i = 0; i < sent_count; i++)
+    trial_check(sent[i]);
+  const uint64_t failures = metric("hot_program_failures_total");
+  for (size_t i = 0; i < sent_count; i++) {
+    if (failures > known_failures) {
+      char *description = trial_describe(sent[i]);
+      cr_expect_fail("a compile failed, perhaps of this:\n%s", description);
+      free(description);
+    }
+    trial_free(sent[i]);
+  }
+  known_failures = failures;
+  sent_count = 0;
+}
+
+void compiling_send(const struct program *program, struct shape shape, uint64_t seed, struct trial_options options) {
+  if (!is_wanted(seed))
+    return;
+  if (sent_count == MOST_AT_ONCE)
+    compiling_check();
+  options.gpu = gpu;
+  options.stream = streams[sent_count];
+  sent[sent_count] = trial_make(program, shape, seed, options);
+  trial_send(sent[sent_count++], false);
+}
+
+void compiling_stop(void) {
+  compiling_check();
+  cr_expect(metric("hot_program_uses_total") || !is_wanted(UINT64_MAX), "no compiled program was used");
+  gpuprim_disconnect(gpu);
+  daemon_stop(&own);
+}
+
+/* Small requests are merged, and never compiled. */
+static uint64_t large_enough(void) { return 80000 + scaled_elements(320000); }
+
+/* A back end may compile a program for each kind of shape, so there are few of both. */
+static void try_compiled(enum form form) {
+  static const struct {
+    enum arrangement arrangement;
+    uint64_t length;
+  } kinds[] = {{AS_ROWS, 1 << 18}, {AS_ROWS, 1024},      {AS_COLUMNS, 5000}, {AS_ROWS, 17}, {AS_ROWS, 5000},
+               {AS_COLUMNS, 8},    {IN_THE_MIDDLE, 100}, {SCATTERED, 1025},  {AS_ROWS, 100}};
+  const uint64_t programs = (uint64_t)ceil(2 * USUAL_PROGRAMS * test_scale()) + 1;
+  compiling_start();
+  for (uint64_t kind = 0; kind < LENGTH(kinds); kind++)
+    for (uint64_t number = 0; number < programs; number++) {
+      uint64_t seed = 40000 + 100 * number + kind, dice = seed;
+      const bool is_usual = number % 2 && number / 2 < USUAL_PROGRAMS;
+      const struct program program =
+          is_usual ? usual_program(form, (unsigned)(number / 2 + 1) % USUAL_PROGRAMS) : random_program_of(form, 40000 + number);
+      const uint64_t length = MIN(kinds[kind].length, large_enough());
+      compiling_send(&program, arranged(form, kinds[kind].arrangement, howmany(large_enough(), length), length, &dice),
+                     seed, (struct trial_options){.is_tidy = is_usual && !one_in(&dice, 4)});
+    }
+  if (test_scale() >= 1) {
+    const struct program widest = widest_program(form, GPUPRIM_F32);
+    compiling_send(&widest, (struct shape){2, has_lines(form) ? 2 : 0, {100, 1000}}, 49999, (struct trial_options){0});
+  }
+  compiling_stop();
+}
+
+#define COMPILED_TEST(E, name)                                                                                         \
+  Test(compiled, name##_programs_follow_the_definition) { try_compiled(FORM_##E); }
+TestSuite(compiled, .timeout = 280);
+FORMS(COMPILED_TEST)
+
+/* The daemon looks for gpuprim-nvrtc beside itself, and for cc in $PATH. So a copy in an empty folder has neither. */
+static void start_without_compilers(void) {
+  char folder[] = "/tmp/gpuprim-alone-XXXXXX", copy[sizeof folder + 16], name[PATH_MAX];
+  cr_assert(mkdtemp(folder));
+  snprintf(copy, sizeof copy, "%s/gpuprimd", folder);
+  const int from = open(program_path("gpuprimd"), O_RDONLY | O_CLOEXEC);
+  const int to = open(copy, O_WRONLY | O_CREAT | O_CLOEXEC, 0700);
+  cr_assert(from >= 0 && to >= 0);
+  while (sendfile(to, from, NULL, INT_MAX) > 0)
+    continue;
+  close(from);
+  close(to);
+  char *end = name;
+  for (const char *slash = program_path(""); (slash = strchr(slash, '/')); slash++)
+    end = stpcpy(end, "../");
+  stpcpy(end, copy);
+  setenv("PATH", folder, true);
+  own = daemon_start_program(name, (const char *[]){"--compile-after=0", NULL});
+  unlink(copy);
+  rmdir(folder);
+  gpu = daemon_connect(&own);
+}
+
+Test(compiled, every_form_works_with_no_compiler_on_the_machine) {
+  start_without_compilers();
+  for (uint64_t seed = 50000; seed < 50000 + 4 * FORM_COUNT; seed++) {
+    uint64_t dice = seed;
+    const enum form form = (enum form)(seed % FORM_COUNT);
+    const struct program program = random_program_of(form, seed);
+    const uint64_t lines = seed < 50000 + FORM_COUNT ? large_enough() / 4000 : 3;
+    trial_run(&program, arranged(form, seed / FORM_COUNT % ARRANGEMENTS, lines, 1000, &dice), seed,
+              (struct trial_options){.gpu = gpu});
+  }
+  cr_expect_eq(metric("hot_program_uses_total"), 0);
+
+  gpuprim_kernel *kernel;
+  const gpuprim_arg out = {device_view(gpu, GPUPRIM_I32, 1, NULL), {0}};
+  gpuprim_status status = gpuprim_kernel_create(
+      gpu, &kernel, "kernel void k(int a[1]) { forall (int i = 0; i < 1; i++) a[i] = 1; }", NULL, NULL);
+  status = status ? status : gpuprim_launch(gpu, kernel, &out, 1, NULL, NULL);
+  cr_expect_eq(status, GPUPRIM_UNSUPPORTED, "a loop kernel should have found no compiler: %s", gpuprim_last_error());
+  gpuprim_disconnect(gpu);
+  daemon_stop(&own);
+}
