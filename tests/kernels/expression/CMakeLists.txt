@@ -1,7 +1,7 @@
 add_library(gpuprim_test_definition STATIC definition.c elements.c)
 target_link_libraries(gpuprim_test_definition PUBLIC gpuprim gpuprim_test_reference PkgConfig::CRITERION)
 # It takes most of these tests' time.
-target_compile_options(gpuprim_test_definition PRIVATE -g1 -fno-sanitize=all)
+target_compile_options(gpuprim_test_definition PRIVATE -O1 -g1 -fno-sanitize=all)
 
 gpuprim_add_test(expression
   SOURCES forms.c merged.c programs.c report.c shapes.c sweep.c compiled.c trial.c unfused.c

@@ -90,8 +90,8 @@ static void try_compiled(enum form form) {
     for (uint64_t number = 0; number < programs; number++) {
       uint64_t seed = 40000 + 100 * number + kind, dice = seed;
       const bool is_usual = number % 2 && number / 2 < USUAL_PROGRAMS;
-      const struct program program =
-          is_usual ? usual_program(form, (unsigned)(number / 2 + 1) % USUAL_PROGRAMS) : random_program_of(form, 40000 + number);
+      const struct program program = is_usual ? usual_program(form, (unsigned)(number / 2 + 1) % USUAL_PROGRAMS)
+                                              : random_program_of(form, 40000 + number);
       const uint64_t length = MIN(kinds[kind].length, large_enough());
       compiling_send(&program, arranged(form, kinds[kind].arrangement, howmany(large_enough(), length), length, &dice),
                      seed, (struct trial_options){.is_tidy = is_usual && !one_in(&dice, 4)});

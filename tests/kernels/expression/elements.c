@@ -20,14 +20,14 @@ static i32 get_i32(gpuprim_type type, uint64_t bits) { return (i32)get_i64(type,
 #define get_u32(type, bits) ((u32)(bits))
 #define get_u64(type, bits) (bits)
 #define get_f64(type, bits) f64_from_bits(bits)
-static f32 get_f32(gpuprim_type type, uint64_t bits) {
+static __attribute__((noinline)) f32 get_f32(gpuprim_type type, uint64_t bits) {
   return type == GPUPRIM_F32   ? f32_from_bits((u32)bits)
          : type == GPUPRIM_F16 ? load_f16((f16)bits)
                                : load_bf16((bf16)bits);
 }
 
 /* Every NaN is the positive quiet one, unless the step only moves bits. */
-static uint64_t put_f32(gpuprim_type type, f32 value, bool moves) {
+static __attribute__((noinline)) uint64_t put_f32(gpuprim_type type, f32 value, bool moves) {
   return type == GPUPRIM_F32   ? f32_bits(moves ? value : fn_settle_f32(value))
          : type == GPUPRIM_F16 ? f32_to_f16(value)
                                : f32_to_bf16(value);
