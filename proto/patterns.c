@@ -87,6 +87,9 @@ static bool learn(struct patterns *patterns, struct pattern *pattern, const char
     if ((marker < 0x80 || (marker >= 0xcc && marker <= 0xce)) &&
         !learn_number(patterns, pattern, size_bytes, at + digits, digits))
       return false;
+    for (size_t half = 4; marker == 0xcb && half <= digits; half += 4) /* a double, as two numbers */
+      if (!learn_number(patterns, pattern, size_bytes, at + half, 4))
+        return false;
     at += 1 + digits + (token->kind == TOKEN_TEXT || token->kind == TOKEN_BINARY ? token->size : 0);
   }
   return true;

@@ -6,6 +6,8 @@
 
 enum {
   REQUEST_NS = 200,        /* of the daemon's own time, which a merged request is charged beside the device's */
+  FREE_USES = 8,           /* that this pays for. The search for a chain grows with the square of a launch's uses, */
+  USE_NS = 100,            /* so each further one is charged this */
   CHAIN_NS = 25000,        /* a merged launch lasts as long as its longest chain, and all its clients wait for that */
   MOST_COST_NS = 120000,   /* of a launch with more than one operation */
   MOST_LONG_NS = 600000,   /* of one that starts with long work: telling the host leaves the device idle for 4 µs */
@@ -94,6 +96,7 @@ static bool merge(struct batch *batch, struct request *request) {
   for (struct use *use = request->uses; use < request->uses + request->use_count; use++)
     mark(batch, use, chain);
   batch->cost_ns += REQUEST_NS + time_ns / batch->side_by_side;
+  batch->cost_ns += request->use_count > FREE_USES ? (request->use_count - FREE_USES) * (uint64_t)USE_NS : 0;
   return true;
 }
 

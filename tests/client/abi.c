@@ -23,6 +23,8 @@ Test(abi, members_stay_where_they_are) {
   AT(gpuprim_usage, compiles, 40); AT(gpuprim_pool_figures, limit_bytes, 16);
   AT(gpuprim_operand, rank, 12); AT(gpuprim_operand, shape, 24); AT(gpuprim_operand, strides, 88);
   AT(gpuprim_operand, length, 152); AT(gpuprim_operand, mistake, 184);
+  AT(gpuprim_expression, outputs, 16); AT(gpuprim_expression, shape, 32); AT(gpuprim_expression, step_count, 40);
+  AT(gpuprim_expression, axes, 60); AT(gpuprim_expression, length, 64); AT(gpuprim_step, arguments, 2);
   // clang-format on
   cr_expect(sizeof(gpuprim_view) == 32 && sizeof(gpuprim_scalar) == 16 && sizeof(gpuprim_extent) == 32);
 }
@@ -30,6 +32,8 @@ Test(abi, members_stay_where_they_are) {
 Test(abi, enumerators_keep_their_values) {
   cr_expect(GPUPRIM_BOOL == 1 && GPUPRIM_U8 == 6 && GPUPRIM_F64 == 13 && GPUPRIM_SUM == 0 && GPUPRIM_XOR == 6);
   cr_expect(GPUPRIM_GPU_TO_GPU == 3 && GPUPRIM_TIMEOUT == 1 && GPUPRIM_SYSTEM_ERROR == 18 && GPUPRIM_FLOATING == 4);
+  cr_expect(GPUPRIM_STEP_COUNT == 13 && GPUPRIM_FN_WHERE == 32 && GPUPRIM_FN_RANDOM_NORMAL == 104 &&
+            sizeof(gpuprim_step) == 5);
 }
 
 Test(abi, both_libraries_define_the_same_public_names_and_no_others) {

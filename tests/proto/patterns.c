@@ -26,7 +26,7 @@ static void encode_any(struct bytes *frame) {
       {.launch = {.kernel = 7,
                   .args = {3,
                            {{.scalar = {GPUPRIM_UNSIGNED, .as.u = any_number()}},
-                            {.scalar = {GPUPRIM_FLOATING, .as.f = 0.5}},
+                            {.scalar = {GPUPRIM_FLOATING, .as.f = erand48(seed) - 0.5}},
                             {.view = any_view()}}}}},
       {.write = {.out = any_view(), .data = {"data", 4}}},
       {.fill = {.out = any_view(), .value = {GPUPRIM_UNSIGNED, .as.u = any_number()}}}};
@@ -73,6 +73,28 @@ Test(patterns, frames_of_one_size_that_take_turns_are_all_kept) {
     cr_assert_eq(frame_encode(&frame, &(struct header){.kind = MESSAGE_SCAN}, &body, &error), GPUPRIM_OK);
     cr_assert_eq(patterns_decode(&patterns, frame.data, frame.end, &got, &error), GPUPRIM_OK);
     cr_assert_eq(got->body.scan.out.type, view.type);
+    cr_assert(i < 9000 || got != &patterns.message, "frame %zu was decoded", i);
+  }
+  bytes_free(&frame);
+}
+
+Test(patterns, an_expression_is_kept_whatever_its_scalars_are_and_its_steps_are_its_own) {
+  static struct patterns patterns;
+  struct bytes frame = {0};
+  for (size_t i = 0; i < 10000; i++, bytes_consume(&frame, frame.end)) {
+    const char *steps = i % 2 ? "first" : "other";
+    const wire_view view = {1, GPUPRIM_F32, .count = 9};
+    const struct evaluate_body body = {.steps = text_of(steps),
+                                       .shape = {1, {9}},
+                                       .inputs = {1, {view}},
+                                       .outputs = {1, {view}},
+                                       .scalars = {1, {{GPUPRIM_FLOATING, .as.f = erand48(seed)}}}};
+    const struct message *got;
+    struct error error;
+    cr_assert_eq(frame_encode(&frame, &(struct header){.kind = MESSAGE_EVALUATE}, &body, &error), GPUPRIM_OK);
+    cr_assert_eq(patterns_decode(&patterns, frame.data, frame.end, &got, &error), GPUPRIM_OK);
+    cr_assert(!memcmp(got->body.evaluate.steps.data, steps, 5));
+    cr_assert_eq(got->body.evaluate.scalars.items[0].as.u, body.scalars.items[0].as.u);
     cr_assert(i < 9000 || got != &patterns.message, "frame %zu was decoded", i);
   }
   bytes_free(&frame);

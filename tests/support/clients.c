@@ -43,6 +43,17 @@ gpuprim_usage usage_of(gpuprim *gpu) {
   return usage;
 }
 
+uint64_t metric_of(gpuprim *gpu, const char *name) {
+  char *text, start[128];
+  assert_ok(gpuprim_get_metrics(gpu, &text, NULL));
+  snprintf(start, sizeof start, "\ngpuprim_%s{", name);
+  const char *line = strstr(text, start);
+  cr_assert(line, "there is no metric %s", name);
+  const uint64_t value = strtoull(strstr(line, "} ") + 2, NULL, 10);
+  free(text);
+  return value;
+}
+
 static size_t ramp_length(const int32_t *values, size_t count, int32_t first, int32_t step) {
   size_t i = 0;
   while (i < count && (uint32_t)values[i] == (uint32_t)first + (uint32_t)step * (uint32_t)i)

@@ -12,6 +12,9 @@ gpuprim_view part_of(gpuprim_view view, uint64_t offset, uint64_t count);
 gpuprim_stream *new_stream(gpuprim *gpu);
 gpuprim_usage usage_of(gpuprim *gpu);
 
+/* The first sample of a series, such as "hot_programs". */
+uint64_t metric_of(gpuprim *gpu, const char *name);
+
 /* Reads a view of i32, and asserts that element i is first + step * i. */
 void assert_ramp(gpuprim *gpu, gpuprim_view view, int32_t first, int32_t step, const gpuprim_env *env);
 

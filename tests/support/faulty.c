@@ -1,5 +1,6 @@
 #include "tests/support/faulty.h"
 
+#include "kernels/toolchain.h"
 #include "proto/spin.h"
 #include "server/daemon.h"
 
@@ -28,6 +29,7 @@ static struct {
 } lanes[LANES];
 static volatile sig_atomic_t released;
 static bool broken;
+static char gained_program; /* its address stands for all those of FILL_THAT_GAINS */
 static struct fault_plan *fault_plan;
 
 static bool must_fail(enum fault_kind kind) {
@@ -55,6 +57,8 @@ FALLIBLE(mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, int fi
 static bool fills_with(const struct operation *operation, uint64_t bits) {
   return operation->kind == OPERATION_FILL && operation->fill_bits == bits;
 }
+
+static bool gains(uint64_t bits) { return bits >> 16 == FILL_THAT_GAINS >> 16; }
 
 static void on_signal(int number) { released = number; }
 
@@ -86,17 +90,40 @@ static gpuprim_status pin_faulty(struct backend *backend, void *mapping, uint64_
   return real->pin(backend, mapping, size_bytes, error);
 }
 
+static gpuprim_status emit_faulty(struct backend *backend, const struct recipe *recipe, FILE *source,
+                                  struct command *command, struct error *error) {
+  if (!gains(recipe->variant))
+    return real->emit(backend, recipe, source, command, error);
+  const uint16_t number = (uint16_t)recipe->variant;
+  fprintf(source, "%u", number);
+  *command = number == COMPILER_THAT_FAILS        ? (struct command){{"false"}}
+             : number == COMPILER_THAT_IS_MISSING ? (struct command){{"gpuprim-missing-compiler"}}
+             : number == COMPILER_THAT_HANGS      ? (struct command){{"sleep", "1000"}}
+                                                  : (struct command){{"dd", "of=" COMMAND_OUTPUT}};
+  return GPUPRIM_OK;
+}
+
+static void unload_faulty(struct backend *backend, void *program) {
+  if (program != &gained_program)
+    real->unload(backend, program);
+}
+
 static gpuprim_status load_faulty(struct backend *backend, const struct recipe *recipe, const void *image,
                                   size_t image_bytes, void **program, struct error *error) {
   if (must_fail(FAULT_DEVICE))
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "cannot load the program: an injected failure");
-  return real->load(backend, recipe, image, image_bytes, program, error);
+  *program = &gained_program;
+  return gains(recipe->variant) ? GPUPRIM_OK : real->load(backend, recipe, image, image_bytes, program, error);
 }
 
 static gpuprim_status plan_faulty(struct backend *backend, const struct operation *operation, struct plan *plan,
                                   struct error *error) {
   if (fills_with(operation, FILL_THAT_SYNCS))
     real->trim(backend); /* which synchronises a stream */
+  if (operation->kind == OPERATION_FILL && gains(operation->fill_bits)) {
+    *plan = (struct plan){.cost_ns = NS_PER_MS, .gains_by_program = true, .recipe.variant = operation->fill_bits};
+    return GPUPRIM_OK;
+  }
   if (!fills_with(operation, FILL_THAT_HOLDS))
     return real->plan(backend, operation, plan, error);
   plan->cost_ns = COST_UNKNOWN;
@@ -128,8 +155,14 @@ static gpuprim_status pass_on(struct backend *backend, unsigned lane, struct err
     const struct held *held = &lanes[lane].held[lanes[lane].passed_on % LANE_DEPTH];
     if (now_ns() < held->due_ns || (fills_with(held->launch.operations[0], FILL_THAT_HOLDS) && !released))
       break;
-    for (size_t i = 0; i < held->launch.count; i++)
-      broken |= fills_with(held->launch.operations[i], FILL_THAT_BREAKS);
+    for (size_t i = 0; i < held->launch.count; i++) {
+      struct operation *operation = held->launch.operations[i];
+      broken |= fills_with(operation, FILL_THAT_BREAKS);
+      if (operation->program == &gained_program) {
+        operation->program = NULL;
+        operation->fill_bits = FILL_COMPILED;
+      }
+    }
     TRY(real->submit(backend, lane, held->launch, error));
   }
   return GPUPRIM_OK;
@@ -159,6 +192,8 @@ static const struct backend_table *wrap(const struct backend_table *chosen) {
   table.open = open_faulty;
   table.allocate = allocate_dirty;
   table.pin = pin_faulty;
+  table.emit = emit_faulty;
+  table.unload = unload_faulty;
   table.load = load_faulty;
   table.plan = plan_faulty;
   table.submit = submit_late;

@@ -1,6 +1,7 @@
 #include "tests/support/wild_requests.h"
 
 #include "proto/schema.h"
+#include "proto/steps.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -27,6 +28,8 @@ struct chooser {
   uint32_t views;
   struct layout shape; /* or its rank is 0, and they are flat */
   struct layout layouts[LIMIT_PARAMETERS];
+  gpuprim_step steps[32];
+  uint8_t step_count;
 };
 
 static uint8_t take(struct chooser *from) { return from->at < from->end ? *from->at++ : 0; }
@@ -188,17 +191,115 @@ static void suit_kernel(struct chooser *from, wire_u32 *kernel, wire_arguments *
     args->items[i] = (wire_argument){.view = take_view(from)};
 }
 
+static uint8_t add_step(struct chooser *from, unsigned code, gpuprim_type type, unsigned first, unsigned second) {
+  from->steps[from->step_count] = (gpuprim_step){(uint8_t)code, (uint8_t)type, {(uint8_t)first, (uint8_t)second}};
+  return from->step_count++;
+}
+
+static uint8_t add_conversion(struct chooser *from, gpuprim_type type) {
+  return add_step(from, GPUPRIM_STEP_CONVERT, type, from->step_count - 1U, 0);
+}
+
+/* Of the last step and earlier ones of its type, if it takes that. */
+static void add_function(struct chooser *from) {
+  const uint8_t last = (uint8_t)(from->step_count - 1);
+  const gpuprim_fn fn = GPUPRIM_FN_ADD + take(from) % (GPUPRIM_FN_RANDOM_NORMAL - GPUPRIM_FN_WHERE);
+  const gpuprim_type type = from->steps[last].type, result = gpuprim_fn_result(fn, type);
+  if (!result) {
+    add_conversion(from, take_type(from));
+    return;
+  }
+  gpuprim_step *step = &from->steps[add_step(from, fn, result, last, 0)];
+  for (unsigned i = 1; i < gpuprim_fn_arity(fn); i++) {
+    const uint8_t other = (uint8_t)(take(from) % (last + 1));
+    step->arguments[i] =
+        from->steps[other].type == type && step_rule(from->steps[other].code)->has_result ? other : last;
+  }
+}
+
+static void add_output(struct chooser *from, struct evaluate_body *body, unsigned code, unsigned source,
+                       gpuprim_type type, uint64_t flat_count) {
+  add_step(from, code, type, source, (unsigned)body->outputs.count);
+  wire_view *view = &body->outputs.items[body->outputs.count++];
+  *view = take_view(from);
+  *view = code == GPUPRIM_STEP_STORE ? *view : (wire_view){view->buffer, .count = flat_count};
+  view->type = type;
+}
+
+static void add_ending(struct chooser *from, struct evaluate_body *body) {
+  static const gpuprim_type types[] = {GPUPRIM_F32, GPUPRIM_F64, GPUPRIM_I32, GPUPRIM_U64, GPUPRIM_I8};
+  enum { MAP, REDUCE, ROWS, SCAN, SELECT, HISTOGRAM, FORMS };
+  const unsigned form = take(from) % FORMS;
+  const gpuprim_type type = form == HISTOGRAM ? GPUPRIM_U8 : form ? types[take(from) % COUNT(types)] : take_type(from);
+  uint8_t value = add_conversion(from, type);
+  if (form >= SELECT) {
+    add_step(from, GPUPRIM_STEP_KEEP, GPUPRIM_BOOL, add_conversion(from, GPUPRIM_BOOL), 0);
+    add_output(from, body, form == SELECT ? GPUPRIM_STEP_SELECT : GPUPRIM_STEP_COUNT, value,
+               form == SELECT ? type : GPUPRIM_U32, take_number(from));
+    if (form == SELECT)
+      add_output(from, body, GPUPRIM_STEP_STORE_KEPT, 0, GPUPRIM_I64, 1);
+    return;
+  }
+  uint64_t lines = 1;
+  if (form != MAP) {
+    body->axes = take(from) % (1U << body->shape.count);
+    value = add_step(from, form == SCAN ? GPUPRIM_STEP_SCAN : GPUPRIM_STEP_REDUCE, type, value, take(from) % 4U);
+  }
+  for (uint32_t axis = 0; axis < body->shape.count; axis++)
+    lines *= body->axes >> axis & 1 ? 1 : body->shape.items[axis];
+  add_output(from, body, form == REDUCE ? GPUPRIM_STEP_LINE_STORE : GPUPRIM_STEP_STORE, value, type, lines);
+}
+
+/* Nor does it write steps that the daemon takes. One in eight has a wrong byte, and none runs for long. */
+static void suit_expression(struct chooser *from, struct evaluate_body *body) {
+  if (from->count > BUFFER_BYTES && from->count < UINT64_C(1) << 49) {
+    from->shape.rank = 0;
+    from->count %= BUFFER_BYTES;
+  }
+  *body = (struct evaluate_body){.shape = {1, {from->count}}, .scalars = {1, {take_scalar(from)}}};
+  for (uint32_t axis = 0; axis < from->shape.rank; body->shape.count = ++axis)
+    body->shape.items[axis] = from->shape.shape[axis];
+  from->step_count = 0;
+  if (take(from) & 1)
+    add_step(from, GPUPRIM_STEP_SCALAR, from->type, 0, 0);
+  body->inputs.count = 1U + take(from) % 3;
+  for (unsigned i = 0; i < body->inputs.count; i++) {
+    wire_view *view = &body->inputs.items[i];
+    *view = take_view(from);
+    view->type = view->buffer == BUFFERS - 1 ? GPUPRIM_I64 : view->type;
+    view->buffer *= view->buffer != BUFFERS - 1;
+    add_step(from, view->buffer ? GPUPRIM_STEP_INPUT : GPUPRIM_STEP_INDEX, view->type, i, 0);
+  }
+  for (unsigned functions = take(from) % 16U; functions--;)
+    add_function(from);
+  add_ending(from, body);
+  if (take(from) < 48)
+    body->length = (wire_view){1U + take(from) % BUFFERS, GPUPRIM_I32, take_number(from), 1, NULL};
+  body->steps = (wire_binary){(const char *)from->steps, from->step_count * sizeof *from->steps};
+  if (take(from) >= 224) {
+    uint8_t *byte = (uint8_t *)from->steps + take(from) % body->steps.size;
+    *byte = take(from);
+  }
+}
+
 static void add_request(struct bytes *to, struct chooser *from, uint32_t streams) {
   enum { FLIPS = 0xf0, NO_WAIT = 8, OWN_KEYS = 4 };
   const uint8_t manner = take(from);
-  struct message message = {.header.kind = MESSAGE_HELLO + 1 + take(from) % (MESSAGE_WELCOME - MESSAGE_HELLO - 1)};
+  const uint8_t kind = take(from);
+  const bool suits_expression = kind >= 224;
+  struct message message = {.header.kind = suits_expression
+                                               ? MESSAGE_EVALUATE
+                                               : MESSAGE_HELLO + 1 + kind % (MESSAGE_WELCOME - MESSAGE_HELLO - 1)};
   from->type = take_type(from);
   take_shape(from);
   from->views = 0;
   if (manner & OWN_KEYS)
     fill_record(from, &schema_request_header, (char *)&message.header);
   message.header.stream = manner % 4U % streams;
-  fill_record(from, &message_schemas[message.header.kind].body, (char *)&message.body);
+  if (suits_expression)
+    suit_expression(from, &message.body.evaluate);
+  else
+    fill_record(from, &message_schemas[message.header.kind].body, (char *)&message.body);
   if (message.header.kind == MESSAGE_LAUNCH && take(from) < 192)
     suit_kernel(from, &message.body.launch.kernel, &message.body.launch.args);
   if (message.header.kind == MESSAGE_GET_SHAPE && take(from) < 192)
