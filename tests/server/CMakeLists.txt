@@ -5,4 +5,5 @@ gpuprim_add_test(server SOURCES ${sources} LIBRARIES gpuprim_test_daemon gpuprim
 gpuprim_add_test(turns SOURCES queue/turns.c LIBRARIES gpuprim_server gpuprim_test_clients)
 target_link_options(test-turns PRIVATE LINKER:--wrap=uv_queue_work,--wrap=flock)
 
+add_subdirectory(expressions)
 add_subdirectory(service)
