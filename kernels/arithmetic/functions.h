@@ -80,10 +80,20 @@ ARITHMETIC u32 fn_logical_or_u32(u32 x, u32 y) { return x | y; }
 ARITHMETIC u32 fn_logical_xor_u32(u32 x, u32 y) { return x ^ y; }
 ARITHMETIC u32 fn_logical_not_u32(u32 x) { return x ^ 1; }
 
+ARITHMETIC u64 high_product(u64 x, u64 y) {
+#if PTX_ARCHITECTURE
+  return __umul64hi(x, y);
+#else
+  return (u64)((unsigned __int128)x * y >> 64);
+#endif
+}
+
+/* clang-format off */
 #include "kernels/arithmetic/philox.h"
-
+#include "kernels/arithmetic/maths/series.h"
 #include "kernels/arithmetic/maths/f32.h"
-
 #include "kernels/arithmetic/maths/f64.h"
+#include "kernels/arithmetic/maths/gamma.h"
+/* clang-format on */
 
 #endif

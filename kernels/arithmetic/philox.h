@@ -30,14 +30,6 @@ ARITHMETIC struct philox philox_at(u64 seed, u64 index) {
   return philox_of(counter, seed);
 }
 
-ARITHMETIC u64 high_product(u64 x, u64 y) {
-#if PTX_ARCHITECTURE
-  return __umul64hi(x, y);
-#else
-  return (u64)((unsigned __int128)x * y >> 64);
-#endif
-}
-
 ARITHMETIC u64 fn_random_bits_u64(u64 seed, u64 index) {
   const struct philox x = philox_at(seed, index);
   return (u64)x.b << 32 | x.a;

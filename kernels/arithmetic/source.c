@@ -6,7 +6,17 @@
 #define OPTIONAL_FILES(X)                                                                                              \
   X("", philox, 0)                                                                                                     \
   X("maths/", remainder, 0)                                                                                            \
-  X("maths/", series, NEED(philox))
+  X("maths/", series, 0)                                                                                               \
+  X("maths/", pairs, NEED(series))                                                                                     \
+  X("maths/", exponential, NEED(pairs))                                                                                \
+  X("maths/", logarithm, NEED(pairs))                                                                                  \
+  X("maths/", power, NEED(exponential) | NEED(logarithm))                                                              \
+  X("maths/", trigonometric, NEED(pairs))                                                                              \
+  X("maths/", angle, NEED(pairs))                                                                                      \
+  X("maths/", hyperbolic, NEED(exponential) | NEED(logarithm))                                                         \
+  X("maths/", erf, NEED(exponential))                                                                                  \
+  X("maths/", random, NEED(philox) | NEED(logarithm) | NEED(trigonometric))                                            \
+  X("maths/", gamma, NEED(exponential) | NEED(logarithm) | NEED(trigonometric))
 #define FILES(X)                                                                                                       \
   OPTIONAL_FILES(X)                                                                                                    \
   X("", functions, 0)                                                                                                  \
@@ -58,11 +68,11 @@ void arithmetic_emit(FILE *out) {
 }
 
 unsigned arithmetic_needs(const char *name) {
-  char of_floats[64], of_words[64];
+  char of_floats[64], of_one_type[64];
   snprintf(of_floats, sizeof of_floats, "ARITHMETIC REAL TYPED(fn_%s)(", name);
-  snprintf(of_words, sizeof of_words, "ARITHMETIC u64 fn_%s_u64(", name);
+  snprintf(of_one_type, sizeof of_one_type, "64 fn_%s_", name);
   for (unsigned file = 0; file < FILE_functions; file++)
-    if (strstr(files[file].text, of_floats) || strstr(files[file].text, of_words))
+    if (strstr(files[file].text, of_floats) || strstr(files[file].text, of_one_type))
       return 1U << file;
   return 0;
 }

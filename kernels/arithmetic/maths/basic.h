@@ -1,7 +1,7 @@
 /* The functions of floats that are exact, or that IEEE 754 has rounded correctly. */
-#define SIGN_BIT ((WORD)1 << (8 * sizeof(WORD) - 1))
-#define INFINITE FROM_BITS((WORD)(2 * BIAS + 1) << FRACTION_BITS)
-#define NOT_A_NUMBER FROM_BITS((WORD)(4 * BIAS + 3) << (FRACTION_BITS - 1))
+
+/* C++ has overloads of fma that a whole number would pick, and that a GPU cannot call. */
+ARITHMETIC REAL TYPED(multiply_add)(REAL x, REAL y, REAL z) { return LIBRARY(fma)(x, y, z); }
 
 ARITHMETIC REAL TYPED(fn_divide)(REAL x, REAL y) { return x / y; }
 ARITHMETIC REAL TYPED(fn_reciprocal)(REAL x) { return 1 / x; }
@@ -13,8 +13,8 @@ ARITHMETIC REAL TYPED(fn_trunc)(REAL x) { return LIBRARY(trunc)(x); }
 ARITHMETIC REAL TYPED(fn_fmin)(REAL x, REAL y) { return TYPED(fmin)(x, y); }
 ARITHMETIC REAL TYPED(fn_fmax)(REAL x, REAL y) { return TYPED(fmax)(x, y); }
 ARITHMETIC REAL TYPED(fn_sign)(REAL x) { return x > 0 ? 1 : x < 0 ? -1 : x == 0 ? 0 : x; }
-ARITHMETIC u32 TYPED(fn_isfinite)(REAL x) { return LIBRARY(fabs)(x) < INFINITE; }
-ARITHMETIC u32 TYPED(fn_isinf)(REAL x) { return LIBRARY(fabs)(x) == INFINITE; }
+ARITHMETIC u32 TYPED(fn_isfinite)(REAL x) { return FABS(x) < INFINITE; }
+ARITHMETIC u32 TYPED(fn_isinf)(REAL x) { return FABS(x) == INFINITE; }
 ARITHMETIC u32 TYPED(fn_isnan)(REAL x) { return x != x; }
 ARITHMETIC u32 TYPED(fn_signbit)(REAL x) { return (u32)(BITS(x) >> (8 * sizeof x - 1)); }
 ARITHMETIC REAL TYPED(fn_settle)(REAL x) { return FROM_BITS(x != x ? BITS(NOT_A_NUMBER) : BITS(x)); }
@@ -47,4 +47,20 @@ ARITHMETIC REAL TYPED(fn_nextafter_f16)(REAL x, REAL y) {
 }
 ARITHMETIC REAL TYPED(fn_nextafter_bf16)(REAL x, REAL y) {
   return TYPED(unless_there)(x, y, load_bf16((bf16)TYPED(neighbour)(x, y, round_to_bf16((f32)x), 0x8000)));
+}
+
+/* These are for loop kernels alone. */
+ARITHMETIC REAL TYPED(fn_logb)(REAL x) {
+  const REAL size = FABS(x), normal = size < LEAST_NORMAL ? size * (REAL)0x1p64 : size;
+  const i32 exponent = (i32)(BITS(normal) >> FRACTION_BITS) - (size < LEAST_NORMAL ? BIAS + 64 : BIAS);
+  return x == 0 ? -INFINITE : size < INFINITE ? (REAL)exponent : size;
+}
+
+/* Three factors reach from any float to any other. If one before the last rounds, the result is 0 or infinite. */
+ARITHMETIC REAL TYPED(fn_ldexp)(REAL x, i32 exponent) {
+  const i32 last = min_i32(max_i32(exponent, 1 - BIAS), BIAS);
+  const i32 second = min_i32(max_i32(exponent - last, 1 - BIAS), BIAS);
+  const i32 first = min_i32(max_i32(exponent - last - second, 1 - BIAS), BIAS);
+  return x * FROM_BITS((WORD)(first + BIAS) << FRACTION_BITS) * FROM_BITS((WORD)(second + BIAS) << FRACTION_BITS) *
+         FROM_BITS((WORD)(last + BIAS) << FRACTION_BITS);
 }

@@ -2,15 +2,14 @@
 
 /* A usual quotient is small enough that rounding moves its whole part by at most one. */
 ARITHMETIC bool TYPED(is_rare_fmod)(REAL x, REAL y) {
-  return !((LIBRARY(fabs)(x) < LIBRARY(fabs)(y) * (REAL)((WORD)1 << (FRACTION_BITS - 1))) &
-           (LIBRARY(fabs)(y) < INFINITE));
+  return !((FABS(x) < FABS(y) * (REAL)((WORD)1 << (FRACTION_BITS - 1))) & (FABS(y) < INFINITE));
 }
 ARITHMETIC bool TYPED(is_rare_remainder)(REAL x, REAL y) { return TYPED(is_rare_fmod)(x, y); }
 ARITHMETIC bool TYPED(is_rare_floor_divide)(REAL x, REAL y) { return TYPED(is_rare_fmod)(x, y); }
 
 ARITHMETIC REAL TYPED(usual_fmod)(REAL x, REAL y) {
-  const REAL size = LIBRARY(fabs)(x), unit = LIBRARY(fabs)(y);
-  const REAL rest = LIBRARY(fma)(-LIBRARY(trunc)(size / unit), unit, size);
+  const REAL size = FABS(x), unit = FABS(y);
+  const REAL rest = FMA(-LIBRARY(trunc)(size / unit), unit, size);
   return LIBRARY(copysign)(rest < 0 ? rest + unit : rest, x);
 }
 RARE_ARITHMETIC REAL TYPED(rare_fmod)(REAL x, REAL y) { return LIBRARY(fmod)(x, y); }
@@ -29,7 +28,7 @@ ARITHMETIC REAL TYPED(fn_remainder)(REAL x, REAL y) { return TYPED(floored_rest)
 /* The quotient may have rounded up to a whole number, which the sign of what is left shows. */
 ARITHMETIC REAL TYPED(usual_floor_divide)(REAL x, REAL y) {
   const REAL whole = LIBRARY(floor)(x / y);
-  return TYPED(is_across)(LIBRARY(fma)(-whole, y, x), y) ? whole - 1 : whole;
+  return TYPED(is_across)(FMA(-whole, y, x), y) ? whole - 1 : whole;
 }
 /* Where floats are too far apart to hold every whole number, NumPy's steps decide the result. */
 RARE_ARITHMETIC REAL TYPED(rare_floor_divide)(REAL x, REAL y) {
