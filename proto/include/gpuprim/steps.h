@@ -38,8 +38,8 @@ extern "C" {
   X(WHERE, where, 3, ANY, SAME, 1) \
   X(ADD, add, 2, NUMBERS, SAME, 1)                     X(SUBTRACT, subtract, 2, NUMBERS, SAME, 1) \
   X(MULTIPLY, multiply, 2, NUMBERS, SAME, 1)           X(DIVIDE, divide, 2, FLOATS, SAME, 8) \
-  X(FLOOR_DIVIDE, floor_divide, 2, NUMBERS, SAME, 40)  X(REMAINDER, remainder, 2, NUMBERS, SAME, 40) \
-  X(FMOD, fmod, 2, NUMBERS, SAME, 40)                  X(POW, pow, 2, NUMBERS, SAME, 80) \
+  X(FLOOR_DIVIDE, floor_divide, 2, NUMBERS, SAME, 30)  X(REMAINDER, remainder, 2, NUMBERS, SAME, 36) \
+  X(FMOD, fmod, 2, NUMBERS, SAME, 32)                  X(POW, pow, 2, NUMBERS, SAME, 115) \
   X(NEGATIVE, negative, 1, NUMBERS, SAME, 1)           X(POSITIVE, positive, 1, NUMBERS, SAME, 0) \
   X(ABS, abs, 1, NUMBERS, SAME, 1)                     X(SIGN, sign, 1, NUMBERS, SAME, 3) \
   X(SQUARE, square, 1, NUMBERS, SAME, 1)               X(RECIPROCAL, reciprocal, 1, FLOATS, SAME, 8) \
@@ -57,24 +57,24 @@ extern "C" {
   X(BITWISE_RIGHT_SHIFT, bitwise_right_shift, 2, INTEGERS, SAME, 2) \
   X(ISFINITE, isfinite, 1, FLOATS, BOOL, 1)            X(ISINF, isinf, 1, FLOATS, BOOL, 1) \
   X(ISNAN, isnan, 1, FLOATS, BOOL, 1)                  X(SIGNBIT, signbit, 1, FLOATS, BOOL, 1) \
-  X(COPYSIGN, copysign, 2, FLOATS, SAME, 1)            X(NEXTAFTER, nextafter, 2, FLOATS, SAME, 10) \
+  X(COPYSIGN, copysign, 2, FLOATS, SAME, 1)            X(NEXTAFTER, nextafter, 2, FLOATS, SAME, 14) \
   X(CEIL, ceil, 1, FLOATS, SAME, 1)                    X(FLOOR, floor, 1, FLOATS, SAME, 1) \
   X(ROUND, round, 1, FLOATS, SAME, 1)                  X(TRUNC, trunc, 1, FLOATS, SAME, 1) \
   X(SQRT, sqrt, 1, FLOATS, SAME, 8)                    X(CBRT, cbrt, 1, FLOATS, SAME, 40) \
-  X(HYPOT, hypot, 2, FLOATS, SAME, 30)                 X(ERF, erf, 1, FLOATS, SAME, 40) \
-  X(EXP, exp, 1, FLOATS, SAME, 16)                     X(EXP2, exp2, 1, FLOATS, SAME, 14) \
-  X(EXPM1, expm1, 1, FLOATS, SAME, 24)                 X(LOG, log, 1, FLOATS, SAME, 24) \
-  X(LOG2, log2, 1, FLOATS, SAME, 26)                   X(LOG10, log10, 1, FLOATS, SAME, 26) \
-  X(LOG1P, log1p, 1, FLOATS, SAME, 30)                 X(LOGADDEXP, logaddexp, 2, FLOATS, SAME, 80) \
-  X(SIN, sin, 1, FLOATS, SAME, 24)                     X(COS, cos, 1, FLOATS, SAME, 24) \
-  X(TAN, tan, 1, FLOATS, SAME, 40)                     X(ASIN, asin, 1, FLOATS, SAME, 30) \
-  X(ACOS, acos, 1, FLOATS, SAME, 30)                   X(ATAN, atan, 1, FLOATS, SAME, 30) \
-  X(ATAN2, atan2, 2, FLOATS, SAME, 50)                 X(SINH, sinh, 1, FLOATS, SAME, 40) \
-  X(COSH, cosh, 1, FLOATS, SAME, 30)                   X(TANH, tanh, 1, FLOATS, SAME, 30) \
-  X(ASINH, asinh, 1, FLOATS, SAME, 60)                 X(ACOSH, acosh, 1, FLOATS, SAME, 60) \
-  X(ATANH, atanh, 1, FLOATS, SAME, 50) \
-  X(RANDOM_BITS, random_bits, 2, U64S, SAME, 50)       X(RANDOM_BELOW, random_below, 3, U64S, SAME, 70) \
-  X(RANDOM_UNIFORM, random_uniform, 2, U64S, FLOAT, 50) X(RANDOM_NORMAL, random_normal, 2, U64S, FLOAT, 120)
+  X(HYPOT, hypot, 2, FLOATS, SAME, 32)                 X(ERF, erf, 1, FLOATS, SAME, 32) \
+  X(EXP, exp, 1, FLOATS, SAME, 20)                     X(EXP2, exp2, 1, FLOATS, SAME, 16) \
+  X(EXPM1, expm1, 1, FLOATS, SAME, 36)                 X(LOG, log, 1, FLOATS, SAME, 32) \
+  X(LOG2, log2, 1, FLOATS, SAME, 36)                   X(LOG10, log10, 1, FLOATS, SAME, 36) \
+  X(LOG1P, log1p, 1, FLOATS, SAME, 42)                 X(LOGADDEXP, logaddexp, 2, FLOATS, SAME, 90) \
+  X(SIN, sin, 1, FLOATS, SAME, 28)                     X(COS, cos, 1, FLOATS, SAME, 28) \
+  X(TAN, tan, 1, FLOATS, SAME, 64)                     X(ASIN, asin, 1, FLOATS, SAME, 34) \
+  X(ACOS, acos, 1, FLOATS, SAME, 36)                   X(ATAN, atan, 1, FLOATS, SAME, 32) \
+  X(ATAN2, atan2, 2, FLOATS, SAME, 46)                 X(SINH, sinh, 1, FLOATS, SAME, 50) \
+  X(COSH, cosh, 1, FLOATS, SAME, 46)                   X(TANH, tanh, 1, FLOATS, SAME, 32) \
+  X(ASINH, asinh, 1, FLOATS, SAME, 82)                 X(ACOSH, acosh, 1, FLOATS, SAME, 82) \
+  X(ATANH, atanh, 1, FLOATS, SAME, 60) \
+  X(RANDOM_BITS, random_bits, 2, U64S, SAME, 42)       X(RANDOM_BELOW, random_below, 3, U64S, SAME, 60) \
+  X(RANDOM_UNIFORM, random_uniform, 2, U64S, FLOAT, 44) X(RANDOM_NORMAL, random_normal, 2, U64S, FLOAT, 120)
 // clang-format on
 
 /* A step's code is one of either. Functions start at 32. */
