@@ -64,3 +64,7 @@ ARITHMETIC REAL TYPED(fn_ldexp)(REAL x, i32 exponent) {
   return x * FROM_BITS((WORD)(first + BIAS) << FRACTION_BITS) * FROM_BITS((WORD)(second + BIAS) << FRACTION_BITS) *
          FROM_BITS((WORD)(last + BIAS) << FRACTION_BITS);
 }
+
+/* A loop kernel does not settle the NaNs that it computes, so it must not see their signs. */
+ARITHMETIC REAL TYPED(fn_settled_copysign)(REAL x, REAL y) { return LIBRARY(copysign)(x, TYPED(fn_settle)(y)); }
+ARITHMETIC u32 TYPED(fn_settled_signbit)(REAL x) { return TYPED(fn_signbit)(TYPED(fn_settle)(x)); }

@@ -8,7 +8,8 @@ ARITHMETIC REAL TYPED(fn_pow)(REAL x, REAL y) {
   const bool whole = LIBRARY(trunc)(y) == y, even = LIBRARY(trunc)(half) == half;
   const REAL of_whole = even ? positive : LIBRARY(copysign)(positive, x);
   const REAL of_fraction = (x < 0) & (size < INFINITE) ? NOT_A_NUMBER : positive;
-  return (y == 0) | (x == 1) ? 1 : whole ? of_whole : of_fraction;
+  const REAL general = (y == 0) | (x == 1) ? 1 : whole ? of_whole : of_fraction;
+  return y == 2 ? x * x : general; /* so a compiler that knows y keeps only the product */
 }
 
 /* x is 2^3q w. An inverse root of w needs no division, and one step of Newton's finishes the root. */
