@@ -38,8 +38,10 @@ static bool spawn(const char *name, const char *const *options, struct test_daem
                                backend_name(),     "--ready-fd=200", "--quiet",           "--exit-with-parent"};
   size_t count = 8;
   const char *extra = getenv("GPUPRIM_TEST_OPTION");
-  if (extra && *extra)
-    arguments[count++] = extra;
+  char words[256], *rest = words;
+  snprintf(words, sizeof words, "%s", extra ? extra : "");
+  for (const char *word; count < 16 && (word = strtok_r(rest, " ", &rest));)
+    arguments[count++] = word;
   while (options && *options && count < 31)
     arguments[count++] = *options++;
 

@@ -2,7 +2,7 @@
  *
  * A test program that links this fixture starts one daemon for all its tests, and fails if that does not exit cleanly
  * at the end. $GPUPRIM_SOCKET names it. $GPUPRIM_TEST_BACKEND is the back end of every daemon: "cpu" by default, and
- * with "cuda" a missing GPU is a failure. $GPUPRIM_TEST_OPTION is one more option for them, such as --scan-engine=cub.
+ * with "cuda" a missing GPU is a failure. $GPUPRIM_TEST_OPTION has more options for them, such as --scan-engine=cub.
  */
 #ifndef GPUPRIM_TESTS_SUPPORT_DAEMON_H
 #define GPUPRIM_TESTS_SUPPORT_DAEMON_H

@@ -317,6 +317,7 @@ static void check_family(unsigned number, unsigned needed, unsigned possible) {
         draw_kind(&state, first && needed ? needed : draw_features(&state, needed, possible), first);
     check_kind(&state, &kind, largest);
   }
+  cr_expect_eq(hot_programs("failures"), 0, "a specialised kernel did not compile");
 }
 
 static struct criterion_test_params numbers(double usual_count) {
