@@ -75,6 +75,10 @@ static void add_group(struct evaluation *evaluation, uint32_t group, bool sorts,
 }
 
 void evaluation_simplify(struct evaluation *evaluation, uint32_t line_axes) {
+  if (evaluation->rank == 1 && evaluation->shape[0] > 1 && !evaluation->length.type) { /* most small requests */
+    evaluation->kept = !line_axes;
+    return;
+  }
   struct simplified result = {0};
   evaluation->full_length = evaluation->length.type ? evaluation->shape[0] : 0;
   if (!evaluation->line_length && line_axes & 1)

@@ -86,7 +86,9 @@ gpuprim_status check_view(struct request *request, const wire_view *view, bool w
 
 gpuprim_status check_borrowed_operand(struct request *request, const wire_view *view, bool writes, const char *what,
                                       struct operand *operand, struct error *error) {
-  if (!view->layout || layout_is_contiguous(view->layout))
+  if (!view->layout)
+    return add_use(request, view, NULL, writes, what, operand, error);
+  if (layout_is_contiguous(view->layout))
     return check_view(request, view, writes, what, operand, error);
   TRY(check_count(view, what, error));
   const struct layout *layout = view->layout;
@@ -104,6 +106,8 @@ gpuprim_status check_borrowed_operand(struct request *request, const wire_view *
 
 gpuprim_status check_operand(struct request *request, const wire_view *view, bool writes, const char *what,
                              struct operand *operand, struct error *error) {
+  if (!view->layout)
+    return add_use(request, view, NULL, writes, what, operand, error);
   TRY(check_borrowed_operand(request, view, writes, what, operand, error));
   if (!operand->layout)
     return GPUPRIM_OK;

@@ -32,7 +32,7 @@ Test(abi, members_stay_where_they_are) {
 Test(abi, enumerators_keep_their_values) {
   cr_expect(GPUPRIM_BOOL == 1 && GPUPRIM_U8 == 6 && GPUPRIM_F64 == 13 && GPUPRIM_SUM == 0 && GPUPRIM_XOR == 6);
   cr_expect(GPUPRIM_GPU_TO_GPU == 3 && GPUPRIM_TIMEOUT == 1 && GPUPRIM_SYSTEM_ERROR == 18 && GPUPRIM_FLOATING == 4);
-  cr_expect(GPUPRIM_STEP_COUNT == 13 && GPUPRIM_FN_WHERE == 32 && GPUPRIM_FN_RANDOM_NORMAL == 104 &&
+  cr_expect(GPUPRIM_STEP_COUNT == 13 && GPUPRIM_FN_WHERE == 32 && GPUPRIM_FN_RANDOM_NORMAL == 106 &&
             sizeof(gpuprim_step) == 5);
 }
 

@@ -207,6 +207,7 @@ Test(requests, known_steps_are_not_checked_again_and_a_flood_of_new_ones_is_forg
 Test(requests, wild_ones_leave_the_daemon_whole_and_many_of_them_run) {
   enum { CLIENTS = 600 };
   srand48(11);
+  unsigned accepted = 0;
   for (unsigned client = 0; client < CLIENTS; client++) {
     uint8_t choices[48] = {0, UINT8_MAX};
     for (size_t i = 2; i < sizeof choices; i++)
@@ -217,12 +218,17 @@ Test(requests, wild_ones_leave_the_daemon_whole_and_many_of_them_run) {
     raw_send_bytes(socket, frames.data, frames.end);
     raw_send(socket, "['wait', {}]");
     raw_send(socket, "['last word', {}]");
-    for (const char *event = ""; !strstr(event, "last word") && strcmp(event, "closed") != 0;)
+    const char *event = "";
+    while (!strstr(event, "['error'") && !strstr(event, "['done'") && strcmp(event, "closed") != 0)
+      event = raw_receive(socket);
+    accepted += strstr(event, "['done'") != NULL; /* the first request, which is an expression */
+    while (!strstr(event, "last word") && strcmp(event, "closed") != 0)
       event = raw_receive(socket);
     close(socket);
     bytes_free(&frames);
   }
   cr_assert_gt(metric_of(gpu, "expressions"), CLIENTS / 2);
+  cr_assert_gt(accepted, CLIENTS / 10);
   cr_assert(scans_right(gpu, 3, 1000));
   stop();
 }

@@ -169,6 +169,25 @@ static gpuprim_status use_kernel(gpuprim *gpu) {
   return GPUPRIM_OK;
 }
 
+/* Steps that are new each time, and more operands than a request has room for in itself. */
+static gpuprim_status use_expression(gpuprim *gpu) {
+  static uint8_t number;
+  gpuprim_step steps[5] = {{GPUPRIM_STEP_CONSTANT, GPUPRIM_I32, {++number}}};
+  gpuprim_operand outputs[4];
+  gpuprim_view view;
+  int32_t last;
+  STEP(make(gpu, GPUPRIM_DEVICE_MEMORY, &view, NULL));
+  for (uint8_t i = 0; i < 4; i++) {
+    steps[i + 1] = (gpuprim_step){GPUPRIM_STEP_STORE, GPUPRIM_I32, {0, i}};
+    outputs[i] = gpuprim_operand_of(part_of(view, i, 1), 0, NULL);
+  }
+  STEP(gpuprim_evaluate(gpu, &(gpuprim_expression){steps, .outputs = outputs, .step_count = 5, .output_count = 4},
+                        NULL));
+  STEP(gpuprim_read(gpu, part_of(view, 3, 1), &last, NULL));
+  cr_assert_eq(last, number);
+  return GPUPRIM_OK;
+}
+
 static struct fault_plan *map_plan(char *path) {
   const int file = mkstemp(path);
   cr_assert(file >= 0 && !ftruncate(file, sizeof(struct fault_plan)) && !setenv(FAULT_PLAN_VARIABLE, path, true));
@@ -228,3 +247,4 @@ Test(faults, each_allocation_and_pin_may_fail) { fail_each_in_turn(FAULT_DEVICE,
 Test(faults, the_load_of_a_program_may_fail) { fail_each_in_turn(FAULT_DEVICE, use_kernel, 2); }
 Test(faults, each_malloc_for_data_may_fail) { fail_each_in_turn(FAULT_HEAP, use_data, 20); }
 Test(faults, each_malloc_for_a_kernel_may_fail) { fail_each_in_turn(FAULT_HEAP, use_kernel, 20); }
+Test(faults, each_malloc_for_an_expression_may_fail) { fail_each_in_turn(FAULT_HEAP, use_expression, 10); }
