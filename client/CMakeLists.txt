@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS link/*.c calls/*.c)
+file(GLOB sources CONFIGURE_DEPENDS link/*.c calls/*.c array/*.c)
 add_library(gpuprim_objects OBJECT ${sources})
 target_include_directories(gpuprim_objects PRIVATE include)
 target_link_libraries(gpuprim_objects PRIVATE gpuprim_proto)

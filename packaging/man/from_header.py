@@ -18,6 +18,7 @@ FUNCTION = re.compile(
     r"(?:;| \{[^\n]*\}$| \{$.*?^\})",
     re.M | re.S,
 )
+CALLS_MACRO = re.compile(r"^#define GPUPRIM_CALL_1.*^GPUPRIM_FUNCTIONS\(GPUPRIM_CALL\)$", re.M | re.S)
 TYPE_OR_MACRO = re.compile(r"^(?:} |typedef .* |#define |(?=\w+\(X))(\w+)(?:;|\(X\)| [^\s{]+)$", re.M)
 
 
@@ -76,8 +77,17 @@ def describe(group: str) -> tuple[list[str], str]:
     return calls, paragraphs(title and f"## {title}", code(declarations), text(comment))
 
 
-def read(path: Path) -> Header:
+def calls_of_functions(steps: str) -> str:
+    """What the macro declares for each row of GPUPRIM_FUNCTIONS."""
+    return "\n".join(
+        f"gpuprim_array *gpuprim_{name}({', '.join(f'gpuprim_array *{each}' for each in 'abc'[: int(count)])});"
+        for name, count in re.findall(r"\bX\(\w+, (\w+), (\d),", steps)
+    )
+
+
+def read(path: Path, steps: Path) -> Header:
     summary, rest = split_comment(path.read_text())
+    rest = CALLS_MACRO.sub(calls_of_functions(steps.read_text()), rest)
     groups = [describe(group.strip()) for group in re.split(r"\n\n+(?=\S)", BOILERPLATE.sub("", rest))]
     return Header(
         name=path.stem,

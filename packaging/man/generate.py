@@ -39,7 +39,8 @@ def main() -> None:
     parser.add_argument("headers", type=Path, nargs="+")
     arguments = parser.parse_args()
 
-    headers = [header for header in map(from_header.read, sorted(arguments.headers)) if header.calls]
+    steps = next(path for path in arguments.headers if path.name == "steps.h")
+    headers = [header for path in sorted(arguments.headers) if (header := from_header.read(path, steps)).calls]
     index = (f"*libgpuprim-{each.name}*(3)\n\t{text(each.summary)}: {text(', '.join(each.calls))}." for each in headers)
     example = code((HERE / "../../examples/prefix_sum.c").read_text())
     pages = {f"libgpuprim-{header.name}.3": page_of(header) for header in headers}

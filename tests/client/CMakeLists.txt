@@ -4,4 +4,5 @@ add_dependencies(test-client event_loop gpuprim_static)
 add_executable(client-threads threads.c)
 target_link_libraries(client-threads PRIVATE gpuprim_random_program Threads::Threads)
 
+add_subdirectory(array)
 add_subdirectory(cli)

@@ -13,7 +13,8 @@ extern "C" {
 /* ---- Element by element ---- */
 
 /* Any row of GPUPRIM_FUNCTIONS, with NULL for the arguments that it does not take. They are broadcast and promoted as
- * in NumPy 2, and integers are compared exactly. */
+ * in NumPy 2, and integers are compared exactly. As there, a power with the number 2, 1, 0.5 or -1 is a square, a copy,
+ * a root or a reciprocal. */
 gpuprim_array *gpuprim_array_apply(gpuprim_fn function, gpuprim_array *a, gpuprim_array *b, gpuprim_array *c);
 
 /* Each row is also a call of its own, such as gpuprim_exp(a), gpuprim_add(a, b) and gpuprim_where(a, b, c). */
@@ -96,10 +97,10 @@ static inline gpuprim_array *gpuprim_var(gpuprim_array *array, gpuprim_axes axes
 static inline gpuprim_array *gpuprim_std(gpuprim_array *array, gpuprim_axes axes) {
   return gpuprim_array_reduce(GPUPRIM_REDUCE_STD, array, axes, GPUPRIM_NO_TYPE, 0);
 }
-static inline gpuprim_array *gpuprim_argmin(gpuprim_array *array, gpuprim_axes axes) {
+static inline gpuprim_array *gpuprim_array_argmin(gpuprim_array *array, gpuprim_axes axes) {
   return gpuprim_array_reduce(GPUPRIM_REDUCE_ARGMIN, array, axes, GPUPRIM_NO_TYPE, 0);
 }
-static inline gpuprim_array *gpuprim_argmax(gpuprim_array *array, gpuprim_axes axes) {
+static inline gpuprim_array *gpuprim_array_argmax(gpuprim_array *array, gpuprim_axes axes) {
   return gpuprim_array_reduce(GPUPRIM_REDUCE_ARGMAX, array, axes, GPUPRIM_NO_TYPE, 0);
 }
 

@@ -8,6 +8,7 @@
 #ifndef GPUPRIM_H
 #define GPUPRIM_H
 
+#include <gpuprim/array.h>
 #include <gpuprim/buffer.h>
 #include <gpuprim/connection.h>
 #include <gpuprim/expression.h>

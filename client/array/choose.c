@@ -1,0 +1,189 @@
+/* Which nodes are stored, as far as the graph's form decides it: those that would be computed many times over, and
+ * those at which a long chain is cut. Cuts are chosen from the oldest node on, where least is alive, so that a loop
+ * comes to be cut at the same places in each turn and its programs repeat. */
+#include "client/array/plan.h"
+
+#include <sys/param.h>
+
+enum {
+  FREE_COST = 3,    /* what may be computed anew for each repeat of its element */
+  FOLD_COST = 1000, /* a fold is never worth doing twice */
+  LARGE = 1 << 24,  /* where the estimates stop */
+  YOUNG_NODES = 64, /* may belong to a statement that is not finished */
+  SEGMENT_NODES = 1024,
+  SEGMENT_STEPS = GPUPRIM_MAX_STEPS - 32,
+};
+
+static bool is_inlined(const struct node *node) { return node_is_pending(node) && !node->mark.stored; }
+
+/* The estimates count shared sources once for each path. */
+static void estimate(struct node *node) {
+  struct mark *mark = &node->mark;
+  uint32_t cost = 0, traffic = 0, size = 1;
+  mark->anchor = node->kind == NODE_REDUCE ? node : NULL;
+  if (node->kind == NODE_MAP)
+    cost = node->code == GPUPRIM_STEP_CONVERT ? 1 : gpuprim_fn_cost(node->code);
+  else if (node->kind > NODE_MAP)
+    cost = FOLD_COST;
+  for (unsigned i = 0; i < SOURCE_LENGTH && node->sources[i]; i++) {
+    const struct node *source = node->sources[i];
+    if (i && source == node->sources[0])
+      continue;
+    if (is_inlined(source)) {
+      cost += source->mark.cost;
+      size += source->mark.size;
+    }
+    if (node->count < 2 * source->count)
+      traffic += is_inlined(source) ? source->mark.traffic : (uint32_t)gpuprim_type_size(source->type);
+    if (node->kind == NODE_MAP && !mark->anchor && node_is_pending(source))
+      mark->anchor = source->mark.anchor;
+  }
+  mark->cost = MIN(cost, LARGE);
+  mark->traffic = MIN(traffic, LARGE);
+  mark->size = MIN(size, LARGE);
+}
+
+/* Whether a view brings a reduction's results back to its lines, in a pass that can keep those on the chip. */
+static bool stays_in_rows(const struct node *view) {
+  const struct node *anchor = node_is_pending(view->sources[0]) ? view->sources[0]->mark.anchor : NULL;
+  if (!anchor || anchor->sources[0]->count != view->count)
+    return false;
+  const struct window *window = view->window, *groups = anchor->window;
+  const uint32_t last = groups->rank - 1;
+  return last < 2 && anchor->axes == 1U << last && window->rank == groups->rank && !window->offset &&
+         window->shape[last] == groups->shape[last] && !window->strides[last] && (!last || window->strides[0] == 1) &&
+         suits_rows(anchor->count, groups->shape[last]);
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word) { return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15 + 1; }
+
+static uint64_t hash_through(uint64_t hash, const struct window *window) {
+  hash = mix(hash, window->offset);
+  for (uint32_t axis = 0; axis < window->rank; axis++)
+    hash = mix(mix(hash, window->shape[axis]), (uint64_t)window->strides[axis]);
+  return hash;
+}
+
+/* Users in one frame share the work. */
+static void add_demand(struct node *source, uint64_t demand, uint64_t frame) {
+  struct mark *mark = &source->mark;
+  if (!mark->demand || mark->frame == frame) {
+    mark->demand = MAX(mark->demand, demand);
+    mark->frame = frame;
+  } else {
+    mark->demand = MIN(mark->demand + demand, MOST_ELEMENTS << 8);
+    mark->frame = mix(mark->frame, frame);
+  }
+}
+
+static void pass_demand_on(struct node *node) {
+  struct mark *mark = &node->mark;
+  const bool is_free = mark->cost <= FREE_COST && mark->traffic <= MAX(gpuprim_type_size(node->type), 4);
+  if (node->kind >= NODE_MAP && !is_free && mark->demand > node->count + node->count / 4)
+    mark->stored = true;
+  uint64_t demand = mark->stored ? node->count : mark->demand, frame = mark->stored ? 0 : mark->frame;
+  if (node->kind == NODE_VIEW && stays_in_rows(node))
+    demand = node->sources[0]->count;
+  else if (node->kind == NODE_VIEW)
+    frame = hash_through(frame, node->window);
+  for (unsigned i = 0; i < SOURCES; i++) {
+    struct node *source = node->sources[i];
+    if (!source || !node_is_pending(source))
+      continue;
+    source->mark.last_use = MAX(source->mark.last_use, mark->place);
+    if (i == SOURCE_LENGTH || node->kind == NODE_PRODUCT || (node->kind == NODE_UPDATE && !i))
+      source->mark.stored = true;
+    else if (node->kind <= NODE_MAP)
+      add_demand(source, demand, frame);
+    else
+      add_demand(source, source->count, 0);
+  }
+}
+
+/* Whether a pass gets it with no work, so that it need not be stored at a cut. */
+static bool is_leaf(const struct node *node) {
+  return !is_inlined(node) || node->kind < NODE_VIEW || (node->kind == NODE_VIEW && !is_inlined(node->sources[0]));
+}
+
+struct budget {
+  unsigned steps, scalars, inputs, reductions;
+};
+
+/* Adds a node's needs, and counts the bytes that would have to be stored for a cut behind it. */
+static bool spend(struct budget *budget, struct node *node, size_t attempt, uint64_t *live_bytes) {
+  if (node->kind < NODE_VIEW || (is_leaf(node) && !node->mark.stored))
+    return true;
+  budget->steps++;
+  budget->reductions += node->kind == NODE_REDUCE;
+  for (unsigned i = 0; i < SOURCE_LENGTH && node->sources[i]; i++) {
+    struct node *source = node->sources[i];
+    if (!is_leaf(source)) {
+      if (source->mark.last_use == node->mark.place && source->mark.counted_in != attempt)
+        *live_bytes -= node_bytes(source);
+      source->mark.counted_in = source->mark.last_use == node->mark.place ? attempt : 0;
+    } else if (source->kind == NODE_SCALAR || source->mark.counted_in != attempt) {
+      budget->steps++;
+      ++*(source->kind == NODE_SCALAR ? &budget->scalars : &budget->inputs);
+      source->mark.counted_in = attempt;
+    }
+  }
+  *live_bytes += node->mark.stored ? 0 : node_bytes(node);
+  return budget->steps <= SEGMENT_STEPS && budget->scalars <= GPUPRIM_MAX_SCALARS &&
+         budget->inputs <= GPUPRIM_MAX_INPUTS && budget->reductions <= GPUPRIM_MAX_REDUCTIONS;
+}
+
+static void store_what_crosses(struct node **order, size_t start, size_t end) {
+  for (size_t i = start; i < end; i++) {
+    struct node *node = order[i];
+    if (node->mark.last_use < end || is_leaf(node))
+      continue;
+    if (node->kind == NODE_VIEW && node->count > node->sources[0]->count)
+      node = node->sources[0];
+    node->mark.stored = true;
+  }
+}
+
+/* Gives the end of the segment that begins at `start`: the first place where nothing is alive, or else the best one in
+ * the second half of what fits a pass. */
+static size_t find_cut(struct node **order, size_t start, size_t count, bool *forced) {
+  uint64_t live_bytes[SEGMENT_NODES], live = 0;
+  struct budget budget = {0};
+  size_t length = 0;
+  *forced = false;
+  while (length < SEGMENT_NODES && (spend(&budget, order[start + length], start + 1, &live) || !length)) {
+    live_bytes[length++] = live;
+    if (!live || start + length == count)
+      return start + length;
+  }
+  size_t best = length;
+  for (size_t each = length; each > length / 2; each--)
+    if (live_bytes[each - 1] < live_bytes[best - 1])
+      best = each;
+  *forced = true;
+  store_what_crosses(order, start, start + best);
+  return start + best;
+}
+
+size_t plan_choose(struct plan *plan) {
+  struct node **order = (struct node **)plan->order.items;
+  const size_t count = plan->order.count;
+  for (size_t i = 0; i < count; i++) {
+    order[i]->mark.place = i;
+    order[i]->mark.stored |= order[i]->kind == NODE_EMPTY || order[i]->kind >= NODE_PRODUCT;
+    estimate(order[i]);
+  }
+  for (size_t i = count; i--;)
+    pass_demand_on(order[i]);
+  size_t older = 0, segment = 0;
+  for (size_t start = 0; start < count;) {
+    bool forced;
+    const size_t end = find_cut(order, start, count, &forced);
+    for (; start < end; start++) {
+      order[start]->mark.segment = segment;
+      estimate(order[start]);
+    }
+    segment += forced;
+    older = end + YOUNG_NODES <= count ? end : older;
+  }
+  return older;
+}

@@ -1,0 +1,117 @@
+/* Graphs and arrays, and the steps that every call on them takes. One lock guards a graph. It is held while requests
+ * are sent, and let go while a call waits for the device.
+ *
+ * Each module of this folder calls only those before it: window, failure, order, storage, node, frame, pass, choose,
+ * send, plan, graph, value, and then the files of the public calls. */
+#ifndef GPUPRIM_CLIENT_ARRAY_GRAPH_H
+#define GPUPRIM_CLIENT_ARRAY_GRAPH_H
+
+#include "client/array/plan.h"
+
+#include <gpuprim/array.h>
+#include <pthread.h>
+
+/* What an array and its views share. An assignment gives it another node. */
+struct cell {
+  struct node *node;
+  size_t arrays, retained;
+  size_t
+      pins; /* while there are any, others write to the node's memory, so the node stays and is no operation's source */
+  bool used, assigned, wanted;
+};
+
+struct gpuprim_array {
+  gpuprim_graph *graph;    /* NULL for the lasting ones, which are never freed */
+  struct failure *failure; /* then the rest is unset */
+  size_t references;
+  struct cell *cell;
+  struct node *length; /* with one, the window is the whole cell */
+  gpuprim_type type;
+  bool is_number, read_only;
+  struct window window;
+};
+
+/* What a thread has set, and the arrays of its scopes. */
+struct caller {
+  uint64_t thread;
+  gpuprim_env env;
+  struct pile arrays;
+  struct caller *next;
+};
+
+struct gpuprim_graph {
+  pthread_mutex_t lock;
+  uint64_t forks; /* of the process, when the graph was made */
+  gpuprim_graph_options options;
+  gpuprim_pass_visitor *observer;
+  void *observer_context;
+  struct operation *operation; /* that has the lock */
+  struct caller *callers;
+  struct slab arrays, cells;
+  uint64_t planned_serial; /* of the youngest node when the bound was last looked at */
+  struct order order;
+  struct storages storages;
+  struct nodes nodes;
+  struct plan plan;
+};
+
+enum { OPERATION_NODES = 160 };
+
+/* One public call. Once it has a failure, all that is asked of it does nothing. */
+struct operation {
+  gpuprim_graph *graph; /* NULL if it could not begin */
+  const char *name;
+  uint64_t tag;
+  struct failure *failure;
+  struct caller *caller;      /* or NULL */
+  bool reads_pinned, on_host; /* so its result is sent at once, or also waited for */
+  bool is_paused;
+  void *paused;
+  unsigned held_count;
+  struct node *held[OPERATION_NODES]; /* until it ends */
+};
+
+/* Each takes the lock if there is a graph, and gives whether all is well. Either way an end must follow. */
+bool operation_begin(struct operation *operation, const char *name, gpuprim_graph *graph);
+bool operation_begin_on(struct operation *operation, const char *name, gpuprim_array *const *arrays, size_t count);
+
+gpuprim_status operation_end(struct operation *operation);
+
+/* Ends with a new array on `cell`, whose other members are those of `like`; or with one that holds the failure. */
+gpuprim_array *operation_end_with(struct operation *operation, struct cell *cell, const gpuprim_array *like);
+
+/* The first failure counts. Both give false, or whether there is still none. The second takes over a reference. */
+bool operation_fail(struct operation *operation, gpuprim_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4), cold));
+bool operation_take(struct operation *operation, struct failure *failure);
+
+/* Takes over a reference, until the operation ends or lets go. NULL stands for a lack of memory. */
+struct node *operation_hold(struct operation *operation, struct node *node);
+void operation_let_go(struct operation *operation, unsigned held_count);
+
+/* Runs the plan that has been begun. */
+bool operation_plan(struct operation *operation, enum plan_aim aim);
+void operation_begin_plan(struct operation *operation);
+
+/* Stores one or two nodes, and fails if either has failed. `other` may be NULL. */
+bool operation_store(struct operation *operation, struct node *node, struct node *other);
+
+/* Before new memory is taken: frees that of arrays which are gone, and which only pending work still needs. */
+void operation_free_stranded(struct operation *operation);
+
+/* Lets go of the lock for a call that blocks, and gives the environment for it. */
+gpuprim_env operation_leave(struct operation *operation);
+void operation_return(struct operation *operation);
+
+/* Waits for a ticket of order_sent, or for all that the operation has sent if it took host memory. */
+bool operation_await(struct operation *operation, gpuprim_ticket ticket, int64_t timeout_ms);
+void operation_await_host(struct operation *operation);
+
+/* NULL if the operation has failed. A cell with no array is freed when the operation ends with it. */
+struct cell *cell_new(struct operation *operation, struct node *node);
+void cell_set(gpuprim_graph *graph, struct cell *cell, struct node *node);
+void cell_reconsider(gpuprim_graph *graph, struct cell *cell);
+
+void array_release(gpuprim_array *array);
+
+#endif

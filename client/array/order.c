@@ -1,0 +1,289 @@
+#include "client/array/order.h"
+
+#include "proto/table.h"
+
+#include <gpuprim/sharing.h>
+#include <stdio.h>
+
+struct sending {
+  uint64_t before, last; /* tickets */
+  char name[24];
+};
+
+struct chain {
+  uint64_t stream;
+  uint64_t last, judged;   /* the ledgers know the outcome of all up to `judged` */
+  gpuprim_ticket followed; /* the last of another stream that this one was held back for */
+  struct failure *failure; /* the latest */
+  struct sending *log;     /* all that is not judged, and some that is */
+  size_t count, capacity;
+};
+
+void order_keep(struct order *order, struct failure *failure) {
+  if (failure && !failure->reported && (!order->unreported || order->unreported->reported)) {
+    failure_retain(failure);
+    failure_release(order->unreported);
+    order->unreported = failure;
+  }
+}
+
+struct failure *order_check(struct order *order, gpuprim_status status, const char *name) {
+  order->requests += !status;
+  return status ? failure_new(&order->failures, status, name, gpuprim_last_error()) : NULL;
+}
+
+/* The daemon's queue has a limit, so the log has one too. */
+static struct failure *make_room(struct order *order, struct chain *chain) {
+  if (chain->count < chain->capacity)
+    return NULL;
+  if (chain->count)
+    order_poll(order, (gpuprim_ticket){chain->stream, chain->log[chain->count / 2].last});
+  size_t judged = 0;
+  while (judged < chain->count && chain->log[judged].last <= chain->judged)
+    judged++;
+  if (judged > chain->count / 4) {
+    chain->count -= judged;
+    memmove(chain->log, chain->log + judged, chain->count * sizeof *chain->log);
+    return NULL;
+  }
+  struct sending *log = table_reach(chain->log, &chain->capacity, chain->count + 128, sizeof *log);
+  chain->log = log ? log : chain->log;
+  return log ? NULL : &failure_no_memory;
+}
+
+struct failure *order_open(struct order *order) {
+  if (order->chain)
+    return make_room(order, order->chain);
+  order->may_block(order);
+  const uint64_t stream = gpuprim_last_ticket(order->gpu, order->env.stream).stream;
+  struct chain **chains = table_reach(order->chains, &order->chain_capacity, stream, sizeof(void *));
+  if (chains)
+    order->chains = chains;
+  if (!chains || (!chains[stream] && !(chains[stream] = calloc(1, sizeof(struct chain)))))
+    return &failure_no_memory;
+  order->chain = chains[stream];
+  order->chain->stream = stream;
+  order->requests = 0;
+  return make_room(order, order->chain);
+}
+
+static gpuprim_status outcome(const struct order *order, const struct chain *chain, uint64_t sequence) {
+  return gpuprim_wait_ticket(order->gpu, (gpuprim_ticket){chain->stream, sequence}, 0);
+}
+
+/* Finds the first request that failed, up to `sequence`, and gives the last good ticket before it. */
+static uint64_t find_cause(struct order *order, struct chain *chain, uint64_t sequence) {
+  uint64_t good = chain->judged, before = sequence;
+  const char *name = "wait";
+  for (const struct sending *each = chain->log; each < chain->log + chain->count; each++) {
+    if (each->last <= good)
+      continue;
+    if (each->last >= sequence || outcome(order, chain, each->last)) {
+      name = each->name;
+      before = each->before;
+      sequence = each->last < sequence ? each->last : sequence;
+      break;
+    }
+    good = each->last;
+  }
+  const bool skipped = before > chain->judged && outcome(order, chain, before);
+  const gpuprim_status status = outcome(order, chain, sequence);
+  char words[sizeof chain->log->name + 64];
+  snprintf(words, sizeof words, "%s%s", name, skipped && status != GPUPRIM_DISCONNECTED ? " was skipped" : "");
+  failure_release(chain->failure);
+  chain->failure = failure_new(&order->failures, status ? status : GPUPRIM_DISCONNECTED, words, gpuprim_last_error());
+  return good;
+}
+
+static void spread_failure(struct order *order, struct chain *chain, uint64_t sequence) {
+  const uint64_t good = find_cause(order, chain, sequence);
+  order_keep(order, chain->failure);
+  for (size_t shared = 0; shared < 2; shared++)
+    for (struct link *link = order->ledgers[shared]; link; link = link->next) {
+      struct ledger *ledger = OWNER(link, struct ledger, link);
+      if (ledger->written.stream == chain->stream && ledger->written.sequence > good && !ledger->failure)
+        ledger->failure = failure_retain(chain->failure);
+    }
+  /* The stream goes on only once a wait has seen the chain's end fail. */
+  order->may_block(order);
+  const gpuprim_status expected =
+      gpuprim_wait_ticket(order->gpu, (gpuprim_ticket){chain->stream, chain->last}, GPUPRIM_FOREVER);
+  (void)expected;
+  chain->judged = chain->last;
+  chain->followed = (gpuprim_ticket){0};
+}
+
+struct failure *order_judge(struct order *order, gpuprim_ticket ticket, gpuprim_status status) {
+  if (!ticket.sequence)
+    return NULL;
+  struct chain *chain = order->chains[ticket.stream];
+  if (ticket.sequence > chain->judged && status)
+    spread_failure(order, chain, ticket.sequence);
+  else if (ticket.sequence > chain->judged)
+    chain->judged = ticket.sequence;
+  if (!status)
+    return NULL;
+  return chain->failure ? failure_retain(chain->failure) : order_check(order, status, "wait");
+}
+
+bool order_knows(const struct order *order, gpuprim_ticket ticket) {
+  return !ticket.sequence || ticket.sequence <= order->chains[ticket.stream]->judged;
+}
+
+bool order_poll(struct order *order, gpuprim_ticket ticket) {
+  if (order_knows(order, ticket))
+    return true;
+  const gpuprim_status status = gpuprim_wait_ticket(order->gpu, ticket, 0);
+  if (status != GPUPRIM_TIMEOUT)
+    failure_release(order_judge(order, ticket, status));
+  return status != GPUPRIM_TIMEOUT;
+}
+
+gpuprim_ticket order_unfinished(const struct order *order, size_t stream) {
+  const struct chain *chain = order->chains[stream];
+  return chain && chain->last > chain->judged ? (gpuprim_ticket){stream, chain->last} : (gpuprim_ticket){0};
+}
+
+static struct failure *follow(struct order *order, gpuprim_ticket ticket) {
+  struct chain *chain = order->chain;
+  if (ticket.stream == chain->stream ||
+      (chain->followed.stream == ticket.stream && chain->followed.sequence == ticket.sequence &&
+       !order_knows(order, ticket)) ||
+      order_poll(order, ticket))
+    return NULL;
+  chain->followed = ticket;
+  return order_check(order, gpuprim_after(order->gpu, ticket, &order->env), "wait");
+}
+
+/* With no place left, a read counts as a write, which comes after the other reads. */
+static gpuprim_ticket *place_of_read(struct ledger *ledger, uint64_t stream) {
+  for (gpuprim_ticket *read = ledger->reads; read < ledger->reads + LEDGER_READS; read++)
+    if (!read->sequence || read->stream == stream)
+      return read;
+  return NULL;
+}
+
+struct failure *ledger_failure(struct ledger *ledger) {
+  struct failure *failure = ledger->failure;
+  if (!failure || !ledger->shared)
+    return failure_retain(failure);
+  ledger->failure = NULL;
+  if (!failure->reported)
+    return failure;
+  failure_release(failure);
+  return NULL;
+}
+
+struct failure *order_follow(struct order *order, struct ledger *ledger, bool writes) {
+  struct failure *failure = follow(order, ledger->written);
+  if (writes || !place_of_read(ledger, order->chain->stream))
+    for (size_t i = 0; !failure && i < LEDGER_READS; i++)
+      failure = follow(order, ledger->reads[i]);
+  return failure ? failure : ledger_failure(ledger);
+}
+
+gpuprim_ticket order_sent(struct order *order, const char *name) {
+  struct chain *chain = order->chain;
+  gpuprim_ticket ticket = gpuprim_last_ticket(order->gpu, order->env.stream);
+  const uint64_t before = ticket.sequence - order->requests;
+  order->requests = 0;
+  if (ticket.sequence <= chain->last)
+    return (gpuprim_ticket){chain->stream, chain->last};
+  if (before != chain->last && chain->last > chain->judged &&
+      !gpuprim_after(order->gpu, (gpuprim_ticket){chain->stream, chain->last}, &order->env))
+    ticket = gpuprim_last_ticket(order->gpu, order->env.stream);
+  chain->last = ticket.sequence;
+  if (name && chain->count < chain->capacity) {
+    struct sending *sending = &chain->log[chain->count++];
+    *sending = (struct sending){before, ticket.sequence, ""};
+    memcpy(sending->name, name, strnlen(name, sizeof sending->name - 1));
+  }
+  return ticket;
+}
+
+void order_backdate(struct order *order, gpuprim_ticket before) {
+  const struct chain *chain = order->chain;
+  if (chain->count && before.stream == chain->stream && chain->log[chain->count - 1].last > before.sequence)
+    chain->log[chain->count - 1].before = before.sequence;
+}
+
+void ledger_note(struct ledger *ledger, gpuprim_ticket ticket, bool writes) {
+  gpuprim_ticket *read = writes ? NULL : place_of_read(ledger, ticket.stream);
+  if (!read)
+    memset(ledger->reads, 0, sizeof ledger->reads);
+  *(read ? read : &ledger->written) = ticket;
+}
+
+struct ledger *ledger_new(struct order *order) {
+  struct ledger *ledger = slab_take(&order->ledger_records, sizeof *ledger);
+  if (ledger) {
+    *ledger = (struct ledger){.references = 1};
+    link_add(&order->ledgers[0], &ledger->link);
+  }
+  return ledger;
+}
+
+static void ledger_free(struct order *order, struct ledger *ledger) {
+  failure_release(ledger->failure);
+  link_remove(&ledger->link);
+  slab_give(&order->ledger_records, ledger, sizeof *ledger);
+}
+
+/* Queued work outlives its handle, and the buffer's next handle must come after it. So a shared one lingers. */
+void ledger_release(struct order *order, struct ledger *ledger) {
+  if (!--ledger->references && !ledger->shared)
+    ledger_free(order, ledger);
+}
+
+void ledger_share(struct order *order, struct ledger *ledger, const gpuprim_buffer *buffer) {
+  ledger->shared = true;
+  ledger->buffer = buffer;
+  ledger->identity = gpuprim_buffer_identity(buffer);
+  link_remove(&ledger->link);
+  link_add(&order->ledgers[1], &ledger->link);
+}
+
+static bool is_settled(struct order *order, const struct ledger *ledger) {
+  bool is = order_poll(order, ledger->written);
+  for (size_t i = 0; is && i < LEDGER_READS; i++)
+    is = order_poll(order, ledger->reads[i]);
+  return is;
+}
+
+struct ledger *ledger_find_shared(struct order *order, const gpuprim_buffer *buffer) {
+  const uint64_t identity = gpuprim_buffer_identity(buffer);
+  struct ledger *found = NULL;
+  for (struct link *link = order->ledgers[1], *next; link; link = next) {
+    struct ledger *ledger = OWNER(link, struct ledger, link);
+    next = link->next;
+    if (!ledger->references && is_settled(order, ledger))
+      ledger_free(order, ledger);
+    else if (ledger->identity ? ledger->identity == identity : ledger->buffer == buffer)
+      found = ledger;
+  }
+  if (found)
+    found->references++;
+  else if (!(found = ledger_new(order)))
+    return NULL;
+  ledger_share(order, found, buffer);
+  return found;
+}
+
+bool ledger_is_at_hand(const struct order *order, const struct ledger *ledger) {
+  const uint64_t stream = order->chain->stream;
+  bool is = !ledger->failure && (ledger->written.stream == stream || order_knows(order, ledger->written));
+  for (const gpuprim_ticket *read = ledger->reads; read < ledger->reads + LEDGER_READS; read++)
+    is &= read->stream == stream || order_knows(order, *read);
+  return is;
+}
+
+void order_free(struct order *order) {
+  for (size_t stream = 0; stream < order->chain_capacity; stream++) {
+    if (order->chains[stream])
+      free(order->chains[stream]->log);
+    free(order->chains[stream]);
+  }
+  free(order->chains);
+  slab_free(&order->ledger_records);
+  failures_free(&order->failures);
+}

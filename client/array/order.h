@@ -1,0 +1,89 @@
+/* The order of a buffer's uses between streams, and what became of them.
+ *
+ * A graph's requests on a stream form a chain: if one fails, so do all later ones, until the graph has noticed. The
+ * daemon does that by itself unless somebody else waits on the stream. So wherever a foreign ticket comes between two
+ * of ours, the second is made to depend on the first. One good ticket thus vouches for all before it. */
+#ifndef GPUPRIM_CLIENT_ARRAY_ORDER_H
+#define GPUPRIM_CLIENT_ARRAY_ORDER_H
+
+#include "client/array/failure.h"
+
+#include <gpuprim/connection.h>
+
+enum { LEDGER_READS = 3 };
+
+/* The uses of one buffer, through any handle. */
+struct ledger {
+  gpuprim_ticket written;             /* it comes after every earlier use */
+  gpuprim_ticket reads[LEDGER_READS]; /* the last since then, of each stream */
+  struct failure *failure;            /* of the write */
+  size_t references;
+  bool shared;                  /* others can reach the buffer; a failure is then told once, since they may repair it */
+  const gpuprim_buffer *buffer; /* these two find a shared one, and are never followed */
+  uint64_t identity;
+  struct link link;
+};
+
+struct order {
+  gpuprim *gpu;
+  void (*may_block)(struct order *order);
+  struct link *failures, *ledgers[2]; /* private and shared */
+  struct failure *unreported;
+  struct slab ledger_records;
+  struct chain **chains; /* by stream */
+  size_t chain_capacity;
+
+  /* Of the thread that holds the graph's lock. */
+  gpuprim_env env;
+  struct chain *chain; /* NULL until order_open */
+  uint64_t requests;   /* since the last order_sent */
+};
+
+/* What gives a failure here gives a reference to it, and NULL for none. */
+
+/* Comes before each run of requests with `env`, which order_sent ends. */
+struct failure *order_open(struct order *order);
+
+/* Counts a request that was sent, or turns the status and the last error into a failure. */
+struct failure *order_check(struct order *order, gpuprim_status status, const char *name);
+
+/* Holds the stream back for the uses that a new one must come after. It fails if the buffer holds no result. */
+struct failure *order_follow(struct order *order, struct ledger *ledger, bool writes);
+
+/* The ticket for all that has been sent, which goes by `name` if it fails. With NULL nothing depends on it. */
+gpuprim_ticket order_sent(struct order *order, const char *name);
+
+/* The last run also stands for the caller's own requests after `before`. */
+void order_backdate(struct order *order, gpuprim_ticket before);
+
+void ledger_note(struct ledger *ledger, gpuprim_ticket ticket, bool writes);
+
+/* Whether the ledgers know the outcome of a ticket of order_sent. */
+bool order_knows(const struct order *order, gpuprim_ticket ticket);
+
+/* Whether it is done, with no wait. A failure reaches the ledgers, and `unreported`. */
+bool order_poll(struct order *order, gpuprim_ticket ticket);
+
+/* The same once gpuprim_wait_ticket has given `status` for it. It gives the failure, if there is one. */
+struct failure *order_judge(struct order *order, gpuprim_ticket ticket, gpuprim_status status);
+
+/* The last ticket of a stream, if it may not be done. */
+gpuprim_ticket order_unfinished(const struct order *order, size_t stream);
+
+/* Keeps a failure for the next wait, unless an older one is waiting. */
+void order_keep(struct order *order, struct failure *failure);
+
+/* Each gives a reference, or NULL if memory ran out. */
+struct ledger *ledger_new(struct order *order);
+struct ledger *ledger_find_shared(struct order *order, const gpuprim_buffer *buffer);
+
+void ledger_share(struct order *order, struct ledger *ledger, const gpuprim_buffer *buffer);
+void ledger_release(struct order *order, struct ledger *ledger);
+struct failure *ledger_failure(struct ledger *ledger);
+
+/* Whether the thread's stream can write with no wait for another. */
+bool ledger_is_at_hand(const struct order *order, const struct ledger *ledger);
+
+void order_free(struct order *order);
+
+#endif

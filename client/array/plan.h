@@ -1,0 +1,57 @@
+/* The planner. A plan gathers the pending nodes that some roots follow from, chooses those to store, and sends a pass
+ * for each in the order in which they were recorded, with as many others in it as fit. A rehearsal does all that
+ * without sending. The nodes change only at the end: until then the marks say what is done and what is still held. */
+#ifndef GPUPRIM_CLIENT_ARRAY_PLAN_H
+#define GPUPRIM_CLIENT_ARRAY_PLAN_H
+
+#include "client/array/pass.h"
+
+#include <gpuprim/graph.h>
+
+/* All references to a node; and only those of the plan's nodes that are still to be computed, and of its roots. */
+enum holders { ALL_HOLDERS, PLANNED_HOLDERS };
+
+enum plan_aim {
+  PLAN_ROOTS,  /* wanted nodes are stored only where that shares a pass */
+  PLAN_WANTED, /* all of those too */
+  PLAN_OLDER,  /* what can be sent without cutting into the statement that is being recorded */
+};
+
+struct plan {
+  struct nodes *nodes;
+  gpuprim_pass_visitor *visit;
+  void *context;
+  bool rehearses, lacks_memory;
+  uint64_t number;
+  struct pile entered, order, stored, waiting; /* of nodes */
+  size_t cursor;                               /* in `stored` */
+  struct pass pass;
+};
+
+void plan_begin(struct plan *plan, bool rehearses, gpuprim_pass_visitor *visit, void *context);
+
+/* The caller holds it until plan_run returns. */
+void plan_add_root(struct plan *plan, struct node *node);
+
+/* Afterwards the roots are data or have failed, unless it rehearses. False if memory ran out before that. */
+bool plan_run(struct plan *plan, enum plan_aim aim);
+
+void plan_free(struct plan *plan);
+
+/* ---- choose.c ---- */
+
+/* Marks the nodes of `order` that are to be stored. It gives how many of them lie before the last cut that is not near
+ * the end. */
+size_t plan_choose(struct plan *plan);
+
+/* ---- send.c ---- */
+
+/* Where an update's result goes. */
+enum placement { PLACE_ANEW, PLACE_ON_OLD, PLACE_ON_COPY };
+
+/* Each gives its outputs a storage or a failure. Holders have been counted down as if it were done. */
+void send_pass(struct plan *plan, enum placement placement);
+void send_product(struct plan *plan, struct node *node);
+void send_empty(struct plan *plan, struct node *node);
+
+#endif

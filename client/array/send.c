@@ -1,0 +1,306 @@
+/* Gives a pass's outputs their memory, and sends it. A failure, of an input or of the sending, goes to the outputs. */
+#include "client/array/plan.h"
+
+#include <gpuprim/scan.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_TAGS = 64, MOST_USES = GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS + 2 };
+
+/* Requests that belong together. Once it has a failure, all that is asked of it does nothing. */
+struct sending {
+  struct plan *plan;
+  struct order *order;
+  const char *name;
+  struct failure *failure;
+  unsigned use_count;
+  struct {
+    struct ledger *ledger;
+    bool writes;
+  } uses[MOST_USES];
+};
+
+static void begin(struct sending *sending, struct plan *plan, const char *name) {
+  sending->plan = plan;
+  sending->order = plan->nodes->storages->order;
+  sending->name = name;
+  sending->use_count = 0;
+  sending->failure = plan->rehearses ? NULL : order_open(sending->order);
+}
+
+static bool is_on(const struct sending *sending) { return !sending->failure && !sending->plan->rehearses; }
+
+static gpuprim_buffer *use(struct sending *sending, const struct node *node, bool writes) {
+  if (!is_on(sending))
+    return NULL;
+  sending->failure =
+      node->failure ? failure_retain(node->failure) : order_follow(sending->order, node->storage->ledger, writes);
+  if (sending->failure)
+    return NULL;
+  sending->uses[sending->use_count].ledger = node->storage->ledger;
+  sending->uses[sending->use_count++].writes = writes;
+  return node->storage->buffer;
+}
+
+static gpuprim_view view_of(struct sending *sending, const struct node *node, bool writes) {
+  return node ? (gpuprim_view){use(sending, node, writes), node->type, 0, node->count} : (gpuprim_view){0};
+}
+
+/* `heir_of` is NULL, or a node whose memory it shares until that is released. */
+static void give_memory(struct sending *sending, struct node *node, const struct node *heir_of) {
+  if (is_on(sending) && heir_of && heir_of->failure)
+    sending->failure = failure_retain(heir_of->failure);
+  if (!is_on(sending))
+    return;
+  if (heir_of)
+    (node->storage = heir_of->storage)->references++;
+  else
+    sending->failure = storage_new(sending->plan->nodes->storages, node_bytes(node), sending->name, &node->storage);
+}
+
+static void check(struct sending *sending, gpuprim_status status) {
+  sending->failure = order_check(sending->order, status, sending->name);
+}
+
+static gpuprim_ticket note_uses(struct sending *sending) {
+  if (sending->plan->rehearses || !sending->order->chain)
+    return (gpuprim_ticket){0};
+  const gpuprim_ticket ticket = order_sent(sending->order, sending->name);
+  for (unsigned i = 0; !sending->failure && i < sending->use_count; i++)
+    ledger_note(sending->uses[i].ledger, ticket, sending->uses[i].writes);
+  return ticket;
+}
+
+static void pass_failure_on(const struct sending *sending, struct node *node) {
+  if (!sending->failure)
+    return;
+  node->failure = failure_retain(sending->failure);
+  storage_release(sending->plan->nodes->storages, node->storage);
+  node->storage = NULL;
+}
+
+static void end(struct sending *sending) {
+  order_keep(sending->order, sending->failure);
+  failure_release(sending->failure);
+}
+
+static bool is_watched(const struct sending *sending) { return sending->plan->visit && !sending->failure; }
+
+static void tell_of_request(const struct sending *sending, const struct node *node, gpuprim_pass pass) {
+  pass.operations = node->name;
+  pass.tags = &node->tag;
+  pass.tag_count = node->tag != 0;
+  if (is_watched(sending))
+    sending->plan->visit(&pass, sending->plan->context);
+}
+
+void send_empty(struct plan *plan, struct node *node) {
+  struct sending sending;
+  begin(&sending, plan, node->name);
+  give_memory(&sending, node, NULL);
+  use(&sending, node, true);
+  note_uses(&sending);
+  pass_failure_on(&sending, node);
+  end(&sending);
+}
+
+void send_product(struct plan *plan, struct node *node) {
+  struct sending sending;
+  const struct node *source = node->sources[0];
+  begin(&sending, plan, node->name);
+  const gpuprim_view in = view_of(&sending, source, false);
+  gpuprim_scan_options options = {.op = GPUPRIM_PROD,
+                                  .exclusive = node->exclusive,
+                                  .length = view_of(&sending, node->sources[SOURCE_LENGTH], false)};
+  if (!node->sources[SOURCE_LENGTH]) {
+    options.shape = node->window->shape;
+    options.rank = node->window->rank;
+    options.axis = 1;
+  }
+  give_memory(&sending, node, NULL);
+  const gpuprim_view out = view_of(&sending, node, true);
+  if (is_on(&sending))
+    check(&sending,
+          (node->runs ? gpuprim_scan : gpuprim_reduce)(sending.order->gpu, in, out, &options, &sending.order->env));
+  tell_of_request(&sending, node,
+                  (gpuprim_pass){.kind = "product",
+                                 .elements = source->count,
+                                 .read_bytes = node_bytes(source),
+                                 .written_bytes = node_bytes(node),
+                                 .ticket = note_uses(&sending)});
+  pass_failure_on(&sending, node);
+  end(&sending);
+}
+
+static uint64_t copy_part(struct sending *sending, const struct node *update, const struct window *part) {
+  const uint64_t count = window_count(part);
+  if (count && is_on(sending))
+    check(sending, gpuprim_copy_strided(
+                       sending->order->gpu, window_operand(part, update->sources[0]->storage->buffer, update->type),
+                       window_operand(part, update->storage->buffer, update->type), &sending->order->env));
+  return count;
+}
+
+static uint64_t copy_range(struct sending *sending, const struct node *update, uint64_t first, uint64_t end) {
+  return copy_part(sending, update, &(struct window){1, first, {end - first}, {1}});
+}
+
+/* Copies what lies before and behind an update's window, and in its gaps along each axis. */
+static uint64_t copy_surroundings(struct sending *sending, const struct node *update) {
+  const struct window sorted = window_sorted(update->window);
+  uint64_t span = 1, count = 0;
+  for (uint32_t axis = sorted.rank; axis--; span += (uint64_t)sorted.strides[axis] * (sorted.shape[axis] - 1)) {
+    struct window gaps = sorted;
+    gaps.rank = axis + 2;
+    gaps.offset += span;
+    gaps.shape[axis]--;
+    gaps.shape[axis + 1] = (uint64_t)sorted.strides[axis] - span;
+    gaps.strides[axis + 1] = 1;
+    count += copy_part(sending, update, &gaps);
+  }
+  count += copy_range(sending, update, 0, sorted.offset);
+  return count + copy_range(sending, update, sorted.offset + span, update->count);
+}
+
+static void prepare_update(struct sending *sending, struct node *update, enum placement placement) {
+  const struct node *old = update->sources[0];
+  give_memory(sending, update, placement == PLACE_ON_OLD ? old : NULL);
+  if (placement == PLACE_ON_OLD || update->sources[1]->count == old->count)
+    return;
+  use(sending, old, false);
+  const uint64_t count =
+      placement == PLACE_ON_COPY ? copy_range(sending, update, 0, old->count) : copy_surroundings(sending, update);
+  const uint64_t size_bytes = count * gpuprim_type_size(update->type);
+  gpuprim_pass told = {.kind = "copy", .elements = count, .read_bytes = size_bytes, .written_bytes = size_bytes};
+  if (is_on(sending) && sending->plan->visit)
+    told.ticket = gpuprim_last_ticket(sending->order->gpu, sending->order->env.stream);
+  tell_of_request(sending, update, told);
+}
+
+/* An input that nothing needs afterwards, and that is read only at the element that is being written. */
+static const struct node *find_donor(const struct pass *pass, const struct pass_operand *output) {
+  const struct pass_operand *end = pass->inputs + pass->has.inputs;
+  for (const struct pass_operand *input = pass->inputs; output->kind == GPUPRIM_STEP_STORE && input < end; input++) {
+    const struct node *node = input->node;
+    bool suits = node->storage && !node->foreign && node->storage->references == 1 &&
+                 !node->mark.holders[ALL_HOLDERS] && node->count == output->node->count &&
+                 node_bytes(node) == node_bytes(output->node);
+    for (const struct pass_operand *other = pass->inputs; suits && other < end; other++)
+      suits = other->node != node || other->frame == WHOLE_FRAME;
+    if (suits)
+      return node;
+  }
+  return NULL;
+}
+
+/* Of the operation that is likeliest to fail. */
+static const char *name_of(const struct pass *pass) {
+  for (unsigned i = 0; pass->length && i < pass->has.steps; i++) {
+    const gpuprim_step *step = &pass->steps[i];
+    if (step->code == GPUPRIM_STEP_REDUCE && (step->arguments[1] == GPUPRIM_MIN || step->arguments[1] == GPUPRIM_MAX))
+      return pass->step_nodes[i]->name;
+  }
+  return pass->outputs[0].node->name;
+}
+
+static uint64_t distinct_bytes(const gpuprim_operand *operand) {
+  uint64_t size_bytes = gpuprim_type_size(operand->type);
+  for (uint32_t axis = 0; axis < operand->rank; axis++)
+    size_bytes *= operand->strides[axis] ? operand->shape[axis] : 1;
+  return size_bytes;
+}
+
+/* Several views of a node take no more than the whole of it. */
+static uint64_t bytes_read(const struct pass *pass, const gpuprim_operand *inputs) {
+  uint64_t total = 0;
+  uint32_t counted = 0;
+  for (unsigned i = 0; i < pass->has.inputs; i++) {
+    const struct node *node = pass->inputs[i].node;
+    uint64_t size_bytes = 0;
+    for (unsigned k = i; pass->inputs[i].kind != GPUPRIM_STEP_INDEX && k < pass->has.inputs; k++)
+      if (pass->inputs[k].node == node && !(counted >> k & 1)) {
+        counted |= 1U << k;
+        size_bytes += distinct_bytes(&inputs[k]);
+      }
+    total += size_bytes < node_bytes(node) ? size_bytes : node_bytes(node);
+  }
+  return total;
+}
+
+static void tell_of_pass(const struct plan *plan, const gpuprim_expression *expression, gpuprim_ticket ticket) {
+  static const char *const kinds[] = {"map", "reduce", "scan", "select", "histogram"};
+  const struct pass *pass = &plan->pass;
+  const char *names[GPUPRIM_MAX_STEPS];
+  char operations[1024] = "";
+  uint64_t tags[MOST_TAGS];
+  size_t name_count = 0, length = 0;
+  gpuprim_pass told = {pass->rows ? "rows" : kinds[pass->has.form],
+                       operations,
+                       pass->elements,
+                       bytes_read(pass, expression->inputs),
+                       .expression = expression,
+                       .tags = tags,
+                       .ticket = ticket};
+  for (unsigned i = 0; i < pass->has.outputs; i++)
+    told.written_bytes += distinct_bytes(&expression->outputs[i]);
+  for (unsigned i = 0; i < pass->has.steps; i++) {
+    const struct node *node = pass->step_nodes[i];
+    if (pass->steps[i].code < GPUPRIM_STEP_CONVERT || pass->steps[i].code == GPUPRIM_STEP_KEEP)
+      continue;
+    size_t name = 0, tag = 0;
+    while (name < name_count && strcmp(names[name], node->name) != 0)
+      name++;
+    if (name == name_count && length < sizeof operations) {
+      names[name_count++] = node->name;
+      length += (size_t)snprintf(operations + length, sizeof operations - length, "%s%s", name ? ", " : "", node->name);
+    }
+    while (tag < told.tag_count && tags[tag] != node->tag)
+      tag++;
+    if (node->tag && tag == told.tag_count && tag < MOST_TAGS)
+      tags[told.tag_count++] = node->tag;
+  }
+  plan->visit(&told, plan->context);
+}
+
+static gpuprim_operand operand_of(struct sending *sending, const struct pass_operand *operand, bool writes) {
+  const struct window window = pass_window(&sending->plan->pass, operand);
+  return window_operand(&window, operand->kind == GPUPRIM_STEP_INDEX ? NULL : use(sending, operand->node, writes),
+                        operand->node->type);
+}
+
+void send_pass(struct plan *plan, enum placement placement) {
+  const struct pass *pass = &plan->pass;
+  gpuprim_operand inputs[GPUPRIM_MAX_INPUTS], outputs[GPUPRIM_MAX_OUTPUTS];
+  struct sending sending;
+  begin(&sending, plan, name_of(pass));
+  for (unsigned i = 0; i < pass->has.inputs; i++)
+    inputs[i] = operand_of(&sending, &pass->inputs[i], false);
+  const gpuprim_expression expression = {.steps = pass->steps,
+                                         .inputs = inputs,
+                                         .outputs = outputs,
+                                         .scalars = pass->scalars,
+                                         .shape = pass->shape,
+                                         .step_count = pass->has.steps,
+                                         .input_count = pass->has.inputs,
+                                         .output_count = pass->has.outputs,
+                                         .scalar_count = pass->has.scalars,
+                                         .rank = pass->rank,
+                                         .axes = pass->axes,
+                                         .length = view_of(&sending, pass->length, false)};
+  for (unsigned i = 0; i < pass->has.outputs; i++) {
+    const struct pass_operand *output = &pass->outputs[i];
+    if (output->node->kind == NODE_UPDATE)
+      prepare_update(&sending, output->node, placement);
+    else
+      give_memory(&sending, output->node, pass->outputs->node->kind == NODE_UPDATE ? NULL : find_donor(pass, output));
+    outputs[i] = operand_of(&sending, output, true);
+  }
+  if (is_on(&sending))
+    check(&sending, gpuprim_evaluate(sending.order->gpu, &expression, &sending.order->env));
+  const gpuprim_ticket ticket = note_uses(&sending);
+  if (is_watched(&sending))
+    tell_of_pass(plan, &expression, ticket);
+  for (unsigned i = 0; i < pass->has.outputs; i++)
+    pass_failure_on(&sending, pass->outputs[i].node);
+  end(&sending);
+}
