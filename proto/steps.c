@@ -22,11 +22,12 @@
 
 static const struct step_rule rules[] = {GPUPRIM_STEP_KINDS(KIND) GPUPRIM_FUNCTIONS(FUNCTION)};
 
-#define EIGHT(prefix, a, b, c, d, e, f, g, h)                                                                          \
-  prefix #a, prefix #b, prefix #c, prefix #d, prefix #e, prefix #f, prefix #g, prefix #h
-const char input_names[][9] = {EIGHT("input ", 0, 1, 2, 3, 4, 5, 6, 7), EIGHT("input ", 8, 9, 10, 11, 12, 13, 14, 15),
-                               EIGHT("input ", 16, 17, 18, 19, 20, 21, 22, 23)};
-const char output_names[][9] = {EIGHT("output ", 0, 1, 2, 3, 4, 5, 6, 7)};
+const char input_names[][9] = {"input 0",  "input 1",  "input 2",  "input 3",  "input 4",  "input 5",
+                               "input 6",  "input 7",  "input 8",  "input 9",  "input 10", "input 11",
+                               "input 12", "input 13", "input 14", "input 15", "input 16", "input 17",
+                               "input 18", "input 19", "input 20", "input 21", "input 22", "input 23"};
+const char output_names[][9] = {"output 0", "output 1", "output 2", "output 3",
+                                "output 4", "output 5", "output 6", "output 7"};
 
 const struct step_rule *step_rule(unsigned code) {
   return code < sizeof rules / sizeof *rules && rules[code].name ? &rules[code] : NULL;

@@ -89,7 +89,7 @@ static gpuprim_status check_number(const struct checking *checking, const char *
 
 /* Several steps may read one input or scalar, if they read it alike. */
 static gpuprim_status check_read(struct checking *checking, const char *what, const gpuprim_step **readers,
-                                 unsigned most, enum scope scope) {
+                                 unsigned most, uint8_t scope) {
   const gpuprim_step *step = checking->step;
   const unsigned number = step->arguments[0];
   TRY(check_number(checking, what, number, most));

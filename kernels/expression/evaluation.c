@@ -58,7 +58,7 @@ struct simplified {
 
 static void add_group(struct evaluation *evaluation, uint32_t group, bool sorts, struct simplified *result) {
   const bool is_cut = evaluation->length.type && group & 1;
-  uint32_t axes[LAYOUT_RANK], count = 0;
+  uint32_t axes[LAYOUT_RANK] = {0}, count = 0;
   for (uint32_t axis = 0; axis < evaluation->rank; axis++)
     if (group >> axis & 1 && (evaluation->shape[axis] != 1 || (is_cut && !axis)))
       axes[count++] = axis;

@@ -43,6 +43,7 @@ static gpuprim_status learn(struct expressions *all, const void *steps, size_t s
     return status;
   }
   crypto_generichash(known->digest, DIGEST_BYTES, (const unsigned char *)known->steps, size_bytes, NULL, 0);
+  // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): expression_make has set it
   memcpy(&known->checked->hash, known->digest, sizeof known->checked->hash);
   known->all = all;
   known->size_bytes = sizeof *known + size_bytes + expression_bytes(known->checked);

@@ -86,6 +86,7 @@ static uint64_t fingerprint(const struct evaluation *evaluation, uint32_t line_a
       for (const struct evaluated *operand = evaluation->operands; operand < evaluation->operands + 2; operand++) {
         uint64_t left[2] = {line, element};
         for (uint32_t axis = evaluation->rank; axis--;) {
+          // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): with an extent of 0 there is no element
           hash += left[line_axes >> axis & 1] % shape[axis] * (uint64_t)operand->strides[axis];
           left[line_axes >> axis & 1] /= shape[axis];
         }

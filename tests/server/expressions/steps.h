@@ -10,11 +10,12 @@
 #define COUNT_OF(type, ...) sizeof((const type[]){__VA_ARGS__}) / sizeof(type)
 
 /* Members of a gpuprim_expression. */
-#define STEPS(...) .steps = (const gpuprim_step[]){__VA_ARGS__}, .step_count = COUNT_OF(gpuprim_step, __VA_ARGS__)
-#define INPUTS(...) .inputs = (const gpuprim_operand[]){__VA_ARGS__}, .input_count = COUNT_OF(gpuprim_operand, __VA_ARGS__)
-#define OUTPUTS(...) .outputs = (const gpuprim_operand[]){__VA_ARGS__}, .output_count = COUNT_OF(gpuprim_operand, __VA_ARGS__)
-#define SCALARS(...) .scalars = (const gpuprim_scalar[]){__VA_ARGS__}, .scalar_count = COUNT_OF(gpuprim_scalar, __VA_ARGS__)
-#define SHAPE(...) .shape = (const uint64_t[]){__VA_ARGS__}, .rank = COUNT_OF(uint64_t, __VA_ARGS__)
+#define LIST(items, count, type, ...) .items = (const type[]){__VA_ARGS__}, .count = COUNT_OF(type, __VA_ARGS__)
+#define STEPS(...) LIST(steps, step_count, gpuprim_step, __VA_ARGS__)
+#define INPUTS(...) LIST(inputs, input_count, gpuprim_operand, __VA_ARGS__)
+#define OUTPUTS(...) LIST(outputs, output_count, gpuprim_operand, __VA_ARGS__)
+#define SCALARS(...) LIST(scalars, scalar_count, gpuprim_scalar, __VA_ARGS__)
+#define SHAPE(...) LIST(shape, rank, uint64_t, __VA_ARGS__)
 
 #define EVALUATE(env, ...) gpuprim_evaluate(gpu, &(gpuprim_expression){__VA_ARGS__}, env)
 #define SHAPED(view, ...) gpuprim_operand_of(view, COUNT_OF(uint64_t, __VA_ARGS__), (const uint64_t[]){__VA_ARGS__})
@@ -23,8 +24,8 @@
 #define COPIES STEPS(STEP(INPUT, I32, 0), STEP(STORE, I32, 0, 0))
 #define INDEXES STEPS(STEP(INDEX, I64, 0), STEP(CONVERT, I32, 0), STEP(STORE, I32, 1, 0))
 #define REDUCES(OP) STEPS(STEP(INPUT, I32, 0), STEP(REDUCE, I32, 0, GPUPRIM_##OP), STEP(LINE_STORE, I32, 1, 0))
-#define SELECTS_NONZERO STEPS(STEP(INPUT, I32, 0), STEP(CONVERT, BOOL, 0), STEP(KEEP, BOOL, 1), STEP(SELECT, I32, 0, 0), \
-                              STEP(STORE_KEPT, I32, 0, 1))
+#define SELECTS_NONZERO STEPS(STEP(INPUT, I32, 0), STEP(CONVERT, BOOL, 0), STEP(KEEP, BOOL, 1), \
+                              STEP(SELECT, I32, 0, 0), STEP(STORE_KEPT, I32, 0, 1))
 #define COUNTS STEPS(STEP(INPUT, I32, 0), STEP(COUNT, I32, 0, 0))
 // clang-format on
 
