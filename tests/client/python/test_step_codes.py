@@ -9,19 +9,19 @@ STEPS = (ROOT / "proto/include/gpuprim/steps.h").read_text()
 TYPES = (ROOT / "proto/include/gpuprim/types.h").read_text()
 
 
-def test_the_table_of_codes_is_the_headers():
+def test_the_table_of_codes_is_the_headers() -> None:
     first_function = int(re.findall(r"GPUPRIM_NO_FN = (\d+)", STEPS)[0]) + 1
     codes = dict(enumerate(re.findall(r'X\(\w+, "(\w+)"\)', STEPS)))
     codes |= dict(enumerate(re.findall(r"X\(\w+, (\w+), \d", STEPS), first_function))
-    shown = {}
+    shown: dict[int, str] = {}
     for first, row in re.findall(r"^\| (\d+) \|(.*)", PAGE, re.M):
         shown |= dict(enumerate(re.findall(r"`(\w+)`", row), int(first)))
     assert shown == codes
     assert len(codes) > 80
 
 
-def test_types_and_operators_are_listed_in_their_order():
-    def shown(start):
+def test_types_and_operators_are_listed_in_their_order() -> None:
+    def shown(start: str) -> list[str]:
         return re.findall(r"`(\w+)`", re.findall(rf"^- {start}:(.*)", PAGE, re.M)[0])
 
     assert shown("Types count from 1") == re.findall(r'X\(\w+, "(\w+)", \d', TYPES)
