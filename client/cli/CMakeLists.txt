@@ -6,11 +6,15 @@ file(GLOB sources CONFIGURE_DEPENDS files/*.c)
 add_library(gpuprim_cli_arrays OBJECT ${sources})
 target_include_directories(gpuprim_cli_arrays PRIVATE $<TARGET_PROPERTY:gpuprim,INTERFACE_INCLUDE_DIRECTORIES>)
 
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS formula/*.c)
+add_library(gpuprim_cli_formula OBJECT ${sources})
+target_include_directories(gpuprim_cli_formula PRIVATE $<TARGET_PROPERTY:gpuprim,INTERFACE_INCLUDE_DIRECTORIES>)
+
 file(GLOB sources CONFIGURE_DEPENDS commands/*.c daemon/*.c)
 add_executable(gpuprim_cli main.c ${sources})
 set_target_properties(gpuprim_cli PROPERTIES OUTPUT_NAME gpuprim)
-target_link_libraries(gpuprim_cli PRIVATE gpuprim_cli_arrays gpuprim_cli_numbers gpuprim_inspect gpuprim_static
-                                          gpuprim_types PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
+target_link_libraries(gpuprim_cli PRIVATE gpuprim_cli_arrays gpuprim_cli_formula gpuprim_cli_numbers gpuprim_inspect
+                                          gpuprim_static gpuprim_types PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 add_dependencies(gpuprim_cli gpuprimd)
 set_source_files_properties(commands/doctor.c PROPERTIES COMPILE_DEFINITIONS GPUPRIM_CUDA_VERSION=${GPUPRIM_CUDA_VERSION})
 

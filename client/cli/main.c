@@ -9,6 +9,7 @@
 
 /* X(name, summary), or for a primitive P(NAME, name, version) */
 #define COMMANDS(X, P)                                                                                                 \
+  X(eval, "an expression in NumPy's spelling, on arrays in files")                                                     \
   X(scan, "running sums, products, minima and more of an array")                                                       \
   X(reduce, "the total of an array, or of each of its lines or segments")                                              \
   PRIMITIVES(P)                                                                                                        \
@@ -73,11 +74,11 @@ int main(int argc, char **argv) {
   argp_program_version = "gpuprim " GPUPRIM_VERSION;
   argp_err_exit_status = EXIT_USAGE;
 
-  static const struct argp parser = {
-      .options = options,
-      .parser = parse_option,
-      .args_doc = "COMMAND [ARGUMENT...]",
-      .doc = "Scans and loop kernels on the GPU that gpuprimd owns.\v'gpuprim COMMAND --help' describes a command."};
+  static const struct argp parser = {.options = options,
+                                     .parser = parse_option,
+                                     .args_doc = "COMMAND [ARGUMENT...]",
+                                     .doc = "Expressions, scans and loop kernels on the GPU that gpuprimd "
+                                            "owns.\v'gpuprim COMMAND --help' describes a command."};
   struct invocation invocation = {0};
   command_parse(parser, ARGP_IN_ORDER, argc, argv, &invocation, &invocation.connection);
   if (!invocation.command)

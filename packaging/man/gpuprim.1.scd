@@ -1,6 +1,6 @@
 # NAME
 
-gpuprim - scans and loop kernels on a shared GPU
+gpuprim - expressions, scans and loop kernels on a shared GPU
 
 # SYNOPSIS
 

@@ -3,22 +3,17 @@
  * hold nothing once the client has gone. */
 #include "proto/address.h"
 #include "proto/page.h"
-#include "server/daemon.h"
+#include "tests/fuzz/daemon.h"
 #include "tests/support/wild_requests.h"
 
 #include <errno.h>
 #include <gpuprim/gpuprim.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#define REQUIRE(condition)                                                                                             \
-  ((condition) ? (void)0 : (fprintf(stderr, "line %d: not %s\n", __LINE__, #condition), abort()))
 
 enum manner {
   BY_RING = 1,
@@ -33,8 +28,6 @@ enum { STREAMS = 4 };
 /* The daemon's refusal of this request names it, and so shows that a stream has come to its end. */
 #define LAST_WORD "last word"
 
-static char folder[] = "/tmp/gpuprim-fuzz-XXXXXX";
-static struct sockaddr_un address;
 static gpuprim *watcher;
 
 struct client {
@@ -45,36 +38,6 @@ struct client {
   unsigned ended_streams;
   bool closed;
 };
-
-static void *run_daemon(void *ready_option) {
-  sigset_t timer;
-  sigemptyset(&timer);
-  sigaddset(&timer, SIGALRM); /* libFuzzer's */
-  pthread_sigmask(SIG_BLOCK, &timer, NULL);
-  char *arguments[] = {"gpuprimd",           "--socket",           address.sun_path,
-                       ready_option,         "--backend=cpu",      "--quiet",
-                       "--spin=0",           "--memory-limit=64M", "--host-memory-limit=64M",
-                       "--user-compiles=20", "--cache-dir=",       "--kernel-time-limit=100"};
-  _exit(daemon_main(sizeof arguments / sizeof *arguments, arguments, NULL));
-}
-
-static void remove_socket(void) {
-  unlink(address.sun_path);
-  rmdir(folder);
-}
-
-static void start_daemon(void) {
-  static char ready_option[32];
-  int ready[2];
-  pthread_t thread;
-  REQUIRE(mkdtemp(folder) && !pipe(ready) && !atexit(remove_socket));
-  address.sun_family = AF_UNIX;
-  snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", folder);
-  snprintf(ready_option, sizeof ready_option, "--ready-fd=%d", ready[1]);
-  REQUIRE(!pthread_create(&thread, NULL, run_daemon, ready_option));
-  REQUIRE(TEMP_FAILURE_RETRY(read(ready[0], &(char){0}, 1)) == 1);
-  REQUIRE(!gpuprim_connect(&watcher, &(gpuprim_connect_options){.socket_path = address.sun_path}));
-}
 
 static void append(struct bytes *to, const void *bytes, size_t size_bytes) {
   REQUIRE(bytes_reserve(to, size_bytes + 1));
@@ -175,13 +138,13 @@ static void await_empty_daemon(void) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes) {
   if (!watcher)
-    start_daemon();
+    watcher = start_daemon();
   if (!size_bytes)
     return 0;
   const unsigned manner = data[0];
   const bool raw = (manner & RAW) == RAW;
   struct client client = {.socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  REQUIRE(!connect(client.socket, (const struct sockaddr *)&address, sizeof address));
+  REQUIRE(!connect(client.socket, (const struct sockaddr *)&daemon_address, sizeof daemon_address));
   if (!raw || !(manner & UNGREETED))
     greet(&client, manner & BY_RING);
   if (raw) {

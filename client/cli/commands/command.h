@@ -8,6 +8,7 @@
 
 /* Each takes its own part of the command line, opens the connection when it needs it, and returns the exit status.
  * The caller closes the connection. */
+int eval_command(int argc, char **argv, struct connection *connection);
 int scan_command(int argc, char **argv, struct connection *connection);
 int reduce_command(int argc, char **argv, struct connection *connection);
 int run_command(int argc, char **argv, struct connection *connection);

@@ -30,10 +30,12 @@ void say(const char *format, ...) {
 }
 
 /* The library ends a message with the request's ticket, which only a program can use. */
-void say_last_error(void) {
+int last_error_length(void) {
   const char *message = gpuprim_last_error(), *ticket = strrchr(message, '(');
   int length = 0;
   if (ticket && ticket > message)
     sscanf(ticket, "(ticket %*[0-9]:%*[0-9])%n", &length);
-  say("%.*s", length && !ticket[length] ? (int)(ticket - message) - 1 : (int)strlen(message), message);
+  return length && !ticket[length] ? (int)(ticket - message) - 1 : (int)strlen(message);
 }
+
+void say_last_error(void) { say("%.*s", last_error_length(), gpuprim_last_error()); }

@@ -19,6 +19,9 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define FAILURE(...) (say(__VA_ARGS__), false)
 #define SYSTEM_FAILURE(action, name) FAILURE("cannot %s %s: %s", action, name, strerror(errno))
 
+/* How much of gpuprim_last_error() a person needs. */
+int last_error_length(void);
+
 /* Says why the library's last call failed. */
 void say_last_error(void);
 

@@ -66,7 +66,7 @@ bool array_read(struct array *array, const char *path, struct wanted wanted) {
 
 bool array_check_type(const struct array *array, struct wanted wanted) {
   const char *path = array->file.name;
-  if (!wanted.type || wanted.type == array->type)
+  if (!wanted.type || wanted.type == array->type || wanted.keeps_own_type)
     return true;
   const char *held = gpuprim_type_name(array->type), *needed = gpuprim_type_name(wanted.type);
   if (wanted.parameter)

@@ -32,6 +32,7 @@ struct wanted {
   gpuprim_type type;      /* GPUPRIM_NO_TYPE: the file decides */
   gpuprim_type text_type; /* of text whose type is open; GPUPRIM_NO_TYPE: its numbers decide */
   bool floating;          /* another number of the command is a float, so text whose numbers decide is f64 */
+  bool keeps_own_type;    /* `type` is only for a file that states none */
   /* For messages. With neither, it is --type that chooses. */
   const char *parameter; /* the kernel's parameter that has this type */
   const char *option;    /* that names the file */
