@@ -5,8 +5,9 @@ endif()
 
 add_executable(
   gpuprim-bench
-  crowd.c daemons.c data.c first_result.c host.c main.c measure.c member.c mps.c our_side.c peer.cu peer_side.c
-  processes.c reference.cu report.c scans.c small.c strides.c supervisor.c toolbox.c toolbox_peer.cu)
+  crowd.c daemons.c data.c expressions.c first_result.c formulas.c host.c main.c measure.c member.c mps.c our_side.c
+  peer.cu peer_side.c processes.c reference.cu report.c scans.c small.c strides.c supervisor.c toolbox.c
+  toolbox_peer.cu)
 # Contraction would change the bits of float results.
 set_source_files_properties(reference.cu PROPERTIES COMPILE_OPTIONS "--extended-lambda;--fmad=false")
 target_compile_options(gpuprim-bench PRIVATE $<$<COMPILE_LANGUAGE:C>:-O3>)

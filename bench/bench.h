@@ -20,7 +20,7 @@ struct row {
 
 /* Each list ends with a NULL name. */
 extern const struct row start_rows[], scan_rows[], cpu_scan_rows[], loop_rows[], host_rows[], small_rows[],
-    toolbox_rows[], stride_rows[];
+    toolbox_rows[], stride_rows[], expression_rows[], small_expression_rows[];
 
 /* In a rehearsal a row runs only our side, at a small size and on the CPU back end, and makes no use of CUDA. */
 extern bool rehearsing;
@@ -71,8 +71,10 @@ void scan_in_pairwise_order(gpuprim_type type, gpuprim_op op, void *data, size_t
 void check_equal(const char *who, gpuprim_type type, const void *got, const void *expected, size_t count,
                  double tolerance);
 
-/* daemons.c: each daemon starts at its first use. */
+/* daemons.c: each daemon starts at its first use. The usual one compiles at once all that it would compile once hot. */
 gpuprim *daemon_connect(void);
+gpuprim *interpreting_daemon_connect(void);
+gpuprim *fresh_daemon_connect(void); /* a new one each time, with the default options and no cache */
 gpuprim *no_bulk_copy_daemon_connect(void);
 gpuprim *cpu_daemon_connect(void);
 void daemon_stop(void);

@@ -18,6 +18,7 @@ enum workload {
   PIPELINED, /* 256 independent ones in flight */
   MIXED,     /* the same, with lengths of 1 to 16,384, three types and two operators */
   PIPELINES, /* a loop kernel, a scan and a loop kernel on 4,096 i32, and a wait */
+  TRIADS,    /* a + s * b on 4,096 f32, and a wait */
   HOG,       /* scans of 2^28 i32 without pause */
 };
 

@@ -11,12 +11,14 @@
 #include <unistd.h>
 
 struct daemon {
-  char *name, *backend, *option;
+  char *name, *backend, *options[2];
   pid_t pid;
 };
 
-static struct daemon on_gpu = {"gpu.sock", "cuda", NULL, 0}, on_cpu = {"cpu.sock", "cpu", NULL, 0},
-                     without_bulk_copy = {"no-bulk-copy.sock", "cuda", "--no-bulk-copy", 0};
+static struct daemon on_gpu = {"gpu.sock", "cuda", {"--compile-after=0"}, 0}, on_cpu = {"cpu.sock", "cpu", {NULL}, 0},
+                     interpreting = {"interpreting.sock", "cuda", {"--compile-after=never"}, 0},
+                     fresh = {"fresh.sock", "cuda", {"--cache-dir="}, 0},
+                     without_bulk_copy = {"no-bulk-copy.sock", "cuda", {"--compile-after=0", "--no-bulk-copy"}, 0};
 
 static void start(struct daemon *daemon) {
   char self[PATH_MAX] = "", program[PATH_MAX + 16];
@@ -25,11 +27,19 @@ static void start(struct daemon *daemon) {
   snprintf(program, sizeof program, "%s/gpuprimd", dirname(self));
   FILE *ready = process_start((char *[]){program, "--backend", rehearsing ? "cpu" : daemon->backend, "--ready-fd=1",
                                          "--exit-with-parent", "--quiet", "--cache-dir", (char *)private_path("cache"),
-                                         daemon->option, NULL},
+                                         daemon->options[0], daemon->options[1], NULL},
                               &daemon->pid);
   if (fgetc(ready) == EOF)
     die("the daemon did not start");
   fclose(ready);
+}
+
+static void stop(struct daemon *daemon) {
+  if (!daemon->pid)
+    return;
+  kill(daemon->pid, SIGTERM);
+  waitpid(daemon->pid, NULL, 0);
+  daemon->pid = 0;
 }
 
 static gpuprim *connect_to(struct daemon *daemon) {
@@ -45,14 +55,14 @@ static gpuprim *connect_to(struct daemon *daemon) {
 gpuprim *daemon_connect(void) { return connect_to(&on_gpu); }
 gpuprim *no_bulk_copy_daemon_connect(void) { return connect_to(&without_bulk_copy); }
 gpuprim *cpu_daemon_connect(void) { return connect_to(&on_cpu); }
+gpuprim *interpreting_daemon_connect(void) { return connect_to(&interpreting); }
 
-void daemon_stop(void) {
-  if (!on_gpu.pid)
-    return;
-  kill(on_gpu.pid, SIGTERM);
-  waitpid(on_gpu.pid, NULL, 0);
-  on_gpu.pid = 0;
+gpuprim *fresh_daemon_connect(void) {
+  stop(&fresh);
+  return connect_to(&fresh);
 }
+
+void daemon_stop(void) { stop(&on_gpu); }
 
 gpuprim_view new_view(gpuprim *gpu, gpuprim_type type, size_t count, gpuprim_memory memory) {
   gpuprim_buffer *buffer;

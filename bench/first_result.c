@@ -1,4 +1,4 @@
-/* How long a new process takes to its first result, and a daemon to the first scan of a kind that is not built in. */
+/* How long a new process takes to its first result. */
 #include "bench/bench.h"
 #include "bench/peer.h"
 
@@ -55,42 +55,12 @@ static void bench_first_result(const struct row *row) {
   }
   daemon_stop();
   const size_t free_bytes = peer_free_bytes();
+  const double start_us = now_us();
   gpuprim_disconnect(daemon_connect());
+  report_figure("daemon_start_ms", (now_us() - start_us) / 1000);
   report_figure("idle_daemon_mib", (double)(free_bytes - peer_free_bytes()) / (1 << 20));
   const double ours_us = time_role("first-result");
   report(row, "context", ours_us, time_role("first-result-in-context"));
 }
 
-static double time_specialised_scan(gpuprim *gpu) {
-  int32_t in[COUNT];
-  double out[COUNT], expected[COUNT];
-  fill_random(GPUPRIM_I32, in, COUNT, 1);
-  const gpuprim_view from = new_view(gpu, GPUPRIM_I32, COUNT, GPUPRIM_DEVICE_MEMORY),
-                     to = new_view(gpu, GPUPRIM_F64, COUNT, GPUPRIM_DEVICE_MEMORY);
-  MUST(gpuprim_write(gpu, in, from, NULL));
-  const double start_us = now_us();
-  MUST(gpuprim_scan(gpu, from, to, NULL, NULL));
-  const double took_us = now_us() - start_us;
-  MUST(gpuprim_read(gpu, to, out, NULL));
-  for (size_t i = 0; i < COUNT; i++)
-    expected[i] = in[i];
-  scan_in_pairwise_order(GPUPRIM_F64, GPUPRIM_SUM, expected, COUNT);
-  check_equal("gpuprim", GPUPRIM_F64, out, expected, COUNT, 0);
-  return took_us;
-}
-
-/* Ours comes from the cache on disk, in a new daemon. The peer is the daemon before it, which had to compile. */
-static void bench_first_use(const struct row *row) {
-  gpuprim *gpu = daemon_connect();
-  const double compiled_us = time_specialised_scan(gpu);
-  report_figure("second_use_us", time_specialised_scan(gpu));
-  gpuprim_disconnect(gpu);
-  daemon_stop();
-  gpu = daemon_connect();
-  const double from_disk_us = time_specialised_scan(gpu);
-  report_figure("compiles_after_restart", (double)daemon_usage(gpu).compiles);
-  gpuprim_disconnect(gpu);
-  report(row, "compile", from_disk_us, compiled_us);
-}
-
-const struct row start_rows[] = {{"first-result", bench_first_result, NULL}, {"first-use", bench_first_use, NULL}, {0}};
+const struct row start_rows[] = {{"first-result", bench_first_result, NULL}, {0}};

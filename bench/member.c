@@ -24,6 +24,7 @@ static const struct shape {
     [PIPELINED] = {MOST_JOBS, MOST_GROUPS, MOST_JOBS / MOST_GROUPS, 1024},
     [MIXED] = {MOST_JOBS, MOST_GROUPS, MOST_JOBS / MOST_GROUPS, 16384},
     [PIPELINES] = {1, 1, 1, 4096},
+    [TRIADS] = {1, 1, 1, 2 * 4096UL},
     [HOG] = {1, MOST_GROUPS, 2, 1 << 28},
 };
 
@@ -40,12 +41,14 @@ static uint64_t make_pattern(size_t index) {
   return MIN(view->count, PATTERN_COUNT);
 }
 
-static void issue(const struct job *job) { (order.workload == PIPELINES ? side->pipeline : side->scan)(job); }
+static void issue(const struct job *job) {
+  (order.workload == PIPELINES ? side->pipeline : order.workload == TRIADS ? side->triad : side->scan)(job);
+}
 
 static void prepare(size_t index) {
   static const gpuprim_type types[] = {GPUPRIM_I32, GPUPRIM_F32, GPUPRIM_I64};
   const bool mixed = order.workload == MIXED;
-  const gpuprim_type type = types[mixed ? index % LENGTH(types) : 0];
+  const gpuprim_type type = order.workload == TRIADS ? GPUPRIM_F32 : types[mixed ? index % LENGTH(types) : 0];
   const uint64_t count = mixed ? 1 + random_bits(order.seed, index) % shape->count
                                : MIN(shape->count, order.rehearsing ? 4 * PATTERN_COUNT : UINT32_MAX);
   struct job *job = &jobs[index];
@@ -66,6 +69,10 @@ static void check(size_t index) {
   if (order.workload == PIPELINES) {
     for (uint32_t i = 0, positives = 0; i < part; i++)
       words[i] = (int32_t)words[i] > 0 ? ++positives : 0;
+  } else if (order.workload == TRIADS) {
+    float *values = (float *)pattern;
+    for (size_t i = 0; i < part / 2; i++)
+      values[i] += 3 * values[part / 2 + i];
   } else {
     scan_in_pairwise_order(view->type, job->op, pattern, part);
   }

@@ -10,10 +10,13 @@ static const gpuprim_env later = {.nosync = true};
 
 static gpuprim *gpu;
 static gpuprim_kernel *flag, *keep;
+static gpuprim_graph *graph;
+static gpuprim_array *a, *b, *sum;
 static gpuprim_ticket marks[MOST_GROUPS];
 
 static void open_side(const struct order *order) {
   MUST(gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_only = order->socket_only}));
+  MUST(gpuprim_graph_create(gpu, &graph, NULL));
   if (order->workload == PIPELINES) {
     MUST(gpuprim_kernel_create(gpu, &flag, source, &(gpuprim_kernel_options){.name = "flag"}, NULL));
     MUST(gpuprim_kernel_create(gpu, &keep, source, &(gpuprim_kernel_options){.name = "keep"}, NULL));
@@ -22,6 +25,8 @@ static void open_side(const struct order *order) {
 
 static void close_side(const struct job *jobs, size_t count) {
   (void)jobs, (void)count;
+  gpuprim_graph_destroy(graph);
+  a = NULL;
   gpuprim_disconnect(gpu);
 }
 
@@ -49,9 +54,25 @@ static void pipeline(const struct job *job) {
   MUST(gpuprim_launch(gpu, keep, args, LENGTH(args), NULL, &later));
 }
 
+static gpuprim_array *wrap_half(const struct array *array, uint64_t half, gpuprim_sharing sharing) {
+  const uint64_t count = array->view.count / 2;
+  return gpuprim_array_wrap(graph, gpuprim_operand_of(part_of(array->view, half * count, count), 1, NULL), sharing);
+}
+
+static void triad(const struct job *job) {
+  if (!a) {
+    a = wrap_half(&job->in, 0, GPUPRIM_CONSTANT);
+    b = wrap_half(&job->in, 1, GPUPRIM_CONSTANT);
+    sum = wrap_half(&job->out, 0, GPUPRIM_WRITABLE);
+  }
+  const gpuprim_scope scope = gpuprim_scope_open(graph);
+  MUST(gpuprim_array_assign(sum, gpuprim_add(a, gpuprim_multiply(gpuprim_real(graph, 3), b))));
+  gpuprim_scope_close(scope);
+}
+
 static void mark(unsigned group) { marks[group] = gpuprim_last_ticket(gpu, NULL); }
 static void wait_for_mark(unsigned group) { MUST(gpuprim_wait_ticket(gpu, marks[group], GPUPRIM_FOREVER)); }
 static void wait_for_all(void) { MUST(gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER)); }
 
-const struct side our_side = {"gpuprim",  0,    open_side, close_side, allocate,      write_array,
-                              read_array, scan, pipeline,  mark,       wait_for_mark, wait_for_all};
+const struct side our_side = {"gpuprim", 0,        open_side, close_side, allocate,      write_array, read_array,
+                              scan,      pipeline, triad,     mark,       wait_for_mark, wait_for_all};

@@ -37,6 +37,12 @@ __global__ void keep(unsigned count, const int32_t *__restrict__ in, int32_t *__
     out[i] = in[i] > 0 ? out[i] : 0;
 }
 
+__global__ void triad(unsigned count, const float *__restrict__ a, float s, const float *__restrict__ b,
+                      float *__restrict__ out) {
+  if (const unsigned i = blockIdx.x * THREADS + threadIdx.x; i < count)
+    out[i] = a[i] + s * b[i];
+}
+
 cudaStream_t new_stream() {
   cudaStream_t stream;
   PEER_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -110,6 +116,11 @@ void peer_scan(gpuprim_type type, gpuprim_op op, const void *in, void *out, size
 void peer_sum(const float *in, float *out, size_t count) {
   size_t bytes = SCRATCH_BYTES;
   PEER_CHECK(cub::DeviceReduce::Sum(scratch(), bytes, in, out, uint32_t(count), peer_stream()));
+}
+
+void peer_triad(const float *a, float s, const float *b, float *out, size_t count) {
+  triad<<<unsigned((count + THREADS - 1) / THREADS), THREADS, 0, peer_stream()>>>(unsigned(count), a, s, b, out);
+  PEER_CHECK(cudaGetLastError());
 }
 
 void peer_number_positives(const int32_t *in, int32_t *out, size_t count) {

@@ -29,6 +29,7 @@ void peer_wait(void *unused);
 void peer_copy(const void *from, void *to, size_t size_bytes);
 void peer_scan(gpuprim_type type, gpuprim_op op, const void *in, void *out, size_t count);
 void peer_sum(const float *in, float *out, size_t count);
+void peer_triad(const float *a, float s, const float *b, float *out, size_t count);
 void peer_number_positives(const int32_t *in, int32_t *out, size_t count); /* a kernel, a scan and a kernel */
 
 struct CUevent_st *peer_event(void); /* a new cudaEvent_t */

@@ -43,9 +43,15 @@ static void pipeline(const struct job *job) {
   peer_number_positives((int32_t *)job->in.address, (int32_t *)job->out.address, job->in.view.count);
 }
 
+static void triad(const struct job *job) {
+  const float *in = (float *)job->in.address;
+  const size_t count = job->in.view.count / 2;
+  peer_triad(in, 3, in + count, (float *)job->out.address, count);
+}
+
 static void mark(unsigned group) { peer_record(marks[group]); }
 static void wait_for_mark(unsigned group) { peer_wait_for_event(marks[group]); }
 static void wait_for_all(void) { peer_wait(NULL); }
 
-const struct side peer_side = {"the peer", 1e-4, open_side, close_side, allocate,      write_array,
-                               read_array, scan, pipeline,  mark,       wait_for_mark, wait_for_all};
+const struct side peer_side = {"the peer", 1e-4,     open_side, close_side, allocate,      write_array, read_array,
+                               scan,       pipeline, triad,     mark,       wait_for_mark, wait_for_all};

@@ -124,7 +124,31 @@ def sizes() -> None:
         one_size("sort", np.random.default_rng(power).random(1 << power, np.float32), np.sort, gp.sort)
 
 
-PARTS = {"host": host_buffers, "resident": resident, "sizes": sizes}
+def first_uses() -> None:
+    """Each call's first time beside its second. It needs a daemon that has not met them, with no cache."""
+    matrix = np.random.default_rng(0).integers(0, 3, (1024, 1024)).astype(np.float32)
+    signs, flags, bins = np.where(matrix > 0, 1, -1).astype(np.float32), matrix > 0, matrix.astype(np.int32).ravel()
+    calls: dict[str, tuple[NDArray[Any], Callable[[Any, Any], Any]]] = {
+        "axis-sum": (matrix, lambda xp, x: xp.sum(x, axis=0)),
+        "product-scan": (signs.ravel(), lambda xp, x: xp.cumprod(x)),
+        "bool-scan": (flags.ravel(), lambda xp, x: xp.cumsum(x)),
+        "bincount": (bins, lambda xp, x: xp.bincount(x)),
+        "column-sort": (matrix, lambda xp, x: xp.sort(x, axis=0)),
+    }
+    for name, (values, call) in calls.items():
+        on_device, times = gp.asarray(values), []
+        gp.wait()
+        for _ in range(2):
+            start = time.perf_counter()
+            result = call(gp, on_device)
+            gp.wait()
+            times.append(time.perf_counter() - start)
+        if not equals(call(np, values))(result):
+            sys.exit("a result is wrong")
+        report(f"python/first-use/{name}", "second", *times)
+
+
+PARTS = {"first-use": first_uses, "host": host_buffers, "resident": resident, "sizes": sizes}
 
 
 def main() -> None:

@@ -30,6 +30,7 @@ struct side {
   /* These do not. A pipeline numbers the positive inputs from 1, and gives the others 0. */
   void (*scan)(const struct job *job);
   void (*pipeline)(const struct job *job);
+  void (*triad)(const struct job *job); /* out = a + 3b, for the two halves of its input */
   void (*mark)(unsigned group);
 
   void (*wait_for_mark)(unsigned group);

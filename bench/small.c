@@ -137,3 +137,5 @@ const struct row small_rows[] = {
     {"small/p99-beside-pinning", bench_pinning, NULL},
     {0},
 };
+
+const struct row small_expression_rows[] = {RATE("expression/1-waiting", 1, TRIADS), {0}};
