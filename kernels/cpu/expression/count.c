@@ -1,6 +1,7 @@
 #include "kernels/cpu/expression/count.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* After a task's own bins come one for the values that are no bin, and one for those that are not kept. */
 enum { MOST_PRIVATE_BINS = 1 << 17, OTHER_BINS = 2 };
@@ -22,27 +23,34 @@ static void add_to_bin(const struct operand *bins, bool is_wide, uint64_t bin, u
     __atomic_fetch_add((uint32_t *)bins->address + bin, count, __ATOMIC_RELAXED);
 }
 
-void count_tile(const struct machine *machine, const struct action *action) {
-  static const uint32_t always = 1;
-  const struct values values = machine->values[action->sources[0]];
-  const struct values keeps =
-      action->source_count > 1 ? machine->values[action->sources[1]] : (struct values){&always, 0};
+static inline __attribute__((always_inline)) void count_values(const struct machine *machine, struct values values,
+                                                               struct values keeps, bool is_private) {
   const struct operand *output = bins_of(machine->run);
   const uint64_t bins = output->count;
   const size_t count = machine_elements(machine);
-  const bool is_private = machine->run->private_bins == bins, is_wide = gpuprim_type_size(output->type) == 8;
+  const bool is_wide = gpuprim_type_size(output->type) == 8;
   uint32_t *own = (uint32_t *)machine->own;
   for (size_t i = 0; i < count; i++) {
-    const uint64_t value = ((const uint64_t *)values.data)[i & values.mask];
-    const uint64_t dropped = ~((const uint32_t *)keeps.data)[i & keeps.mask] & 1;
-    const uint64_t bin = (value | -dropped) < bins ? value : bins; /* with no branch on what is kept */
+    const uint64_t dropped = keeps.data ? ~((const uint32_t *)keeps.data)[i & keeps.mask] & 1 : 0;
+    const uint64_t value = ((const uint64_t *)values.data)[i & values.mask] | -dropped; /* a branch would be a guess */
     if (is_private)
-      own[bin + dropped]++;
-    else if (bin < bins)
-      add_to_bin(output, is_wide, bin, 1);
+      own[MIN(value, bins) + dropped]++;
+    else if (value < bins)
+      add_to_bin(output, is_wide, value, 1);
     else
       own[dropped]++;
   }
+}
+
+void count_tile(const struct machine *machine, const struct action *action) {
+  const struct values values = machine->values[action->sources[0]], none = {0};
+  const struct values keeps = action->source_count > 1 ? machine->values[action->sources[1]] : none;
+  if (machine->run->private_bins != bins_of(machine->run)->count)
+    count_values(machine, values, keeps, false);
+  else if (keeps.data)
+    count_values(machine, values, keeps, true);
+  else
+    count_values(machine, values, none, true);
 }
 
 void count_finish(const struct machine *machine) {

@@ -19,6 +19,7 @@ enum {
   SQUARE_TILE = 1 << 12,  /* where operands lie both ways, each needs several cache lines in a row */
   ORDERED_TILE = 1 << 13, /* one that waits for its turn */
   ROW_TILE = 1 << 15,     /* the second cache is quicker than computing each round anew */
+  WINDING_TILE = 1 << 15, /* it should hold several runs, which share their cache lines */
   REGISTERS_BYTES = 1 << 20,
   LEVELS_BYTES = 512 << 10,
   TOTALS_BYTES = 256 << 10,
@@ -27,8 +28,8 @@ enum {
   LEAST_TASK_NS = 40000, /* waking a thread takes about half of that */
   MOST_TASK_ELEMENTS = 1 << 20,
 
-  START_NS = 200,
-  INSTRUCTION_NS = 20,
+  START_NS = 300,
+  INSTRUCTION_NS = 40,
   INSTRUCTIONS_PER_NS = 8,
   BYTES_PER_NS = 8,
   CACHE_LINE_BYTES = 64,
@@ -55,6 +56,8 @@ static struct tile_sizes tile_sizes(const struct run *run) {
   struct tile_sizes sizes = {USUAL_TILE, MAX(2 * USUAL_TILE, part), part, USUAL_TILE};
   if (expression->form == EXPRESSION_SCAN || expression->form == EXPRESSION_SELECT)
     sizes.whole = sizes.part = ORDERED_TILE;
+  if (run->grid.winds)
+    sizes.part = WINDING_TILE;
   if (expression->form == EXPRESSION_ROWS)
     sizes.whole = ROW_TILE;
   sizes = (struct tile_sizes){MIN(sizes.usual, most), MIN(sizes.whole, most), MIN(sizes.part, most),

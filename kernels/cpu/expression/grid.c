@@ -96,7 +96,9 @@ void grid_make(const struct evaluation *evaluation, struct grid *grid) {
     placed->first = (uint64_t)operand->first;
     placed->size = gpuprim_type_size(operand->operand.type);
   }
-  grid->across = grid->mixed = false;
+  grid->across = grid->mixed = grid->winds = false;
+  for (uint32_t place = 0; rank - kept > 1 && place < operand_count(evaluation); place++)
+    grid->winds |= preference(&evaluation->operands[place], rank - 2, rank - 1) < 0;
   if (kept && kept < rank)
     choose_order(evaluation, order[kept - 1], rank - 1, has_lines, grid);
 }
@@ -230,28 +232,50 @@ static void number_box(uint64_t first, uint64_t down, uint64_t along, uint64_t *
   }
 }
 
-static void move_tile(struct tile tile, const struct placed *operand, struct box held, bool stores) {
-  const int64_t down = stride_of(tile.grid, tile.outer, operand), along = stride_of(tile.grid, tile.inner, operand);
+static void move_box(const struct placed *operand, uint64_t offset, struct box memory, struct box held, size_t height,
+                     size_t width, bool stores) {
+  if (!operand->size) {
+    number_box(operand->first + offset, (uint64_t)memory.down, (uint64_t)memory.along, (uint64_t *)held.first,
+               (size_t)held.down, height, width);
+    return;
+  }
+  memory.first = address_at(operand, offset);
+  box_copy(stores ? held : memory, stores ? memory : held, height, width, operand->size);
+}
+
+/* How many whole runs follow each other along the last axis but one. The walker moves on to the last of them. */
+static size_t walker_stack(struct walker *walker) {
+  const uint32_t last = walker->axes->rank - 1;
+  if (!last || walker->index[last] || walker->run != walker->axes->shape[last])
+    return 1;
+  const size_t more =
+      MIN((walker->count - walker->done) / walker->run, walker->axes->shape[last - 1] - walker->index[last - 1]) - 1;
+  walker->index[last - 1] += more;
+  walker->offset += more * (uint64_t)walker->strides[last - 1];
+  walker->done += more * walker->run;
+  return more + 1;
+}
+
+static void move_tile(struct tile tile, const struct placed *operand, const char *first, bool is_one, bool stores) {
+  const size_t size = is_one ? 0 : operand->size ? operand->size : sizeof(uint64_t);
+  struct box memory = {NULL, stride_of(tile.grid, tile.outer, operand), stride_of(tile.grid, tile.inner, operand)};
   struct walker rows, columns;
   for (walker_start(&rows, tile.grid, tile.outer, operand); rows.done < rows.count; walker_next(&rows))
     for (walker_start(&columns, tile.grid, tile.inner, operand); columns.done < columns.count; walker_next(&columns)) {
       const uint64_t offset = rows.offset + columns.offset;
-      const size_t at = rows.done * (size_t)held.down + columns.done * (size_t)held.along;
-      if (!operand->size) {
-        number_box(operand->first + offset, (uint64_t)down, (uint64_t)along, (uint64_t *)held.first + at, columns.count,
-                   rows.run, columns.run);
-        continue;
+      struct box held = {first + (rows.done * columns.count + columns.done) * size, is_one ? 0 : (int64_t)columns.count,
+                         !is_one};
+      size_t height = rows.run;
+      if (rows.count == 1 && (height = walker_stack(&columns)) > 1) {
+        memory.down = columns.strides[columns.axes->rank - 2];
+        held.down = is_one ? 0 : (int64_t)columns.run;
       }
-      const struct box memory = {address_at(operand, offset), down, along};
-      const struct box part = {(const char *)held.first + at * operand->size, held.down, held.along};
-      box_copy(stores ? part : memory, stores ? memory : part, rows.run, columns.run, operand->size);
+      move_box(operand, offset, memory, held, height, columns.run, stores);
     }
 }
 
-void grid_load(struct tile tile, const struct placed *operand, void *to) {
-  move_tile(tile, operand, (struct box){to, (int64_t)tile.inner->count, 1}, false);
-}
+void grid_load(struct tile tile, const struct placed *operand, void *to) { move_tile(tile, operand, to, false, false); }
 
 void grid_store(struct tile tile, const struct placed *operand, const void *from, bool is_one) {
-  move_tile(tile, operand, (struct box){from, is_one ? 0 : (int64_t)tile.inner->count, !is_one}, true);
+  move_tile(tile, operand, from, is_one, true);
 }

@@ -26,6 +26,7 @@ struct grid {
   struct axes axes[2];
   bool across; /* most operands lie closest from line to line, and so do the elements of a tile */
   bool mixed;  /* some lie closest the other way */
+  bool winds;  /* within a line, some lie closer along its last axis but one than along its last */
   struct placed operands[GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS];
 };
 

@@ -2,6 +2,7 @@
  * Stores come last, since an output may lie on an input. */
 #include "kernels/cpu/expression/program.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum { NEEDED = 1, NEEDED_BY_ELEMENTS = 2, FOR_GOOD = UINT16_MAX };
@@ -10,7 +11,8 @@ struct maker {
   const struct evaluation *evaluation;
   const struct expression *expression;
   struct program *program;
-  bool in_rounds;
+  bool in_rounds, keeps;
+  uint16_t keep;
   uint32_t round; /* how many have finished */
   uint8_t needs[MOST_INSTRUCTIONS];
   uint16_t own[MOST_INSTRUCTIONS], spread[MOST_INSTRUCTIONS]; /* the actions that give each instruction's result */
@@ -48,19 +50,37 @@ static void mark_sources(struct maker *maker) {
   }
 }
 
-static uint16_t add(struct maker *maker, struct action action) {
-  maker->program->actions[maker->program->count] = action;
-  return (uint16_t)maker->program->count++;
+/* Actions are filled in where they lie: building one aside and copying it takes twice as long. */
+static struct action *add(struct maker *maker, enum action_kind kind, enum scope scope, gpuprim_type result) {
+#define SIZE(enumerator, name, size, class) [GPUPRIM_##enumerator] = (size),
+  static const uint8_t sizes[] = {GPUPRIM_TYPES(SIZE)};
+#undef SIZE
+  struct action *action = memset(&maker->program->actions[maker->program->count++], 0, sizeof *action);
+  action->kind = (uint8_t)kind;
+  action->scope = (uint8_t)scope;
+  action->size = sizes[result];
+  action->place = NO_PLACE;
+  return action;
 }
 
-static struct action call(element_loop *loop, enum scope scope, gpuprim_type result, uint16_t source) {
-  return (struct action){.kind = ACTION_CALL,
-                         .scope = (uint8_t)scope,
-                         .size = (uint8_t)gpuprim_type_size(result),
-                         .source_count = 1,
-                         .place = NO_PLACE,
-                         .sources = {source},
-                         .loop = loop};
+static uint16_t number_of(const struct maker *maker, const struct action *action) {
+  return (uint16_t)(action - maker->program->actions);
+}
+
+static struct action *with_source(struct action *action, uint16_t source) {
+  action->sources[action->source_count++] = source;
+  return action;
+}
+
+static uint16_t source_of(const struct maker *maker, const struct instruction *instruction, unsigned number) {
+  return (reads_elements(maker, instruction) ? maker->spread : maker->own)[instruction->sources[number]];
+}
+
+static uint16_t add_call(struct maker *maker, element_loop *loop, enum scope scope, gpuprim_type result,
+                         uint16_t source) {
+  struct action *action = with_source(add(maker, ACTION_CALL, scope, result), source);
+  action->loop = loop;
+  return number_of(maker, action);
 }
 
 /* A client may change its memory at any time. So what is checked, and then divides or picks from a table, is read from
@@ -69,98 +89,100 @@ static bool checks_its_sources(unsigned code) {
   return (code >= FN_FLOOR_DIVIDE && code <= FN_POW) || (code >= FN_SIN && code <= FN_TAN);
 }
 
-static uint16_t add_function(struct maker *maker, const struct instruction *instruction, struct action action) {
+static uint16_t add_function(struct maker *maker, const struct instruction *instruction, enum scope scope) {
   const bool is_random = instruction->code == FN_RANDOM_UNIFORM || instruction->code == FN_RANDOM_NORMAL;
-  action.kind = ACTION_CALL;
-  action.loop = function_loop(instruction->code, is_random ? value_type(instruction->type) : instruction->from);
-  action.place = NO_PLACE;
-  for (unsigned k = 0; k < action.source_count; k++)
-    maker->program->actions[action.sources[k]].is_private |= checks_its_sources(instruction->code);
-  return add(maker, action);
+  struct action *action = add(maker, ACTION_CALL, scope, value_type(instruction->type));
+  action->loop = function_loop(instruction->code, is_random ? instruction->type : instruction->from);
+  for (unsigned k = 0; k < instruction->source_count; k++) {
+    with_source(action, source_of(maker, instruction, k));
+    maker->program->actions[action->sources[k]].is_private |= checks_its_sources(instruction->code);
+  }
+  return number_of(maker, action);
 }
 
-static uint16_t add_load(struct maker *maker, gpuprim_type type, struct action action) {
-  action.kind = ACTION_LOAD;
-  action.size = (uint8_t)gpuprim_type_size(type);
-  const uint16_t stored = add(maker, action);
-  return type == value_type(type) ? stored
-                                  : add(maker, call(widening_loop(type), action.scope, value_type(type), stored));
+static uint16_t add_load(struct maker *maker, const struct instruction *instruction, enum scope scope) {
+  const gpuprim_type type = instruction->type;
+  struct action *action = add(maker, ACTION_LOAD, scope, type);
+  action->place = instruction->place;
+  const uint16_t stored = number_of(maker, action);
+  return type == value_type(type) ? stored : add_call(maker, widening_loop(type), scope, value_type(type), stored);
 }
 
-static uint16_t add_store(struct maker *maker, gpuprim_type type, enum action_kind kind, struct action action) {
-  struct action *actions = maker->program->actions;
-  actions[action.sources[0]].is_private |= maker->evaluation->in_place;
-  if (type != value_type(type))
-    action.sources[0] = add(maker, call(narrowing_loop(type), action.scope, type, action.sources[0]));
-  struct action *source = &actions[action.sources[0]];
-  source->is_private |= maker->evaluation->in_place;
-  if (kind == ACTION_STORE && source->kind == ACTION_CALL && source->scope == action.scope)
-    source->place = action.place;
-  action.kind = (uint8_t)kind;
-  action.size = (uint8_t)gpuprim_type_size(type);
-  return add(maker, action);
+static uint16_t add_number(struct maker *maker, gpuprim_type type, uint64_t bits) {
+  struct action *action = add(maker, ACTION_NUMBER, SCOPE_REQUEST, value_type(type));
+  action->bits = bits;
+  return number_of(maker, action);
 }
 
-static const struct instruction *keep_of(const struct expression *expression) {
-  for (const struct instruction *one = expression->instructions; one < expression->instructions + expression->count;
-       one++)
-    if (one->code == GPUPRIM_STEP_KEEP)
-      return one;
-  return NULL;
+static uint16_t add_fold(struct maker *maker, const struct instruction *instruction, enum action_kind kind) {
+  struct action *action = add(maker, kind, scope_of(maker, instruction), value_type(instruction->type));
+  action->fold = instruction;
+  action->place = instruction->place;
+  return number_of(maker, kind == ACTION_RESULT ? action : with_source(action, source_of(maker, instruction, 0)));
 }
 
 /* What a selection or a count keeps is its second source. */
-static struct action with_keep(const struct maker *maker, struct action action) {
-  const struct instruction *keep = keep_of(maker->expression);
-  if (keep)
-    action.sources[action.source_count++] = maker->own[keep - maker->expression->instructions];
-  return action;
+static uint16_t add_write(struct maker *maker, const struct instruction *instruction, enum action_kind kind,
+                          uint16_t source) {
+  struct action *action = with_source(add(maker, kind, scope_of(maker, instruction), instruction->type), source);
+  action->place = instruction->place;
+  return number_of(maker, maker->keeps ? with_source(action, maker->keep) : action);
+}
+
+static uint16_t add_store(struct maker *maker, const struct instruction *instruction, enum scope scope) {
+  const gpuprim_type type = instruction->type;
+  const bool selects = instruction->code == GPUPRIM_STEP_SELECT, in_place = maker->evaluation->in_place;
+  struct action *actions = maker->program->actions;
+  uint16_t source = source_of(maker, instruction, 0);
+  actions[source].is_private |= in_place;
+  if (type != value_type(type))
+    source = add_call(maker, narrowing_loop(type), scope, type, source);
+  if (!selects && !in_place && actions[source].kind == ACTION_CALL && actions[source].scope == scope)
+    actions[source].place = instruction->place;
+  return add_write(maker, instruction, selects ? ACTION_SELECT : ACTION_STORE, source);
+}
+
+static uint16_t add_keep(struct maker *maker, uint16_t flags) {
+  maker->keeps = true;
+  if (maker->expression->form == EXPRESSION_HISTOGRAM)
+    return maker->keep = flags;
+  return maker->keep = number_of(maker, with_source(add(maker, ACTION_KEEP, SCOPE_ELEMENT, GPUPRIM_U32), flags));
 }
 
 static uint16_t add_instruction(struct maker *maker, const struct instruction *instruction) {
   const gpuprim_type type = instruction->type;
-  struct action action = {.scope = (uint8_t)scope_of(maker, instruction),
-                          .size = (uint8_t)gpuprim_type_size(value_type(type)),
-                          .source_count = is_finished(maker, instruction) ? 0 : instruction->source_count,
-                          .place = instruction->place,
-                          .fold = instruction};
-  for (unsigned k = 0; k < action.source_count; k++)
-    action.sources[k] = (reads_elements(maker, instruction) ? maker->spread : maker->own)[instruction->sources[k]];
+  const enum scope scope = scope_of(maker, instruction);
   switch (instruction->code) {
   case GPUPRIM_STEP_INPUT:
   case GPUPRIM_STEP_LINE_INPUT:
   case GPUPRIM_STEP_INDEX:
-    return add_load(maker, type, action);
+    return add_load(maker, instruction, scope);
   case GPUPRIM_STEP_SCALAR:
+    return add_number(maker, type, maker->evaluation->scalars[instruction->place]);
   case GPUPRIM_STEP_CONSTANT:
-    action.kind = ACTION_NUMBER;
-    action.bits = instruction->code == GPUPRIM_STEP_SCALAR ? maker->evaluation->scalars[instruction->place]
-                                                           : constant_bits(instruction);
-    return add(maker, action);
+    return add_number(maker, type, constant_bits(instruction));
   case GPUPRIM_STEP_CONVERT:
-    return add(maker,
-               call(conversion_loop(instruction->from, type), action.scope, value_type(type), action.sources[0]));
+    return add_call(maker, conversion_loop(instruction->from, type), scope, value_type(type),
+                    source_of(maker, instruction, 0));
   case GPUPRIM_STEP_REDUCE:
-    action.kind = !maker->in_rounds ? ACTION_FOLD : action.source_count ? ACTION_ACCUMULATE : ACTION_RESULT;
-    return add(maker, action);
+    return add_fold(maker, instruction,
+                    is_finished(maker, instruction) ? ACTION_RESULT
+                    : maker->in_rounds              ? ACTION_ACCUMULATE
+                                                    : ACTION_FOLD);
   case GPUPRIM_STEP_SCAN:
-    action.kind = ACTION_SCAN;
-    return add(maker, action);
+    return add_fold(maker, instruction, ACTION_SCAN);
   case GPUPRIM_STEP_KEEP:
-    action.kind = ACTION_KEEP;
-    return maker->expression->form == EXPRESSION_SELECT ? add(maker, action) : action.sources[0];
+    return add_keep(maker, source_of(maker, instruction, 0));
   case GPUPRIM_STEP_STORE:
   case GPUPRIM_STEP_LINE_STORE:
-    return add_store(maker, type, ACTION_STORE, action);
   case GPUPRIM_STEP_SELECT:
-    return add_store(maker, type, ACTION_SELECT, with_keep(maker, action));
+    return add_store(maker, instruction, scope);
   case GPUPRIM_STEP_COUNT:
-    action.kind = ACTION_COUNT;
-    action.sources[0] = add(
-        maker, call(conversion_loop(instruction->from, GPUPRIM_U64), SCOPE_ELEMENT, GPUPRIM_U64, action.sources[0]));
-    return add(maker, with_keep(maker, action));
+    return add_write(maker, instruction, ACTION_COUNT,
+                     add_call(maker, conversion_loop(instruction->from, GPUPRIM_U64), scope, GPUPRIM_U64,
+                              source_of(maker, instruction, 0)));
   default:
-    return add_function(maker, instruction, action);
+    return add_function(maker, instruction, scope);
   }
 }
 
@@ -181,13 +203,9 @@ static void add_section(struct maker *maker, enum section section) {
     if (!maker->needs[i] || section_of(maker, instruction) != section)
       continue;
     const uint16_t own = maker->own[i] = maker->spread[i] = add_instruction(maker, instruction);
-    const struct action *action = &maker->program->actions[own];
-    if (maker->needs[i] & NEEDED_BY_ELEMENTS && action->scope == SCOPE_LINE)
-      maker->spread[i] = add(maker, (struct action){.kind = ACTION_SPREAD,
-                                                    .scope = SCOPE_ELEMENT,
-                                                    .size = action->size,
-                                                    .source_count = 1,
-                                                    .sources = {own}});
+    if (maker->needs[i] & NEEDED_BY_ELEMENTS && maker->program->actions[own].scope == SCOPE_LINE)
+      maker->spread[i] =
+          number_of(maker, with_source(add(maker, ACTION_SPREAD, SCOPE_ELEMENT, value_type(instruction->type)), own));
   }
 }
 
@@ -239,6 +257,7 @@ static void start(struct maker *maker, const struct evaluation *evaluation, stru
   maker->expression = evaluation->expression;
   maker->program = program;
   maker->in_rounds = in_rounds;
+  maker->keeps = false;
   maker->round = 0;
 }
 

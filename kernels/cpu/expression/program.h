@@ -1,5 +1,4 @@
-/* An expression as the actions that run on each tile, with a register for each result. It is made for each request,
- * in a few nanoseconds for each instruction. */
+/* An expression as the actions that run on each tile, with a register for each result. It is made for each request. */
 #ifndef GPUPRIM_KERNELS_CPU_EXPRESSION_PROGRAM_H
 #define GPUPRIM_KERNELS_CPU_EXPRESSION_PROGRAM_H
 

@@ -40,14 +40,16 @@ enum { TYPE_END = GPUPRIM_F64 + 1 };
   static FLATTENED void name(void *restrict out, const struct values *sources, size_t count) {                         \
     const struct values first = sources[0], second = sources[(arguments) > 1],                                         \
                         third = sources[(arguments) > 2 ? 2 : 0];                                                      \
-    const size_t last = count > CHUNK ? count - CHUNK : 0;                                                             \
-    for (size_t at = 0;; at = at + CHUNK < last ? at + CHUNK : last) {                                                 \
-      Out *to = (Out *)out + at;                                                                                       \
+    size_t at = 0, length = count > CHUNK ? count - count % CHUNK : CHUNK;                                             \
+    for (;; at = count - CHUNK, length = CHUNK) {                                                                      \
       const First *x = (const First *)first.data + (at & first.mask);                                                  \
-      __attribute__((unused)) const Rest *y = (const Rest *)second.data + (at & second.mask),                          \
-                                         *z = (const Rest *)third.data + (at & third.mask);                            \
-      body;                                                                                                            \
-      if (at == last)                                                                                                  \
+      const Rest *y = (const Rest *)second.data + (at & second.mask),                                                  \
+                 *z = (const Rest *)third.data + (at & third.mask);                                                    \
+      for (Out *to = (Out *)out + at; to != (Out *)out + at + length; to += CHUNK) {                                   \
+        body;                                                                                                          \
+        x += CHUNK & first.mask, y += CHUNK & second.mask, z += CHUNK & third.mask;                                    \
+      }                                                                                                                \
+      if (at + length >= count)                                                                                        \
         return;                                                                                                        \
     }                                                                                                                  \
   }
