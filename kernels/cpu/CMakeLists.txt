@@ -15,8 +15,13 @@ set_source_files_properties(scan/blocks.c PROPERTIES COMPILE_OPTIONS -g1)
 # Their loops are meant to be vectorised, and single values reach them in 64-bit words.
 set_source_files_properties(host/convert.c expression/box.c scan/operators.c scan/tile.c
   PROPERTIES COMPILE_OPTIONS "-O3;-g1;-fno-trapping-math;-fno-strict-aliasing")
-# -O3 would also unroll every function's body, which gains nothing and takes long.
-set_source_files_properties(${loops}
-  PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-g1;-fno-trapping-math;-fno-math-errno;-fno-strict-aliasing")
+# They take long to build: -O3 gains nothing over this, and -O1 does where they are slow anyway.
+set(loop_options -ftree-vectorize -g1 -fno-trapping-math -fno-math-errno -fno-strict-aliasing)
+if(GPUPRIM_SANITIZE)
+  list(APPEND loop_options -O1)
+elseif(TARGET gpuprim_cpu_avx2)
+  list(APPEND loop_options "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,gpuprim_cpu>:-O1>")
+endif()
+set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS "${loop_options}")
 set_source_files_properties(expression/machine.c expression/grid.c
   PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fno-strict-aliasing")

@@ -100,6 +100,17 @@ static uint16_t add_function(struct maker *maker, const struct instruction *inst
   return number_of(maker, action);
 }
 
+/* GCC vectorises the maximum and the minimum of floats, but not the two in one loop. */
+static uint16_t add_clip(struct maker *maker, const struct instruction *instruction, enum scope scope) {
+  uint16_t result = source_of(maker, instruction, 0);
+  for (unsigned bound = 1; bound <= 2; bound++) {
+    element_loop *loop = function_loop(bound == 1 ? FN_MAXIMUM : FN_MINIMUM, instruction->from);
+    result = add_call(maker, loop, scope, instruction->from, result);
+    with_source(&maker->program->actions[result], source_of(maker, instruction, bound));
+  }
+  return result;
+}
+
 static uint16_t add_load(struct maker *maker, const struct instruction *instruction, enum scope scope) {
   const gpuprim_type type = instruction->type;
   struct action *action = add(maker, ACTION_LOAD, scope, type);
@@ -181,6 +192,8 @@ static uint16_t add_instruction(struct maker *maker, const struct instruction *i
     return add_write(maker, instruction, ACTION_COUNT,
                      add_call(maker, conversion_loop(instruction->from, GPUPRIM_U64), scope, GPUPRIM_U64,
                               source_of(maker, instruction, 0)));
+  case FN_CLIP:
+    return add_clip(maker, instruction, scope);
   default:
     return add_function(maker, instruction, scope);
   }

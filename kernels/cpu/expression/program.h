@@ -54,7 +54,7 @@ struct program {
   struct pass passes[MOST_PASSES];
 };
 
-/* The room that `actions` needs. An instruction may load or call, narrow or widen, and be spread. */
+/* The room that `actions` needs. An instruction takes up to two, and one more to be spread. */
 static inline size_t most_actions(const struct expression *expression) {
   return (size_t)3 * expression->count * (expression->reduction_count ? expression->rounds + 2 : 1);
 }
