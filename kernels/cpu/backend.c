@@ -180,7 +180,7 @@ static gpuprim_status start(struct cpu *cpu, struct error *error) {
     struct lane *lane = &cpu->lanes[cpu->started_lanes];
     lane->cpu = cpu;
     sem_init(&lane->queued, 0, 0);
-    const int failure = pthread_create(&lane->thread, NULL, run_lane, lane);
+    const int failure = start_thread_for_tasks(&lane->thread, run_lane, lane);
     if (failure)
       return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot start a lane's thread: %s", strerror(failure));
   }

@@ -7,7 +7,7 @@
 
 uint64_t cpu_evaluation_cost_ns(const struct evaluation *evaluation);
 
-/* It takes up to 2 MiB of the stack. */
+/* It takes up to 3 MiB of the stack, and a few KiB if it is brief. */
 void cpu_evaluate(struct workers *workers, struct operation *operation);
 
 #endif

@@ -1,11 +1,12 @@
 #include "kernels/cpu/host/workers.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
+
+enum { STACK_BYTES = 8 << 20 };
 
 /* One call of workers_run, on its caller's stack. */
 struct job {
@@ -62,6 +63,15 @@ static void *work(void *argument) {
   return NULL;
 }
 
+int start_thread_for_tasks(pthread_t *thread, void *(*run)(void *argument), void *argument) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  const int failure = pthread_create(thread, &attributes, run, argument);
+  pthread_attr_destroy(&attributes);
+  return failure;
+}
+
 gpuprim_status workers_create(unsigned thread_count, struct workers **workers, struct error *error) {
   struct workers *made = malloc(sizeof *made + thread_count * sizeof *made->threads);
   if (!made)
@@ -69,7 +79,7 @@ gpuprim_status workers_create(unsigned thread_count, struct workers **workers, s
   *made = (struct workers){
       .lock = PTHREAD_MUTEX_INITIALIZER, .job_added = PTHREAD_COND_INITIALIZER, .job_left = PTHREAD_COND_INITIALIZER};
   for (; made->worker_count + 1 < thread_count; made->worker_count++) {
-    const int failure = pthread_create(&made->threads[made->worker_count], NULL, work, made);
+    const int failure = start_thread_for_tasks(&made->threads[made->worker_count], work, made);
     if (failure) {
       workers_destroy(made);
       return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot start %u worker threads: %s", thread_count, strerror(failure));

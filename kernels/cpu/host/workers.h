@@ -4,7 +4,12 @@
 
 #include "proto/error.h"
 
+#include <pthread.h>
+
 struct workers;
+
+/* As pthread_create, with a stack that holds any task's tiles, whatever `ulimit -s` says. */
+int start_thread_for_tasks(pthread_t *thread, void *(*run)(void *argument), void *argument);
 
 /* `thread_count` includes the caller of workers_run. */
 gpuprim_status workers_create(unsigned thread_count, struct workers **workers, struct error *error);

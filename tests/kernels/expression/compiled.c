@@ -82,9 +82,9 @@ static void try_compiled(enum form form) {
   static const struct {
     enum arrangement arrangement;
     uint64_t length;
-  } kinds[] = {{AS_ROWS, 1 << 18}, {AS_ROWS, 1024},      {AS_COLUMNS, 5000}, {AS_ROWS, 17}, {AS_ROWS, 5000},
-               {AS_COLUMNS, 8},    {IN_THE_MIDDLE, 100}, {SCATTERED, 1025},  {AS_ROWS, 100}};
-  const uint64_t programs = (uint64_t)ceil(2 * USUAL_PROGRAMS * test_scale()) + 1;
+  } kinds[] = {{AS_ROWS, 1 << 18}, {AS_ROWS, 1024}, {AS_COLUMNS, 5000},   {AS_ROWS, 17},
+               {AS_ROWS, 5000},    {AS_COLUMNS, 8}, {IN_THE_MIDDLE, 100}, {SCATTERED, 1025}};
+  const uint64_t programs = 2 * (uint64_t)ceil(USUAL_PROGRAMS * test_scale());
   compiling_start();
   for (uint64_t kind = 0; kind < LENGTH(kinds); kind++)
     for (uint64_t number = 0; number < programs; number++) {

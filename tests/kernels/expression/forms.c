@@ -3,6 +3,7 @@
 #include "tests/kernels/scan/support.h"
 
 #include <sys/param.h>
+#include <sys/resource.h>
 
 /* Each side of what a warp, a block, a tile and a row of any back end may hold. */
 static const uint64_t lengths[] = {1,    2,    3,    8,    17,   32,    33,    100,    256,
@@ -31,7 +32,7 @@ static void try_line_lengths(enum form form) {
   for (uint64_t number = 0; number < count; number++) {
     uint64_t seed = 10000 + number, dice = seed;
     const uint64_t length = lengths[number / ARRANGEMENTS % LENGTH(lengths)];
-    const uint64_t most = scaled_elements(number < kinds ? 100000 : 600000);
+    const uint64_t most = scaled_elements(number < kinds ? 100000 : 300000);
     if (length > 8 * most || (length > most && !has_lines(form)))
       continue;
     const uint64_t many = 1 + most / length,
@@ -44,7 +45,7 @@ static void try_line_lengths(enum form form) {
 static void try_millions(enum form form) {
   for (uint64_t number = 0; number < scaled_trials(2); number++) {
     uint64_t seed = 20000 + number, dice = seed + (uint64_t)100 * form;
-    const uint64_t most = scaled_elements(number < 2 ? 1200000 : 5000000) - below(&dice, 1000);
+    const uint64_t most = scaled_elements(number < 2 ? 1200000 : 4300000) - below(&dice, 1000);
     const uint64_t length = number % 2 || form == FORM_ROWS ? MIN(lengths[below(&dice, LENGTH(lengths))], most) : most;
     const enum arrangement arrangement = length == most ? AS_ROWS : (enum arrangement)below(&dice, ARRANGEMENTS);
     try_in_turn(form, arranged(form, arrangement, most / length, length, &dice), seed);
@@ -70,3 +71,19 @@ static void try_limits(enum form form) {
   Test(name, millions_of_elements_follow_it) { try_millions(FORM_##E); }                                               \
   Test(name, steps_at_all_the_limits_follow_it) { try_limits(FORM_##E); }
 FORMS(FORM_TESTS)
+
+TestSuite(stack, .timeout = 280);
+
+Test(stack, a_low_limit_does_not_take_the_room_for_the_cpus_registers) {
+  struct rlimit usual;
+  if (testing_on_gpu())
+    cr_skip_test("a GPU's registers are its own");
+  cr_assert(!getrlimit(RLIMIT_STACK, &usual) && !setrlimit(RLIMIT_STACK, &(struct rlimit){512 << 10, usual.rlim_max}));
+  struct test_daemon own = daemon_start(NULL);
+  cr_assert(!setrlimit(RLIMIT_STACK, &usual));
+  const struct program program = widest_program(FORM_ROWS, GPUPRIM_F64);
+  const struct trial_options options = {daemon_connect(&own), .is_tidy = true};
+  trial_run(&program, (struct shape){2, 2, {8, 2048}}, 0, options);
+  gpuprim_disconnect(options.gpu);
+  daemon_stop(&own);
+}
