@@ -5,8 +5,11 @@ target_link_libraries(gpuprim_cuda PUBLIC gpuprim_lang CUDA::cudart_static Threa
 set_source_files_properties(device/device.c PROPERTIES COMPILE_DEFINITIONS "${GPUPRIM_CODE_DEFINITIONS}")
 # Contraction would change the bits of float results.
 target_compile_options(gpuprim_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-file(GLOB embedded CONFIGURE_DEPENDS *.cuh device/*.h device/*.cuh scan/*.h scan/*.cuh ../arithmetic/*.h)
-set_source_files_properties(scan/source.c PROPERTIES OBJECT_DEPENDS "${embedded}")
+# These hold the text of headers, for NVRTC.
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS device/*.h device/*.cuh scan/*.h scan/*.cuh expression/*.h expression/*.cuh
+     ../arithmetic/*.h)
+file(GLOB_RECURSE embedding CONFIGURE_DEPENDS expression/*.c)
+set_source_files_properties(scan/source.c ${embedding} PROPERTIES OBJECT_DEPENDS "${embedded}")
 
 # The only program that links NVRTC, so that the daemon starts where there is no CUDA.
 add_executable(gpuprim-nvrtc nvrtc_main.c)

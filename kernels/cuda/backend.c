@@ -1,5 +1,6 @@
 #include "kernels/cuda/device/device.h"
 #include "kernels/cuda/device/memory.h"
+#include "kernels/cuda/expression/forms.h"
 #include "kernels/cuda/lanes/lanes.h"
 #include "kernels/cuda/lanes/merged_job.h"
 #include "kernels/cuda/lanes/refusal.h"
@@ -20,6 +21,7 @@ static cudaError_t start(struct cuda *cuda) {
   CUDA_TRY(cudaFuncGetAttributes(&built_in, merged_kernel));
   cuda->overlaps_kernels = built_in.ptxVersion >= 90;
   CUDA_TRY(cuda_scan_open(cuda));
+  CUDA_TRY(cuda_expression_open(cuda));
   CUDA_TRY(cuda_memory_open(cuda));
   CUDA_TRY(cuda_lanes_open(cuda));
   return cudaMemGetInfo(&cuda->backend.device.memory_bytes, &(size_t){0});
@@ -58,6 +60,8 @@ static gpuprim_status cuda_plan(struct backend *backend, const struct operation 
                                 struct error *error) {
   if (operation->kind == OPERATION_PRIMITIVE)
     return cuda_primitive_plan(backend, operation, plan, error);
+  if (operation->kind == OPERATION_EVALUATE)
+    return cuda_expression_plan(cuda_of(backend), operation, plan, error);
   if (operation->kind == OPERATION_LOOP) {
     cuda_loop_plan(operation, plan);
     return GPUPRIM_OK;
@@ -81,7 +85,7 @@ static gpuprim_status cuda_emit(struct backend *backend, const struct recipe *re
                                contracts ? "--fmad=true" : "--fmad=false", "--device-as-default-execution-space"}};
   if (recipe->kernel)
     return lang_emit(recipe->kernel, recipe->variant, LANG_CUDA, source, error);
-  scan_kind_emit(recipe, source);
+  (recipe->expression ? cuda_expression_emit : scan_kind_emit)(recipe, source);
   return GPUPRIM_OK;
 }
 
@@ -90,8 +94,9 @@ static gpuprim_status cuda_load(struct backend *backend, const struct recipe *re
   (void)image_bytes;
   cuda_enter(cuda_of(backend));
   struct cuda_program *loaded;
-  const cudaError_t result =
-      recipe->kernel ? cuda_loop_load(recipe, image, &loaded) : cuda_scan_load(recipe, image, &loaded);
+  const cudaError_t result = recipe->kernel       ? cuda_loop_load(recipe, image, &loaded)
+                             : recipe->expression ? cuda_expression_load(cuda_of(backend), recipe, image, &loaded)
+                                                  : cuda_scan_load(recipe, image, &loaded);
   if (result == cudaSuccess) {
     *program = loaded;
     return GPUPRIM_OK;

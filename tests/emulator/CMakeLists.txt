@@ -48,6 +48,7 @@ gpuprim_add_emulated_kernels(gpuprim_emulated_kernels ${device_sources} ${GPUPRI
 target_link_options(gpuprim_emulated_kernels INTERFACE LINKER:--allow-shlib-undefined)
 add_library(gpuprim_cuda STATIC ${host_sources} cub_scan.c)
 target_link_libraries(gpuprim_cuda PUBLIC gpuprim_lang gpuprim_emulated_kernels)
-set_source_files_properties(${back_end}/scan/source.c PROPERTIES OBJECT_DEPENDS "${headers}")
+file(GLOB_RECURSE embedding CONFIGURE_DEPENDS ${back_end}/expression/*.c)
+set_source_files_properties(${back_end}/scan/source.c ${embedding} PROPERTIES OBJECT_DEPENDS "${headers}")
 gpuprim_describe_code("75-real;80-real;90;120-real")
 set_source_files_properties(${back_end}/device/device.c PROPERTIES COMPILE_DEFINITIONS "${GPUPRIM_CODE_DEFINITIONS}")

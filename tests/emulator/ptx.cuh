@@ -21,6 +21,18 @@ inline void store_relaxed(u64 *at, u64 word) {
 inline u64 clock_ns() { return emulated::clock_ns(); }
 inline void await_earlier_kernel() {}
 
+template <class T> T *global_at(u64 address) { return reinterpret_cast<T *>(address); }
+
+inline const void *own_copies() { return reinterpret_cast<const void *>(u64(threadIdx.x) + 1); }
+inline void await_copies() { emulated::finish_copies(own_copies()); }
+
+template <int BYTES, bool PASSES_L1 = false> void start_copy(void *to, const void *from, EMULATED_SITE) {
+  const u64 offset = u64(to) - u64(emulated::position.dynamic_shared);
+  if ((u64(to) | u64(from)) % BYTES || offset + BYTES > emulated::position.dynamic_shared_bytes)
+    emulated::fail(site, "a copy cannot move %d bytes from %p to %p", BYTES, from, to);
+  emulated::start_copy(own_copies(), to, from, BYTES);
+}
+
 // A bulk copy lands as late as it may: when its turn ends.
 class alignas(8) Barrier {
   unsigned short arrivals, missing;

@@ -384,7 +384,7 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
   if (!threads || threads > kernel.most_threads || grid.x - 1 >= INT32_MAX || grid.y - 1 >= UINT16_MAX ||
       grid.z - 1 >= UINT16_MAX || shared_bytes > size_t(kernel.most_dynamic_shared_bytes))
     return cudaErrorInvalidConfiguration;
-  if (device.code < 90 && shared_bytes > 48 << 10)
+  if (device.code < 90 && shared_bytes > 64 << 10 && threads > 512)
     fail({}, "the ring kernel does nothing in code for a GPU before Hopper");
   if (const cudaError_t error = planned_error(function))
     return error;

@@ -31,6 +31,36 @@ inline __device__ void await_earlier_kernel() {
 #endif
 }
 
+// Starts a copy of 4, 8 or 16 aligned bytes from global to shared memory. It is complete once its thread has awaited
+// it.
+template <int BYTES, bool PASSES_L1 = false> __forceinline__ __device__ void start_copy(void *to, const void *from) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned place = unsigned(__cvta_generic_to_shared(to));
+  if constexpr (PASSES_L1)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(BYTES) : "memory");
+  else
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(BYTES) : "memory");
+#else
+  struct alignas(BYTES) Piece {
+    unsigned words[BYTES / 4];
+  };
+  *static_cast<Piece *>(to) = *static_cast<const Piece *>(from);
+#endif
+}
+
+inline __device__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+// An address that was computed as a number. Its accesses are quicker if the compiler knows that it is not shared.
+template <class T> __forceinline__ __device__ T *global_at(u64 address) {
+  T *at = reinterpret_cast<T *>(address);
+  __builtin_assume(__isGlobal(at)); // with __cvta_global_to_generic in a loop, nvcc 13.0 never ends
+  return at;
+}
+
 #if __CUDA_ARCH__ >= 900
 
 // An mbarrier in shared memory. Its turns count from 0. One ends when all arrivals and all announced bytes have come.

@@ -15,6 +15,7 @@ struct cuda {
   struct backend backend;
   struct backend_options options;
   bool has_ring, overlaps_kernels;
+  uint32_t shared_bytes; /* the most that a block may have */
   char architecture_option[48];
   PFN_cuStreamWriteValue64_v11070 write_value; /* NULL if the device cannot */
 
@@ -45,10 +46,10 @@ static inline struct cuda *cuda_of(struct backend *backend) { return (struct cud
 /* For a kernel whose first step is to wait for the one before it. From Hopper on it may then start as that one ends,
  * and its launch takes the host a tenth less. */
 static inline cudaError_t cuda_launch_overlapping(const struct cuda *cuda, const void *kernel, dim3 grid, dim3 block,
-                                                  void **arguments, cudaStream_t stream) {
+                                                  size_t shared_bytes, void **arguments, cudaStream_t stream) {
   cudaLaunchAttribute overlaps = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                   .val.programmaticStreamSerializationAllowed = 1};
-  const cudaLaunchConfig_t config = {grid, block, 0, stream, &overlaps, .numAttrs = cuda->overlaps_kernels};
+  const cudaLaunchConfig_t config = {grid, block, shared_bytes, stream, &overlaps, .numAttrs = cuda->overlaps_kernels};
   return cudaLaunchKernelExC(&config, kernel, arguments);
 }
 

@@ -42,6 +42,16 @@ enum {
   MOVE_THREADS = 256,
   MERGED_THREADS = 256,
 
+  /* An interpreter's block pays for copying its code and then takes a few tiles, if there are enough to fill the GPU.
+   */
+  MAP_THREADS = 128,
+  MAP_RUNS = 2,
+  MAP_BLOCKS = 6, /* on an SM, at least */
+  MAP_BLOCK_TILES = 4,
+  MAP_FILLING_BLOCKS = 16, /* for each SM */
+  COMPILED_MAP_THREADS = 256,
+  HOST_MAP_BLOCKS = 128,
+
   /* A post takes 4 us, in which the daemon makes no more than 8. Each life costs it one launch. */
   RESIDENT_BLOCKS = 16,
   RESIDENT_LIFE_NS = 200000,

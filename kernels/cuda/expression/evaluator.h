@@ -6,8 +6,8 @@
 #include "kernels/cuda/expression/job.h"
 #include "kernels/expression/evaluation.h"
 
-/* The interpreter's values need room for at least six times this many elements, on any GPU, beside a kernel's static
- * and own shared memory. */
+/* With no more elements in a block, of at most 256 threads, and no more static shared memory, the interpreter has room
+ * on any GPU. */
 enum { MOST_INTERPRETED_ELEMENTS = 2048, MOST_STATIC_SHARED_BYTES = 8 << 10 };
 
 /* How a form's kernels use their evaluator. */
@@ -16,7 +16,7 @@ struct use {
   const struct evaluation *evaluation;
   uint32_t parts;            /* a bit for each expression_part that they run */
   uint32_t threads, runs;    /* of a block, and of the Interpreter: RUN * runs * threads is limited as above */
-  uint32_t own_shared_bytes; /* dynamic; with the interpreter, it and the static are at most MOST_STATIC_SHARED_BYTES */
+  uint32_t own_shared_bytes; /* dynamic: up to evaluator_own_room, or with the static up to MOST_STATIC_SHARED_BYTES */
 };
 
 /* For a form's plan, once that has set `scratch_bytes` to what it needs itself, at the start of the scratch. It adds
@@ -30,6 +30,22 @@ void evaluator_plan(const struct cuda *cuda, struct use use, uint32_t variant, u
  * It may launch fewer blocks than asked, but at least one, so kernels loop over their work. */
 cudaError_t evaluator_launch(const struct operation *operation, struct use use, const void *interpreted,
                              unsigned compiled, uint64_t blocks, void *task, struct place *place);
+
+/* The most `own_shared_bytes` that leave the interpreter room on this GPU, beside MOST_STATIC_SHARED_BYTES. */
+uint32_t evaluator_own_room(const struct cuda *cuda, uint32_t threads, uint32_t runs);
+
+/* Writes the interpreter's job for a kernel with room for `most_planes`, which are at least LEAST_PLANES (code.h).
+ * Returns its size in bytes, or 0 if it needs more planes or words. */
+size_t evaluator_write_job(struct use use, uint32_t most_planes, struct interpreter_job *job);
+
+/* A recipe's variant. The ranks are those of a job_head. */
+union program_kind {
+  struct {
+    uint8_t kept, rank, parts, kernels;
+    uint32_t of_form;
+  };
+  uint64_t variant;
+};
 
 /* `extent` is from 1 to 2^63. */
 struct divisor divisor_of(uint64_t extent);

@@ -3,7 +3,7 @@
 #define GPUPRIM_KERNELS_CUDA_EXPRESSION_FORMS_H
 
 #include "kernels/cuda/device/program.h"
-#include "kernels/cuda/expression/evaluator.h"
+#include "kernels/cuda/expression/source.h"
 
 struct cuda_form {
   /* Its kernels that are built ahead, and then NULL. They are allowed all the shared memory that the GPU has. */
@@ -19,12 +19,6 @@ struct cuda_form {
 };
 
 extern const struct cuda_form map_on_gpu;
-
-/* Defines `const char name[]` as the text of files, each given as TEXT_OF("path from the project's root"). */
-#define TEXT_OF(path) ".incbin \"" path "\"\n"
-#define EMBED_TEXT(name, files)                                                                                        \
-  __asm__(".pushsection .rodata\n.global " #name "\n.hidden " #name "\n" #name ":\n" files ".byte 0\n.popsection");    \
-  extern const char name[]
 
 /* The expressions' part of the functions in kernels/backend.h. */
 cudaError_t cuda_expression_open(struct cuda *cuda);

@@ -23,8 +23,7 @@ struct divisor {
 /* Words of eight bytes follow it:
  * - a divisor for each axis: first those that number the lines, then those along a line, each from the innermost;
  * - for each operand, its address, and its stride in bytes along each of those axes;
- * - the scalars;
- * - for the interpreter, its constants and its code. */
+ * - the scalars, or for the interpreter its code and its constants. */
 struct job_head {
   unsigned long long lines, line_length;
   /* With a length, clamped to `full_length`, one of those two is `length_unit` times that. */
@@ -34,12 +33,12 @@ struct job_head {
   unsigned char kept, rank; /* both groups have at least one axis */
 
   /* The interpreter's. Places are in words, after the head. */
-  unsigned short constants, copied; /* a block keeps the first `copied` words in shared memory */
-  unsigned starts[PARTS];
-  unsigned own_bytes, pitch_bytes;   /* of shared memory: the kernel's, and each thread's */
+  unsigned short inside;      /* how many words there are, or 0 if they are outside */
+  unsigned short pitch_bytes; /* of each thread's planes in shared memory */
+  unsigned own_bytes;         /* the kernel's, before those */
+  unsigned constants, starts[PARTS];
   const unsigned long long *outside; /* the words in device memory, if they are too many for a parameter */
-  char *spilled;                     /* for the values that shared memory has no room for */
-  unsigned long long spilled_bytes;  /* of each thread */
+  char *spilled;                     /* the planes that shared memory has no room for */
 };
 
 enum { DIVISOR_WORDS = 3, INSIDE_WORDS = 128 };

@@ -125,6 +125,7 @@ INLINED u64 quotient(u64 index, const divisor &by) { return (__umul64hi(index, b
   extern "C" __global__ __launch_bounds__(threads, least_blocks) void name(                                            \
       const __grid_constant__ Task task, const __grid_constant__ __VA_ARGS__::Job job) {                               \
     extern __shared__ __align__(16) char dynamic_memory[];                                                             \
+    gpuprim::await_earlier_kernel();                                                                                   \
     __VA_ARGS__ evaluator(job, dynamic_memory);                                                                        \
     body(task, evaluator);                                                                                             \
   }

@@ -1,5 +1,6 @@
 #include "kernels/cuda/lanes/lanes.h"
 
+#include "kernels/cuda/expression/forms.h"
 #include "kernels/cuda/lanes/launcher.h"
 #include "kernels/cuda/lanes/merged.h"
 #include "kernels/cuda/lanes/refusal.h"
@@ -138,6 +139,8 @@ void cuda_lanes_close(struct cuda *cuda) {
 static cudaError_t launch_one(const struct operation *operation, uint32_t index, struct place *place) {
   if (operation->kind == OPERATION_PRIMITIVE)
     return cuda_primitive_launch(operation, index, place);
+  if (operation->kind == OPERATION_EVALUATE)
+    return cuda_expression_launch(operation, index, place);
   if (operation->kind == OPERATION_SCAN)
     return (scan_is_strided(operation) ? cuda_staged_launch : cuda_scan_launch)(operation, index, place);
   if (operation->kind == OPERATION_STRIDED)
@@ -170,7 +173,7 @@ static void depart(void *argument) {
     __builtin_prefetch((char *)departure + offset);
   begin_range(departure->of_loops ? "merged loop kernels" : "merged scans and moves", departure->lane,
               departure->count);
-  cudaError_t result = cuda_launch_overlapping(departure->cuda, call->kernel, call->grid, call->block,
+  cudaError_t result = cuda_launch_overlapping(departure->cuda, call->kernel, call->grid, call->block, 0,
                                                (void *[]){&call->argument}, departure->stream);
   nvtxRangePop();
   if (result != cudaSuccess &&
@@ -198,10 +201,11 @@ static void start_merged(struct lanes *lanes, unsigned index, struct launch laun
 }
 
 static cudaError_t start_each(struct lanes *lanes, unsigned index, struct launch launch) {
-  static const char *const names[] = {
-      [OPERATION_FILL] = "fill",           [OPERATION_COPY] = "copy",           [OPERATION_WRITE] = "write",
-      [OPERATION_READ] = "read",           [OPERATION_SCAN] = "scan",           [OPERATION_LOOP] = "loop kernel",
-      [OPERATION_PRIMITIVE] = "primitive", [OPERATION_STRIDED] = "strided move"};
+  static const char *const names[] = {[OPERATION_FILL] = "fill",           [OPERATION_COPY] = "copy",
+                                      [OPERATION_WRITE] = "write",         [OPERATION_READ] = "read",
+                                      [OPERATION_SCAN] = "scan",           [OPERATION_LOOP] = "loop kernel",
+                                      [OPERATION_PRIMITIVE] = "primitive", [OPERATION_STRIDED] = "strided move",
+                                      [OPERATION_EVALUATE] = "expression"};
   struct place *place = &lanes->all[index].place;
   for (uint32_t i = 0; i < launch.count; i++) {
     const enum operation_kind kind = launch.operations[i]->kind;

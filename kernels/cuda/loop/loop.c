@@ -140,7 +140,7 @@ cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, 
       continue;
     CUDA_TRY(cuda_launch_overlapping(place->cuda, program->kernels[phase->proved ? i : launch->phase_count + i],
                                      (dim3){count_blocks(phase, place->cuda->backend.device.multiprocessors), 1, 1},
-                                     (dim3){phase->block[0], phase->block[1], phase->block[2]}, parameters,
+                                     (dim3){phase->block[0], phase->block[1], phase->block[2]}, 0, parameters,
                                      place->stream));
   }
   return cudaSuccess;

@@ -1,0 +1,53 @@
+#include "kernels/cuda/expression/forms.h"
+
+static const struct cuda_form *const forms[EXPRESSION_HISTOGRAM + 1] = {
+    [EXPRESSION_MAP] = &map_on_gpu,
+};
+
+static cudaError_t allow_shared_memory(const struct cuda *cuda, const void *kernel) {
+  struct cudaFuncAttributes attributes;
+  CUDA_TRY(cudaFuncGetAttributes(&attributes, kernel));
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              (int)(cuda->shared_bytes - attributes.sharedSizeBytes));
+}
+
+cudaError_t cuda_expression_open(struct cuda *cuda) {
+  int shared_bytes;
+  CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, cuda->options.device));
+  cuda->shared_bytes = (uint32_t)shared_bytes;
+  for (size_t form = 0; form < sizeof forms / sizeof *forms; form++)
+    for (size_t i = 0; forms[form] && forms[form]->interpreted[i]; i++)
+      CUDA_TRY(allow_shared_memory(cuda, forms[form]->interpreted[i]));
+  return cudaSuccess;
+}
+
+gpuprim_status cuda_expression_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
+                                    struct error *error) {
+  const struct cuda_form *form = forms[operation->evaluation->expression->form];
+  if (!form)
+    return FAIL(error, GPUPRIM_UNSUPPORTED, "the GPU has no kernel for this form of expression");
+  return form->plan(cuda, operation, plan, error);
+}
+
+void cuda_expression_emit(const struct recipe *recipe, FILE *source) {
+  const union program_kind kind = {.variant = recipe->variant};
+  evaluator_emit(recipe->expression, kind, source);
+  forms[recipe->expression->form]->emit(recipe->expression, kind.of_form, source);
+}
+
+cudaError_t cuda_expression_load(const struct cuda *cuda, const struct recipe *recipe, const void *image,
+                                 struct cuda_program **program) {
+  const union program_kind kind = {.variant = recipe->variant};
+  CUDA_TRY(cuda_program_open(image, kind.kernels, program));
+  for (unsigned i = 0; i < kind.kernels; i++) {
+    char name[24];
+    snprintf(name, sizeof name, "kernel%u", i);
+    CUDA_TRY(cuda_program_add(*program, name));
+    CUDA_TRY(allow_shared_memory(cuda, (*program)->kernels[i]));
+  }
+  return cudaSuccess;
+}
+
+cudaError_t cuda_expression_launch(const struct operation *operation, uint32_t index, struct place *place) {
+  return forms[operation->evaluation->expression->form]->launch(operation, index, place);
+}
