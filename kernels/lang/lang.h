@@ -61,12 +61,11 @@ size_t lang_size_bytes(const struct lang_kernel *kernel);
 
 const struct lang_signature *lang_signature(const struct lang_kernel *kernel);
 
-/* Refuses a kernel or a function whose bits depend on the device, and names the call that makes it so. */
-gpuprim_status lang_check_portable(const struct lang_kernel *kernel, struct error *error);
-
-/* Write `static RESULT symbol(PARAMETERS)`, once the prelude has been written. It is defined for all arguments, and the
- * compiler must be told not to contract. The prelude is kernels/arithmetic, and the names own_* and OWN_*. */
+/* Write `static RESULT symbol(PARAMETERS)`, once the prelude and then the maths have been written. It is defined for
+ * all arguments, and the compiler must be told not to contract. The prelude is kernels/arithmetic, and the names own_*
+ * and OWN_*. The maths is what either of two functions calls; both may be NULL. */
 void lang_emit_prelude(enum lang_target target, FILE *out);
+void lang_emit_maths(const struct lang_kernel *first, const struct lang_kernel *second, FILE *out);
 void lang_emit_function(const struct lang_kernel *function, enum lang_target target, const char *symbol, FILE *out);
 
 /* How teams run, as in gpuprim_launch_options. All zeros is the default. */

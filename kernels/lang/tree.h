@@ -6,6 +6,7 @@
 #define GPUPRIM_KERNELS_LANG_TREE_H
 
 #include "kernels/lang/launch.h"
+#include "kernels/lang/maths.h"
 #include "kernels/lang/number.h"
 
 enum {
@@ -162,8 +163,8 @@ struct function {
   const char *name;
   gpuprim_type result, parameters[3]; /* no type for the first: any floating type */
   uint16_t weight;                    /* about the longest that a call takes */
-  bool portable;                      /* its bits are the same on every device */
-  const char *own; /* the name of its operation in kernels/arithmetic, if it is not the C library's */
+  enum maths maths;
+  const char *own; /* with no maths: its name in kernels/arithmetic/operators.h, if it is not the C library's */
 };
 
 struct combiner {
@@ -247,7 +248,7 @@ struct lang_kernel {
   bool returns; /* then the word after the state's variables says whether it has */
   bool has_teams, has_queue;
   bool has_more_atomics;           /* than the language can spell: see atomics_prelude.c */
-  const struct node *unportable;   /* the first call of a function that is not portable */
+  uint64_t maths;                  /* a bit for each `enum maths` that it calls */
   const struct node *float_atomic; /* the first in a nest */
   struct phase *phases;
   struct node *result; /* of a function, which has no phases */

@@ -6,20 +6,10 @@
 /* A team of this many lets several share a multiprocessor, so that one works while another waits at a barrier. */
 enum { PREFERRED_TEAM_THREADS = 256 };
 
-gpuprim_status lang_check_portable(const struct lang_kernel *kernel, struct error *error) {
-  if (!kernel->unportable)
-    return GPUPRIM_OK;
-  char cause[128];
-  snprintf(cause, sizeof cause, "the bits of %s depend on the device, so it cannot meet gpu_to_gpu; ask for run_to_run",
-           kernel->unportable->function->name);
-  lang_point_at(kernel, kernel->unportable->offset, GPUPRIM_UNSUPPORTED, cause, error);
-  return GPUPRIM_UNSUPPORTED;
-}
-
 static gpuprim_status check_determinism(const struct lang_kernel *kernel, gpuprim_determinism determinism,
                                         struct error *error) {
   if (determinism < GPUPRIM_RUN_TO_RUN || !kernel->float_atomic)
-    return determinism == GPUPRIM_GPU_TO_GPU ? lang_check_portable(kernel, error) : GPUPRIM_OK;
+    return GPUPRIM_OK;
   const bool reduces = kernel->float_atomic->combiner.reduces;
   char cause[200];
   snprintf(cause, sizeof cause, "%s take effect in any order, so they cannot meet %s; %s, or ask for not_guaranteed",

@@ -76,8 +76,6 @@ gpuprim_status check_create_function(struct request *request, const struct messa
   const struct create_kernel_body body = {
       .id = given->id, .source = given->source, .name = given->name, .file_name = given->file_name};
   TRY(create(request, &body, true, error));
-  if (message->header.determinism == GPUPRIM_GPU_TO_GPU)
-    TRY(lang_check_portable(request->kernel->code, error));
   keep(request, &body, &parses);
   return GPUPRIM_OK;
 }

@@ -148,7 +148,7 @@ static gpuprim_status check_function(struct request *request, uint32_t id, enum 
   if (!fits)
     return FAIL(error, GPUPRIM_INVALID, "%s must take two %s and return %s to be the operator of this output",
                 signature->name, name, name);
-  return request->operation.determinism == GPUPRIM_GPU_TO_GPU ? lang_check_portable(*code, error) : GPUPRIM_OK;
+  return GPUPRIM_OK;
 }
 
 static gpuprim_type asked_type(const struct scan_body *body) {

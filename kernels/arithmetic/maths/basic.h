@@ -38,7 +38,7 @@ ARITHMETIC REAL TYPED(fn_copysign)(REAL x, REAL y) { return TYPED(with_sign_bit)
 ARITHMETIC WORD TYPED(neighbour)(REAL x, REAL y, WORD bits, WORD sign) {
   return x == 0 ? (y < 0 ? sign + 1 : 1) : (x < y) == (x > 0) ? bits + 1 : bits - 1;
 }
-ARITHMETIC REAL TYPED(unless_there)(REAL x, REAL y, REAL next) { return x != x ? x : (x < y) | (x > y) ? next : y; }
+ARITHMETIC REAL TYPED(unless_there)(REAL x, REAL y, REAL next) { return x != x ? x : x < y || x > y ? next : y; }
 ARITHMETIC REAL TYPED(fn_nextafter)(REAL x, REAL y) {
   return TYPED(unless_there)(x, y, FROM_BITS(TYPED(neighbour)(x, y, BITS(x), SIGN_BIT)));
 }

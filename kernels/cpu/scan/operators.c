@@ -217,6 +217,7 @@ struct transform transform_of(const struct operation *operation) {
 void cpu_functions_emit(const struct recipe *recipe, FILE *source) {
   fputs("typedef __SIZE_TYPE__ size_t;\n", source);
   lang_emit_prelude(LANG_C, source);
+  lang_emit_maths(recipe->functions[0], recipe->functions[1], source);
   if (recipe->functions[0]) {
     const struct lang_signature *signature = lang_signature(recipe->functions[0]);
     lang_emit_function(recipe->functions[0], LANG_C, "transform", source);

@@ -135,6 +135,7 @@ void scan_kind_emit(const struct recipe *recipe, FILE *source) {
   const union scan_kind kind = {.variant = recipe->variant};
   const struct lang_kernel *transform = recipe->functions[0], *op = recipe->functions[1];
   lang_emit_prelude(LANG_CUDA, source);
+  lang_emit_maths(transform, op, source);
   fputs(scan_source, source);
   if (transform)
     lang_emit_function(transform, LANG_CUDA, "client_transform", source);

@@ -301,8 +301,8 @@ void analyse(struct analysis *analysis, struct node *node) {
     node->uses = USES_LOCAL | USES_UNTRACKED;
     break;
   case NODE_CALL:
-    if (!node->function->portable && !kernel->unportable)
-      kernel->unportable = node;
+    if (node->function->maths)
+      kernel->maths |= 1ULL << node->function->maths;
     node->uses = USES_UNTRACKED;
     analyse_operands(analysis, node);
     break;

@@ -1,3 +1,4 @@
+#include "kernels/arithmetic/source.h"
 #include "kernels/lang/emit/emit.h"
 
 #include <inttypes.h>
@@ -84,13 +85,28 @@ static struct value emit_choice(struct emitter *emitter, const struct node *node
   return result;
 }
 
+#define MATHS_NAME(name, own, arguments) [MATHS_##name] = #own,
+static const char *const maths_names[] = {LANG_MATHS(MATHS_NAME)};
+
+void lang_emit_maths(const struct lang_kernel *first, const struct lang_kernel *second, FILE *out) {
+  const uint64_t called = (first ? first->maths : 0) | (second ? second->maths : 0);
+  unsigned needs = 0;
+  for (unsigned i = NO_MATHS + 1; i < MATHS_END; i++)
+    needs |= called >> i & 1 ? arithmetic_needs(maths_names[i]) : 0;
+  if (called)
+    arithmetic_emit_functions(out, needs);
+}
+
 static struct value emit_call(struct emitter *emitter, const struct node *node) {
   struct value arguments[3] = {emit_expression(emitter, node->operands[0])};
   for (size_t i = 1; i < 3 && node->operands[i]; i++)
     arguments[i] = emit_expression(emitter, node->operands[i]);
   const struct function *function = node->function;
-  const struct value name = function->own ? text("%s_%s", function->own, gpuprim_type_name(node->operands[0]->type))
-                                          : text("%s%s", emitter->target == LANG_C ? "__builtin_" : "", function->name);
+  const char *type = gpuprim_type_name(node->operands[0]->type);
+  const struct value name = function->maths ? text("fn_%s_%s", maths_names[function->maths], type)
+                            : function->own
+                                ? text("%s_%s", function->own, type)
+                                : text("%s%s", emitter->target == LANG_C ? "__builtin_" : "", function->name);
   return define(emitter, node->type, "%s(%s%s%s%s%s)", name.text, arguments[0].text, node->operands[1] ? ", " : "",
                 arguments[1].text, node->operands[2] ? ", " : "", arguments[2].text);
 }

@@ -125,6 +125,7 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
   fprintf(out, "enum { LIMIT_PARAMETERS = %d, POLL_WEIGHT = %d, THREADS = %d };\n", LIMIT_PARAMETERS, POLL_WEIGHT,
           LANG_BLOCK_THREADS);
   lang_emit_prelude(target, out);
+  lang_emit_maths(kernel, NULL, out);
   fputs(kernel_prelude, out);
   fputs(target == LANG_C ? c_prelude : cuda_prelude, out);
   fputs(target == LANG_CUDA && kernel->accumulator_count ? cuda_reduction_prelude : "", out);

@@ -15,24 +15,24 @@ const char *const headers[] = {"gpuprim/kernel.h", "float.h",  "limits.h", "math
 #define MISSING(text, why) {.name = (text), .kind = WORD_MISSING, .advice = (why)}
 #define VALUE(text, T, number) {.name = (text), .kind = WORD_CONSTANT, .type = GPUPRIM_##T, .value = (number)}
 #define CONSTANT(macro, T) VALUE(#macro, T, macro)
-#define FUNCTION(text, time, is_portable, own_name, R, A, B, C) \
+#define FUNCTION(text, time, of_maths, own_name, R, A, B, C) \
   {.name = (text), .kind = WORD_FUNCTION, \
-   .function = {(text), GPUPRIM_##R, {GPUPRIM_##A, GPUPRIM_##B, GPUPRIM_##C}, (time), (is_portable), (own_name)}}
-#define UNARY(text, time, portable) \
-  FUNCTION(text, time, portable, NULL, F64, F64, NO_TYPE, NO_TYPE), \
-  FUNCTION(text "f", time, portable, NULL, F32, F32, NO_TYPE, NO_TYPE)
-#define BINARY(text, time, portable, own) \
-  FUNCTION(text, time, portable, own, F64, F64, F64, NO_TYPE), \
-  FUNCTION(text "f", time, portable, own, F32, F32, F32, NO_TYPE)
-#define TEST(text, portable) FUNCTION(text, QUICK, portable, text, I32, NO_TYPE, NO_TYPE, NO_TYPE)
-#define EXACT(text) UNARY(text, QUICK, true)
-#define SERIES(text) UNARY(text, SLOW, false)
-#define MODULO(text) \
-  FUNCTION(text, STEPS * DBL_MAX_EXP, true, NULL, F64, F64, F64, NO_TYPE), \
-  FUNCTION(text "f", STEPS * FLT_MAX_EXP, true, NULL, F32, F32, F32, NO_TYPE)
+   .function = {(text), GPUPRIM_##R, {GPUPRIM_##A, GPUPRIM_##B, GPUPRIM_##C}, (time), (of_maths), (own_name)}}
+#define UNARY(text, time, maths) \
+  FUNCTION(text, time, maths, NULL, F64, F64, NO_TYPE, NO_TYPE), \
+  FUNCTION(text "f", time, maths, NULL, F32, F32, NO_TYPE, NO_TYPE)
+#define BINARY(text, time, maths, own) \
+  FUNCTION(text, time, maths, own, F64, F64, F64, NO_TYPE), \
+  FUNCTION(text "f", time, maths, own, F32, F32, F32, NO_TYPE)
+#define TEST(text) FUNCTION(text, QUICK, NO_MATHS, text, I32, NO_TYPE, NO_TYPE, NO_TYPE)
+#define EXACT(text) UNARY(text, QUICK, NO_MATHS)
+#define SERIES(name) UNARY(#name, SLOW, MATHS_##name)
+#define MODULO(text, maths) \
+  FUNCTION(text, STEPS * DBL_MAX_EXP, maths, NULL, F64, F64, F64, NO_TYPE), \
+  FUNCTION(text "f", STEPS * FLT_MAX_EXP, maths, NULL, F32, F32, F32, NO_TYPE)
 
 /* Weights. A remainder takes some steps for each power of two between its operands. */
-enum { QUICK = 4, SLOW = 40, STEPS = 4 };
+enum { QUICK = 4, SLOW = 40, SLOWEST = 200, STEPS = 4 };
 
 #define USE_SCALARS "use scalars, and an array parameter for each member"
 #define LEAVE_OUT "leave it out"
@@ -98,27 +98,27 @@ const struct word words[] = {
 
     EXACT("sqrt"), EXACT("fabs"), EXACT("floor"), EXACT("ceil"), EXACT("trunc"), EXACT("round"),
     EXACT("rint"), EXACT("nearbyint"),
-    MODULO("fmod"), MODULO("remainder"), BINARY("fdim", QUICK, true, NULL),
-    BINARY("fmin", QUICK, true, "fmin"), BINARY("fmax", QUICK, true, "fmax"),
-    FUNCTION("fma", QUICK, true, NULL, F64, F64, F64, F64),
-    FUNCTION("fmaf", QUICK, true, NULL, F32, F32, F32, F32),
-    FUNCTION("abs", QUICK, true, "abs", I32, I32, NO_TYPE, NO_TYPE),
-    FUNCTION("labs", QUICK, true, "abs", I64, I64, NO_TYPE, NO_TYPE),
-    FUNCTION("llabs", QUICK, true, "abs", I64, I64, NO_TYPE, NO_TYPE),
-    TEST("isnan", true), TEST("isinf", true), TEST("isfinite", true),
-    /* These two show the sign of a NaN, which depends on the device. */
-    TEST("signbit", false), BINARY("copysign", QUICK, false, NULL),
-    SERIES("exp"), SERIES("exp2"), SERIES("expm1"), SERIES("cbrt"),
-    SERIES("log"), SERIES("log2"), SERIES("log10"), SERIES("log1p"), SERIES("logb"),
-    SERIES("sin"), SERIES("cos"), SERIES("tan"),
-    SERIES("asin"), SERIES("acos"), SERIES("atan"),
-    SERIES("sinh"), SERIES("cosh"), SERIES("tanh"),
-    SERIES("asinh"), SERIES("acosh"), SERIES("atanh"),
-    SERIES("erf"), SERIES("erfc"), SERIES("tgamma"), SERIES("lgamma"),
-    BINARY("pow", SLOW, false, NULL), BINARY("atan2", SLOW, false, NULL), BINARY("hypot", SLOW, false, NULL),
-    BINARY("nextafter", SLOW, false, NULL),
-    FUNCTION("ldexp", SLOW, false, NULL, F64, F64, I32, NO_TYPE),
-    FUNCTION("ldexpf", SLOW, false, NULL, F32, F32, I32, NO_TYPE),
+    MODULO("fmod", MATHS_fmod), MODULO("remainder", NO_MATHS), BINARY("fdim", QUICK, NO_MATHS, NULL),
+    BINARY("fmin", QUICK, NO_MATHS, "fmin"), BINARY("fmax", QUICK, NO_MATHS, "fmax"),
+    FUNCTION("fma", QUICK, NO_MATHS, NULL, F64, F64, F64, F64),
+    FUNCTION("fmaf", QUICK, NO_MATHS, NULL, F32, F32, F32, F32),
+    FUNCTION("abs", QUICK, NO_MATHS, "abs", I32, I32, NO_TYPE, NO_TYPE),
+    FUNCTION("labs", QUICK, NO_MATHS, "abs", I64, I64, NO_TYPE, NO_TYPE),
+    FUNCTION("llabs", QUICK, NO_MATHS, "abs", I64, I64, NO_TYPE, NO_TYPE),
+    TEST("isnan"), TEST("isinf"), TEST("isfinite"),
+    FUNCTION("signbit", QUICK, MATHS_signbit, NULL, I32, NO_TYPE, NO_TYPE, NO_TYPE),
+    BINARY("copysign", QUICK, MATHS_copysign, NULL),
+    SERIES(exp), SERIES(exp2), SERIES(expm1), SERIES(cbrt),
+    SERIES(log), SERIES(log2), SERIES(log10), SERIES(log1p), SERIES(logb),
+    SERIES(sin), SERIES(cos), SERIES(tan),
+    SERIES(asin), SERIES(acos), SERIES(atan),
+    SERIES(sinh), SERIES(cosh), SERIES(tanh),
+    SERIES(asinh), SERIES(acosh), SERIES(atanh),
+    SERIES(erf), SERIES(erfc), UNARY("tgamma", SLOWEST, MATHS_tgamma), UNARY("lgamma", SLOWEST, MATHS_lgamma),
+    BINARY("pow", SLOW, MATHS_pow, NULL), BINARY("atan2", SLOW, MATHS_atan2, NULL),
+    BINARY("hypot", SLOW, MATHS_hypot, NULL), BINARY("nextafter", SLOW, MATHS_nextafter, NULL),
+    FUNCTION("ldexp", SLOW, MATHS_ldexp, NULL, F64, F64, I32, NO_TYPE),
+    FUNCTION("ldexpf", SLOW, MATHS_ldexp, NULL, F32, F32, I32, NO_TYPE),
     {.name = NULL},
 };
 /* clang-format on */

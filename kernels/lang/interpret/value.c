@@ -1,6 +1,6 @@
 /* What only the interpreter does to numbers. */
 #include "kernels/arithmetic/elements.h"
-#include "kernels/arithmetic/operators.h"
+#include "kernels/arithmetic/functions.h"
 #include "kernels/lang/interpret/interpret.h"
 
 #include <math.h>
@@ -42,18 +42,30 @@ static const struct library_function {
 } library[] = {
     ONE(sqrt), ONE(fabs), ONE(floor), ONE(ceil), ONE(trunc), ONE(round), ONE(rint), ONE(nearbyint),
     {"fmin", .two = fmin_f64, .two_floats = fmin_f32}, {"fmax", .two = fmax_f64, .two_floats = fmax_f32},
-    ONE(exp), ONE(exp2), ONE(expm1), ONE(cbrt), ONE(log), ONE(log2), ONE(log10), ONE(log1p), ONE(logb),
-    ONE(sin), ONE(cos), ONE(tan), ONE(asin), ONE(acos), ONE(atan), ONE(sinh), ONE(cosh), ONE(tanh),
-    ONE(asinh), ONE(acosh), ONE(atanh), ONE(erf), ONE(erfc), ONE(tgamma), ONE(lgamma),
-    TWO(fmod), TWO(remainder), TWO(fdim), TWO(copysign), TWO(pow), TWO(atan2), TWO(hypot), TWO(nextafter),
+    TWO(remainder), TWO(fdim),
 };
 /* clang-format on */
+
+static union number call_maths(enum maths maths, bool single, const union number arguments[3]) {
+  const double a = arguments[0].real, b = arguments[1].real;
+#define UNARY(F) (F) a
+#define BINARY(F) (F) a, (F)b
+#define SCALING(F) (F) a, (i32)arguments[1].bits
+#define CALL(name, own, ARGUMENTS)                                                                                     \
+  case MATHS_##name:                                                                                                   \
+    return real(single ? (f64)fn_##own##_f32(ARGUMENTS(f32)) : fn_##own##_f64(ARGUMENTS(f64)));
+  switch (maths) {
+    LANG_MATHS(CALL)
+  default:
+    return real(NAN);
+  }
+}
 
 static union number test(const char *name, double value) {
   return integer(!strcmp(name, "isnan")      ? isnan_f64(value)
                  : !strcmp(name, "isinf")    ? isinf_f64(value)
                  : !strcmp(name, "isfinite") ? isfinite_f64(value)
-                                             : signbit_f64(value));
+                                             : (i32)fn_settled_signbit_f64(value));
 }
 
 union number number_call(const struct node *call, const union number arguments[3]) {
@@ -66,8 +78,8 @@ union number number_call(const struct node *call, const union number arguments[3
     return number_of(function->result, (u64)abs_i64((i64)arguments[0].bits));
   if (function->parameters[2])
     return real(single ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c));
-  if (function->parameters[1] == GPUPRIM_I32)
-    return real(single ? ldexpf((float)a, (int)arguments[1].bits) : ldexp(a, (int)arguments[1].bits));
+  if (function->maths)
+    return call_maths(function->maths, single, arguments);
   const size_t length = strlen(function->name) - single;
   for (const struct library_function *entry = library; entry < library + sizeof library / sizeof *library; entry++) {
     if (*entry->name != *function->name || strncmp(entry->name, function->name, length) != 0 || entry->name[length])

@@ -107,10 +107,12 @@ def test_a_bad_index_names_its_line() -> None:
 
 
 def test_a_stream_sets_the_determinism() -> None:
-    kernel = gp.Kernel(SAXPY.replace("a * x[i]", "expf(x[i])"))
-    assert_same(kernel(a=1, x=[0]), np.array([1], np.float32))
-    with gp.Stream(determinism="gpu_to_gpu"), pytest.raises(gp.Error, match="expf"):
-        kernel(a=1, x=[0])
+    kernel = gp.Kernel(
+        "kernel void f(int n, const float x[n], float s[1]) { forall (int i = 0; i < n; i++) atomic_add(s[0], x[i]); }"
+    )
+    assert_same(kernel(x=[1, 2]), np.array([3], np.float32))
+    with gp.Stream(determinism="gpu_to_gpu"), pytest.raises(gp.Error, match="float atomics"):
+        kernel(x=[1, 2])
 
 
 @pytest.mark.parametrize(

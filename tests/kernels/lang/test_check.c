@@ -122,7 +122,8 @@ Test(lang_check, functions_give_the_values_of_the_c_library) {
       ONE(tan), ONE(asin), ONE(acos), ONE(atan), ONE(sinh), ONE(cosh), ONE(tanh), ONE(asinh), BOTH(acosh, 2), ONE(atanh),
       ONE(erf), ONE(erfc), ONE(tgamma), ONE(lgamma), TWO(fmod), TWO(remainder), TWO(fdim), TWO(fmin), TWO(fmax),
       TWO(copysign), TWO(pow), TWO(atan2), TWO(hypot), TWO(nextafter), BOTH(ldexp, 3, -2), BOTH(fma, 2, 3, 4),
-      {"abs(-n)", 4}, {"labs(n)", 4}, {"isnan(NAN)", 1}, {"isinf(-INFINITY)", 1}, {"isfinite(NAN)", 0}, {"signbit(-0.0)", 1}};
+      {"abs(-n)", 4}, {"labs(n)", 4}, {"isnan(NAN)", 1}, {"isinf(-INFINITY)", 1}, {"isfinite(NAN)", 0}, {"signbit(-0.0)", 1},
+      {"signbit(-NAN)", 0}, {"copysign(2, -NAN)", 2}};
   /* clang-format on */
   for (size_t i = 0; i < COUNT(calls); i++) {
     char body[64];

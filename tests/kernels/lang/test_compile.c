@@ -289,7 +289,7 @@ Test(lang_compile, no_text_of_the_source_reaches_a_program) {
   }
 }
 
-Test(lang_compile, gpu_to_gpu_forbids_contraction_and_functions_whose_bits_vary) {
+Test(lang_compile, gpu_to_gpu_forbids_contraction_and_allows_every_function) {
   struct lang_kernel *portable = compile(samples_text, "portable_math"), *other = compile(samples_text, "other_math");
   struct error error;
   uint64_t variant = 0;
@@ -297,8 +297,7 @@ Test(lang_compile, gpu_to_gpu_forbids_contraction_and_functions_whose_bits_vary)
             !lang_contracts(variant));
   cr_expect(lang_variant(other, GPUPRIM_DEFAULT_DETERMINISM, NULL, &variant, &error) == GPUPRIM_OK);
   cr_expect(lang_contracts(variant));
-  cr_assert_eq(lang_variant(other, GPUPRIM_GPU_TO_GPU, NULL, &variant, &error), GPUPRIM_UNSUPPORTED);
-  cr_expect(strstr(error.message, "the bits of exp depend on the device"), "%s", error.message);
+  cr_expect_eq(lang_variant(other, GPUPRIM_GPU_TO_GPU, NULL, &variant, &error), GPUPRIM_OK);
   lang_free(portable);
   lang_free(other);
 }
@@ -315,7 +314,6 @@ Test(lang_compile, a_function_for_scans_is_the_last_or_the_named_one_and_has_onl
   const struct lang_signature *signature = lang_signature(function);
   cr_expect(signature->result == GPUPRIM_F64 && signature->parameter_count == 2);
   cr_expect(signature->parameters[0].type == GPUPRIM_F32 && signature->parameters[1].type == GPUPRIM_I64);
-  cr_expect_eq(lang_check_portable(function, &error), GPUPRIM_UNSUPPORTED);
   lang_free(function);
   static const char *const cases[][2] = {
       {"looping", "no loops"}, {"calling", "no loops"}, {"three", "one or two"}, {"other", "holds twice, looping"}};

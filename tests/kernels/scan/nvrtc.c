@@ -73,7 +73,7 @@ Test(scan_nvrtc, folds_of_runs_compile) {
 }
 
 Test(scan_nvrtc, a_kernel_with_two_functions_of_a_client_compiles) {
-  static const char text[] = "int scan(float x) { return sqrtf(x) > 2; }\n"
+  static const char text[] = "int scan(float x) { return sinf(x) > lgammaf(x); }\n"
                              "short Mode(short a, short b) { return b ? b : a / 3; }\n";
   struct lang_kernel *transform, *op;
   struct error error;

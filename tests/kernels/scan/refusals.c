@@ -159,16 +159,6 @@ Test(refusals, a_function_must_suit_the_scan) {
   assert_invalid(WITH(.op_function = binary, .identity = gpuprim_float(0.5)), "the identity is 0.5");
 }
 
-Test(refusals, a_function_whose_bits_depend_on_the_device_needs_a_weaker_determinism) {
-  const gpuprim_scan_options options = {.transform_function = new_function("float f(float x) { return expf(x); }")};
-  float values[] = {0, 0};
-  cr_assert(gpuprim_scan_array(gpu, GPUPRIM_F32, values, values, 2, &options, NULL) != GPUPRIM_OK);
-  cr_assert(strstr(gpuprim_last_error(), "expf"), "%s", gpuprim_last_error());
-  const gpuprim_env weaker = {.determinism = GPUPRIM_RUN_TO_RUN};
-  assert_ok(gpuprim_scan_array(gpu, GPUPRIM_F32, values, values, 2, &options, &weaker));
-  cr_assert(values[0] == 1 && values[1] == 2);
-}
-
 Test(refusals, a_reduction_needs_an_output_of_its_own_with_the_right_count) {
   const gpuprim_view in = view(GPUPRIM_I32, 0, 8), one = view(GPUPRIM_I32, 8, 1), other = view(GPUPRIM_I32, 16, 8);
   assert_fails(gpuprim_reduce(gpu, in, other, NULL, NULL), GPUPRIM_INVALID, "the reduction gives 1");

@@ -8,7 +8,7 @@
 static bool compiles(unsigned needs, const char *function) {
   FILE *compiler = popen("cc -fsyntax-only -Werror=implicit-function-declaration -x c - 2>/dev/null", "w");
   cr_assert_not_null(compiler);
-  fputs("#include <stdbool.h>\n", compiler);
+  fputs("#define bool _Bool\n", compiler);
   arithmetic_emit(compiler);
   arithmetic_emit_functions(compiler, needs);
   fprintf(compiler, "void *wanted = %s;\n", function);

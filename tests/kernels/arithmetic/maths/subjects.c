@@ -21,7 +21,21 @@ const struct subject subjects[SUBJECT_COUNT] = {SUBJECTS(ROW)};
 #define HAS_VECTORS true
 #endif
 
+/* As the CPU back end runs a function with rare arguments. */
+#define APPLY_USUAL(name)                                                                                              \
+  if (id == SUBJECT_##name) {                                                                                          \
+    for (size_t i = 0; i < count; i++)                                                                                 \
+      out[i] = usual_##name##_f32(x[i]);                                                                               \
+    for (size_t i = 0; i < count; i++)                                                                                 \
+      if (is_rare_##name##_f32(x[i]))                                                                                  \
+        out[i] = fn_##name##_f32(x[i]);                                                                                \
+    return;                                                                                                            \
+  }
+
 VECTORS static void apply_in_vectors(enum subject_id id, size_t count, const f32 *x, const f32 *y, f32 *restrict out) {
+  APPLY_USUAL(sin)
+  APPLY_USUAL(cos)
+  APPLY_USUAL(tan)
 #define LOOP(name, arguments, ...)                                                                                     \
   case SUBJECT_##name:                                                                                                 \
     for (size_t i = 0; i < count; i++)                                                                                 \
