@@ -1,6 +1,9 @@
 add_executable(prefix_sum prefix_sum.c)
 target_link_libraries(prefix_sum PRIVATE gpuprim)
 
+add_executable(option_price option_price.c)
+target_link_libraries(option_price PRIVATE gpuprim)
+
 add_executable(event_loop event_loop.c)
 target_link_libraries(event_loop PRIVATE gpuprim PkgConfig::SERVER)
 

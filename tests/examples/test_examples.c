@@ -40,6 +40,14 @@ static size_t check_offsets(void) {
 
 Test(examples, prefix_sum_prints_the_running_sums) { expect_output("prefix_sum", "3 4 8 9 14"); }
 
+/* Black and Scholes's formula gives 10.4506, and the estimate's standard error is 0.007. */
+Test(examples, option_price_agrees_with_the_closed_form) {
+  const struct outcome got = shell("option_price");
+  cr_assert(got.status == 0, "%s", got.err);
+  const double price = strtod(got.out, NULL);
+  cr_expect(price > 10.42 && price < 10.48, "%s", got.out);
+}
+
 Test(examples, csv_index_agrees_with_a_serial_reader_on_a_real_file) {
   const char *packed = program_path("../share/oui.csv");
   cr_assert(!symlink(access(packed, R_OK) ? "/usr/share/ieee-data/oui.csv" : packed, "in.csv"));

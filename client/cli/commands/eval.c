@@ -246,9 +246,9 @@ static bool write_results(struct job *job, struct results results) {
       return false;
     }
   }
-  bool ok = succeeded(gpuprim_array_evaluate(results.arrays, (size_t)results.count));
+  bool ok = formula_succeeded(&job->tree, gpuprim_array_evaluate(results.arrays, (size_t)results.count));
   for (int i = 0; ok && i < results.count; i++)
-    ok = succeeded(gpuprim_array_wait(results.arrays[i], GPUPRIM_FOREVER));
+    ok = formula_succeeded(&job->tree, gpuprim_array_wait(results.arrays[i], GPUPRIM_FOREVER));
   for (int i = 0; ok && i < results.count; i++)
     ok = write_result(job, &places[i], results.arrays[i]);
   return ok;
@@ -263,9 +263,12 @@ static bool compute(struct job *job) {
     return FAILURE("%s:%" PRIu64
                    ": this line holds another count of numbers than those before it, but an axis needs a table",
                    job->uneven_file, job->uneven_line);
-  if (job->explains && !job->outputs.count)
-    return succeeded(gpuprim_array_explain(results.arrays, (size_t)results.count, print_pass, job));
-  return write_results(job, results);
+  const bool ok = job->explains && !job->outputs.count
+                      ? succeeded(gpuprim_array_explain(results.arrays, (size_t)results.count, print_pass, job))
+                      : write_results(job, results);
+  if (ok && job->explains && !job->pass_count)
+    fputs("no pass: there is nothing to compute\n", job->explanation);
+  return ok;
 }
 
 static int run(struct job *job) {

@@ -2,6 +2,8 @@
  * are evaluated in the same way, with its parameters as their variables. */
 #include "client/cli/formula/evaluate.h"
 
+#include "client/cli/common/message.h"
+
 #include <stdlib.h>
 
 struct frame {
@@ -308,6 +310,7 @@ bool formula_evaluate(struct context *context, const struct tree *tree, const st
   context->formula = tree->formula;
   context->operation = tree->nodes[0].span;
   context->random.seed = fresh_seed();
+  const gpuprim_scope scope = gpuprim_scope_open(context->graph);
   const struct value value = evaluate_tree(context, tree, inputs, input_count);
   const struct value all = value.kind == VALUE_TUPLE ? value : tuple_value(context, &value, 1);
   *results = (struct results){context_allocate(context, (size_t)all.count, sizeof(gpuprim_array *)), all.count};
@@ -315,8 +318,24 @@ bool formula_evaluate(struct context *context, const struct tree *tree, const st
     if (all.items[i].kind == VALUE_TYPE)
       complain(context, all.items[i].span, "a result is an array or a number, but this is the type %s",
                gpuprim_type_name(all.items[i].type));
-    results->arrays[i] = as_array(context, all.items[i]);
+    results->arrays[i] = gpuprim_array_retain(as_array(context, all.items[i]));
     is_well_after(context, gpuprim_array_status(results->arrays[i]));
   }
+  gpuprim_scope_close(scope); /* so that no pass stores a value for a later use */
   return !context->failed;
+}
+
+bool formula_succeeded(const struct tree *tree, gpuprim_status status) {
+  if (!status)
+    return true;
+  const char *message = gpuprim_last_error();
+  const struct span name = {message, (int)strcspn(message, ":")};
+  const struct node *call = NULL;
+  int calls = 0;
+  for (const struct node *node = tree->nodes; node < tree->nodes + tree->node_count; node++)
+    if (node->kind == NODE_CALL && spans_match(node->word, name)) {
+      call = node;
+      calls++;
+    }
+  return calls == 1 ? FAILURE_AT(tree->formula, call->word, "%.*s", last_error_length(), message) : succeeded(status);
 }

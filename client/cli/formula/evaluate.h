@@ -14,4 +14,8 @@ struct results {
 bool formula_evaluate(struct context *context, const struct tree *tree, const struct variable *inputs, int input_count,
                       struct results *results);
 
+/* As `succeeded`, for a wait for the results. A late failure names its operation, which gets a caret if the formula
+ * calls it only once. */
+bool formula_succeeded(const struct tree *tree, gpuprim_status status);
+
 #endif

@@ -44,7 +44,7 @@ Test(eval, results_go_to_files_and_names_and_may_replace_an_input) {
 }
 
 Test(eval, a_failure_leaves_the_output_as_it_was) {
-  expect_error("gpuprim eval 'bincount(q - 20)' q=q.txt -o p.txt", 1, "bincount");
+  expect_error("gpuprim eval 'bincount(q - 20)' q=q.txt -o p.txt", 1, "bincount(q - 20)\n  ^~~~~~~~\n");
   expect_error("gpuprim eval 'p[q]' q=q.txt p=p.txt -o p.txt", 1, "p[q]\n    ^");
   expect_output("cat p.txt; ls -A | grep -c gpuprim- || true", "1.5 2.5 4 0");
 }
@@ -82,6 +82,12 @@ Test(eval, explain_shows_one_pass_for_a_filtered_sum) {
                 "pass 1: reduce of 3 elements, reads 48 bytes, writes 8");
   expect_output("gpuprim eval --explain 'sort(-q) * 2' q=q.txt -o r.txt | cut -d ' ' -f 3; cat r.txt",
                 "map sort map -60 -40 -20");
+}
+
+Test(eval, a_named_value_is_not_stored_for_its_name) {
+  expect_output("gpuprim eval --explain 'y = exp(p); sum(y) + max(y)' p=p.txt | cut -d : -f 1,2",
+                "pass 1: reduce of 3 elements, reads 24 bytes, writes 8");
+  expect_output("gpuprim eval --explain m.T m=m.csv", "no pass: there is nothing to compute");
 }
 
 Test(eval, a_mistake_gets_a_caret_under_its_place) {
@@ -149,6 +155,7 @@ Test(eval, wrong_syntax_and_names_are_wrong_usage) {
 Test(eval, wrong_shapes_types_and_arguments_name_their_cause) {
   expect_mistakes((const struct mistake[]){{"q + m.T", "(3, 2)"},
                                            {"p & 1", "f64"},
+                                           {"p ^ 2", "write ** for a power"},
                                            {"u8(q) + 300", "300"},
                                            {"array([1, 300], u8)", "300"},
                                            {"(p > 0) & q < 24", "'&' binds tighter"},

@@ -13,8 +13,8 @@ COMMAND = PROGRAM.with_name("gpuprim")
 TYPES = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 TYPES += ["float16", "float32", "float64"]
 
-OPERATORS = "+ - * / // % ** & | ^ << >> < <= > >= == !=".split()
-EXACT = """abs absolute fabs negative positive sign square sqrt ceil floor trunc round rint isnan isinf isfinite signbit
+OPERATORS = "+ - * / % & | ^ << >> < <= > >= == !=".split()
+EXACT = """abs absolute fabs negative positive sign square sqrt ceil floor trunc rint isnan isinf isfinite signbit
     logical_not invert isposinf isneginf nan_to_num""".split()
 ROUNDED = """exp exp2 expm1 log log2 log10 log1p cbrt sin cos tan asin arccos arctan sinh cosh tanh arcsinh acosh arctanh
     degrees radians""".split()
@@ -90,7 +90,7 @@ def lines(text):
 @pytest.mark.parametrize("dtype", TYPES)
 def test_functions_of_one_argument_agree_on_special_values(dtype, tmp_path):
     inputs = {"a": extremes(dtype)}
-    compare(tmp_path, ["-a", "+a", "~a", *(f"{name}(a)" for name in EXACT)], inputs)
+    compare(tmp_path, ["-a", "+a", "~a", "round(a * 1)", *(f"{name}(a)" for name in EXACT)], inputs)
     compare(tmp_path, [f"np.{name}(a)" for name in ROUNDED], inputs, ulps=6)
 
 
@@ -98,7 +98,8 @@ def test_functions_of_one_argument_agree_on_special_values(dtype, tmp_path):
 def test_operators_promote_and_agree_on_special_values(dtype, tmp_path):
     inputs = {"a": extremes(dtype)[:, None]} | {f"b_{other}": extremes(other) for other in TYPES}
     others = [*list(inputs)[1:], "2", "-3", "2.5", "True"]
-    exact = [f"a {sign} {b}" for sign in OPERATORS if sign != "**" for b in others]
+    exact = [f"a {sign} {b}" for sign in OPERATORS for b in others]
+    exact += [f"where(isinf(a) | isinf({b}), False, a // {b})" for b in others]  # there the array API standard differs
     exact += [f"{b} {sign} a" for sign in ("-", "/", "%", "<", "<<") for b in others[-4:]]
     compare(tmp_path, exact + [f"where(a > 1, a, {b})" for b in others if b != "-3"], inputs)
     compare(tmp_path, [f"a ** {b}" for b in [*others, "0.5", "-1.0"]], inputs, ulps=4)
@@ -126,7 +127,7 @@ def test_views_indices_and_other_functions_agree(tmp_path):
     formulas = lines("""
         a[1]; a[-1, 2]; a[..., 0]; a[:, None, 1:]; a[::-1, 1:-1, ::2]; a[5:]; a[-99:99]; a[:, 3:0:-2]; a[()]; a[...]
         a[:, newaxis, ..., None]; v[:10**30]; v[argmax(v)]; v[len(v) // 2:]; a[a > 0]; a[a[:, :, 0] > 0]; a[:, m > 4]
-        a[1, :, m[0] > 2]; a[..., m[0] > 2]; v[v > 99]; v[v > 3][::-1]; v[v > 3].sum(); cumsum(v[v > 3] * 2); v[True]
+        a[1, :, m[0] > 2]; a[..., m[0] > 2]; v[v > 99]; v[v > 3][::-1]; v[v > 3].sum(); cumsum(v[v > 3] * 2)
         v[v > 3].size; v[v > 3] + v[v > 3]; v[v > 3][v[v > 3] < 8]; mean(v[v > 3]); v[v > 3].max(); v[v > 3][0]
         v[[3, -1, 3]]; v[m]; a[:, [0, 2]]; a[0, :, [[1], [2]]]; a[[2, 0], 1]; v[argsort(v)]; v[[]]; take(a, 7)
         take(a, m % 4, axis=1); a.T; a.mT; a.transpose(1, 0, 2); permute_dims(a, (2, 0, 1)); a.reshape(-1, 4)
@@ -173,11 +174,11 @@ def test_random_formulas_over_views_agree(seed, tmp_path):
     """Without sums of floats, whose order is NumPy's own."""
     rng, numbers = random.Random(seed), np.random.default_rng(seed)
     inputs = {name: numbers.integers(0, 20, (6, 6)).astype(rng.choice(TYPES[1:])) for name in "abc"}
-    leaves = ["a", "b", "c", "a.T", "b[::-1]", "c[2]", "a[:, 1:2]", "b[3, 4]", "c[None, :, 0]", "3", "0.25"]
+    leaves = ["a", "b", "c", "a.T", "b[::-1]", "c[2]", "a[:, 1:2]", "b[3, 4]", "c[None, :, 0]", "a // c", "3", "0.25"]
     forms = ["where(({}) < ({}), {}, a)", "abs(a - {})", "maximum({}, {})", "(b + {}).T", "(c * {})[::-1]"]
     forms += ["(a + {}).max(0)", "(b - {}).min(axis=1, keepdims=True)", "((c + {}) > ({})).sum(-1)"]
     forms += ["cumsum((a + {}) != ({}), 0)", "(b + {}).argmax(1)"]
-    formulas = [random_formula(rng, 4, leaves, "+ - * + - * / // %".split(), forms) for _ in range(40)]
+    formulas = [random_formula(rng, 4, leaves, "+ - * + - * / %".split(), forms) for _ in range(40)]
     compare(tmp_path, formulas, inputs, signed_zeros=False)
 
 

@@ -15,6 +15,9 @@ NATIVE(apply) {
   if (fn == GPUPRIM_FN_POW && is_negative_whole(arguments[1]) && class_of(operands[0]) != GPUPRIM_FLOATING)
     return complain(context, arguments[1].span,
                     "integers have no negative powers: write this as a float, such as -1.0");
+  if (fn == GPUPRIM_FN_BITWISE_XOR &&
+      (class_of(operands[0]) == GPUPRIM_FLOATING || class_of(operands[1]) == GPUPRIM_FLOATING))
+    return complain(context, context->operation, "an exclusive or takes no floats: write ** for a power");
   return array_value(gpuprim_array_apply(fn, operands[0], operands[1], operands[2]));
 }
 

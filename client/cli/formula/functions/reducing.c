@@ -53,6 +53,8 @@ NATIVE(running_extreme) {
 
 NATIVE(bincount) {
   gpuprim_array *array = as_array(context, arguments[0]);
+  if (gpuprim_array_rank(array) != 1)
+    return complain(context, arguments[0].span, "bincount takes one dimension: write x.ravel()");
   const uint64_t least = as_count(context, arguments[1]);
   return context->failed ? arguments[0] : array_value(gpuprim_array_bincount(array, least, true));
 }
