@@ -19,7 +19,7 @@ int main(void) {
   if (status)
     fprintf(stderr, "%s\n", gpuprim_last_error());
   else
-    printf("%.2f\n", result); /* 10.45 */
+    printf("%.2f\n", result); /* 10.46 */
   gpuprim_graph_destroy(g);
   gpuprim_disconnect(gpu);
   return status != GPUPRIM_OK;

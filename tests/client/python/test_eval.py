@@ -18,7 +18,7 @@ EXACT = """abs absolute fabs negative positive sign square sqrt ceil floor trunc
     logical_not invert isposinf isneginf nan_to_num""".split()
 ROUNDED = """exp exp2 expm1 log log2 log10 log1p cbrt sin cos tan asin arccos arctan sinh cosh tanh arcsinh acosh arctanh
     degrees radians""".split()
-BINARY = """minimum maximum fmin fmax fmod copysign nextafter logical_and logical_or logical_xor hypot arctan2 logaddexp
+BINARY = """minimum maximum fmin fmax fmod copysign nextafter logical_and logical_or logical_xor hypot arctan2
     float_power isclose""".split()
 REDUCTIONS = """sum prod min max all any mean var std argmin argmax ptp count_nonzero nansum nanprod nanmin nanmax nanmean
     nanvar nanstd cumsum cumprod nancumsum median sort""".split()
@@ -102,8 +102,9 @@ def test_operators_promote_and_agree_on_special_values(dtype, tmp_path):
     exact += [f"where(isinf(a) | isinf({b}), False, a // {b})" for b in others]  # there the array API standard differs
     exact += [f"{b} {sign} a" for sign in ("-", "/", "%", "<", "<<") for b in others[-4:]]
     compare(tmp_path, exact + [f"where(a > 1, a, {b})" for b in others if b != "-3"], inputs)
-    compare(tmp_path, [f"a ** {b}" for b in [*others, "0.5", "-1.0"]], inputs, ulps=4)
+    compare(tmp_path, [f"(a * 1) ** {b}" for b in [*others, "0.5", "-1.0"]], inputs, ulps=4)
     same = [f"b_{dtype}", "b_int16", "b_float32", "2", "2.5"]
+    compare(tmp_path, [f"logaddexp(fabs(a), {b})" for b in same], inputs, ulps=4)  # NumPy's loses digits near 0
     compare(tmp_path, [f"{name}(a, {b})" for name in BINARY for b in same], inputs, ulps=4, signed_zeros=False)
 
 
@@ -174,7 +175,7 @@ def test_random_formulas_over_views_agree(seed, tmp_path):
     """Without sums of floats, whose order is NumPy's own."""
     rng, numbers = random.Random(seed), np.random.default_rng(seed)
     inputs = {name: numbers.integers(0, 20, (6, 6)).astype(rng.choice(TYPES[1:])) for name in "abc"}
-    leaves = ["a", "b", "c", "a.T", "b[::-1]", "c[2]", "a[:, 1:2]", "b[3, 4]", "c[None, :, 0]", "a // c", "3", "0.25"]
+    leaves = ["a", "b", "c", "a.T", "b[::-1]", "c[2]", "a[:, 1:2]", "b[3, 4]", "c[None, :, 0]", "(a // c)", "3", "0.25"]
     forms = ["where(({}) < ({}), {}, a)", "abs(a - {})", "maximum({}, {})", "(b + {}).T", "(c * {})[::-1]"]
     forms += ["(a + {}).max(0)", "(b - {}).min(axis=1, keepdims=True)", "((c + {}) > ({})).sum(-1)"]
     forms += ["cumsum((a + {}) != ({}), 0)", "(b + {}).argmax(1)"]
