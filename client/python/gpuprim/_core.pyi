@@ -1,0 +1,284 @@
+"""The compiled binding of the C library's lazy arrays. Its sources are in client/python/core."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, Literal, SupportsIndex, TypeAlias, final
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._connection import Device
+from ._tickets import Ticket
+
+_Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+_Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+_Place: TypeAlias = tuple[int, int]  # a ticket's stream and sequence
+
+version: str
+MAX_RANK: int
+TYPES: tuple[str, ...]  # these five are in the order of C's enumerators
+OPS: tuple[str, ...]
+TRANSFORMS: tuple[str, ...]
+POLICIES: tuple[str, ...]
+DETERMINISMS: tuple[str, ...]
+
+@final
+class DeviceArray:
+    __array_priority__: float
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def ndim(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def itemsize(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    @property
+    def T(self) -> DeviceArray: ...
+    def reshape(self, shape: _Shape, /, *more: SupportsIndex, order: Literal["C"] = "C") -> DeviceArray: ...
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> DeviceArray: ...
+    def copy(self, order: str = "C") -> DeviceArray: ...
+    def item(self) -> Any: ...
+    def sum(
+        self, axis: _Axes = None, dtype: DTypeLike | None = None, out: Any = None, keepdims: bool = False, **more: Any
+    ) -> DeviceArray: ...
+    prod = sum
+    mean = sum
+    def min(self, axis: _Axes = None, out: Any = None, keepdims: bool = False, **more: Any) -> DeviceArray: ...
+    max = min
+    all = min
+    any = min
+    argmin = min
+    argmax = min
+    def var(
+        self,
+        axis: _Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        **more: Any,
+    ) -> DeviceArray: ...
+    std = var
+    def __getitem__(self, key: Any, /) -> DeviceArray: ...
+    def __setitem__(self, key: Any, value: Any, /) -> None: ...
+    def __len__(self) -> int: ...
+    def __bool__(self) -> bool: ...
+    def __int__(self) -> int: ...
+    def __float__(self) -> float: ...
+    def __index__(self) -> int: ...
+    def __neg__(self) -> DeviceArray: ...
+    __pos__ = __neg__
+    __abs__ = __neg__
+    __invert__ = __neg__
+    def __add__(self, other: Any, /) -> DeviceArray: ...
+    __radd__ = __add__
+    __iadd__ = __add__
+    __sub__ = __add__
+    __rsub__ = __add__
+    __isub__ = __add__
+    __mul__ = __add__
+    __rmul__ = __add__
+    __imul__ = __add__
+    __truediv__ = __add__
+    __rtruediv__ = __add__
+    __itruediv__ = __add__
+    __floordiv__ = __add__
+    __rfloordiv__ = __add__
+    __ifloordiv__ = __add__
+    __mod__ = __add__
+    __rmod__ = __add__
+    __imod__ = __add__
+    __pow__ = __add__
+    __rpow__ = __add__
+    __ipow__ = __add__
+    __and__ = __add__
+    __rand__ = __add__
+    __iand__ = __add__
+    __or__ = __add__
+    __ror__ = __add__
+    __ior__ = __add__
+    __xor__ = __add__
+    __rxor__ = __add__
+    __ixor__ = __add__
+    __lshift__ = __add__
+    __rlshift__ = __add__
+    __ilshift__ = __add__
+    __rshift__ = __add__
+    __rrshift__ = __add__
+    __irshift__ = __add__
+    __lt__ = __add__
+    __le__ = __add__
+    __gt__ = __add__
+    __ge__ = __add__
+    def __eq__(self, other: object, /) -> DeviceArray: ...  # type: ignore[override]
+    def __ne__(self, other: object, /) -> DeviceArray: ...  # type: ignore[override]
+    def __divmod__(self, other: Any, /) -> tuple[DeviceArray, DeviceArray]: ...
+    __rdivmod__ = __divmod__
+
+    # ---- Added in Python, by _array.method ----
+    @property
+    def device(self) -> Device: ...
+    def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]: ...
+    def ticket(self) -> Ticket: ...
+    def padded(self) -> tuple[DeviceArray, DeviceArray]: ...
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]: ...
+    def __iter__(self) -> Iterator[DeviceArray]: ...
+    def __complex__(self) -> complex: ...
+
+# ---- For users: any arguments, and NumPy's arrays out unless one is a DeviceArray ----
+
+@final
+class ufunc:
+    @property
+    def __name__(self) -> str: ...
+    @property
+    def nin(self) -> int: ...
+    def __call__(self, *arguments: Any, out: Any = None, dtype: DTypeLike | None = None, where: Any = True) -> Any: ...
+
+where: ufunc
+add: ufunc
+subtract: ufunc
+multiply: ufunc
+divide: ufunc
+floor_divide: ufunc
+remainder: ufunc
+fmod: ufunc
+pow: ufunc
+negative: ufunc
+positive: ufunc
+abs: ufunc
+sign: ufunc
+square: ufunc
+reciprocal: ufunc
+minimum: ufunc
+maximum: ufunc
+fmin: ufunc
+fmax: ufunc
+clip: ufunc
+equal: ufunc
+not_equal: ufunc
+less: ufunc
+less_equal: ufunc
+greater: ufunc
+greater_equal: ufunc
+logical_and: ufunc
+logical_or: ufunc
+logical_xor: ufunc
+logical_not: ufunc
+bitwise_and: ufunc
+bitwise_or: ufunc
+bitwise_xor: ufunc
+bitwise_invert: ufunc
+bitwise_left_shift: ufunc
+bitwise_right_shift: ufunc
+isfinite: ufunc
+isinf: ufunc
+isnan: ufunc
+signbit: ufunc
+copysign: ufunc
+nextafter: ufunc
+ceil: ufunc
+floor: ufunc
+round: ufunc
+trunc: ufunc
+sqrt: ufunc
+cbrt: ufunc
+hypot: ufunc
+erf: ufunc
+exp: ufunc
+exp2: ufunc
+expm1: ufunc
+log: ufunc
+log2: ufunc
+log10: ufunc
+log1p: ufunc
+logaddexp: ufunc
+sin: ufunc
+cos: ufunc
+tan: ufunc
+asin: ufunc
+acos: ufunc
+atan: ufunc
+atan2: ufunc
+sinh: ufunc
+cosh: ufunc
+tanh: ufunc
+asinh: ufunc
+acosh: ufunc
+atanh: ufunc
+
+def sum(
+    x: Any, /, axis: _Axes = None, dtype: DTypeLike | None = None, out: Any = None, keepdims: bool = False, **more: Any
+) -> Any: ...
+def min(x: Any, /, axis: _Axes = None, out: Any = None, keepdims: bool = False, **more: Any) -> Any: ...
+def var(
+    x: Any,
+    /,
+    axis: _Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    correction: float = 0,
+    **more: Any,
+) -> Any: ...
+
+prod = sum
+mean = sum
+max = min
+all = min
+any = min
+argmin = min
+argmax = min
+std = var
+
+# ---- For the package: each is one call of the C library, on DeviceArrays alone ----
+
+def as_dtype(dtype: DTypeLike, /) -> np.dtype[Any]: ...
+def promote(a: DTypeLike, b: DTypeLike, /) -> np.dtype[Any]: ...
+def is_resident(arguments: Any, /) -> bool: ...
+def upload(array: NDArray[Any], /) -> DeviceArray: ...
+def read(x: DeviceArray, out: NDArray[Any] | None = None, /) -> NDArray[Any]: ...
+def full(shape: _Shape, value: float, dtype: DTypeLike, /) -> DeviceArray: ...
+def empty(shape: _Shape, dtype: DTypeLike, /) -> DeviceArray: ...
+def arange(start: float, step: float, count: int, dtype: DTypeLike, /) -> DeviceArray: ...
+def uniform(shape: _Shape, dtype: DTypeLike, seed: int, counter: int, /) -> DeviceArray: ...
+def normal(shape: _Shape, dtype: DTypeLike, seed: int, counter: int, /) -> DeviceArray: ...
+def integers(shape: _Shape, dtype: DTypeLike, seed: int, counter: int, least: int, greatest: int, /) -> DeviceArray: ...
+def permute(x: DeviceArray, order: Sequence[SupportsIndex], /) -> DeviceArray: ...
+def flip(x: DeviceArray, axes: _Axes, /) -> DeviceArray: ...
+def expand(x: DeviceArray, axis: SupportsIndex, /) -> DeviceArray: ...
+def broadcast(x: DeviceArray, shape: _Shape, /) -> DeviceArray: ...
+def strided(x: DeviceArray, shape: _Shape, strides: Sequence[int], offset: int, /) -> DeviceArray: ...
+def scan(x: DeviceArray, op: int, axis: int, dtype: DTypeLike | None, exclusive: bool, /) -> DeviceArray: ...
+def select(x: DeviceArray, mask: DeviceArray, /) -> DeviceArray: ...
+def bincount(x: DeviceArray, bins: int, grows: bool, /) -> DeviceArray: ...
+def histogram(x: DeviceArray, bins: int, low: float, high: float, /) -> DeviceArray: ...
+def truncate(x: DeviceArray, length: DeviceArray, /) -> DeviceArray: ...
+def length(x: DeviceArray, /) -> DeviceArray: ...
+def padded(x: DeviceArray, /) -> DeviceArray: ...
+def evaluate(*arrays: DeviceArray) -> None: ...
+
+# Without a wait: the shape, the strides and the offset in elements, an id of the base, an id of the length or else 0,
+# and whether it is writable. With a length, the first extent is only the most that there can be.
+def describe(x: DeviceArray, /) -> tuple[tuple[int, ...], tuple[int, ...], int, int, int, bool]: ...
+
+# ---- Passes ----
+
+# Its kind, operations, elements, bytes read, bytes written, tags, ticket, and time.monotonic_ns() when it was sent.
+_Pass: TypeAlias = tuple[str, str, int, int, int, tuple[int, ...], _Place, int]
+
+def explain(*arrays: DeviceArray) -> list[_Pass]: ...
+def set_tagger(tagger: Callable[[], int] | None, /) -> None: ...
+def observe(on: bool, /) -> None: ...
+def take_passes() -> list[_Pass]: ...
+
+# ---- The daemon ----
+
+entered: ContextVar[tuple[Any, ...]]
