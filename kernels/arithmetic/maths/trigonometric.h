@@ -32,7 +32,7 @@ RARE_ARITHMETIC struct TYPED(angle) TYPED(huge_angle)(REAL x) {
   static const u64 words[] = {PER_QUARTER_TURN_WORDS};
   const u64 whole = (BITS(x) & (BITS(LEAST_NORMAL) - 1)) | BITS(LEAST_NORMAL);
   const u32 start = (u32)((BITS(x) & ~SIGN_BIT) >> FRACTION_BITS) - (BIAS + FRACTION_BITS - 62), shift = start % 64;
-  const u64 *const at = words + start / 64;
+  const u64 *const at = words + min_u32(start / 64, sizeof words / sizeof *words - 4);
   const u64 first = at[0] << shift | at[1] >> 1 >> (63 - shift), second = at[1] << shift | at[2] >> 1 >> (63 - shift);
   const u64 carried = high_product(whole, at[2] << shift | at[3] >> 1 >> (63 - shift)),
             lower = whole * second + carried;

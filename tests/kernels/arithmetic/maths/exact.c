@@ -92,13 +92,13 @@ static u64 wrapped_power(u64 x, u64 y) {
 }
 
 #define EXPECT_WHOLE(V, name, wanted)                                                                                  \
-  if (fn_##name##_##V((V)x, (V)y) != (V)(wanted))                                                                      \
+  if ((V)fn_##name##_##V((V)x, (V)y) != (V)(wanted))                                                                   \
   cr_assert_fail(#name " of " #V " is wrong for %lld and %lld", (i64)x, (i64)y)
 
 /* In 128 bits nothing overflows. */
 #define CHECK_WHOLE(V)                                                                                                 \
   static void check_##V(__int128 x, __int128 y) {                                                                      \
-    const __int128 rest = y ? (x % y + y) % y : 0, width = 8 * sizeof(V);                                              \
+    const __int128 rest = y ? (x % y + y) % y : 0, width = sizeof(V) << 3;                                             \
     EXPECT_WHOLE(V, remainder, rest);                                                                                  \
     EXPECT_WHOLE(V, floor_divide, y ? (x - rest) / y : 0);                                                             \
     EXPECT_WHOLE(V, fmod, y ? x % y : 0);                                                                              \
