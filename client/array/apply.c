@@ -225,6 +225,48 @@ struct value value_apply(struct operation *operation, gpuprim_fn function, struc
                                            : apply_elsewhere(operation, function, values, type);
 }
 
+static bool is_plain_beside(const gpuprim_array *array, const gpuprim_array *model) {
+  if (array->is_number)
+    return is_float(model->type) || (model->type != GPUPRIM_BOOL && array->type != GPUPRIM_F64 &&
+                                     whole_fits(array->cell->node->scalar, model->type));
+  bool is =
+      array->is_whole && !array->cell->pins && array->type == model->type && array->window.rank == model->window.rank;
+  for (uint32_t axis = 0; is && axis < model->window.rank; axis++)
+    is = array->window.shape[axis] == model->window.shape[axis];
+  return is;
+}
+
+/* Most operators have whole arrays of one type and shape, or numbers that fit. They need none of the rules above, and
+ * this takes a third of the time. It gives NULL for any other. */
+static gpuprim_array *apply_plainly(struct operation *operation, gpuprim_fn function, gpuprim_array *const *arrays) {
+  const gpuprim_array *model = arrays[arrays[0]->is_number && arrays[1]];
+  const gpuprim_type type = gpuprim_fn_result(function, model->type);
+  if (!type || model->is_number || arrays[2] || function == GPUPRIM_FN_POW || !is_plain_beside(arrays[0], model) ||
+      (arrays[1] && !is_plain_beside(arrays[1], model)) || !model->cell->node->count)
+    return NULL;
+  const uint64_t count = model->cell->node->count;
+  struct node *sources[2] = {0};
+  for (unsigned i = 0; i < 2 && arrays[i]; i++) {
+    struct cell *cell = arrays[i]->cell;
+    sources[i] =
+        arrays[i]->is_number ? operation_node(operation, NODE_SCALAR, model->type, count, NULL, NULL) : cell->node;
+    if (sources[i] && arrays[i]->is_number)
+      sources[i]->scalar = for_floats(cell->node->scalar, model->type);
+    cell->used = true;
+    cell_reconsider(operation->graph, cell);
+  }
+  struct node *node = operation_node(operation, NODE_MAP, type, count, NULL, NULL);
+  if (node) {
+    node->code = (uint8_t)function;
+    node_set_source(node, 0, sources[0]);
+    node_set_source(node, 1, sources[1]);
+  }
+  gpuprim_array like = *model;
+  like.type = type;
+  like.read_only = false;
+  return operation_end_with(operation, cell_new(operation, node), &like);
+}
+
 gpuprim_array *gpuprim_array_apply(gpuprim_fn function, gpuprim_array *a, gpuprim_array *b, gpuprim_array *c) {
   gpuprim_array *const arrays[] = {a, b, c};
   const unsigned count = gpuprim_fn_arity(function);
@@ -236,6 +278,9 @@ gpuprim_array *gpuprim_array_apply(gpuprim_fn function, gpuprim_array *a, gpupri
     else if ((count < 3 && c) || (count < 2 && b))
       operation_fail(&operation, GPUPRIM_INVALID, "it takes only %u of the arguments", count);
   }
+  gpuprim_array *plain = operation.failure ? NULL : apply_plainly(&operation, function, arrays);
+  if (plain)
+    return plain;
   for (unsigned i = 0; i < count; i++)
     values[i] = value_of(&operation, arrays[i]);
   return value_return(&operation, value_apply(&operation, function, values));

@@ -20,6 +20,8 @@ static bool is_inlined(const struct node *node) { return node_is_pending(node) &
 static void estimate(struct node *node) {
   struct mark *mark = &node->mark;
   uint32_t cost = 0, traffic = 0, size = 1;
+  if (node->kind < NODE_VIEW)
+    return;
   mark->anchor = node->kind == NODE_REDUCE ? node : NULL;
   if (node->kind == NODE_MAP)
     cost = node->code == GPUPRIM_STEP_CONVERT ? 1 : gpuprim_fn_cost(node->code);
@@ -34,7 +36,7 @@ static void estimate(struct node *node) {
       size += source->mark.size;
     }
     if (node->count < 2 * source->count)
-      traffic += is_inlined(source) ? source->mark.traffic : (uint32_t)gpuprim_type_size(source->type);
+      traffic += is_inlined(source) ? source->mark.traffic : element_bytes(source);
     if (node->kind == NODE_MAP && !mark->anchor && node_is_pending(source))
       mark->anchor = source->mark.anchor;
   }
@@ -78,7 +80,7 @@ static void add_demand(struct node *source, uint64_t demand, uint64_t frame) {
 
 static void pass_demand_on(struct node *node) {
   struct mark *mark = &node->mark;
-  const bool is_free = mark->cost <= FREE_COST && mark->traffic <= MAX(gpuprim_type_size(node->type), 4);
+  const bool is_free = mark->cost <= FREE_COST && mark->traffic <= MAX(element_bytes(node), 4);
   if (node->kind >= NODE_MAP && !is_free && mark->demand > node->count + node->count / 4)
     mark->stored = true;
   uint64_t demand = mark->stored ? node->count : mark->demand, frame = mark->stored ? 0 : mark->frame;
@@ -86,18 +88,21 @@ static void pass_demand_on(struct node *node) {
     demand = node->sources[0]->count;
   else if (node->kind == NODE_VIEW)
     frame = hash_through(frame, node->window);
-  for (unsigned i = 0; i < SOURCES; i++) {
-    struct node *source = node->sources[i];
-    if (!source || !node_is_pending(source))
-      continue;
-    source->mark.last_use = MAX(source->mark.last_use, mark->place);
-    if (i == SOURCE_LENGTH || node->kind == NODE_PRODUCT || (node->kind == NODE_UPDATE && !i))
-      source->mark.stored = true;
-    else if (node->kind <= NODE_MAP)
-      add_demand(source, demand, frame);
-    else
-      add_demand(source, source->count, 0);
-  }
+  for (unsigned i = 0; i < SOURCE_LENGTH && node->sources[i]; i++)
+    add_demand(node->sources[i], node->kind <= NODE_MAP ? demand : node->sources[i]->count,
+               node->kind <= NODE_MAP ? frame : 0);
+}
+
+/* Some nodes can be had only from memory, and some need a source there. */
+static void note_uses(struct node *node, size_t place) {
+  node->mark.place = place;
+  node->mark.stored |= node->kind == NODE_EMPTY || node->kind >= NODE_PRODUCT;
+  for (unsigned i = 0; i < SOURCE_LENGTH && node->sources[i]; i++)
+    node->sources[i]->mark.last_use = place;
+  if (node->kind == NODE_PRODUCT || node->kind == NODE_UPDATE)
+    node->sources[0]->mark.stored = true;
+  if (node->sources[SOURCE_LENGTH])
+    node->sources[SOURCE_LENGTH]->mark.stored = true;
 }
 
 /* Whether a pass gets it with no work, so that it need not be stored at a cut. */
@@ -167,12 +172,14 @@ static size_t find_cut(struct node **order, size_t start, size_t count, bool *fo
 size_t plan_choose(struct plan *plan) {
   struct node **order = (struct node **)plan->order.items;
   const size_t count = plan->order.count;
+  bool repeats = false; /* only a view of a pending node can ask for more than its elements */
   for (size_t i = 0; i < count; i++) {
-    order[i]->mark.place = i;
-    order[i]->mark.stored |= order[i]->kind == NODE_EMPTY || order[i]->kind >= NODE_PRODUCT;
-    estimate(order[i]);
+    note_uses(order[i], i);
+    repeats |= order[i]->kind == NODE_VIEW && node_is_pending(order[i]->sources[0]);
   }
-  for (size_t i = count; i--;)
+  for (size_t i = 0; repeats && i < count; i++)
+    estimate(order[i]);
+  for (size_t i = count; repeats && i--;)
     pass_demand_on(order[i]);
   size_t older = 0, segment = 0;
   for (size_t start = 0; start < count;) {

@@ -66,8 +66,16 @@ gpuprim_array *gpuprim_array_from(gpuprim_graph *graph, gpuprim_type type, uint3
 
 gpuprim_array *gpuprim_array_number(gpuprim_graph *graph, gpuprim_scalar value) {
   struct operation operation;
-  operation_begin(&operation, "number", graph);
-  return value_return(&operation, value_number(&operation, value));
+  if (!operation_begin(&operation, "number", graph) || value.kind < GPUPRIM_SIGNED || value.kind > GPUPRIM_FLOATING)
+    return value_return(&operation, value_number(&operation, value));
+  static const gpuprim_array numbers[] = {{.type = GPUPRIM_I64, .is_number = true, .read_only = true},
+                                          {.type = GPUPRIM_U64, .is_number = true, .read_only = true},
+                                          {.type = GPUPRIM_F64, .is_number = true, .read_only = true}};
+  const gpuprim_array *like = &numbers[value.kind - GPUPRIM_SIGNED];
+  struct node *node = operation_node(&operation, NODE_SCALAR, like->type, 1, NULL, NULL);
+  if (node)
+    node->scalar = value;
+  return operation_end_with(&operation, cell_new(&operation, node), like);
 }
 
 gpuprim_array *gpuprim_array_full(gpuprim_graph *graph, gpuprim_type type, uint32_t rank, const uint64_t *shape,

@@ -194,7 +194,6 @@ static void leave(struct operation *operation) {
   gpuprim_graph *graph = operation->graph;
   if (!graph)
     return;
-  operation_let_go(operation, 0);
   if (operation->failure)
     failure_release(operation->failure);
   const gpuprim_graph_options *options = &graph->options;
@@ -215,18 +214,9 @@ gpuprim_status operation_end(struct operation *operation) {
   return status;
 }
 
-void cell_reconsider(gpuprim_graph *graph, struct cell *cell) {
-  const bool wanted = cell->arrays && (cell->retained || cell->assigned || !cell->used);
-  if (wanted != cell->wanted)
-    node_count_holder(&graph->nodes, cell->node, 0, wanted ? 1 : -1);
-  cell->wanted = wanted;
-}
-
 void cell_set(gpuprim_graph *graph, struct cell *cell, struct node *node) {
-  if (node)
-    node_count_holder(&graph->nodes, node_retain(node), 1, cell->wanted);
-  if (cell->node)
-    node_count_holder(&graph->nodes, cell->node, -1, -cell->wanted);
+  node_count_holder(&graph->nodes, node_retain(node), 1, cell->wanted);
+  node_count_holder(&graph->nodes, cell->node, -1, -cell->wanted);
   node_release(&graph->nodes, cell->node);
   cell->node = node;
 }
@@ -237,14 +227,15 @@ struct cell *cell_new(struct operation *operation, struct node *node) {
     operation_take(operation, &failure_no_memory);
     return NULL;
   }
-  *cell = (struct cell){0};
-  cell_set(operation->graph, cell, node);
+  *cell = (struct cell){.node = node_retain(node)};
+  node_count_holder(&operation->graph->nodes, node, 1, 0);
   return cell;
 }
 
 static void cell_free_if_unheld(gpuprim_graph *graph, struct cell *cell) {
   if (cell && !cell->arrays) {
-    cell_set(graph, cell, NULL);
+    node_count_holder(&graph->nodes, cell->node, -1, -cell->wanted);
+    node_release(&graph->nodes, cell->node);
     slab_give(&graph->cells, cell, sizeof *cell);
   }
 }

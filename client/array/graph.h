@@ -28,6 +28,7 @@ struct gpuprim_array {
   struct node *length; /* with one, the window is the whole cell */
   gpuprim_type type;
   bool is_number, read_only;
+  bool is_whole; /* it is known to be all of its cell, in row-major order */
   struct window window;
 };
 
@@ -110,7 +111,13 @@ void operation_await_host(struct operation *operation);
 /* NULL if the operation has failed. A cell with no array is freed when the operation ends with it. */
 struct cell *cell_new(struct operation *operation, struct node *node);
 void cell_set(gpuprim_graph *graph, struct cell *cell, struct node *node);
-void cell_reconsider(gpuprim_graph *graph, struct cell *cell);
+
+static inline void cell_reconsider(gpuprim_graph *graph, struct cell *cell) {
+  const bool wanted = cell->arrays && (cell->retained || cell->assigned || !cell->used);
+  if (wanted != cell->wanted)
+    node_count_holder(&graph->nodes, cell->node, 0, wanted ? 1 : -1);
+  cell->wanted = wanted;
+}
 
 void array_release(gpuprim_array *array);
 

@@ -22,20 +22,6 @@ struct node *node_new(struct nodes *nodes, enum node_kind kind, gpuprim_type typ
   return node;
 }
 
-void node_set_source(struct node *node, unsigned place, struct node *source) {
-  if (!source)
-    return;
-  node->sources[place] = node_retain(source);
-  if (node->kind == NODE_VIEW && !place)
-    link_add(&source->views, &node->as_view);
-}
-
-static void set_stranded(struct nodes *nodes, struct node *node, bool stranded) {
-  if (stranded != node->stranded)
-    nodes->stranded_bytes += stranded ? node_bytes(node) : 0 - node_bytes(node);
-  node->stranded = stranded;
-}
-
 void node_part_twins(struct node *node) {
   if (node->twin)
     node->twin->twin = NULL;
@@ -61,7 +47,7 @@ static void bury(struct nodes *nodes, struct node *dead) {
   for (struct node *node; (node = dead); slab_give(&nodes->records, node, sizeof *node)) {
     dead = let_go(nodes, node, node->next);
     node_part_twins(node);
-    set_stranded(nodes, node, false);
+    node_set_stranded(nodes, node, false);
     if (node->storage)
       storage_release(nodes->storages, node->storage);
     if (node->failure)
@@ -69,22 +55,9 @@ static void bury(struct nodes *nodes, struct node *dead) {
   }
 }
 
-void node_release(struct nodes *nodes, struct node *node) {
-  if (node && !--node->references) {
-    node->next = NULL;
-    bury(nodes, node);
-  }
-}
-
-void node_count_holder(struct nodes *nodes, struct node *node, int arrays, int wanting) {
-  node->arrays += (size_t)arrays;
-  node->wanting += (size_t)wanting;
-  if (node->storage)
-    set_stranded(nodes, node, !node->arrays && !node->foreign);
-  if (!node->wanting)
-    link_remove(&node->wanted);
-  else if (!node->wanted.back && node->kind > NODE_INDEX) /* the others cost nothing where they are used */
-    link_add(&nodes->wanted, &node->wanted);
+void node_free(struct nodes *nodes, struct node *node) {
+  node->next = NULL;
+  bury(nodes, node);
 }
 
 void node_settle(struct nodes *nodes, struct node *node) {

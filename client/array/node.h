@@ -72,8 +72,15 @@ struct nodes {
   uint64_t serial, stranded_bytes;
 };
 
+static inline uint32_t element_bytes(const struct node *node) {
+#define SIZE(enumerator, name, size_bytes, class) size_bytes,
+  static const uint8_t sizes[] = {0, GPUPRIM_TYPES(SIZE)};
+#undef SIZE
+  return sizes[node->type];
+}
+
 static inline bool node_is_pending(const struct node *node) { return node->kind > NODE_FAILED; }
-static inline uint64_t node_bytes(const struct node *node) { return node->count * gpuprim_type_size(node->type); }
+static inline uint64_t node_bytes(const struct node *node) { return node->count * element_bytes(node); }
 
 static inline struct node *node_retain(struct node *node) {
   node->references++;
@@ -85,13 +92,39 @@ struct node *node_new(struct nodes *nodes, enum node_kind kind, gpuprim_type typ
                       const struct window *window);
 
 /* `source` may be NULL. */
-void node_set_source(struct node *node, unsigned place, struct node *source);
+static inline void node_set_source(struct node *node, unsigned place, struct node *source) {
+  if (!source)
+    return;
+  node->sources[place] = node_retain(source);
+  if (node->kind == NODE_VIEW && !place)
+    link_add(&source->views, &node->as_view);
+}
+
+void node_free(struct nodes *nodes, struct node *node);
 
 /* It takes NULL. */
-void node_release(struct nodes *nodes, struct node *node);
+static inline void node_release(struct nodes *nodes, struct node *node) {
+  if (node && !--node->references)
+    node_free(nodes, node);
+}
+
+static inline void node_set_stranded(struct nodes *nodes, struct node *node, bool stranded) {
+  if (stranded != node->stranded)
+    nodes->stranded_bytes += stranded ? node_bytes(node) : 0 - node_bytes(node);
+  node->stranded = stranded;
+}
 
 /* An array starts or ceases to hold it, or to want it. */
-void node_count_holder(struct nodes *nodes, struct node *node, int arrays, int wanting);
+static inline void node_count_holder(struct nodes *nodes, struct node *node, int arrays, int wanting) {
+  node->arrays += (size_t)arrays;
+  node->wanting += (size_t)wanting;
+  if (node->storage)
+    node_set_stranded(nodes, node, !node->arrays && !node->foreign);
+  if (!node->wanting)
+    link_remove(&node->wanted);
+  else if (!node->wanted.back && node->kind > NODE_INDEX) /* the others cost nothing where they are used */
+    link_add(&nodes->wanted, &node->wanted);
+}
 
 /* It has got its storage or its failure. */
 void node_settle(struct nodes *nodes, struct node *node);

@@ -7,6 +7,7 @@
 
 struct sending {
   uint64_t before, last; /* tickets */
+  gpuprim_ticket followed;
   char name[24];
 };
 
@@ -71,32 +72,37 @@ static gpuprim_status outcome(const struct order *order, const struct chain *cha
   return gpuprim_wait_ticket(order->gpu, (gpuprim_ticket){chain->stream, sequence}, 0);
 }
 
-/* Finds the first request that failed, up to `sequence`, and gives the last good ticket before it. */
-static uint64_t find_cause(struct order *order, struct chain *chain, uint64_t sequence) {
-  uint64_t good = chain->judged, before = sequence;
-  const char *name = "wait";
-  for (const struct sending *each = chain->log; each < chain->log + chain->count; each++) {
-    if (each->last <= good)
+/* The first run that failed, given that `ticket` did. It also gives the last good ticket before that. */
+static struct sending find_failed(const struct order *order, gpuprim_ticket ticket, uint64_t *good) {
+  const struct chain *chain = order->chains[ticket.stream];
+  *good = chain->judged;
+  for (const struct sending *each = chain->log; each < chain->log + chain->count && each->last <= ticket.sequence;
+       each++) {
+    if (each->last <= *good)
       continue;
-    if (each->last >= sequence || outcome(order, chain, each->last)) {
-      name = each->name;
-      before = each->before;
-      sequence = each->last < sequence ? each->last : sequence;
-      break;
-    }
-    good = each->last;
+    if (outcome(order, chain, each->last))
+      return *each;
+    *good = each->last;
   }
-  const bool skipped = before > chain->judged && outcome(order, chain, before);
-  const gpuprim_status status = outcome(order, chain, sequence);
-  char words[sizeof chain->log->name + 64];
-  snprintf(words, sizeof words, "%s%s", name, skipped && status != GPUPRIM_DISCONNECTED ? " was skipped" : "");
-  failure_release(chain->failure);
-  chain->failure = failure_new(&order->failures, status ? status : GPUPRIM_DISCONNECTED, words, gpuprim_last_error());
-  return good;
+  return (struct sending){.last = ticket.sequence, .name = "wait"};
 }
 
-static void spread_failure(struct order *order, struct chain *chain, uint64_t sequence) {
-  const uint64_t good = find_cause(order, chain, sequence);
+static struct failure *explain(struct order *order, const struct chain *chain, const struct sending *failed) {
+  const bool skipped = failed->before > chain->judged && outcome(order, chain, failed->before);
+  const gpuprim_status status = outcome(order, chain, failed->last);
+  char words[sizeof failed->name + sizeof " was skipped"];
+  snprintf(words, sizeof words, "%s%s", failed->name, skipped && status != GPUPRIM_DISCONNECTED ? " was skipped" : "");
+  return failure_new(&order->failures, status ? status : GPUPRIM_DISCONNECTED, words, gpuprim_last_error());
+}
+
+/* `cause` is NULL, or the failure of another stream that this one waited for. */
+static void spread_failure(struct order *order, gpuprim_ticket ticket, struct failure *cause) {
+  struct chain *chain = order->chains[ticket.stream];
+  uint64_t good;
+  const struct sending failed = find_failed(order, ticket, &good);
+  struct failure *failure = cause ? failure_retain(cause) : explain(order, chain, &failed);
+  failure_release(chain->failure);
+  chain->failure = failure;
   order_keep(order, chain->failure);
   for (size_t shared = 0; shared < 2; shared++)
     for (struct link *link = order->ledgers[shared]; link; link = link->next) {
@@ -113,12 +119,27 @@ static void spread_failure(struct order *order, struct chain *chain, uint64_t se
   chain->followed = (gpuprim_ticket){0};
 }
 
+/* Goes back from stream to stream, to the failure that the others only waited for. */
+static void notice_failure(struct order *order, gpuprim_ticket ticket) {
+  gpuprim_ticket origin = ticket;
+  for (uint64_t good; !order_knows(order, origin);) {
+    const struct sending failed = find_failed(order, origin, &good);
+    if (outcome(order, order->chains[origin.stream], failed.last) != GPUPRIM_DEPENDENCY || !failed.followed.sequence ||
+        outcome(order, order->chains[failed.followed.stream], failed.followed.sequence) <= GPUPRIM_TIMEOUT)
+      spread_failure(order, origin, NULL);
+    else
+      origin = failed.followed;
+  }
+  if (!order_knows(order, ticket))
+    spread_failure(order, ticket, order->chains[origin.stream]->failure);
+}
+
 struct failure *order_judge(struct order *order, gpuprim_ticket ticket, gpuprim_status status) {
   if (!ticket.sequence)
     return NULL;
   struct chain *chain = order->chains[ticket.stream];
   if (ticket.sequence > chain->judged && status)
-    spread_failure(order, chain, ticket.sequence);
+    notice_failure(order, ticket);
   else if (ticket.sequence > chain->judged)
     chain->judged = ticket.sequence;
   if (!status)
@@ -195,7 +216,7 @@ gpuprim_ticket order_sent(struct order *order, const char *name) {
   chain->last = ticket.sequence;
   if (name && chain->count < chain->capacity) {
     struct sending *sending = &chain->log[chain->count++];
-    *sending = (struct sending){before, ticket.sequence, ""};
+    *sending = (struct sending){before, ticket.sequence, chain->followed, ""};
     memcpy(sending->name, name, strnlen(name, sizeof sending->name - 1));
   }
   return ticket;

@@ -256,13 +256,16 @@ static bool add_mask(struct pass *pass, struct node *mask, enum pass_form form) 
   pass->has.form = form;
   const int step = mask ? visit(pass, mask, WHOLE_FRAME) : 0;
   if (step == NO_STEP || !is_first)
-    return step == pass->has.kept;
+    return step != NO_STEP && step == pass->has.kept;
   pass->has.kept = step;
   return !mask || emit(pass, mask, step_of(GPUPRIM_STEP_KEEP, GPUPRIM_BOOL, step, 0, 0), NO_STEP) != NO_STEP;
 }
 
 /* With no selection to count it, it is a sum. */
 static bool add_kept(struct pass *pass, struct node *node) {
+  for (unsigned i = 0; i < pass->has.outputs; i++)
+    if (pass->outputs[i].kind == GPUPRIM_STEP_STORE_KEPT)
+      return false;
   if (pass->has.outputs)
     return add_mask(pass, node->sources[0], FORM_SELECT) &&
            emit_output(pass, node, GPUPRIM_STEP_STORE_KEPT, 0, WHOLE_FRAME);

@@ -129,7 +129,7 @@ static bool is_worth_storing(const struct node *node) {
   const struct mark *mark = &node->mark;
   if (is_at_hand(node) || node->kind < NODE_VIEW || !mark->cost || !mark->holders[ALL_HOLDERS])
     return false;
-  const bool costly = mark->cost > COSTLY || mark->traffic > 2 * gpuprim_type_size(node->type);
+  const bool costly = mark->cost > COSTLY || mark->traffic > 2 * element_bytes(node);
   return mark->computed >= MOST_RECOMPUTING || (costly && (mark->holders[PLANNED_HOLDERS] || mark->computed));
 }
 

@@ -182,9 +182,9 @@ static const struct node *find_donor(const struct pass *pass, const struct pass_
   const struct pass_operand *end = pass->inputs + pass->has.inputs;
   for (const struct pass_operand *input = pass->inputs; output->kind == GPUPRIM_STEP_STORE && input < end; input++) {
     const struct node *node = input->node;
-    bool suits = node->storage && !node->foreign && node->storage->references == 1 &&
-                 !node->mark.holders[ALL_HOLDERS] && node->count == output->node->count &&
-                 node_bytes(node) == node_bytes(output->node);
+    bool suits = input->kind == GPUPRIM_STEP_INPUT && node->storage && !node->foreign &&
+                 node->storage->references == 1 && !node->mark.holders[ALL_HOLDERS] &&
+                 node->count == output->node->count && node_bytes(node) == node_bytes(output->node);
     for (const struct pass_operand *other = pass->inputs; suits && other < end; other++)
       suits = other->node != node || other->frame == WHOLE_FRAME;
     if (suits)

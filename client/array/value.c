@@ -111,8 +111,7 @@ struct value value_number(struct operation *operation, gpuprim_scalar number) {
   return value;
 }
 
-/* The daemon rounds a scalar, but refuses one that would become infinite. */
-static gpuprim_scalar for_floats(gpuprim_scalar number, gpuprim_type type) {
+gpuprim_scalar for_floats(gpuprim_scalar number, gpuprim_type type) {
   const double value = number.kind == GPUPRIM_FLOATING ? number.as.f
                        : number.kind == GPUPRIM_SIGNED ? (double)number.as.i
                                                        : (double)number.as.u;
@@ -307,6 +306,7 @@ gpuprim_array *value_return(struct operation *operation, struct value value) {
   like.failure = NULL;
   like.length = value.length;
   like.type = value.type;
+  like.is_whole = !value.length;
   like.is_number = like.read_only = value.is_number;
   window_fill(&like.window, value.rank, value.shape);
   return operation_end_with(operation, cell_new(operation, value.node), &like);

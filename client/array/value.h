@@ -17,7 +17,7 @@ struct value {
 #define NO_VALUE ((struct value){.type = GPUPRIM_BOOL})
 
 static inline uint64_t value_count(const struct value *value) { return shape_count(value->rank, value->shape); }
-static inline bool is_float(gpuprim_type type) { return gpuprim_type_class(type) == GPUPRIM_FLOATING; }
+static inline bool is_float(gpuprim_type type) { return type >= GPUPRIM_F16 && type <= GPUPRIM_F64; }
 static inline bool is_half(gpuprim_type type) { return type == GPUPRIM_F16 || type == GPUPRIM_BF16; }
 
 /* ---- Checks of arguments, which fail the operation ---- */
@@ -29,6 +29,9 @@ bool check_axes(struct operation *operation, gpuprim_axes given, uint32_t rank, 
 
 /* Whether a whole number is one of an integer type's. */
 bool whole_fits(gpuprim_scalar whole, gpuprim_type type);
+
+/* The daemon rounds a scalar, but refuses one that would become infinite. So this makes that infinite. */
+gpuprim_scalar for_floats(gpuprim_scalar number, gpuprim_type type);
 
 /* ---- Between arrays and values ---- */
 

@@ -23,6 +23,7 @@ static gpuprim_array *end(struct operation *operation, gpuprim_array *view) {
   for (uint32_t axis = 0; axis < window->rank; axis++)
     if (window->shape[axis] == 1)
       window->strides[axis] = 0;
+  view->is_whole = window_count(window) == view->cell->node->count && window_is_contiguous(window);
   return operation_end_with(operation, view->cell, view);
 }
 

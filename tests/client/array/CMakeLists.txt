@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-gpuprim_add_test(array SOURCES ${sources} LIBRARIES gpuprim_test_daemon m)
+gpuprim_add_test(array SOURCES ${sources} LIBRARIES gpuprim_test_daemon)
