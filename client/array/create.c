@@ -38,14 +38,8 @@ static void upload(struct operation *operation, struct node *node, const void *e
   if (operation->failure || !operation_take(operation, order_open(order)))
     return;
   if (operation_take(operation,
-                     storage_new(&operation->graph->storages, node_bytes(node), operation->name, &node->storage))) {
-    const gpuprim_view view = {node->storage->buffer, node->type, 0, node->count};
-    operation_take(operation,
-                   order_check(order, gpuprim_write(order->gpu, elements, view, &order->env), operation->name));
-  }
-  const gpuprim_ticket ticket = order_sent(order, operation->name);
-  if (node->storage)
-    ledger_note(node->storage->ledger, ticket, true);
+                     storage_new(&operation->graph->storages, node_bytes(node), operation->name, &node->storage)))
+    node_transfer(operation, node, (gpuprim_view){node->storage->buffer, node->type, 0, node->count}, elements, NULL);
 }
 
 gpuprim_array *gpuprim_array_from(gpuprim_graph *graph, gpuprim_type type, uint32_t rank, const uint64_t *shape,

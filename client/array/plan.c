@@ -4,7 +4,8 @@
 
 enum {
   NEAR_WANTED = 32,     /* the youngest, which may share the passes of a read */
-  NEAR_STORED = 24,     /* on either side of a pass's root, that are asked to join it */
+  MOST_PUT_OFF = 256,   /* nodes that a read looks at and leaves, for the next read to look at again */
+  NEAR_CANDIDATES = 24, /* on either side of a pass's root, that are asked to join it */
   COSTLY = 32,          /* instructions, which take about as long as storing an element and loading it again */
   MOST_RECOMPUTING = 3, /* passes */
   LARGE_BYTES = 1 << 22,
@@ -44,7 +45,7 @@ void plan_begin(struct plan *plan, bool rehearses, gpuprim_pass_visitor *visit, 
   plan->context = context;
   plan->lacks_memory = false;
   plan->number++;
-  plan->entered.count = plan->order.count = plan->stored.count = plan->waiting.count = 0;
+  plan->entered.count = plan->order.count = plan->candidates.count = plan->waiting.count = 0;
 }
 
 void plan_add_root(struct plan *plan, struct node *node) {
@@ -117,12 +118,14 @@ static void add_siblings(struct plan *plan, const struct node *root) {
     if (may_join(pass, kept))
       pass_join(pass, kept);
   }
-  const size_t first = plan->cursor > NEAR_STORED ? plan->cursor - NEAR_STORED : 0;
-  for (size_t i = first; i < plan->stored.count && i <= plan->cursor + NEAR_STORED; i++) {
-    struct node *node = plan->stored.items[i];
-    if (node->mark.segment == root->mark.segment && pass->has.outputs < GPUPRIM_MAX_OUTPUTS && may_join(pass, node))
-      pass_join(pass, node);
-  }
+  const size_t first = plan->cursor > NEAR_CANDIDATES ? plan->cursor - NEAR_CANDIDATES : 0;
+  for (int stored = 1; stored >= 0; stored--) /* a reduction is stored by itself only if nothing takes it in */
+    for (size_t i = first; i < plan->candidates.count && i <= plan->cursor + NEAR_CANDIDATES; i++) {
+      struct node *node = plan->candidates.items[i];
+      if (node->mark.stored == stored && node->mark.segment == root->mark.segment &&
+          pass->has.outputs < GPUPRIM_MAX_OUTPUTS && may_join(pass, node))
+        pass_join(pass, node);
+    }
 }
 
 static bool is_worth_storing(const struct node *node) {
@@ -204,7 +207,7 @@ static struct node *try_pass(struct plan *plan, struct node *root) {
   struct node *obstacle = pass_begin(pass, root);
   if (obstacle)
     return obstacle;
-  if (root->kind != NODE_UPDATE)
+  if (root->kind != NODE_UPDATE || pass->outputs[0].kind == GPUPRIM_STEP_LINE_STORE)
     add_siblings(plan, root);
   for (unsigned i = 0; i < pass->has.outputs; i++)
     take_as_done(pass->outputs[i].node);
@@ -230,9 +233,9 @@ static struct node *try_pass(struct plan *plan, struct node *root) {
 
 /* A selection counts its mask for nothing. */
 static struct node *find_selection(const struct plan *plan, const struct node *kept) {
-  const size_t first = plan->cursor > NEAR_STORED ? plan->cursor - NEAR_STORED : 0;
-  for (size_t i = first; i < plan->stored.count && i <= plan->cursor + NEAR_STORED; i++) {
-    struct node *node = plan->stored.items[i];
+  const size_t first = plan->cursor > NEAR_CANDIDATES ? plan->cursor - NEAR_CANDIDATES : 0;
+  for (size_t i = first; i < plan->candidates.count && i <= plan->cursor + NEAR_CANDIDATES; i++) {
+    struct node *node = plan->candidates.items[i];
     if (node->kind == NODE_SELECT && !node->mark.done && node->mark.holders[PLANNED_HOLDERS] &&
         node->sources[1] == kept->sources[0])
       return node;
@@ -338,16 +341,19 @@ bool plan_run(struct plan *plan, enum plan_aim aim) {
   for (size_t count = 0; link && (aim != PLAN_ROOTS || count < NEAR_WANTED); link = link->next, count++)
     plan_add_root(plan, OWNER(link, struct node, wanted));
   gather(plan, optional, aim != PLAN_ROOTS);
+  const bool needs_all = plan->entered.count - optional > MOST_PUT_OFF;
   put_in_order(plan);
   if (plan->lacks_memory)
     return false;
   const size_t older = plan_choose(plan), count = aim == PLAN_OLDER ? older : plan->order.count;
-  for (size_t i = 0; i < count; i++)
-    if (((struct node *)plan->order.items[i])->mark.stored)
-      push(plan, &plan->stored, plan->order.items[i]);
-  for (plan->cursor = 0; plan->cursor < plan->stored.count; plan->cursor++) {
-    struct node *node = plan->stored.items[plan->cursor];
-    if (node->mark.needed && node->mark.holders[PLANNED_HOLDERS])
+  for (size_t i = 0; i < count; i++) {
+    struct node *node = plan->order.items[i];
+    if (node->mark.stored || node->kind == NODE_REDUCE)
+      push(plan, &plan->candidates, node);
+  }
+  for (plan->cursor = 0; plan->cursor < plan->candidates.count; plan->cursor++) {
+    struct node *node = plan->candidates.items[plan->cursor];
+    if (node->mark.stored && (node->mark.needed || needs_all) && node->mark.holders[PLANNED_HOLDERS])
       store(plan, node);
   }
   if (!plan->rehearses)
@@ -358,6 +364,6 @@ bool plan_run(struct plan *plan, enum plan_aim aim) {
 void plan_free(struct plan *plan) {
   free(plan->entered.items);
   free(plan->order.items);
-  free(plan->stored.items);
+  free(plan->candidates.items);
   free(plan->waiting.items);
 }

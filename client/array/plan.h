@@ -23,8 +23,9 @@ struct plan {
   void *context;
   bool rehearses, lacks_memory;
   uint64_t number;
-  struct pile entered, order, stored, waiting; /* of nodes */
-  size_t cursor;                               /* in `stored` */
+  struct pile entered, order, waiting; /* of nodes */
+  struct pile candidates;              /* for a pass's outputs: those that are to be stored, and reductions */
+  size_t cursor;                       /* among those */
   struct pass pass;
 };
 

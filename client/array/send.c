@@ -230,7 +230,7 @@ static uint64_t bytes_read(const struct pass *pass, const gpuprim_operand *input
 static void tell_of_pass(const struct plan *plan, const gpuprim_expression *expression, gpuprim_ticket ticket) {
   static const char *const kinds[] = {"map", "reduce", "scan", "select", "histogram"};
   const struct pass *pass = &plan->pass;
-  const char *names[GPUPRIM_MAX_STEPS];
+  const char *names[PASS_VISITS + GPUPRIM_MAX_OUTPUTS];
   char operations[1024] = "";
   uint64_t tags[MOST_TAGS];
   size_t name_count = 0, length = 0;
@@ -243,9 +243,10 @@ static void tell_of_pass(const struct plan *plan, const gpuprim_expression *expr
                        .ticket = ticket};
   for (unsigned i = 0; i < pass->has.outputs; i++)
     told.written_bytes += distinct_bytes(&expression->outputs[i]);
-  for (unsigned i = 0; i < pass->has.steps; i++) {
-    const struct node *node = pass->step_nodes[i];
-    if (pass->steps[i].code < GPUPRIM_STEP_CONVERT || pass->steps[i].code == GPUPRIM_STEP_KEEP)
+  for (unsigned i = 0; i < pass->has.visits + pass->has.outputs; i++) {
+    const bool is_output = i >= pass->has.visits;
+    const struct node *node = is_output ? pass->outputs[i - pass->has.visits].node : pass->visits[i].node;
+    if (!is_output && (node->kind < NODE_MAP || (is_at_hand(node) && !pass_stores(pass, node))))
       continue;
     size_t name = 0, tag = 0;
     while (name < name_count && strcmp(names[name], node->name) != 0)

@@ -213,19 +213,45 @@ struct value value_convert(struct operation *operation, struct value value, gpup
   return value_fit(operation, &value, &value, type);
 }
 
-bool node_read(struct operation *operation, struct node *node, uint64_t first, uint64_t count, void *to) {
+/* A long transfer waits for the device as it goes, so other threads get the lock meanwhile. */
+gpuprim_ticket node_transfer(struct operation *operation, struct node *node, gpuprim_view view, const void *from,
+                             void *to) {
+  enum { SHORT_BYTES = 256 << 10 };
   struct order *order = &operation->graph->order;
-  if (!operation_store(operation, node, NULL) || !operation_take(operation, order_open(order)))
-    return false;
   struct ledger *ledger = node->storage->ledger;
-  const gpuprim_view view = {node->storage->buffer, node->type, first, count};
-  const bool follows = operation_take(operation, order_follow(order, ledger, false));
-  if (follows)
-    operation_take(operation, order_check(order, gpuprim_read(order->gpu, view, to, &order->env), operation->name));
+  const bool is_long = view.count * element_bytes(node) > SHORT_BYTES;
+  const gpuprim_env env = order->env;
+  gpuprim_ticket before = {0};
+  if (!operation_take(operation, order_follow(order, ledger, from))) {
+    order_sent(order, operation->name);
+    return before;
+  }
+  if (is_long) {
+    ledger_note(ledger, order_sent(order, operation->name), from);
+    before = gpuprim_last_ticket(order->gpu, env.stream);
+    operation_leave(operation);
+  }
+  const gpuprim_status status =
+      from ? gpuprim_write(order->gpu, from, view, &env) : gpuprim_read(order->gpu, view, to, &env);
+  if (is_long)
+    operation_return(operation);
+  operation_take(operation, order_check(order, status, operation->name));
+  if (is_long) {
+    operation_take(operation, order_open(order));
+    operation_take(operation, order_follow(order, ledger, from));
+  }
   const gpuprim_ticket ticket = order_sent(order, operation->name);
-  if (!follows)
+  if (is_long)
+    order_backdate(order, before);
+  ledger_note(ledger, ticket, from);
+  return ticket;
+}
+
+bool node_read(struct operation *operation, struct node *node, uint64_t first, uint64_t count, void *to) {
+  if (!operation_store(operation, node, NULL) || !operation_take(operation, order_open(&operation->graph->order)))
     return false;
-  ledger_note(ledger, ticket, false);
+  const gpuprim_view view = {node->storage->buffer, node->type, first, count};
+  const gpuprim_ticket ticket = node_transfer(operation, node, view, NULL, to);
   return operation_await(operation, ticket, GPUPRIM_FOREVER); /* after a failure too: a part may be on its way */
 }
 

@@ -50,7 +50,11 @@ gpuprim_array *value_return(struct operation *operation, struct value value);
 /* With the array's type and shape. */
 bool array_write(struct operation *operation, gpuprim_array *array, struct value value);
 
-/* Reads stored elements and waits. */
+/* Queues a write of a stored node's elements, or with no `from` a read, after order_open. */
+gpuprim_ticket node_transfer(struct operation *operation, struct node *node, gpuprim_view view, const void *from,
+                             void *to);
+
+/* Stores a node, reads some of its elements, and waits. */
 bool node_read(struct operation *operation, struct node *node, uint64_t first, uint64_t count, void *to);
 
 /* ---- Making values ---- */

@@ -92,6 +92,23 @@ Test(passes, sibling_reductions_and_held_values_share_a_pass) {
   cr_assert_eq(passes_of(least).count + passes_of(greatest).count + passes_of(y).count, 0);
 }
 
+Test(passes, the_forces_between_bodies_take_one_pass_and_no_matrix) {
+  gpuprim_array *places = random_data(SHAPE(256, 3)), *forces = gpuprim_array_empty(graph, GPUPRIM_F32, SHAPE(256, 3));
+  gpuprim_array *distances[3], *square = real(0.01);
+  for (int i = 0; i < 3; i++) {
+    gpuprim_array *along = gpuprim_array_index(places, 1, i);
+    distances[i] = gpuprim_subtract(along, gpuprim_array_expand(along, 1));
+    square = gpuprim_add(square, gpuprim_pow(distances[i], whole(2)));
+  }
+  gpuprim_array *weights = gpuprim_pow(square, real(-1.5));
+  for (int i = 0; i < 3; i++)
+    assert_ok(gpuprim_array_assign(gpuprim_array_index(forces, 1, i),
+                                   gpuprim_sum(gpuprim_multiply(distances[i], weights), gpuprim_axis(1))));
+  const struct passes passes = passes_of(forces);
+  cr_assert_str_eq(passes.kinds, "reduce map map ");
+  cr_assert_leq(passes.written_bytes, 5 * 1024UL);
+}
+
 Test(passes, equal_subexpressions_are_one_step) {
   gpuprim_array *x = random_data(SHAPE(N)), *twice[2];
   for (size_t i = 0; i < 2; i++)
@@ -123,6 +140,25 @@ Test(passes, a_large_update_from_its_own_neighbours_copies_only_the_border) {
   for (int32_t side = 0; side < 4; side++)
     assert_holds(gpuprim_all(gpuprim_array_index(gpuprim_equal(m, expected), side / 2, -(side % 2)), GPUPRIM_ALL_AXES),
                  1);
+}
+
+Test(passes, a_large_update_through_a_turned_view_keeps_all_around_it) {
+  enum { COUNT = 110 * 100 * 100 };
+  static int32_t elements[COUNT];
+  for (int32_t i = 0; i < COUNT; i++)
+    elements[i] = i;
+  gpuprim_array *cube = gpuprim_array_from(graph, GPUPRIM_I32, SHAPE(110, 100, 100), elements),
+                *old = gpuprim_array_copy(cube);
+  gpuprim_array *inner = gpuprim_array_slice(gpuprim_array_slice(part(cube, 1, END), 1, 97, 2, -1), 2, 5, -1, 1);
+  assert_ok(gpuprim_array_assign(gpuprim_array_permute(inner, NULL), whole(-1)));
+  assert_ok(gpuprim_array_read(cube, elements, sizeof elements));
+  cr_assert_eq(sent.written_bytes, sizeof elements);
+  size_t wrong = 0;
+  for (int32_t i = 0; i < COUNT; i++)
+    wrong +=
+        elements[i] != (i >= 10000 && i / 100 % 100 > 2 && i / 100 % 100 < 98 && i % 100 >= 5 && i % 100 < 99 ? -1 : i);
+  cr_assert_eq(wrong, 0);
+  assert_holds(gpuprim_min(old, GPUPRIM_ALL_AXES), 0);
 }
 
 Test(passes, swapping_two_rows_moves_only_those) {
@@ -175,6 +211,14 @@ Test(passes, selections_by_one_mask_share_their_pass_and_their_length) {
   gpuprim_array_info info;
   assert_ok(gpuprim_array_describe(product, &info));
   cr_assert(info.has_length && info.shape[0] == N);
+}
+
+Test(passes, selections_by_equal_masks_each_get_their_length) {
+  gpuprim_array *x = I32S(1, 2, 3), *both[2];
+  for (size_t i = 0; i < 2; i++)
+    both[i] = gpuprim_array_select(x, gpuprim_greater(x, whole(1)));
+  assert_ok(gpuprim_array_evaluate(both, 2));
+  assert_holds(gpuprim_add(both[0], both[1]), 4, 6);
 }
 
 Test(passes, a_repeated_job_takes_one_request_and_its_read) {

@@ -98,12 +98,12 @@ Test(traps, expressions_that_differ_only_in_which_operand_goes_where_are_told_ap
 
 Test(traps, values_that_are_used_twice_cause_no_exponential_work) {
   gpuprim_array *x = I32S(1, 3), *y = gpuprim_array_full(graph, GPUPRIM_F64, SHAPE(201), gpuprim_int(1));
-  for (int turn = 0; turn < 200; turn++) {
+  for (int turn = 0; turn < 200; turn++)
     x = gpuprim_subtract(gpuprim_add(x, x), x);
-    y = gpuprim_add(part(gpuprim_positive(y), 1, END), part(gpuprim_abs(y), 0, -1));
-  }
   cr_assert_leq(passes_of(x).steps, 420);
   assert_holds(x, 1, 3);
+  for (int turn = 0; turn < 200; turn++)
+    y = gpuprim_add(part(gpuprim_positive(y), 1, END), part(gpuprim_abs(y), 0, -1));
   assert_holds(y, 0x1p200);
   cr_assert_leq(sent.steps, 420 + 200 * 10);
 }
@@ -195,5 +195,9 @@ Test(traps, a_result_with_no_memory_says_so) {
   gpuprim_array *large = gpuprim_exp(gpuprim_array_full(graph, GPUPRIM_F32, SHAPE(1 << 20), gpuprim_int(0)));
   assert_holds(gpuprim_sum(large, GPUPRIM_ALL_AXES), 1 << 20);
   assert_fails(gpuprim_array_wait(large, GPUPRIM_FOREVER), GPUPRIM_OUT_OF_MEMORY, "exp: ");
+  static float elements[1 << 20];
+  assert_fails(
+      gpuprim_array_read(gpuprim_array_from(graph, GPUPRIM_F32, SHAPE(1 << 20), elements), elements, sizeof elements),
+      GPUPRIM_OUT_OF_MEMORY, "from: ");
   assert_holds(gpuprim_negative(I32S(1, 2)), -1, -2);
 }
