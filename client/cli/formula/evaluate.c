@@ -81,8 +81,9 @@ static void read_signature(struct call *call, const struct node *signature) {
 
 static void give(struct call *call, int place, struct value value) {
   call->arguments[place] = value;
-  /* A type of None asks for the default. */
-  call->given[place] = !is_none(value) || !span_is(call->parameters[place]->keyword, "dtype");
+  const struct span keyword = call->parameters[place]->keyword;
+  const bool asks_for_default = is_none(value) && (span_is(keyword, "dtype") || span_is(keyword, "size"));
+  call->given[place] = !asks_for_default;
 }
 
 static void give_by_keyword(struct context *context, struct call *call, struct span keyword, struct value value) {

@@ -194,6 +194,8 @@ Test(eval, limits_are_refused_and_long_chains_are_not) {
   expect_error("gpuprim eval \"1$(printf '+1%.0s' {1..40000})\"", 2, "longer than 65536 bytes");
   expect_error("gpuprim eval '9**9**9'", 1, "too large");
   expect_error("gpuprim eval \"a = 1; $(printf 'a = [a,a,a,a,a,a,a,a,a,a];%.0s' {1..8}) a\"", 1, "a list has at most");
+  expect_error("gpuprim eval \"a = [$(printf '1,%.0s' {1..9000})]; $(printf 'a = a[:];%.0s' {1..3000}) 1\"", 1,
+               "over 256 MiB");
   expect_error("gpuprim eval 'ones(10**15)'", 1, "limit");
   expect_output("gpuprim eval \"q$(printf '+q%.0s' {1..29999})\" q=q.txt", "300000 900000 600000");
   expect_output("gpuprim eval \"$(printf 'q = (q + q) // 2;%.0s' {1..500}) q\" q=q.txt", "10 30 20");

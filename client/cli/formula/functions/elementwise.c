@@ -112,5 +112,6 @@ const struct function elementwise_functions[] = {
      .definition = "b = b * 1.0; (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b) | (a == b) | equal_nan & isnan(a) "
                    "& isnan(b)"},
     {"real(x)", .definition = "asarray(x)", .is_attribute = true},
+    {"imag(x)", .definition = "zeros_like(x)", .is_attribute = true},
     {"conj(x)", .definition = "asarray(x)"},
     GPUPRIM_FUNCTIONS(ROW){0}};

@@ -129,6 +129,8 @@ const struct function ordering_functions[] = {
     {"argsort(a, axis=-1, ..., descending=False, stable=None, kind=None)", .native = sort, ARGSORT},
     {"take(a, indices, axis=None)", .native = take},
     {"searchsorted(a, v, side='left')", .native = searchsorted},
+    {"repeat(a, repeats, axis=None)",
+     .definition = "take(a, broadcast_to(arange(size(a, axis))[:, None], (size(a, axis), repeats)).ravel(), axis)"},
     {"flatnonzero(a)", .definition = "arange(size(a))[ravel(a) != 0]"},
     {"unique(a)", .definition = "s = sort(a, None); concatenate([s[:1], s[1:][(s[1:] != s[:-1]) & ~isnan(s[:-1])]])"},
     {"median(a, axis=None)",

@@ -170,5 +170,7 @@ const struct function reducing_functions[] = {
     {"histogram(a, bins=10, range=None)", .native = histogram},
     {"matmul(x1, x2)", .definition = "x1 @ x2"},
     {"dot(a, b)", .native = dot},
+    {"vecdot(x1, x2, ..., axis=-1)",
+     .definition = "(moveaxis(x1, axis, -1)[..., None, :] @ moveaxis(x2, axis, -1)[..., None])[..., 0, 0]"},
     {"outer(a, b)", .definition = "ravel(a)[:, None] * ravel(b)"},
     {0}};

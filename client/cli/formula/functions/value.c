@@ -7,6 +7,9 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+/* Names let a short formula copy a long list many times. */
+enum { MOST_MEBIBYTES = 256 };
+
 struct allocation {
   struct allocation *next;
   max_align_t bytes[];
@@ -18,6 +21,10 @@ void *context_allocate(struct context *context, size_t count, size_t size_bytes)
     say("out of memory");
     exit(EXIT_FAILURE);
   }
+  context->allocated_bytes += count * size_bytes;
+  if (context->allocated_bytes > (size_t)MOST_MEBIBYTES << 20)
+    complain(context, context->operation, "the expression's lists take over %d MiB: make an array once, and name it",
+             MOST_MEBIBYTES);
   allocation->next = context->allocations;
   context->allocations = allocation;
   return allocation->bytes;

@@ -59,9 +59,10 @@ struct context {
   bool has_named_axis;
   gpuprim_generator random;
   struct allocation *allocations;
+  size_t allocated_bytes;
 };
 
-/* Zeros that last until context_free. Exits if memory has run out. */
+/* Zeros that last until context_free. Past a limit it complains too, and it exits if memory has run out. */
 void *context_allocate(struct context *context, size_t count, size_t size_bytes);
 void context_free(struct context *context);
 
