@@ -2,6 +2,9 @@
 
 static const struct cuda_form *const forms[EXPRESSION_HISTOGRAM + 1] = {
     [EXPRESSION_MAP] = &map_on_gpu,
+    [EXPRESSION_SCAN] = &scan_on_gpu,
+    [EXPRESSION_SELECT] = &select_on_gpu,
+    [EXPRESSION_HISTOGRAM] = &histogram_on_gpu,
 };
 
 static cudaError_t allow_shared_memory(const struct cuda *cuda, const void *kernel) {
