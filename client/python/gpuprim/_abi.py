@@ -25,6 +25,7 @@ DETERMINISMS = ("default", "not_guaranteed", "run_to_run", "gpu_to_gpu")
 TIMEOUT, TRY_AGAIN = 1, 2
 SIGNED, UNSIGNED, FLOATING = 2, 3, 4
 HOST_MEMORY = 1
+STEP_INPUT, STEP_INDEX, STEP_KEEP, STEP_STORE, STEP_SELECT, STEP_STORE_KEPT, FN_WHERE = 0, 2, 8, 9, 11, 12, 32
 
 STRUCTS: dict[str, Any] = {}
 
@@ -55,6 +56,14 @@ DeviceInfo = _struct(
 PoolOptions = _struct("pool_options", limit_bytes=c_uint64)
 PoolFigures = _struct("pool_figures", used_bytes=c_uint64, peak_bytes=c_uint64, limit_bytes=c_uint64)
 BufferOptions = _struct("buffer_options", memory=Enum)
+Operand = _struct(
+    "operand", buffer=Handle, type=Enum, rank=c_uint32, offset=c_uint64, shape=c_uint64 * 8, strides=c_int64 * 8,
+    length=View, mistake=c_char_p)
+Step = _struct("step", code=ctypes.c_uint8, type=ctypes.c_uint8, arguments=ctypes.c_uint8 * 3)
+Expression = _struct(
+    "expression", steps=POINTER(Step), inputs=POINTER(Operand), outputs=POINTER(Operand), scalars=POINTER(Scalar),
+    shape=POINTER(c_uint64), step_count=c_uint32, input_count=c_uint32, output_count=c_uint32, scalar_count=c_uint32,
+    rank=c_uint32, axes=c_uint32, length=View)
 
 ScanOptions = _struct(
     "scan_options", op=Enum, exclusive=c_bool, reverse=c_bool, init=Scalar, inits=View, shape=POINTER(c_uint64),
@@ -95,13 +104,15 @@ Entry = _struct(
 EntryVisitor = ctypes.CFUNCTYPE(None, POINTER(Entry), c_void_p)
 
 # The functions that take a connection and these, and then an environment with its size, and return a status. A struct
-# of options stands for its address and its size.
+# of options, or an expression, stands for its address and its size.
 REQUESTS: dict[str, tuple[Any, ...]] = {
     "buffer_create": (c_void_p, c_uint64, BufferOptions),
     "buffer_destroy": (Handle,),
     "write": (c_void_p, View),
     "read": (View, c_void_p),
     "copy": (View, View),
+    "copy_strided": (POINTER(Operand), POINTER(Operand)),
+    "evaluate": (Expression,),
     "fill": (Scalar, View),
     "after": (Ticket,),
     "pool_create": (c_void_p, PoolOptions),
@@ -167,7 +178,7 @@ def _declare() -> dict[str, tuple[Any, tuple[int, ...]]]:
     requests: dict[str, tuple[Any, tuple[int, ...]]] = {}
     for name, parameters in REQUESTS.items():
         symbol, last = f"gpuprim_{name}_sized", parameters[-1]
-        sizes = (ctypes.sizeof(last),) if last.__name__.endswith("_options") else ()
+        sizes = (ctypes.sizeof(last),) if last is Expression or last.__name__.endswith("_options") else ()
         expanded = (*parameters[:-1], POINTER(last), c_size_t) if sizes else parameters
         PROTOTYPES[symbol] = (Enum, Handle, *expanded, POINTER(Env), c_size_t)
         requests[name] = getattr(lib, symbol), sizes

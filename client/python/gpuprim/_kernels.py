@@ -5,7 +5,6 @@ import itertools
 import math
 import os
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -223,17 +222,3 @@ class Kernel(_Program):
                 self._shapes.clear()
             known = self._shapes[key] = tuple(answer)
         return known
-
-
-@cache
-def _for_bits(source: str, item_size: int) -> Kernel:
-    return Kernel(f"#define T uint{8 * item_size}_t{source}")
-
-
-def move_bits(call: Call, source: str, extents: Sequence[int], guides: Sequence[Span], moved: Sequence[Span]) -> None:
-    """Runs a kernel of this package's, whose arguments come in that order. It only moves elements of the type T."""
-    bits = np.dtype(f"u{moved[0].dtype.itemsize}")
-    spans = [*guides, *(Span(span.buffer, bits, span.offset, span.shape) for span in moved)]
-    scalars = (_abi.Arg(scalar=_abi.scalar(extent, "an extent")) for extent in extents)
-    args = (_abi.Arg * (len(extents) + len(spans)))(*scalars)
-    _for_bits(source, bits.itemsize)._launch(call, args, dict(enumerate(spans, len(extents))))

@@ -1,26 +1,17 @@
-"""The primitives work along the last axis, so any other is moved there and back by a kernel."""
+"""The primitives work along the last axis, so any other is moved there and back."""
 
 import math
 
 from ._call import Call
-from ._kernels import move_bits
 from ._memory import Shape, Span
-
-_SOURCE = """
-kernel void move_axis(long n, long h, long w, const T in[n][h][w], T out[n][w][h]) {
-  forall (long i = 0; i < n; i++)
-    forall (long x = 0; x < w; x++)
-      forall (long y = 0; y < h; y++)
-        out[i][x][y] = in[i][y][x];
-}
-"""
+from ._moves import transpose
 
 
 def _transposed(call: Call, span: Span, extents: tuple[int, int, int], shape: Shape) -> Span:
     if min(extents[1:]) <= 1:
         return span.part(0, shape)
     result = call.new(shape, span.dtype)
-    move_bits(call, _SOURCE, extents, (), (span, result))
+    transpose(call, span, result, extents)
     return result
 
 

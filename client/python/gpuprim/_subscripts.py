@@ -10,31 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _abi
 from ._array import DeviceArray
 from ._call import Call, Result, matched
 from ._host import as_numpy
 from ._indexing import compress, index_array, known_count, scatter, take
-from ._kernels import move_bits
 from ._memory import INDEX, Span
-
-_FILL = """
-kernel void fill_masked(long n, long w, long v, const bool mask[n], const T row[v], T a[n][w]) {
-  forall (long i = 0; i < n; i++)
-    forall (long j = 0; j < w; j++)
-      if (mask[i])
-        a[i][j] = row[v == 1 ? 0 : j];
-}
-"""
-_SPREAD = """
-kernel void spread_masked(long n, long w, long v, const bool mask[n], const long before[n], const T rows[v][w],
-                          T a[n][w]) {
-  forall (long i = 0; i < n; i++)
-    forall (long j = 0; j < w; j++)
-      if (mask[i])
-        a[i][j] = rows[before[i]][j];
-}
-"""
+from ._moves import MOST_SCATTERED, fill_rows, spread_rows
 
 
 def _is_basic(index: Any) -> bool:
@@ -104,21 +85,17 @@ def _assign_masked(call: Call, a: DeviceArray, mask: Any, value: Any) -> None:
     flags, row = call.input(mask).resolved(), a.shape[mask.ndim :]
     value = value if isinstance(value, DeviceArray) else as_numpy(value, a.dtype)
     count = value._span.count if isinstance(value, DeviceArray) else None
-    width = math.prod(row)
-    if count and not row and count is known_count(mask):  # the values were selected by this very mask
+    move = spread_rows
+    if count and not row and count is known_count(mask) and flags.size <= MOST_SCATTERED:  # it selected these values
         values = call.convert(call.input(value), a.dtype)
-        arrays = [flags, _trues_before(call, flags), values]
-        source, length = _SPREAD, values.size
     elif math.prod(value.shape[: max(value.ndim - len(row), 0)]) == 1:
-        values = call.broadcast(value, () if value.size == 1 else row, a.dtype)
-        arrays = [flags, values]
-        source, length = _FILL, values.size
+        move, values = fill_rows, call.broadcast(value, () if value.size == 1 else row, a.dtype)
     else:
         length = int(np.count_nonzero(mask)) if isinstance(mask, np.ndarray) else _trues(call, flags)
-        arrays = [flags, _trues_before(call, flags), call.broadcast(value, (length, *row), a.dtype)]
-        source = _SPREAD
+        values = call.broadcast(value, (length, *row), a.dtype)
     target = call.inout(a, "the array")
-    move_bits(call, source, (flags.size, width, length), arrays[:-1], (arrays[-1], target))
+    if target.size and values.size:
+        move(call, flags, values, target)
     call.result(target, a)
 
 
@@ -127,9 +104,3 @@ def _trues(call: Call, flags: Span) -> int:
     call.send("reduce", flags.view, total.view, None)
     call.mark()
     return int(total.read())
-
-
-def _trues_before(call: Call, flags: Span) -> Span:
-    result = call.new(flags.shape, INDEX)
-    call.send("scan", flags.view, result.view, _abi.ScanOptions(exclusive=True))
-    return result

@@ -37,7 +37,11 @@ C_NAMES: dict[Any, str] = {
     ctypes.c_int64: "int64_t",
     ctypes.c_uint32: "uint32_t",
     ctypes.c_uint64: "uint64_t",
+    ctypes.c_uint8: "uint8_t",
+    ctypes.c_uint8 * 3: "uint8_t[3]",
     ctypes.c_uint32 * 3: "uint32_t[3]",
+    ctypes.c_uint64 * 8: "uint64_t[8]",
+    ctypes.c_int64 * 8: "int64_t[8]",
     _abi.Number: "uint64_t",
 } | {struct: f"gpuprim_{name}" for name, struct in _abi.STRUCTS.items()}
 
@@ -53,7 +57,15 @@ def claims() -> Iterator[str]:
         for member, ctype in struct._fields_:
             yield f"offsetof(gpuprim_{name}, {member}) == {getattr(struct, member).offset}"
             yield f"alike<decltype(gpuprim_{name}::{member}), {c_name(ctype)}>()"
-    for name in "view", "scalar", "ticket", "completion", "extent":  # whole, or in arrays with no size given
+    for name in (
+        "view",
+        "scalar",
+        "ticket",
+        "completion",
+        "extent",
+        "operand",
+        "step",
+    ):  # whole, or in arrays with no size given
         yield f"sizeof(gpuprim_{name}) == {ctypes.sizeof(_abi.STRUCTS[name])}"
     for symbol, (result, *parameters) in _abi.PROTOTYPES.items():
         yield f"alike({symbol}, ({c_name(result)} (*)({', '.join(map(c_name, parameters))}))nullptr)"
@@ -61,7 +73,8 @@ def claims() -> Iterator[str]:
         yield from (f'{table}[{number}] == "{word}"' for number, word in enumerate(getattr(_abi, table)))
     for number, word in enumerate(_abi.TYPES):
         yield f'TYPES[{number}] == "{word.replace("uint", "u").replace("int", "i").replace("float", "f")}"'
-    for name in "TIMEOUT", "TRY_AGAIN", "SIGNED", "UNSIGNED", "FLOATING", "HOST_MEMORY":
+    codes = [name for name in dir(_abi) if name.startswith(("STEP_", "FN_"))]
+    for name in "TIMEOUT", "TRY_AGAIN", "SIGNED", "UNSIGNED", "FLOATING", "HOST_MEMORY", *codes:
         yield f"GPUPRIM_{name} == {getattr(_abi, name)}"
     yield from (f"GPUPRIM_{status.upper()} != GPUPRIM_OK" for status in _errors._CLASSES)
 

@@ -80,6 +80,27 @@ def test_the_mask_and_the_values_may_be_the_array() -> None:
     assert_same(mask, [False] * 3)
 
 
+@pytest.mark.parametrize("value", [7, [7, 8, 9], np.arange(12).reshape(4, 3)])
+def test_a_mask_writes_only_its_rows_of_a_shared_array(monkeypatch: pytest.MonkeyPatch, value: Any) -> None:
+    a, mask = np.arange(21).reshape(7, 3), np.array([1, 0, 1, 1, 0, 0, 1], bool)
+    x = gp.asarray(a)
+    gp.publish("rows", x)
+    monkeypatch.setattr("gpuprim._moves._PIECE", 10)
+    monkeypatch.setattr("gpuprim._moves.MOST_SCATTERED", 5)
+    monkeypatch.delattr("gpuprim._moves.STEP_STORE")
+    x[mask], a[mask] = value, value
+    gp.unpublish("rows")
+    assert_same(x, a)
+
+
+def test_masks_and_columns_need_no_compiler(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.delitem(gp._abi._requests, "launch")
+    x = gp.sort(gp.asarray([[5, 2], [1, 6], [3, 4]]), axis=0)
+    x[[True, False, True]] = [[7, 8], [9, 10]]
+    x[[False, True, False]] = 0
+    assert_same(x, [[7, 8], [0, 0], [9, 10]])
+
+
 def test_assignment_by_a_device_mask_does_not_wait(monkeypatch: pytest.MonkeyPatch) -> None:
     x, y, mask = gp.asarray([1, 2, 3]), gp.asarray([1, 2, 3]), gp.asarray([True, False, True])
     with monkeypatch.context() as patch:
