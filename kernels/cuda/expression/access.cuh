@@ -16,11 +16,16 @@ template <class T, int COUNT> struct alignas(COUNT * sizeof(T) < 16 ? COUNT * si
 // The address of a run's elements, unless it passes the end of an axis.
 struct Stretch {
   u64 first, stride;
-  bool turns;
+  bool turns = false;
 
   INLINED bool is_dense(unsigned size, int count) const {
     return !turns && count == RUN && stride == size && (unsigned(first) & (size < 4 ? RUN * size - 1 : 15)) == 0;
   }
+};
+
+// An element's address, and how many elements are left of the innermost axis that its run goes along.
+struct Located {
+  u64 address, room;
 };
 
 // A job's words. In a compiled evaluator the ranks are constants, so the loops unroll and operands share divisions.
@@ -28,12 +33,11 @@ struct Operands {
   const u64 *words;
   int kept, rank;
 
-  INLINED const u64 *record(int operand) const { return words + DIVISOR_WORDS * rank + operand * (1 + rank); }
+  INLINED const u64 *record(int operand) const { return words + (DIVISOR_WORDS * rank + operand * (1 + rank)); }
 
-  // For an index over the axes `first` to `end` - 1. `room` is what is left of the innermost.
-  INLINED u64 offset(const u64 *strides, int first, int end, u64 index, u64 &room) const {
-    u64 sum = 0;
-    room = ~0ULL;
+  // Adds the offset of an index over the axes `first` to `end` - 1.
+  INLINED Located advance(u64 address, const u64 *strides, int first, int end, u64 index) const {
+    u64 room = ~0ULL;
 #ifndef __CUDACC_RTC__
 #pragma unroll 1
 #endif
@@ -42,19 +46,38 @@ struct Operands {
       const u64 above = quotient(index, by), digit = index - above * by.extent;
       if (axis == first)
         room = by.extent - digit;
-      sum += digit * strides[axis];
+      address += digit * strides[axis];
       index = above;
     }
-    return sum + index * strides[end - 1];
+    return {address + index * strides[end - 1], room};
   }
 
+  INLINED Located locate(int operand, u64 line, u64 place, bool across) const {
+    const u64 *address = record(operand);
+    const Located start = advance(*address, address + 1, 0, kept, line);
+    const Located element = advance(start.address, address + 1, kept, rank, place);
+    return {element.address, across ? start.room : element.room};
+  }
+
+  static inline __noinline__ __device__ Located locate_apart(Operands self, int operand, u64 line, u64 place,
+                                                             bool across) {
+    return self.locate(operand, line, place, across);
+  }
+
+  // The interpreter keeps its divisions out of the way of the common case, which has none.
   template <int RUNS> INLINED Stretch find(int operand, const Tile<RUNS> &tile, int r) const {
-    const u64 *address = record(operand), *strides = address + 1;
-    u64 lines, places;
-    const u64 first =
-        *address + offset(strides, 0, kept, tile.line[r], lines) + offset(strides, kept, rank, tile.place[r], places);
-    return {first, (tile.across ? strides[0] : strides[kept]) * tile.step,
-            (tile.across ? lines : places) <= u64(RUN - 1) * tile.step};
+#ifdef __CUDACC_RTC__
+    const Located first = locate(operand, tile.line[r], tile.place[r], tile.across);
+#else
+    if (rank == 2) {
+      const u64 *own = Operands{words, 1, 2}.record(operand);
+      return {own[0] + tile.line[r] * own[1] + tile.place[r] * own[2], (tile.across ? own[1] : own[2]) * tile.step};
+    }
+    const Located first = locate_apart(*this, operand, tile.line[r], tile.place[r], tile.across);
+#endif
+    const u64 *strides = record(operand) + 1;
+    return {first.address, (tile.across ? strides[0] : strides[kept]) * tile.step,
+            first.room <= u64(RUN - 1) * tile.step};
   }
 
   template <int RUNS>
@@ -62,13 +85,17 @@ struct Operands {
     UNROLLED_FOR(k, RUN) at[k] = stretch.first + k * stretch.stride;
     if (!stretch.turns)
       return;
-    const int first = tile.across ? 0 : kept, end = tile.across ? kept : rank;
-    u64 index = tile.across ? tile.line[r] : tile.place[r], base = 0, room;
+    u64 line = tile.line[r], place = tile.place[r];
+    at[RUN - 1] = stretch.first;
 #pragma unroll 1
-    for (int k = 0; k < RUN; k++, index += tile.step) { // they move up, since registers cannot be indexed
-      const u64 moved = offset(record(operand) + 1, first, end, index, room);
-      base = k ? base : stretch.first - moved;
-      at[0] = at[1], at[1] = at[2], at[2] = at[3], at[3] = base + moved;
+    for (int k = 1; k < RUN; k++) { // they move up, since registers cannot be indexed
+      line += tile.across ? tile.step : 0, place += tile.across ? 0 : tile.step;
+#ifdef __CUDACC_RTC__
+      const Located next = locate(operand, line, place, false);
+#else
+      const Located next = locate_apart(*this, operand, line, place, false);
+#endif
+      at[0] = at[1], at[1] = at[2], at[2] = at[3], at[3] = next.address;
     }
   }
 };
@@ -110,15 +137,6 @@ template <int SIZE, int N> INLINED void store_each(const u64 (&at)[RUN], int cou
   UNROLLED_FOR(k, RUN) {
     if (k < count)
       *global_at<Bits<SIZE>>(at[k]) = Bits<SIZE>(values.template get<Bits<SIZE == 8 ? 8 : 4>>(RUN * r + k));
-  }
-}
-
-template <int RUNS>
-INLINED void fill_indices(const Operands &operands, int operand, const Tile<RUNS> &tile, Words<RUNS * RUN> &values) {
-  UNROLLED_FOR(r, RUNS) {
-    u64 at[RUN];
-    operands.spell_out(operand, tile, r, operands.find(operand, tile, r), at);
-    UNROLLED_FOR(k, RUN) values.set(RUN * r + k, at[k]);
   }
 }
 

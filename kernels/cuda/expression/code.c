@@ -151,7 +151,7 @@ static void move_if_spilled(struct lowering *lowering, enum step_op op, uint32_t
   for (unsigned half = 0; is_spilled(lowering, value) && half < width_of(lowering, value); half++) {
     const unsigned plane = lowering->homes[value] + half - lowering->limit;
     put(lowering,
-        (struct step){.op = op, .b = plane % 256, .c = (uint8_t)(plane / 256), .to = (uint8_t)(2 * way + half)});
+        (struct step){.op = op, .detail = plane % 256, .c = (uint8_t)(plane / 256), .to = (uint8_t)(2 * way + half)});
   }
 }
 
@@ -173,7 +173,7 @@ static void set_a(struct lowering *lowering, struct step *step, uint32_t value) 
     return;
   lowering->held = value;
   if (is_constant(&lowering->part.instructions[value])) {
-    put(lowering, (struct step){SPREADS_B, OP_TAKE_B, .b = bring(lowering, value, 1)});
+    put(lowering, (struct step){.op = OP_TAKE_B, .b = bring(lowering, value, 1)});
     return;
   }
   step->a = bring(lowering, value, 0);
@@ -225,7 +225,7 @@ static void put_rolled(struct lowering *lowering, uint32_t at) {
     const bool exists = k < instruction->source_count;
     const uint32_t source = instruction->sources[exists ? k : 0];
     places[k] = exists || !k ? bring(lowering, source, k) : places[0];
-    flags |= is_constant(&lowering->part.instructions[source]) ? (unsigned)IS_CONSTANT << k : 0;
+    flags |= is_constant(&lowering->part.instructions[source]) ? 0 : (unsigned)IN_PLANE << k;
   }
   const bool same_width = is_wide(instruction->from) == is_wide(instruction->type);
   if (same_width)
@@ -252,11 +252,11 @@ static void put_unrolled(struct lowering *lowering, uint32_t at) {
   if (turned.source_count > 1) {
     const uint32_t b = turned.sources[1];
     step.b = bring(lowering, b, 1);
-    step.flags |= is_constant(&instructions[b]) ? SPREADS_B : flags_for(lowering, b, READS_B);
+    step.flags |= is_constant(&instructions[b]) ? 0 : IN_PLANE << 1;
   }
   if (turned.source_count > 2) {
     step.c = bring(lowering, turned.sources[2], 2);
-    step.flags |= is_constant(&instructions[turned.sources[2]]) ? IS_CONSTANT << 2 : 0;
+    step.flags |= is_constant(&instructions[turned.sources[2]]) ? 0 : IN_PLANE << 2;
   }
   put_and_save(lowering, step, at);
 }
@@ -271,17 +271,21 @@ static void put_store(struct lowering *lowering, uint32_t at) {
     step.flags = 0;
     lowering->held = NOWHERE;
   }
-  put(lowering, (struct step){step.flags, OP_STORE, (uint8_t)gpuprim_type_size(instruction->type), step.a,
-                              instruction->code == GPUPRIM_STEP_LINE_STORE, (uint8_t)instruction->place, 0});
+  step.op = OP_STORE;
+  step.detail = (uint8_t)gpuprim_type_size(instruction->type);
+  step.c = (uint8_t)instruction->place;
+  step.to = instruction->code == GPUPRIM_STEP_LINE_STORE;
+  put(lowering, step);
   evict_sources(lowering, at);
 }
 
 static void put_fold(struct lowering *lowering, uint32_t at) {
   const struct instruction *instruction = &lowering->part.instructions[at];
-  struct step step = {
-      (uint16_t)(instruction->from << TYPE_SHIFT), instruction->source_count ? OP_GIVE : OP_TAKE, instruction->type,
-      .b = (uint8_t)(instruction->code << FOLD_CODE_SHIFT | instruction->exclusive * FOLD_EXCLUSIVE | instruction->op),
-      .c = (uint8_t)instruction->place};
+  const int flags = instruction->from << TYPE_SHIFT | instruction->op << OPERATOR_SHIFT |
+                    (instruction->exclusive ? EXCLUSIVE_FOLD : 0);
+  struct step step = {(uint16_t)flags, instruction->source_count ? OP_GIVE : OP_TAKE, instruction->type,
+                      .c =
+                          (uint8_t)((instruction->code - GPUPRIM_STEP_REDUCE) << FOLD_CODE_SHIFT | instruction->place)};
   if (instruction->source_count)
     set_a(lowering, &step, instruction->sources[0]);
   put_and_save(lowering, step, at);
@@ -302,17 +306,14 @@ static uint16_t number_constant(struct lowering *lowering, const struct instruct
 
 static void put_loads(struct lowering *lowering) {
   const struct part *part = &lowering->part;
-  uint32_t end = part->count;
-  while (end && !is_load(&part->instructions[end - 1]))
-    end--;
-  for (uint32_t i = 0; i < end; i++) {
+  for (uint32_t i = 0; i < part->count; i++) {
     const struct instruction *instruction = &part->instructions[i];
     if (!is_load(instruction))
       continue;
     house(lowering, i);
+    const size_t size = instruction->code == GPUPRIM_STEP_INDEX ? 0 : gpuprim_type_size(instruction->type);
     put(lowering,
-        (struct step){0, OP_LOAD, (uint8_t)gpuprim_type_size(instruction->type), 0,
-                      i + 1 == end || is_spilled(lowering, i), (uint8_t)instruction->place, plane_of(lowering, i, 0)});
+        (struct step){0, OP_LOAD, (uint8_t)size, .c = (uint8_t)instruction->place, .to = plane_of(lowering, i, 0)});
     move_if_spilled(lowering, OP_SPILL, i, 0);
   }
 }
@@ -329,8 +330,6 @@ static void put_instruction(struct lowering *lowering, uint32_t at) {
       return;
     set_a(lowering, &step, at);
     put_and_save(lowering, step, at);
-  } else if (instruction->code == GPUPRIM_STEP_INDEX) {
-    put_and_save(lowering, (struct step){.op = OP_INDEX, .c = (uint8_t)instruction->place}, at);
   } else if (instruction->code == GPUPRIM_STEP_STORE || instruction->code == GPUPRIM_STEP_LINE_STORE) {
     put_store(lowering, at);
   } else {
@@ -340,7 +339,7 @@ static void put_instruction(struct lowering *lowering, uint32_t at) {
 
 static void put_parts(struct lowering *lowering, const struct expression *expression, uint32_t parts,
                       struct job_head *head) {
-  lowering->planes = lowering->constant_count = 0;
+  lowering->planes = 0;
   for (; parts; parts &= parts - 1) {
     const int which = __builtin_ctz(parts);
     head->starts[which] = lowering->code->count;
@@ -356,24 +355,34 @@ static void put_parts(struct lowering *lowering, const struct expression *expres
   }
 }
 
+static void put_constants(struct lowering *lowering, const struct expression *expression, struct job_head *head) {
+  struct code *code = lowering->code;
+  lowering->constant_count = 0;
+  for (uint32_t i = 0; i < expression->count; i++)
+    if (is_constant(&expression->instructions[i]))
+      number_constant(lowering, &expression->instructions[i]);
+  head->constants = code->count += code->count % 2;
+  for (uint32_t i = 0; i < 2 * MAX(lowering->constant_count, 1); i++) /* a step with no b reads the first */
+    put_word(code, code->count++, lowering->constant_count ? &lowering->constant_values[i / 2] : &(uint64_t){0});
+  head->copied = (uint16_t)code->count;
+}
+
 void lower(const struct expression *expression, const uint64_t *scalars, uint32_t parts, uint32_t most_planes,
            struct job_head *head, struct code *code) {
   struct lowering lowering; /* too large to clear for each small request */
   lowering.scalars = scalars;
   lowering.code = code;
   lowering.limit = NOWHERE;
-  const uint32_t start = code->count;
+  put_constants(&lowering, expression, head);
   put_parts(&lowering, expression, parts, head);
   if (lowering.planes > most_planes) {
-    code->count = start;
+    code->count = head->copied;
     lowering.limit = most_planes / 2 * 2;
     put_parts(&lowering, expression, parts, head);
   }
   code->planes = MIN(lowering.planes, lowering.limit);
   code->spilled_planes = lowering.planes - code->planes;
-  head->constants = code->count;
-  for (uint32_t i = 0; i < lowering.constant_count; i++)
-    put_word(code, code->count++, &lowering.constant_values[i]);
-  if (!lowering.constant_count) /* the interpreter reads a step ahead */
+  do /* the interpreter reads a step ahead */
     put(&lowering, (struct step){.op = OP_END});
+  while (code->count % 2);
 }

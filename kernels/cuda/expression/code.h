@@ -45,15 +45,14 @@
 #define UNPACKING_OP(E) OP_UNPACK_##E,
 enum step_op {
   OP_END,
-  OP_LOAD,    /* starts to copy operand c, whose size is `detail`, to `to`; if b is set, awaits all copies */
-  OP_STORE,   /* to operand c, whose size is `detail`; b is set for a line store */
-  OP_INDEX,   /* of operand c */
+  OP_LOAD,    /* starts to copy operand c, whose size is `detail` or 0 for an index, to `to` */
+  OP_STORE,   /* to operand c, whose size is `detail`; `to` is set for a line store */
   OP_NOTHING,
-  OP_TAKE_B,
+  OP_TAKE_B,  /* a constant */
   OP_ROLLED,  /* to = detail(a, b, c), in shared memory; `detail` is a function, or the type to convert to */
-  OP_GIVE,    /* for the fold with type `detail` and place c, whose code, operator and exclusiveness are in b */
+  OP_GIVE,    /* for the fold with type `detail`, whose place and code are in c, and the rest in the flags */
   OP_TAKE,
-  OP_SPILL,   /* moves plane `to` to device memory, at plane b + 256 c */
+  OP_SPILL,   /* moves plane `to` to device memory, at plane `detail` + 256 c */
   OP_UNSPILL, /* and back */
   OP_PACK_F16,
   OP_PACK_BF16,
@@ -66,19 +65,18 @@ enum step_op {
 
 enum step_flags {
   READS_A = 1 << 0,
-  READS_WIDE_A = 1 << 1, /* beside the one before, as in the next pairs */
-  READS_B = 1 << 2,
-  READS_WIDE_B = 1 << 3,
-  SAVES = 1 << 4,
-  SAVES_WIDE = 1 << 5,
-  SPREADS_B = 1 << 6,     /* b is the number of a constant */
-  IS_CONSTANT = 1 << 7,   /* shifted by 0 to 2 for a, b and c: the same of a rolled step, and of the c of `where` */
-  WIDE_SOURCES = 1 << 10, /* these two are a rolled step's */
-  WIDE_RESULT = 1 << 11,
+  READS_WIDE_A = 1 << 1, /* beside the one before, as in the next pair */
+  SAVES = 1 << 2,
+  SAVES_WIDE = 1 << 3,
+  IN_PLANE = 1 << 4, /* shifted by 0 to 2 for a, b and c. Otherwise it is a constant, as only a rolled `a` can be. */
+  WIDE_SOURCES = 1 << 7, /* these two are a rolled step's */
+  WIDE_RESULT = 1 << 8,
+  OPERATOR_SHIFT = 9, /* a fold's */
+  EXCLUSIVE_FOLD = WIDE_RESULT,
   TYPE_SHIFT = 12, /* the value type of a rolled function, or of a fold's source */
 };
 
-enum { FOLD_EXCLUSIVE = 8, FOLD_CODE_SHIFT = 4 };
+enum { FOLD_CODE_SHIFT = 5 }; /* of its code's distance from GPUPRIM_STEP_REDUCE, above its place */
 
 struct __attribute__((aligned(8))) step {
   uint16_t flags;
@@ -94,8 +92,8 @@ struct code {
   uint32_t planes, spilled_planes;
 };
 
-/* Appends the given parts and their constants, and sets their places in the head. A constant of four bytes fills both
- * halves of its word. It uses at most `most_planes`, which is at least LEAST_PLANES. */
+/* Appends the constants and the given parts, and sets their places in the head. It uses at most `most_planes`, which is
+ * at least LEAST_PLANES. */
 void lower(const struct expression *expression, const uint64_t *scalars, uint32_t parts, uint32_t most_planes,
            struct job_head *head, struct code *code);
 

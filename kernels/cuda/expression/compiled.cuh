@@ -54,6 +54,16 @@ INLINED void store(const Operands &operands, int operand, const Tile<RUNS> &tile
   }
 }
 
+template <int RUNS> INLINED Words<RUNS * RUN> indices(const Operands &operands, int operand, const Tile<RUNS> &tile) {
+  Words<RUNS * RUN> values;
+  UNROLLED_FOR(r, RUNS) {
+    u64 at[RUN];
+    operands.spell_out(operand, tile, r, operands.find(operand, tile, r), at);
+    UNROLLED_FOR(k, RUN) values.set(RUN * r + k, at[k]);
+  }
+  return values;
+}
+
 template <class V, int N> INLINED Words<N> words_of(const V (&values)[N]) {
   Words<N> words = {};
   UNROLLED_FOR(k, N) words.set(k, values[k]);

@@ -11,6 +11,8 @@
 enum {
   MOST_AXES = LAYOUT_RANK + 1,
   MOST_LAYOUT_WORDS = DIVISOR_WORDS * MOST_AXES + (GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS) * (1 + MOST_AXES),
+  MOST_COPIED_WORDS =
+      MOST_LAYOUT_WORDS + 1 + 2 * (GPUPRIM_MAX_STEPS * 3 / 4), /* a step takes three constants at most */
   SECTOR_BYTES = 32,
   MOST_PLANES = 254,            /* that a step can name */
   SPILLED_BYTES = 32 << 20,     /* which limit the blocks of a launch that spills */
@@ -70,7 +72,7 @@ static uint32_t pitch_bytes(uint32_t planes, uint32_t runs) { return (planes * r
 
 /* Of dynamic shared memory, beside a job's words. */
 static uint32_t room_bytes(const struct cuda *cuda) {
-  return cuda->shared_bytes - MOST_STATIC_SHARED_BYTES - INSIDE_WORDS * (uint32_t)sizeof(uint64_t);
+  return cuda->shared_bytes - MOST_STATIC_SHARED_BYTES - MOST_COPIED_WORDS * (uint32_t)sizeof(uint64_t);
 }
 
 uint32_t evaluator_own_room(const struct cuda *cuda, uint32_t threads, uint32_t runs) {
@@ -92,7 +94,8 @@ static struct code write_code(struct use use, uint32_t most_planes, struct job_h
   *head = head_of(evaluation);
   struct code code = {words, capacity, .count = write_layout(evaluation, head, words)};
   lower(evaluation->expression, evaluation->scalars, use.parts, most_planes, head, &code);
-  head->inside = (uint16_t)(code.count <= INSIDE_WORDS ? code.count : 0);
+  if (code.count <= INSIDE_WORDS)
+    head->copied = (uint16_t)code.count;
   head->pitch_bytes = (uint16_t)pitch_bytes(code.planes, use.runs);
   head->own_bytes = roundup(use.own_shared_bytes, 16U);
   return code;
@@ -191,7 +194,7 @@ cudaError_t evaluator_launch(const struct operation *operation, struct use use, 
   }
   const struct code code = write_code(use, most_planes_of(place->cuda, use), &job.head, job.words, INSIDE_WORDS);
   uint64_t end = operation->scratch_bytes / MEMORY_ALIGNMENT * MEMORY_ALIGNMENT;
-  if (!job.head.inside) {
+  if (code.count > INSIDE_WORDS) {
     void *outside = (char *)operation->scratch + (end -= outside_bytes(&code));
     job.head.outside = outside;
     CUDA_TRY(upload_code(use, code.count, outside, place));
@@ -200,7 +203,7 @@ cudaError_t evaluator_launch(const struct operation *operation, struct use use, 
     job.head.spilled = (char *)operation->scratch + (end - spilled_bytes(use, &code));
     blocks = MIN(blocks, spilled_bytes(use, &code) / spilled_block_bytes(use, &code));
   }
-  const size_t shared_bytes = job.head.own_bytes + roundup(job.head.inside * sizeof *job.words, 16UL) +
-                              (size_t)use.threads * job.head.pitch_bytes;
+  const size_t shared_bytes =
+      job.head.own_bytes + job.head.copied * sizeof *job.words + (size_t)use.threads * job.head.pitch_bytes;
   return launch(interpreted, blocks, use.threads, shared_bytes, arguments, place);
 }

@@ -8,7 +8,7 @@
 
 /* With no more elements in a block, of at most 256 threads, and no more static shared memory, the interpreter has room
  * on any GPU. */
-enum { MOST_INTERPRETED_ELEMENTS = 2048, MOST_STATIC_SHARED_BYTES = 8 << 10 };
+enum { MOST_INTERPRETED_ELEMENTS = 2048, MOST_STATIC_SHARED_BYTES = 6 << 10 };
 
 /* How a form's kernels use their evaluator. */
 struct use {

@@ -8,7 +8,7 @@ enum { RUN = 4 }; /* elements that a thread moves at once, where they lie togeth
 enum expression_part {
   /* PART_ROUND + r gives the sources of the reductions or the scan whose `round` is r + 1, and takes the results that
    * those need. The elements are stored in round 0 of the form `reduce`, and otherwise in round `expression->rounds`.
-   */
+   * A keep and a count are in round 0, and selects in round 1. */
   PART_ROUND,
   PART_LINES = PART_ROUND + 4, /* takes results, and makes the line stores */
   PART_WHOLE,                  /* everything, once: each source is given, and replaced by its result */
@@ -23,7 +23,7 @@ struct divisor {
 /* Words of eight bytes follow it:
  * - a divisor for each axis: first those that number the lines, then those along a line, each from the innermost;
  * - for each operand, its address, and its stride in bytes along each of those axes;
- * - the scalars, or for the interpreter its code and its constants. */
+ * - the scalars, or for the interpreter its constants, each spread over 16 aligned bytes, and its code. */
 struct job_head {
   unsigned long long lines, line_length;
   /* With a length, clamped to `full_length`, one of those two is `length_unit` times that. */
@@ -33,7 +33,7 @@ struct job_head {
   unsigned char kept, rank; /* both groups have at least one axis */
 
   /* The interpreter's. Places are in words, after the head. */
-  unsigned short inside;      /* how many words there are, or 0 if they are outside */
+  unsigned short copied;      /* to shared memory, an even number: all, or if they are outside, all but the code */
   unsigned short pitch_bytes; /* of each thread's planes in shared memory */
   unsigned own_bytes;         /* the kernel's, before those */
   unsigned constants, starts[PARTS];
@@ -43,7 +43,7 @@ struct job_head {
 
 enum { DIVISOR_WORDS = 3, INSIDE_WORDS = 128 };
 
-struct interpreter_job {
+struct __attribute__((aligned(16))) interpreter_job {
   struct job_head head;
   unsigned long long words[INSIDE_WORDS];
 };

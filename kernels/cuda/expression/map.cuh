@@ -22,8 +22,9 @@ INLINED bool deal_runs(const map_task &task, bool flat, Extent extent, u64 numbe
     const bool exists =
         (flat ? run < task.width.extent : tile.line[r] < extent.lines) && tile.place[r] < extent.line_length;
     const u64 left = exists ? extent.line_length - tile.place[r] : 0;
-    const unsigned near = left >> 32 ? ~0U : unsigned(left);
-    tile.count[r] = (near > 0) + (near > task.step) + (near > 2 * task.step) + (near > 3 * task.step);
+    tile.count[r] = RUN;
+    if (left <= (RUN - 1) * task.step)
+      tile.count[r] = (unsigned(left) > 0) + (unsigned(left) > task.step) + (unsigned(left) > 2 * task.step);
   }
   return flat ? first + (RUN - 1) * (first & task.mask) < extent.line_length : first < extent.lines * task.width.extent;
 }

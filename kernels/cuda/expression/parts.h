@@ -15,7 +15,8 @@ struct part {
 void part_of(const struct expression *expression, enum expression_part which, struct part *part);
 
 static inline bool is_load(const struct instruction *instruction) {
-  return instruction->code == GPUPRIM_STEP_INPUT || instruction->code == GPUPRIM_STEP_LINE_INPUT;
+  return instruction->code == GPUPRIM_STEP_INPUT || instruction->code == GPUPRIM_STEP_LINE_INPUT ||
+         instruction->code == GPUPRIM_STEP_INDEX;
 }
 
 /* The type in the name of its function, fn_NAME_V. */

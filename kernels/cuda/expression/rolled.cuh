@@ -8,6 +8,19 @@
 
 namespace gpuprim::fused {
 
+// A `struct step` in two registers.
+struct Step {
+  u32 low, high;
+  INLINED bool has(unsigned flag) const { return low & flag; }
+  INLINED unsigned type() const { return low >> TYPE_SHIFT & 15; }
+  INLINED unsigned op() const { return __byte_perm(low, 0, 0x4442); }
+  INLINED unsigned detail() const { return low >> 24; }
+  INLINED unsigned a() const { return high & 0xff; }
+  INLINED unsigned b() const { return __byte_perm(high, 0, 0x4441); }
+  INLINED unsigned c() const { return __byte_perm(high, 0, 0x4442); }
+  INLINED unsigned to() const { return high >> 24; }
+};
+
 template <class V> INLINED u64 bits_of(V value) {
   if constexpr (sizeof value == 4)
     return low_bits<u32>(value);
@@ -31,7 +44,8 @@ constexpr __host__ __device__ bool is_unrolled(unsigned key) {
 #undef IS_FUNCTION
 }
 
-INLINED u64 rolled_function(unsigned key, u64 a, u64 b, u64 c) {
+// It is not inlined, and keeps no state of the loop, so that the rarest function leaves the kernel enough registers.
+static __noinline__ __device__ u64 rolled_function(unsigned key, u64 a, u64 b, u64 c) {
 #define ON_BOOLS(Y, ...) Y(u32, U32, u32, __VA_ARGS__)
 #define ON_FLOATS(Y, ...) Y(f32, F32, f32, __VA_ARGS__) Y(f64, F64, f64, __VA_ARGS__)
 #define ON_INTEGERS(Y, ...) \
@@ -67,30 +81,23 @@ INLINED u64 rolled_function(unsigned key, u64 a, u64 b, u64 c) {
 }
 // clang-format on
 
-// `count` is a power of two, of at least RUN. It is not inlined, so that the registers that the rarest function needs
-// are not the kernel's to keep.
-static __noinline__ __device__ void run_rolled(step step, char *planes, const u64 *constants, unsigned count) {
-  const unsigned key = rolled_key(step.detail, step.flags >> TYPE_SHIFT);
-  const bool wide = step.flags & WIDE_SOURCES;
-  const unsigned places[] = {step.a, step.b, step.c};
-  const char *starts[3];
-  unsigned strides[3];
-  UNROLLED_FOR(k, 3) {
-    const bool is_constant = step.flags & IS_CONSTANT << k;
-    starts[k] = is_constant ? reinterpret_cast<const char *>(constants + places[k]) : planes + places[k] * 4 * count;
-    strides[k] = is_constant ? 0 : wide ? 8 : 4;
-  }
-  char *results = planes + step.to * 4 * count;
+// `count` is a power of two, of at least RUN.
+INLINED void run_rolled(Step step, char *planes, const char *constants, unsigned count) {
+  const unsigned key = rolled_key(step.detail(), step.type());
+  const bool wide = step.has(WIDE_SOURCES);
+  const unsigned places[] = {step.a(), step.b(), step.c()};
+  char *results = planes + step.to() * 4 * count;
 #pragma unroll 1
   for (unsigned turn = 0; turn < count; turn++) {
     const unsigned element = turn ^ (threadIdx.x / 8 % RUN); // so the lanes meet in no bank
+    const char *own = planes + element * (wide ? 8 : 4);
     u64 sources[3];
     UNROLLED_FOR(k, 3) {
-      const char *at = starts[k] + element * strides[k];
+      const char *at = step.has(IN_PLANE << k) ? own + places[k] * 4 * count : constants + places[k] * 16;
       sources[k] = wide ? *reinterpret_cast<const u64 *>(at) : *reinterpret_cast<const u32 *>(at);
     }
     const u64 result = rolled_function(key, sources[0], sources[1], sources[2]);
-    if (step.flags & WIDE_RESULT)
+    if (step.has(WIDE_RESULT))
       reinterpret_cast<u64 *>(results)[element] = result;
     else
       reinterpret_cast<u32 *>(results)[element] = u32(result);

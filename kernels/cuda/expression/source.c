@@ -42,9 +42,6 @@ static void emit_preparation(const struct instruction *instruction, uint32_t at,
     fprintf(out, "      store<%s>(operands, %d, tile, v%d, %d);\n", classes[instruction->type], instruction->place,
             instruction->sources[0], instruction->code == GPUPRIM_STEP_LINE_STORE);
     return;
-  case GPUPRIM_STEP_INDEX:
-    fprintf(out, "      Words<N> w%u; fill_indices(operands, %d, tile, w%u);\n", at, instruction->place, at);
-    return;
   case GPUPRIM_STEP_REDUCE:
   case GPUPRIM_STEP_SCAN:
   case GPUPRIM_STEP_KEEP:
@@ -88,7 +85,9 @@ static void emit_part(const struct expression *expression, enum expression_part 
   part_of(expression, which, &part);
   fprintf(out, "    if (part == %d) {\n", which);
   for (uint32_t i = 0; i < part.count; i++)
-    if (is_load(&part.instructions[i]))
+    if (part.instructions[i].code == GPUPRIM_STEP_INDEX)
+      fprintf(out, "      const Words<N> w%u = indices(operands, %d, tile);\n", i, part.instructions[i].place);
+    else if (is_load(&part.instructions[i]))
       fprintf(out, "      const Words<N> w%u = load<%s>(operands, %d, tile);\n", i, classes[part.instructions[i].type],
               part.instructions[i].place);
   for (uint32_t i = 0; i < part.count; i++) {
