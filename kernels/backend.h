@@ -22,10 +22,11 @@ enum {
   SMALL_LANES = 4, /* lanes 0 to 3 take short work, and come first on the device */
   LARGE_LANES = 4,
   LANES = SMALL_LANES + LARGE_LANES,
-  LANE_DEPTH = 8,          /* the most launches that are unfinished on a lane */
-  LAUNCH_OPERATIONS = 512, /* the most in one launch */
-  CHAIN_OPERATIONS = 32,   /* the most in one chain */
-  MEMORY_ALIGNMENT = 256,  /* of the addresses and sizes of all allocated and pinned memory */
+  LANE_DEPTH = 8,               /* the most launches that are unfinished on a lane */
+  LAUNCH_OPERATIONS = 512,      /* the most in one launch */
+  LAUNCH_JOB_BYTES = 128 << 10, /* for describing those of a merged one */
+  CHAIN_OPERATIONS = 32,        /* the most in one chain */
+  MEMORY_ALIGNMENT = 256,       /* of the addresses and sizes of all allocated and pinned memory */
 };
 
 enum scan_engine { SCAN_ENGINE_AUTO, SCAN_ENGINE_CUB };
@@ -63,6 +64,7 @@ struct plan {
   uint64_t cost_ns;       /* an estimate of the time on the device, or COST_UNKNOWN */
   uint64_t merged_ns;     /* its time as one of many in a merged launch, or 0 if it cannot be merged */
   uint64_t scratch_bytes; /* the server allocates them and charges the request's pool */
+  uint32_t merged_bytes;  /* what it takes of LAUNCH_JOB_BYTES there */
   bool needs_program;
   /* It runs without one, with the same bits and scratch, and the server compiles those that repay it. Its recipe has no
    * client's text, and is known by its variant and the operation's expression. One that is merged gets none. */

@@ -23,7 +23,7 @@ void batch_open(struct batch *batch, const struct device *device, struct operati
   batch->side_by_side = device->side_by_side;
   batch->operations = operations;
   batch->count = batch->chain_count = 0;
-  batch->cost_ns = batch->inline_bytes = 0;
+  batch->cost_ns = batch->inline_bytes = batch->job_bytes = 0;
   batch->cost_is_guess = false;
 }
 
@@ -81,7 +81,7 @@ static bool merge(struct batch *batch, struct request *request) {
   uint32_t chain;
   if (batch->count && !(batch_is_open_to_all(batch) && request->operation.program == batch->first->operation.program))
     return false;
-  if (!find_chain(batch, request, &chain))
+  if (batch->job_bytes + request->plan.merged_bytes > LAUNCH_JOB_BYTES || !find_chain(batch, request, &chain))
     return false;
   if (chain == NO_CHAIN) {
     chain = batch->chain_count++;
@@ -90,6 +90,7 @@ static bool merge(struct batch *batch, struct request *request) {
              batch->chains[chain].time_ns + time_ns > CHAIN_NS) {
     return false;
   }
+  batch->job_bytes += request->plan.merged_bytes;
   batch->chains[chain].length++;
   batch->chains[chain].time_ns += time_ns;
   request->operation.chain = chain;

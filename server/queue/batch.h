@@ -20,7 +20,7 @@ struct batch {
   uint32_t count, chain_count;
   uint64_t cost_ns; /* what its requests are charged */
   bool cost_is_guess;
-  uint64_t inline_bytes;
+  uint64_t inline_bytes, job_bytes;
   const struct request *first;
   struct {
     uint32_t length, time_ns;

@@ -41,12 +41,14 @@ enum {
   SEGMENT_THREADS = 256,
   MOVE_THREADS = 256,
   MERGED_THREADS = 256,
+  MERGED_PLANES_BYTES = 44 << 10, /* of a small map; with the static shared memory, what any GPU gives unasked */
+  MERGED_MAP_NS = 7000,           /* a longer one ends sooner with a launch of its own */
 
   /* An interpreter's block pays for copying its code and then takes a few tiles, if there are enough to fill the GPU.
    */
   MAP_THREADS = 128,
   MAP_RUNS = 2,
-  MAP_BLOCKS = 6, /* on an SM, at least */
+  MAP_BLOCKS = 5, /* on an SM; with 6, registers spill */
   MAP_BLOCK_TILES = 4,
   MAP_FILLING_BLOCKS = 16, /* for each SM */
   COMPILED_MAP_THREADS = 256,

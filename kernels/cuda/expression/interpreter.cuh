@@ -33,9 +33,8 @@ public:
   }
 
   // For a job that is in shared memory already.
-  INLINED Interpreter(const Job &job, void *room)
-      : head(job.head), own_memory(nullptr), words(job.words),
-        planes(static_cast<char *>(room) + threadIdx.x * job.head.pitch_bytes) {}
+  INLINED Interpreter(const job_head &job, const u64 *its_words, char *room)
+      : head(job), own_memory(nullptr), words(its_words), planes(room + threadIdx.x * job.pitch_bytes) {}
 
   template <class Visitor> INLINED void run(int part, const Tile<RUNS> &tile, Visitor &&visitor) const {
     const Operands operands = {words, head.kept, head.rank};

@@ -3,11 +3,16 @@
 #include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/forms.h"
 
+#include <stddef.h>
 #include <sys/param.h>
 
 EMBED_TEXT(map_text, TEXT_OF("kernels/cuda/expression/map_task.h") TEXT_OF("kernels/cuda/expression/map.cuh"));
 
 enum {
+  MERGED_MOST_ELEMENTS = 16384,
+  MERGED_PLANES = 20, /* which leave room for two warps */
+  STEP_NS = 80,       /* of a merged map's tile, beside INSTRUCTION_NS for each that an element costs */
+  INSTRUCTION_NS = 12,
   WALKS = WALK_BOXES + 1,
   LEAST_BOXED = 8,      /* places along both axes of a box */
   LEAST_SPREAD = 1024,  /* elements of a line that is dealt out to whole warps, with some idle at its end */
@@ -115,7 +120,7 @@ static uint32_t compiled_runs(const struct view *view) {
   return expression->cost > MOST_UNROLLED || RUN * bytes >= wanted ? 1 : 2 * RUN * bytes >= wanted / 2 ? 2 : 4;
 }
 
-static bool touches_host(const struct evaluation *evaluation) {
+bool map_touches_host(const struct evaluation *evaluation) {
   bool on_host = false;
   for (uint32_t place = 0; place < evaluation_operand_count(evaluation); place++)
     on_host |= evaluation->operands[place].operand.on_host;
@@ -126,12 +131,47 @@ static struct use use_of(const struct view *view) {
   return (struct use){&view->evaluation, 1U << PART_WHOLE, MAP_THREADS, MAP_RUNS, 0};
 }
 
+/* Returns 0 if a block has no room for it. */
+static size_t write_small(const struct view *view, struct small_map *map, uint64_t *tiles) {
+  const size_t job_bytes = evaluator_write_job(use_of(view), MERGED_PLANES, &map->job);
+  if (!job_bytes)
+    return 0;
+  map->threads = MIN(MERGED_THREADS, (unsigned)MERGED_PLANES_BYTES / map->job.head.pitch_bytes / 32 * 32);
+  *tiles = share(view, map->threads, MAP_RUNS, &map->task);
+  return offsetof(struct small_map, job) + job_bytes;
+}
+
+size_t small_map_write(const struct evaluation *evaluation, struct small_map *map) {
+  struct view view;
+  view_of(evaluation, &view);
+  return write_small(&view, map, &(uint64_t){0});
+}
+
+/* One block has too few warps to hide anything, so its time is the sum of its latencies. */
+static bool plan_merged(const struct view *view, struct plan *plan) {
+  const struct expression *expression = view->evaluation.expression;
+  if (evaluation_elements(&view->evaluation) > MERGED_MOST_ELEMENTS)
+    return false;
+  struct small_map map;
+  uint64_t tiles = 0;
+  const size_t size_bytes = write_small(view, &map, &tiles);
+  const uint64_t trip_ns = map_touches_host(&view->evaluation) ? HOST_TRIP_NS : DEVICE_TRIP_NS;
+  const uint64_t time_ns = tiles * (trip_ns + STEP_NS * expression->count + INSTRUCTION_NS * expression->cost);
+  if (!size_bytes || time_ns > MERGED_MAP_NS)
+    return false;
+  plan->merged_bytes = (uint32_t)size_bytes;
+  plan->merged_ns = HOST_TRIP_NS + time_ns;
+  plan->cost_ns = LAUNCH_NS + time_ns;
+  return true;
+}
+
 static gpuprim_status plan_map(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                                struct error *error) {
   (void)error;
   struct view view;
   view_of(operation->evaluation, &view);
-  evaluator_plan(cuda, use_of(&view), compiled_runs(&view) * WALKS + view.walk, 1, plan);
+  if (!plan_merged(&view, plan))
+    evaluator_plan(cuda, use_of(&view), compiled_runs(&view) * WALKS + view.walk, 1, plan);
   return GPUPRIM_OK;
 }
 
@@ -149,10 +189,10 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
   struct map_task task;
   const uint64_t tiles = share(&view, use.threads, use.runs, &task);
   /* Blocks that a length leaves nothing for would still have to start. */
-  const uint64_t most = touches_host(&view.evaluation) ? HOST_MAP_BLOCKS
-                        : view.evaluation.length.type  ? filling
-                        : operation->program           ? tiles
-                                                       : MAX(filling, tiles / MAP_BLOCK_TILES);
+  const uint64_t most = map_touches_host(&view.evaluation) ? HOST_MAP_BLOCKS
+                        : view.evaluation.length.type      ? filling
+                        : operation->program               ? tiles
+                                                           : MAX(filling, tiles / MAP_BLOCK_TILES);
   return evaluator_launch(operation, use, map_kernels[0], 0, MIN(tiles, most), &task, place);
 }
 

@@ -3,10 +3,23 @@
 #define GPUPRIM_KERNELS_CUDA_EXPRESSION_MAP_H
 
 #include "kernels/cuda/expression/map_task.h"
+#include "kernels/expression/evaluation.h"
+
+/* A map that one block of a merged launch runs, with the first `threads` of its threads. */
+struct small_map {
+  struct map_task task;
+  unsigned threads;
+  struct interpreter_job job; /* only the words that it uses */
+};
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* For one whose plan has a merged_ns. Returns that plan's merged_bytes, which are a multiple of 16. */
+size_t small_map_write(const struct evaluation *evaluation, struct small_map *map);
+
+bool map_touches_host(const struct evaluation *evaluation);
 
 /* The one that is built ahead, and NULL. */
 extern const void *const map_kernels[];

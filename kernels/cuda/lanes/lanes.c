@@ -173,8 +173,8 @@ static void depart(void *argument) {
     __builtin_prefetch((char *)departure + offset);
   begin_range(departure->of_loops ? "merged loop kernels" : "merged scans and moves", departure->lane,
               departure->count);
-  cudaError_t result = cuda_launch_overlapping(departure->cuda, call->kernel, call->grid, call->block, 0,
-                                               (void *[]){&call->argument}, departure->stream);
+  cudaError_t result = cuda_launch_overlapping(departure->cuda, call->kernel, call->grid, call->block,
+                                               call->shared_bytes, (void *[]){&call->argument}, departure->stream);
   nvtxRangePop();
   if (result != cudaSuccess &&
       !(result = cuda_refuse(departure->operations, departure->count, result, departure->stream)))

@@ -1,14 +1,17 @@
 #include "kernels/cuda/lanes/merged.h"
 
 #include "kernels/cuda/device/tuning.h"
+#include "kernels/cuda/expression/map.h"
 #include "kernels/cuda/lanes/merged_job.h"
 #include "kernels/cuda/loop/loop.h"
 #include "kernels/cuda/move/move.h"
 #include "kernels/cuda/scan/scan.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-_Static_assert(sizeof(struct merged_job) <= sizeof(struct lang_job), "a host_place has no room for the jobs");
+_Static_assert(sizeof(struct merged_job) + LAUNCH_JOB_BYTES / LAUNCH_OPERATIONS <= sizeof(struct lang_job),
+               "a host_place has no room for the jobs");
 
 /* A few jobs travel with the launch, which saves the blocks a trip over PCIe. */
 static char *room_for_jobs(struct lang_merged *merged, const struct place *place, size_t size_bytes) {
@@ -27,8 +30,20 @@ static void write_job(const struct operation *operation, struct place *place, st
   job->kind = operation->kind == OPERATION_FILL ? MERGED_FILL : MERGED_COPY;
 }
 
-struct host_uses cuda_merged_write_chains(struct launch launch, struct place *place, void *jobs) {
-  struct host_uses uses = {0};
+static void write_map(const struct evaluation *evaluation, char *jobs, struct merged_job *job,
+                      struct written_chains *written) {
+  struct small_map map;
+  const size_t size_bytes = small_map_write(evaluation, &map);
+  memcpy(jobs + written->size_bytes, &map, size_bytes);
+  job->what = (struct scan_job){.count = size_bytes / sizeof(uint64_t), .init = written->size_bytes / sizeof(uint64_t)};
+  job->kind = MERGED_MAP;
+  written->size_bytes += (uint32_t)size_bytes;
+  written->shared_bytes = MAX(written->shared_bytes, map.threads * map.job.head.pitch_bytes);
+  written->writes_host |= map_touches_host(evaluation); /* or reads it, which takes the same fence */
+}
+
+struct written_chains cuda_merged_write_chains(struct launch launch, struct place *place, void *jobs) {
+  struct written_chains written = {.size_bytes = launch.count * (uint32_t)sizeof(struct merged_job)};
   uint16_t lengths[LAUNCH_OPERATIONS], next_places[LAUNCH_OPERATIONS];
   memset(lengths, 0, launch.chains * sizeof *lengths);
   for (uint32_t i = 0; i < launch.count; i++)
@@ -39,21 +54,32 @@ struct host_uses cuda_merged_write_chains(struct launch launch, struct place *pl
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): chains are numbered in the order in which they begin
     const uint32_t index = chain < begun ? next_places[chain]++ : begun++;
     struct merged_job *job = (struct merged_job *)jobs + index;
-    write_job(operation, place, job);
+    if (operation->kind == OPERATION_EVALUATE)
+      write_map(operation->evaluation, jobs, job, &written);
+    else
+      write_job(operation, place, job);
     if (index == chain) {
       job->first_follower = next_places[chain] = (uint16_t)followers_end;
       job->followers = lengths[chain] - 1;
       followers_end += lengths[chain] - 1U;
     }
-    uses.reads |= operation->in.on_host || operation->kind == OPERATION_WRITE;
-    uses.writes |= operation->out.on_host || operation->kind == OPERATION_READ;
+    written.reads_host |= operation->in.on_host || operation->kind == OPERATION_WRITE;
+    written.writes_host |= operation->out.on_host || operation->kind == OPERATION_READ;
   }
-  return uses;
+  return written;
 }
 
 static void prepare_chains(struct launch launch, struct place *place, struct merged_call *call) {
-  void *jobs = room_for_jobs(&call->argument, place, launch.count * sizeof(struct merged_job));
-  call->argument.writes_to_host = cuda_merged_write_chains(launch, place, jobs).writes;
+  struct lang_merged *merged = &call->argument;
+  bool has_maps = false; /* whose size is known only once they are written */
+  for (uint32_t i = 0; i < launch.count; i++)
+    has_maps |= launch.operations[i]->kind == OPERATION_EVALUATE;
+  char *jobs = room_for_jobs(merged, place, has_maps ? SIZE_MAX : launch.count * sizeof(struct merged_job));
+  const struct written_chains written = cuda_merged_write_chains(launch, place, jobs);
+  if (has_maps && written.size_bytes <= sizeof merged->inside)
+    memcpy(room_for_jobs(merged, place, written.size_bytes), jobs, written.size_bytes);
+  merged->writes_to_host = written.writes_host;
+  call->shared_bytes = written.shared_bytes;
   call->kernel = merged_kernel;
   call->grid = (dim3){launch.chains, 1, 1};
   call->block = (dim3){MERGED_THREADS, 1, 1};
@@ -83,5 +109,6 @@ void cuda_merged_prepare(struct launch launch, struct place *place, struct merge
   merged->finished = place->finished;
   merged->number = place->launches;
   merged->writes_to_host = false;
+  call->shared_bytes = 0;
   (launch.operations[0]->kind == OPERATION_LOOP ? prepare_loops : prepare_chains)(launch, place, call);
 }

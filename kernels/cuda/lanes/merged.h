@@ -8,16 +8,18 @@
 struct merged_call {
   const void *kernel;
   dim3 grid, block;
+  uint32_t shared_bytes;
   struct lang_merged argument;
 };
 
 void cuda_merged_prepare(struct launch launch, struct place *place, struct merged_call *call);
 
-struct host_uses {
-  bool reads, writes;
+struct written_chains {
+  bool reads_host, writes_host;
+  uint32_t size_bytes, shared_bytes;
 };
 
-/* Writes a merged_job for each operation of a launch that has no program. */
-struct host_uses cuda_merged_write_chains(struct launch launch, struct place *place, void *jobs);
+/* Writes a merged_job for each operation of a launch that has no program, and its maps after those. */
+struct written_chains cuda_merged_write_chains(struct launch launch, struct place *place, void *jobs);
 
 #endif

@@ -1,10 +1,13 @@
-// The merged kernel: small scans, copies and fills of any length, type and operator, in one launch.
+// The merged kernel: small scans, maps, copies and fills of any length, type and operator, in one launch.
 //
 //   block b:  fetch its chain of jobs -> run each, with a barrier between -> the last block to end tells the host
 //
 // One block runs a whole job, so blocks never wait for each other. A scan is made of the same pieces as a large one, in
 // the same order, so merging changes no bit. The resident kernel's blocks find their chains in mailboxes instead.
 #include "kernels/backend.h"
+#include "kernels/cuda/expression/interpreter.cuh"
+#include "kernels/cuda/expression/map.cuh"
+#include "kernels/cuda/expression/map.h"
 #include "kernels/cuda/lanes/mailbox.h"
 #include "kernels/cuda/move/move.cuh"
 #include "kernels/cuda/scan/builtin.h"
@@ -41,6 +44,19 @@ template <class S> __device__ void scan_in_block(const scan_job &job, Totals &me
   }
 }
 
+// The reads are volatile, so that they see what the host wrote before a post without the slow fence.
+__forceinline__ __device__ void map_in_block(const scan_job &where, const uint64_t *jobs) {
+  static_assert(sizeof(small_map) <= MERGED_THREADS * sizeof(u64));
+  extern __shared__ __align__(16) char planes[];
+  __shared__ small_map map;
+  if (threadIdx.x < where.count)
+    reinterpret_cast<u64 *>(&map)[threadIdx.x] = static_cast<const volatile uint64_t *>(jobs)[where.init + threadIdx.x];
+  __syncthreads();
+  const fused::Interpreter<MAP_RUNS> evaluator(map.job.head, map.job.words, planes);
+  if (threadIdx.x < map.threads)
+    fused::map_tiles(map.task, map.task.walk, evaluator, 0, 1, map.threads);
+}
+
 #define KIND(in, out, op) in##_##out##_##op,
 enum { BUILTIN_SCANS(KIND) };
 
@@ -73,7 +89,8 @@ __forceinline__ __device__ void run_chain(const merged_job &first, const uint64_
   if (count)
     fetch(jobs, first.first_follower, count, followers);
   for (unsigned i = 0; i <= count; i++) {
-    run(i ? followers[i - 1] : first, memory);
+    const merged_job &job = i ? followers[i - 1] : first;
+    job.kind == MERGED_MAP ? map_in_block(job.what, jobs) : run(job, memory);
     __syncthreads();
   }
 }
@@ -99,7 +116,8 @@ __device__ bool await_post(const mailbox &box, unsigned number, u64 deadline_ns,
 
 using namespace gpuprim;
 
-extern "C" __global__ __launch_bounds__(MERGED_THREADS) void merged_chains(const __grid_constant__ lang_merged launch) {
+extern "C" __global__ __launch_bounds__(MERGED_THREADS,
+                                        2) void merged_chains(const __grid_constant__ lang_merged launch) {
   __shared__ merged_job first;
   const uint64_t *jobs = launch.outside ? launch.outside : launch.inside;
   await_earlier_kernel();
@@ -108,7 +126,7 @@ extern "C" __global__ __launch_bounds__(MERGED_THREADS) void merged_chains(const
   LANG_END_MERGED(launch);
 }
 
-extern "C" __global__ __launch_bounds__(MERGED_THREADS) void resident_chains(mailbox *boxes, unsigned generation) {
+extern "C" __global__ __launch_bounds__(MERGED_THREADS, 2) void resident_chains(mailbox *boxes, unsigned generation) {
   __shared__ post next;
   mailbox &box = boxes[blockIdx.x];
   const bool listens = warp_index() == 0;

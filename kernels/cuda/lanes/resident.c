@@ -47,8 +47,8 @@ static void withdraw(struct resident *resident, uint32_t *mailboxes) {
 cudaError_t resident_post(struct resident *resident, struct launch launch, struct place *place, uint32_t *mailboxes) {
   const struct merged_job *jobs = (const void *)place->host->jobs;
   struct post post = {.jobs = (const uint64_t *)jobs};
-  const struct host_uses uses = cuda_merged_write_chains(launch, place, place->host->jobs);
-  post.touches_host = uses.reads || uses.writes || launch.count > launch.chains;
+  const struct written_chains written = cuda_merged_write_chains(launch, place, place->host->jobs);
+  post.touches_host = written.reads_host || written.writes_host || launch.count > launch.chains;
   fence_fully();
   *mailboxes = 0;
   for (uint32_t chain = 0; chain < launch.chains; chain++) {
@@ -67,7 +67,7 @@ cudaError_t resident_post(struct resident *resident, struct launch launch, struc
   resident->generations++;
   const cudaError_t result =
       cudaLaunchKernel(resident_kernel, (dim3){resident->blocks, 1, 1}, (dim3){MERGED_THREADS, 1, 1},
-                       (void *[]){&resident->mailboxes, &resident->generations}, 0, resident->stream);
+                       (void *[]){&resident->mailboxes, &resident->generations}, MERGED_PLANES_BYTES, resident->stream);
   if (result != cudaSuccess)
     withdraw(resident, mailboxes);
   return result;

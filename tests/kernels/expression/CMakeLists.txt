@@ -8,3 +8,8 @@ gpuprim_add_test(expression
   LIBRARIES gpuprim_test_definition gpuprim_cpu gpuprim_test_clients gpuprim_test_scans gpuprim_test_daemon)
 gpuprim_add_test(expression-large SOURCES large.c programs.c
   LIBRARIES gpuprim_test_clients gpuprim_test_scans gpuprim_test_daemon)
+
+if(GPUPRIM_HAVE_CUDA)
+  gpuprim_add_test(expression-nvrtc SOURCES nvrtc.c LIBRARIES gpuprim_cuda)
+  add_dependencies(test-expression-nvrtc gpuprim-nvrtc)
+endif()

@@ -28,7 +28,19 @@ void workload_open(struct workload *workload, gpuprim *gpu) {
   }
 }
 
-static void issue_ten(const struct workload *workload, const struct strand *strand, gpuprim_pool *scan_pool) {
+static void subtract_two(gpuprim *gpu, gpuprim_view view, const gpuprim_env *env) {
+  static const gpuprim_step steps[] = {{GPUPRIM_STEP_INPUT, GPUPRIM_F32, {0}},
+                                       {GPUPRIM_STEP_CONSTANT, GPUPRIM_F32, {2}},
+                                       {GPUPRIM_FN_SUBTRACT, GPUPRIM_F32, {0, 1}},
+                                       {GPUPRIM_STEP_STORE, GPUPRIM_F32, {2, 0}}};
+  const uint64_t count = view.count;
+  const gpuprim_operand operand = gpuprim_operand_of(view, 1, &count);
+  const gpuprim_expression expression = {steps,           &operand,         &operand,          .shape = &count,
+                                         .step_count = 4, .input_count = 1, .output_count = 1, .rank = 1};
+  assert_ok(gpuprim_evaluate(gpu, &expression, env));
+}
+
+static void issue_eleven(const struct workload *workload, const struct strand *strand, gpuprim_pool *scan_pool) {
   gpuprim *gpu = workload->gpu;
   const gpuprim_env env = {strand->stream, workload->pool, .nosync = true};
   gpuprim_env for_scans = {strand->stream, scan_pool, GPUPRIM_GPU_TO_GPU, .nosync = true};
@@ -44,14 +56,15 @@ static void issue_ten(const struct workload *workload, const struct strand *stra
   assert_ok(gpuprim_launch(gpu, workload->add, args, 3, NULL, &env));
   assert_ok(gpuprim_buffer_destroy(gpu, passing.buffer, &env));
 
-  assert_ok(gpuprim_fill(gpu, gpuprim_int(1), strand->line, &env));
+  assert_ok(gpuprim_fill(gpu, gpuprim_int(3), strand->line, &env));
+  subtract_two(gpu, strand->line, &env);
   for_scans.determinism = strand->line.count == LOOSE_COUNT ? GPUPRIM_NOT_GUARANTEED : GPUPRIM_DEFAULT_DETERMINISM;
   assert_ok(gpuprim_scan(gpu, strand->line, strand->line, NULL, &for_scans));
 }
 
 void workload_run(struct workload *workload, unsigned rounds, gpuprim_pool *scan_pool) {
   for (size_t i = 0; i < (size_t)rounds * STREAMS; i++)
-    issue_ten(workload, &workload->strands[i % STREAMS], scan_pool);
+    issue_eleven(workload, &workload->strands[i % STREAMS], scan_pool);
   for (size_t i = 0; i < STREAMS; i++)
     assert_ok(gpuprim_wait(workload->gpu, workload->strands[i].stream, GPUPRIM_FOREVER));
   workload->rounds += rounds;

@@ -1,5 +1,5 @@
 /* Mixed nosync requests on many streams: allocations, fills, writes, copies, loop kernels, frees, and small and large
- * scans of floats under each determinism. */
+ * expressions, and scans of floats under each determinism. */
 #ifndef GPUPRIM_TESTS_KERNELS_TRACE_WORKLOAD_H
 #define GPUPRIM_TESTS_KERNELS_TRACE_WORKLOAD_H
 
@@ -7,7 +7,7 @@
 
 enum {
   STREAMS = 50,
-  ROUND_REQUESTS = 10 * STREAMS,
+  ROUND_REQUESTS = 11 * STREAMS,
   ROUND_LOOSE_SCANS = STREAMS / 10, /* those that are GPUPRIM_NOT_GUARANTEED */
 };
 
