@@ -174,7 +174,7 @@ static struct value evaluate_call(const struct frame *frame, const struct node *
   const struct node *argument = node->first->next;
   if (callee.kind == VALUE_TYPE)
     return node->child_count == 2 && !argument->keyword.at
-               ? convert(frame->context, callee, value_of(frame, argument))
+               ? call_type(frame->context, callee, value_of(frame, argument))
                : complain(frame->context, node->span, "a type converts one value, as in f32(x)");
   if (callee.kind != VALUE_FUNCTION)
     return complain_of_kind(frame->context, callee, "a function");

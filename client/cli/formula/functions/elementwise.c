@@ -73,7 +73,7 @@ NATIVE(nan_to_num) {
   return array_value(result);
 }
 
-struct value convert(struct context *context, struct value type, struct value value) {
+struct value call_type(struct context *context, struct value type, struct value value) {
   if (!type.is_pythons)
     return array_value(as_array_of(context, value, type.type));
   const struct number number = as_number(context, value);

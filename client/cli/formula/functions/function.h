@@ -33,7 +33,7 @@ struct value operate(struct context *context, gpuprim_fn fn, const struct value 
 struct value subscript(struct context *context, struct value owner, struct value index);
 
 /* A type that is called, as in f32(x). */
-struct value convert(struct context *context, struct value type, struct value value);
+struct value call_type(struct context *context, struct value type, struct value value);
 
 /* As NumPy's. */
 gpuprim_array *matrix_product(struct context *context, gpuprim_array *left, gpuprim_array *right);
