@@ -30,7 +30,7 @@ static cudaError_t start(struct cuda *cuda) {
 static gpuprim_status cuda_open(const struct backend_options *options, struct backend **backend, struct error *error) {
   /* Loading a kernel at its first launch would stall all clients then. Streams that share a hardware queue wait for
    * each other, so there must be more queues than lanes. */
-  setenv("CUDA_MODULE_LOADING", "EAGER", false);
+  setenv("CUDA_MODULE_LOADING", "EAGER", true); /* some containers set LAZY for every program */
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", false);
   struct cuda *cuda = calloc(1, sizeof *cuda);
   if (!cuda)
