@@ -53,7 +53,7 @@ static struct tile_sizes tile_sizes(const struct run *run) {
   const struct expression *expression = run->evaluation->expression;
   const size_t most = power_of_two_within(REGISTERS_BYTES / VALUE_BYTES / (run->program.slots + SPARE_SLOTS));
   const size_t part = run->grid.mixed ? SQUARE_TILE : USUAL_TILE;
-  struct tile_sizes sizes = {USUAL_TILE, MAX(2 * USUAL_TILE, part), part, USUAL_TILE};
+  struct tile_sizes sizes = {USUAL_TILE, MAX((size_t)2 * USUAL_TILE, part), part, USUAL_TILE};
   if (expression->form == EXPRESSION_SCAN || expression->form == EXPRESSION_SELECT)
     sizes.whole = sizes.part = ORDERED_TILE;
   if (run->grid.winds)

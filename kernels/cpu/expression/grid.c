@@ -124,6 +124,7 @@ struct tiling tiling_of(const struct grid *grid, struct tile_sizes sizes) {
     tiling.period = run;
     tiling.lines = howmany(run, howmany(run, tiling.lines));
   }
+  /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the grid has lines */
   tiling.period_strips = howmany(tiling.period, tiling.lines);
   tiling.strips = lines->count / tiling.period * tiling.period_strips;
   if (!whole) {
@@ -214,13 +215,13 @@ static void walker_next(struct walker *walker) {
   const struct axes *axes = walker->axes;
   if ((walker->done += walker->run) == walker->count)
     return;
-  uint32_t i = axes->rank - 1;
-  walker->run = MIN(axes->shape[i], walker->count - walker->done);
-  do {
-    walker->offset -= walker->index[i] * (uint64_t)walker->strides[i];
-    walker->index[i--] = 0;
-    walker->offset += (uint64_t)walker->strides[i];
-  } while (++walker->index[i] == axes->shape[i]);
+  walker->run = MIN(axes->shape[axes->rank - 1], walker->count - walker->done);
+  for (uint32_t i = axes->rank; i > 1; i--) {
+    walker->offset += (uint64_t)walker->strides[i - 2] - walker->index[i - 1] * (uint64_t)walker->strides[i - 1];
+    walker->index[i - 1] = 0;
+    if (++walker->index[i - 2] < axes->shape[i - 2])
+      break;
+  }
 }
 
 static void number_box(uint64_t first, uint64_t down, uint64_t along, uint64_t *to, size_t pitch, size_t height,
@@ -246,7 +247,7 @@ static void move_box(const struct placed *operand, uint64_t offset, struct box m
 /* How many whole runs follow each other along the last axis but one. The walker moves on to the last of them. */
 static size_t walker_stack(struct walker *walker) {
   const uint32_t last = walker->axes->rank - 1;
-  if (!last || walker->index[last] || walker->run != walker->axes->shape[last])
+  if (walker->axes->rank < 2 || walker->index[last] || walker->run != walker->axes->shape[last])
     return 1;
   const size_t more =
       MIN((walker->count - walker->done) / walker->run, walker->axes->shape[last - 1] - walker->index[last - 1]) - 1;

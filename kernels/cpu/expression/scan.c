@@ -89,7 +89,7 @@ static void scan_one_by_one(const struct machine *machine, const struct action *
     functions->scan(from + line * pitch, scanned + line * pitch, blocks, trees + line * blocks);
 
   const bool goes_on = run->tiling.tiles > 1;
-  struct carry carries[goes_on ? lines : 1];
+  struct carry carries[goes_on && lines > 1 ? lines : 1];
   carries[0].count = 0;
   if (goes_on) {
     turn_await(&run->turn, machine->task);

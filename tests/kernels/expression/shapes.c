@@ -55,7 +55,7 @@ struct shape random_shape_for(enum form form, uint64_t most, uint64_t *dice) {
     const size_t other = below(dice, axis + 1);
     shape.extents[axis] = shape.extents[other];
     shape.extents[other] = extent;
-    most /= extent;
+    most /= MAX(extent, 1);
   }
   if (shape.rank && one_in(dice, 25))
     shape.extents[below(dice, shape.rank)] = 0;

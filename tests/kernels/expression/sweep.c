@@ -68,7 +68,7 @@ Test(sweep, every_function_and_conversion_gives_the_same_bits_on_every_type) {
 Test(sweep, so_it_does_when_it_is_compiled) {
   static const gpuprim_type types[] = {GPUPRIM_I8, GPUPRIM_F32, GPUPRIM_F64, GPUPRIM_U64, GPUPRIM_I32, GPUPRIM_F16};
   compiling_start();
-  for (size_t i = 0; i < LENGTH(types) && (double)i < LENGTH(types) * test_scale(); i++)
+  for (size_t i = 0; i < scaled_elements(LENGTH(types)); i++)
     sweep_type((struct sweep){compiling_send, 80001, .type = types[i]});
   compiling_stop();
 }

@@ -205,7 +205,7 @@ static void make_length(struct making *making) {
       (gpuprim_type[]){GPUPRIM_I32, GPUPRIM_I64, full < 100 ? GPUPRIM_I8 : GPUPRIM_I64}[below(making->dice, 3)];
   trial->given_length = one_in(making->dice, 4) ? (int64_t[]){-3, 0, 1, (int64_t)full + 2}[below(making->dice, 4)]
                                                 : (int64_t)below(making->dice, full + 1);
-  trial->length = (struct held){{.type = type}, malloc(sizeof(uint64_t)), .count = 1};
+  trial->length = (struct held){{.type = type}, malloc(gpuprim_type_size(type)), .count = 1};
   element_put(trial->length.expected, gpuprim_type_size(type), 0, (uint64_t)trial->given_length);
   upload(making, &trial->length);
 }

@@ -113,7 +113,7 @@ static void write_output(const struct unfused *unfused, gpuprim_step step) {
     count(unfused, source, &output);
   } else if (step.code == GPUPRIM_STEP_STORE_KEPT) {
     assert_ok(gpuprim_convert(gpu, unfused->kept, view_of(output, 1), NULL, &later));
-  } else if (step.code == GPUPRIM_STEP_SELECT) {
+  } else if (step.code == GPUPRIM_STEP_SELECT && unfused->keeps) {
     assert_ok(gpuprim_select(gpu, view_of(source, unfused->lines), view_of(*unfused->keeps, unfused->lines),
                              view_of(output, output.shape[0]), unfused->kept, NULL, &later));
   } else {
