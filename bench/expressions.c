@@ -129,7 +129,7 @@ static double time_numexpr(const char *text, uint64_t count) {
 }
 
 static void bench_cpu(const struct row *row) {
-  const struct formula *const formulas[] = {&triad, &filter_sum, &long_chain, &maths[0]};
+  const struct formula *const formulas[] = {&scaled_sum, &filter_sum, &long_chain, &maths[0]};
   const uint64_t count = rehearsing ? REHEARSAL_COUNT : CPU_COUNT;
   const size_t rows = LENGTH(formulas);
   double ours_us = 1, theirs_us = 1;
@@ -150,8 +150,8 @@ static void bench_cpu(const struct row *row) {
   }
 
 const struct row expression_rows[] = {
-    ROW("triad/2^28", bench_steady, &triad, 1 << 28, false),
-    ROW("triad/2^28-first", bench_first, &triad, 1 << 28, false),
+    ROW("triad/2^28", bench_steady, &scaled_sum, 1 << 28, false),
+    ROW("triad/2^28-first", bench_first, &scaled_sum, 1 << 28, false),
     ROW("filter-sum/2^26", bench_steady, &filter_sum, 1 << 26, false),
     ROW("filter-sum/2^26-first", bench_first, &filter_sum, 1 << 26, false),
     ROW("long/2^26", bench_steady, &long_chain, 1 << 26, false),

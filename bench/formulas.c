@@ -84,7 +84,7 @@ FORMULA(write_axis_sum) {
 
 #define FIVE_STEPS_OF(y) "(((((" y "*b+q)*b+q)*b+q)*b+q)*b+q)"
 
-const struct formula triad = {"triad", write_triad, 2, 3, .numexpr = "a+s*b"},
+const struct formula scaled_sum = {"triad", write_triad, 2, 3, .numexpr = "a+s*b"},
                      filter_sum = {"filter_sum", write_filter_sum, 4, 4,
                                    .numexpr = "sum(where((a>=p2)&(a<p6)&(b>=p1)&(b<p7)&(c<p5),d*b,z))"},
                      long_chain = {"long", write_long_chain, 2, 3,

@@ -18,7 +18,7 @@ struct formula {
   const char *numexpr;
 };
 
-extern const struct formula triad, filter_sum, long_chain, transposed, broadcast, running, softmax, stencil;
+extern const struct formula scaled_sum, filter_sum, long_chain, transposed, broadcast, running, softmax, stencil;
 
 /* Each list ends with a NULL name. */
 extern const struct formula maths[], axis_sums[];
