@@ -171,6 +171,14 @@ static struct value reduce(struct operation *operation, gpuprim_reduction reduct
   return value_convert(operation, reduction == GPUPRIM_REDUCE_STD ? APPLY(operation, SQRT, value) : value, type);
 }
 
+static struct value drop_axes(struct value value, uint32_t axes) {
+  const uint32_t rank = value.rank;
+  for (uint32_t axis = value.rank = 0; axis < rank; axis++)
+    if (!(axes >> axis & 1))
+      value.shape[value.rank++] = value.shape[axis];
+  return value;
+}
+
 gpuprim_array *gpuprim_array_reduce(gpuprim_reduction reduction, gpuprim_array *array, gpuprim_axes given,
                                     gpuprim_type type, double correction) {
 #define NAME(enumerator, name) name,
@@ -185,13 +193,23 @@ gpuprim_array *gpuprim_array_reduce(gpuprim_reduction reduction, gpuprim_array *
   if (!check_axes(&operation, given, value.rank, &axes) || (type && !check_type(&operation, type)))
     return value_return(&operation, NO_VALUE);
   value = reduce(&operation, reduction, value, axes, type, correction);
-  if (!(given & GPUPRIM_KEEPDIMS)) {
-    const uint32_t rank = value.rank;
-    for (uint32_t axis = value.rank = 0; axis < rank; axis++)
-      if (!(axes >> axis & 1))
-        value.shape[value.rank++] = value.shape[axis];
-  }
-  return value_return(&operation, value);
+  return value_return(&operation, drop_axes(value, given & GPUPRIM_KEEPDIMS ? 0 : axes));
+}
+
+/* No array ever holds the products, so they are not stored even where each operation is sent at once. */
+gpuprim_array *gpuprim_array_contract(gpuprim_array *a, gpuprim_array *b, gpuprim_axes given) {
+  struct operation operation;
+  uint32_t axes;
+  operation_begin_on(&operation, "contract", (gpuprim_array *[]){a, b}, 2);
+  struct value left = value_of(&operation, a), right = value_of(&operation, b);
+  const gpuprim_type type = gpuprim_promote(left.type, right.type), wide = is_half(type) ? GPUPRIM_F32 : type;
+  left = value_convert(&operation, left, wide);
+  right = value_convert(&operation, right, wide);
+  const struct value products = APPLY(&operation, MULTIPLY, left, right);
+  if (!check_axes(&operation, given, products.rank, &axes))
+    return value_return(&operation, NO_VALUE);
+  const struct value sums = value_convert(&operation, value_reduce(&operation, products, axes, GPUPRIM_SUM), type);
+  return value_return(&operation, drop_axes(sums, given & GPUPRIM_KEEPDIMS ? 0 : axes));
 }
 
 gpuprim_array *gpuprim_array_scan(gpuprim_op op, gpuprim_array *array, int32_t given, gpuprim_type type,

@@ -104,6 +104,11 @@ static inline gpuprim_array *gpuprim_array_argmax(gpuprim_array *array, gpuprim_
   return gpuprim_array_reduce(GPUPRIM_REDUCE_ARGMAX, array, axes, GPUPRIM_NO_TYPE, 0);
 }
 
+/* The sum of a * b along some axes of the shape that they broadcast to, in the pairwise order, with no memory for the
+ * products. So a matrix times a vector is gpuprim_array_contract(m, v, gpuprim_axis(-1)). As in NumPy's matmul the type
+ * is gpuprim_promote's, in which integers wrap. f16 and bf16 are multiplied and added in f32. */
+gpuprim_array *gpuprim_array_contract(gpuprim_array *a, gpuprim_array *b, gpuprim_axes axes);
+
 /* The running fold along an axis, with the types of gpuprim_array_reduce. For the other direction, flip both ends. */
 gpuprim_array *gpuprim_array_scan(gpuprim_op op, gpuprim_array *array, int32_t axis, gpuprim_type type, bool exclusive);
 

@@ -27,6 +27,16 @@ Test(passes, standardising_columns_reads_three_times_and_writes_once) {
   cr_assert(passes.read_bytes == 3 * (BYTES + 256) && passes.written_bytes == BYTES + 512);
 }
 
+Test(passes, a_matrix_times_a_vector_is_one_pass_either_way) {
+  gpuprim_array *m = RESHAPE(random_data(SHAPE(N)), 256, 256), *v = random_data(SHAPE(256));
+  for (int32_t axis = 0; axis < 2; axis++) {
+    const struct passes passes =
+        passes_of(gpuprim_array_contract(m, gpuprim_array_expand(v, 1 - axis), gpuprim_axis(axis)));
+    cr_assert_str_eq(passes.kinds, "reduce ");
+    cr_assert(passes.read_bytes == BYTES + 1024 && passes.written_bytes == 1024);
+  }
+}
+
 static gpuprim_array *softmax(gpuprim_array *m, int32_t axis) {
   gpuprim_array *e = gpuprim_exp(gpuprim_subtract(m, gpuprim_array_expand(gpuprim_max(m, gpuprim_axis(axis)), axis)));
   return gpuprim_divide(e, gpuprim_sum(e, gpuprim_axis(axis) | GPUPRIM_KEEPDIMS));

@@ -108,6 +108,23 @@ Test(rules, products_of_floats_go_along_any_axes) {
   assert_holds(gpuprim_array_scan(GPUPRIM_MAX, I32S(7), 0, GPUPRIM_NO_TYPE, true), INT32_MIN);
 }
 
+Test(rules, a_contraction_keeps_the_type_of_its_products) {
+  gpuprim_array *m = RESHAPE(I32S(1, 2, 3, 4, 5, 6), 2, 3);
+  assert_holds(gpuprim_array_contract(m, F32S(1, 0.5F, -1), gpuprim_axis(-1)), -1, 0.5);
+  assert_holds(gpuprim_array_contract(gpuprim_array_expand(m, 2), gpuprim_array_permute(m, NULL), gpuprim_axis(1)), 14,
+               32, 32, 77);
+  assert_holds(gpuprim_array_contract(U8S(200, 100), U8S(1, 1), GPUPRIM_ALL_AXES), 44);
+  assert_holds(gpuprim_array_contract(BOOLS(1, 1, 0), BOOLS(1, 1, 1), GPUPRIM_ALL_AXES), 1);
+  gpuprim_array *halves = gpuprim_array_astype(F32S(300, 300, 1), GPUPRIM_F16);
+  gpuprim_array *cancelled =
+      gpuprim_array_contract(halves, gpuprim_multiply(halves, LIST(int8_t, GPUPRIM_I8, 1, -1, 1)), GPUPRIM_ALL_AXES);
+  assert_type(cancelled, F16);
+  assert_holds(cancelled, 1);
+  cr_assert_eq(gpuprim_array_rank(gpuprim_array_contract(m, m, gpuprim_axis(0) | GPUPRIM_KEEPDIMS)), 2);
+  assert_refused(gpuprim_array_contract(m, F32S(1, 2), gpuprim_axis(-1)), INVALID, "do not broadcast");
+  assert_refused(gpuprim_array_contract(m, m, gpuprim_axis(2)), BAD_INDEX, "no axis 2");
+}
+
 Test(rules, bins_are_numpys) {
   assert_holds(gpuprim_array_bincount(U8S(1, 3, 1), 0, true), 0, 2, 0, 1);
   assert_holds(gpuprim_array_bincount(BOOLS(1, 0, 1), 3, true), 1, 2, 0);

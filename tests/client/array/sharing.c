@@ -29,6 +29,17 @@ Test(sharing, work_on_a_host_buffer_is_done_before_the_call_returns) {
   assert_holds(second, 6, 1);
 }
 
+Test(sharing, a_contraction_of_a_host_buffer_stores_no_products) {
+  const gpuprim_operand operand = new_floats(GPUPRIM_HOST_MEMORY, 100);
+  float *mapped = gpuprim_buffer_data(operand.buffer);
+  gpuprim_array *x = gpuprim_array_wrap(graph, operand, GPUPRIM_READ_ONLY);
+  mapped[7] = 3;
+  gpuprim_array *sum = gpuprim_array_contract(gpuprim_array_expand(x, 1), x, GPUPRIM_ALL_AXES);
+  mapped[7] = 4;
+  cr_assert(sent.count == 1 && sent.written_bytes == sizeof(float));
+  assert_holds(sum, 9);
+}
+
 Test(sharing, work_on_a_constant_buffer_fuses_and_leaves_it_alone) {
   const gpuprim_operand operand = new_floats(GPUPRIM_DEVICE_MEMORY, 2);
   assert_ok(gpuprim_fill_strided(gpu, gpuprim_int(3), operand, &(gpuprim_env){.nosync = true}));
