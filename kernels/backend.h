@@ -86,6 +86,8 @@ struct launch {
   uint32_t count;
   uint32_t chains; /* 0 unless it is merged */
   bool hurried;    /* the loop thread is busy and a core is free, so another thread may do the launching */
+  /* NULL, or where its time on the device is once it has finished. It is then neither hurried nor posted. */
+  uint64_t *took_ns;
 };
 
 /* The most that any nest of a loop kernel needs once its indices are proved: for a thread, a team and a thread. */

@@ -43,7 +43,8 @@
   X(GET_ENTRIES, get_entries, 1)                                                                                       \
   X(GET_CLIENTS, get_clients, 1)                                                                                       \
   X(GET_LIMITS, get_limits, 2)                                                                                         \
-  X(GET_METRICS, get_metrics, 1)
+  X(GET_METRICS, get_metrics, 1)                                                                                       \
+  X(SET_TIMING, set_timing, 2)
 
 #define EVENTS(X)                                                                                                      \
   X(WELCOME, welcome, 1)                                                                                               \
@@ -62,7 +63,8 @@
   X(ENTRIES, entries, 1)                                                                                               \
   X(CLIENTS, clients, 1)                                                                                               \
   X(LIMITS, limits, 2)                                                                                                 \
-  X(METRICS, metrics, 1)
+  X(METRICS, metrics, 1)                                                                                               \
+  X(TIMING, timing, 2)
 
 /* K(record, wire type, key, NEEDED or OPTIONAL). Those of the primitives are in proto/primitives.h. */
 // clang-format off
@@ -113,6 +115,7 @@
 #define GET_CLIENTS_KEYS(K, r)   K(r, u64, after, OPTIONAL)
 #define GET_LIMITS_KEYS(K, r)    K(r, scalar, user, OPTIONAL)
 #define GET_METRICS_KEYS(K, r)
+#define SET_TIMING_KEYS(K, r)    K(r, flag, on, OPTIONAL)
 
 #define EVENT_KEYS(K, r)         K(r, u32, stream, NEEDED) K(r, u64, sequence, NEEDED)
 #define WELCOME_KEYS(K, r)       K(r, u32, version, NEEDED) K(r, features, features, NEEDED) \
@@ -149,6 +152,7 @@
 #define CLIENTS_KEYS(K, r)       K(r, clients, clients, NEEDED)
 #define LIMITS_KEYS(K, r)        K(r, limits, limits, NEEDED)
 #define METRICS_KEYS(K, r)       K(r, text, text, NEEDED)
+#define TIMING_KEYS(K, r)        K(r, text, kind, NEEDED) K(r, u64, start_ns, NEEDED) K(r, u64, duration_ns, NEEDED)
 
 /* Records within messages. A view is the array of its values, and the others are maps. From version 2 a view may have
  * two arrays in place of its count: a shape and strides. */

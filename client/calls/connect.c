@@ -45,6 +45,16 @@ static gpuprim_status take_welcome(gpuprim *gpu, const struct welcome_body *welc
   return GPUPRIM_OK;
 }
 
+static void take_timing(const gpuprim *gpu, const struct message *event) {
+  const struct timing_body *body = &event->body.timing;
+  char kind[16];
+  snprintf(kind, sizeof kind, "%.*s", (int)body->kind.size, body->kind.data);
+  const gpuprim_timing timing = {
+      {event->header.stream, event->header.sequence}, kind, body->start_ns, body->duration_ns};
+  if (gpu->take_timing)
+    gpu->take_timing(&timing, gpu->timing_context);
+}
+
 static gpuprim_status take_event(gpuprim *gpu, const struct message *event, struct error *error) {
   const struct error_body *failure = &event->body.error;
   if (event->header.kind == MESSAGE_ERROR && !event->header.sequence && failure->status)
@@ -57,6 +67,10 @@ static gpuprim_status take_event(gpuprim *gpu, const struct message *event, stru
     return GPUPRIM_OK;
   }
   watches_notice(&gpu->watches);
+  if (event->header.kind == MESSAGE_TIMING) {
+    take_timing(gpu, event);
+    return GPUPRIM_OK;
+  }
   return event->header.kind == MESSAGE_WAKE ? GPUPRIM_OK : streams_take_event(gpu, event, error);
 }
 

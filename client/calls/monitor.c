@@ -125,3 +125,21 @@ gpuprim_status gpuprim_get_metrics_sized(gpuprim *gpu, char **text, const gpupri
   TRY(call_ask(&call, MESSAGE_GET_METRICS, NULL, &(struct reply){MESSAGE_METRICS, take_metrics, text, 0}));
   return *text ? GPUPRIM_OK : FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for the metrics");
 }
+
+static void set_timing_visitor(gpuprim *gpu, gpuprim_timing_visitor *visit, void *context) {
+  pthread_mutex_lock(&gpu->lock);
+  gpu->take_timing = visit;
+  gpu->timing_context = context;
+  pthread_mutex_unlock(&gpu->lock);
+}
+
+gpuprim_status gpuprim_time_requests_sized(gpuprim *gpu, gpuprim_timing_visitor *visit, void *context,
+                                           const gpuprim_env *env, size_t env_size) {
+  struct call call;
+  TRY(call_begin(&call, gpu, env, env_size));
+  set_timing_visitor(gpu, visit, context);
+  const gpuprim_status status = call_make(&call, MESSAGE_SET_TIMING, &(struct set_timing_body){.on = visit != NULL});
+  if (status)
+    set_timing_visitor(gpu, NULL, NULL);
+  return status;
+}

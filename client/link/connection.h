@@ -23,6 +23,9 @@ struct gpuprim {
   struct staging staging;
   struct watches watches;
 
+  gpuprim_timing_visitor *take_timing; /* or NULL */
+  void *timing_context;
+
   struct {
     bool granted;
     _Atomic bool shares; /* it has used a name, or has forked with a host buffer */

@@ -9,6 +9,7 @@
 #include "kernels/cpu/scan/operators.h"
 #include "kernels/cpu/scan/scan.h"
 #include "kernels/cpu/strided.h"
+#include "proto/spin.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -124,8 +125,11 @@ static void wake_if_armed(struct cpu *cpu) {
 }
 
 static void run_launch(struct lane *lane, struct launch launch) {
+  const uint64_t start_ns = launch.took_ns ? now_ns() : 0;
   for (size_t i = 0; i < launch.count; i++)
     run_operation(lane->cpu->workers, launch.operations[i]);
+  if (launch.took_ns)
+    *launch.took_ns = now_ns() - start_ns;
   atomic_fetch_add(&lane->finished, 1);
   wake_if_armed(lane->cpu);
 }

@@ -190,3 +190,9 @@ gpuprim_status check_get_metrics(struct request *request, const struct message *
   request->type = &asks;
   return GPUPRIM_OK;
 }
+
+gpuprim_status check_set_timing(struct request *request, const struct message *message, struct error *error) {
+  (void)error;
+  request->stream->session->is_timed = message->body.set_timing.on;
+  return GPUPRIM_OK;
+}

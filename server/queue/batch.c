@@ -28,7 +28,8 @@ void batch_open(struct batch *batch, const struct device *device, struct operati
 }
 
 bool batch_is_open_to_all(const struct batch *batch) {
-  return batch->chain_count && batch->count < LAUNCH_OPERATIONS && batch->cost_ns < MOST_COST_NS;
+  return batch->chain_count && batch->count < LAUNCH_OPERATIONS && batch->cost_ns < MOST_COST_NS &&
+         !batch->first->timed;
 }
 
 static bool within_bounds(const struct batch_marks *marks, const struct use *use, bool written) {
@@ -128,6 +129,8 @@ static bool follow(struct batch *batch, const struct request *request) {
 
 bool batch_add(struct batch *batch, struct request *request) {
   const uint64_t bytes = inline_bytes(&request->operation);
+  if (batch->count && (request->timed || batch->first->timed))
+    return false;
   if (batch->inline_bytes + bytes > LIMIT_INLINE_BYTES ||
       !(request->plan.merged_ns ? merge(batch, request) : follow(batch, request)))
     return false;

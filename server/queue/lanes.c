@@ -13,8 +13,9 @@ bool lanes_are_hurried(const struct queue *queue) {
 /* A post is for streams that have nothing to follow it, and a loop that will still be awake when it has finished. */
 static bool post(struct queue *queue, unsigned index, struct launch launch) {
   const struct backend_table *table = queue->backend->table;
-  if (!table->post || !launch.chains || lane_is_large(index) || lane_depth(&queue->lanes.all[index]) ||
-      queue->options.spin_us * UINT64_C(1000) <= SMALL_COST_NS || launch.count > CHAIN_OPERATIONS)
+  if (!table->post || !launch.chains || launch.took_ns || lane_is_large(index) ||
+      lane_depth(&queue->lanes.all[index]) || queue->options.spin_us * UINT64_C(1000) <= SMALL_COST_NS ||
+      launch.count > CHAIN_OPERATIONS)
     return false;
   for (uint32_t i = 0; i < launch.count; i++)
     if (request_of(launch.operations[i])->stream->unstarted)
@@ -28,7 +29,11 @@ uint64_t lanes_submit(struct queue *queue, unsigned index) {
   struct flight *flight = lane_next_flight(lane);
   if (!batch->count || queue->fatal.status)
     return 0;
-  const struct launch launch = {flight->operations, batch->count, batch->chain_count, lanes_are_hurried(queue)};
+  struct request *first = request_of(flight->operations[0]);
+  const struct launch launch = {flight->operations, batch->count, batch->chain_count,
+                                lanes_are_hurried(queue) && !first->timed, first->timed ? &first->took_ns : NULL};
+  if (first->timed)
+    first->start_ns = now_ns();
   if (!(lane->closed = post(queue, index, launch)))
     queue->backend->table->submit(queue->backend, index, launch, &queue->fatal);
   flight->count = batch->count;
@@ -96,6 +101,11 @@ const struct flight *lanes_land(struct queue *queue, unsigned index) {
     lane->finished_ns = now_ns();
     flight->took_ns = lane->finished_ns - began_ns;
     queue->lanes.finished_loops_ns += time_limits_ns(flight) ? flight->took_ns : 0;
+  }
+  struct request *first = request_of(flight->operations[0]);
+  if (first->timed) {
+    first->start_ns = first->start_ns > lane->timed_until_ns ? first->start_ns : lane->timed_until_ns;
+    lane->timed_until_ns = first->start_ns + first->took_ns;
   }
   tell_of_stopped(queue, lane);
   return flight;

@@ -18,13 +18,14 @@ struct flight {
 struct lane {
   struct flight flights[LANE_DEPTH];
   uint64_t submitted, finished;
-  uint64_t cost_ns;       /* of what is unfinished */
-  unsigned guesses;       /* unfinished launches whose cost is one */
-  uint64_t finished_ns;   /* when the last launch was found finished */
-  uint64_t seen, seen_ns; /* for lanes_watch: `finished` when it was first seen busy there, and when that was */
-  uint64_t seen_loops_ns; /* and finished_loops_ns then */
-  bool closed;            /* its only launch was posted */
-  struct share *holder;   /* of a large lane that is in use */
+  uint64_t cost_ns;        /* of what is unfinished */
+  unsigned guesses;        /* unfinished launches whose cost is one */
+  uint64_t finished_ns;    /* when the last launch was found finished */
+  uint64_t seen, seen_ns;  /* for lanes_watch: `finished` when it was first seen busy there, and when that was */
+  uint64_t seen_loops_ns;  /* and finished_loops_ns then */
+  uint64_t timed_until_ns; /* the end of its last timed launch, before which the next cannot have begun */
+  bool closed;             /* its only launch was posted */
+  struct share *holder;    /* of a large lane that is in use */
 };
 
 struct lanes {

@@ -49,6 +49,7 @@ static bool zero_first(struct request *request, struct buffer *buffer) {
   struct request *fill = request_new(request->stream);
   if (!fill)
     return request_fail_for_memory(request);
+  fill->timed = request->timed;
   fill->pool = pool_retain(request->pool);
   buffer->references++;
   fill->uses[fill->use_count++] =

@@ -45,6 +45,7 @@ struct request *request_new(struct stream *stream) {
   explicit_bzero(request, sizeof *request); /* an initialiser becomes `rep stos`, which stalls the loads that follow */
   request->type = &plain;
   request->stream = stream;
+  request->timed = stream->session->is_timed;
   request->uses = request->few_uses;
   stream->session->references++;
   stream->session->queued_requests++;

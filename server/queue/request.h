@@ -45,6 +45,8 @@ struct request {
   bool finished, launched;
   bool shared;  /* whatever its uses are (departure.h) */
   bool implied; /* the daemon put it before the request with the same sequence number, and it has no ticket */
+  bool timed;   /* it gets a launch of its own, and the client is told of the times below */
+  uint64_t start_ns, took_ns;
   const struct error *failure;
   uint64_t queued_bytes; /* its part of the session's */
   uint64_t accepted_ns;

@@ -6,6 +6,20 @@
 
 #include <string.h>
 
+static const char *timing_kind(const struct request *request) {
+  const struct operation *operation = &request->operation;
+  const bool crosses = operation->kind == OPERATION_COPY && operation->in.on_host != operation->out.on_host;
+  if (operation->kind == OPERATION_WRITE || (crosses && operation->in.on_host))
+    return "upload";
+  return operation->kind == OPERATION_READ || crosses ? "download" : request->implied ? "zeros" : "work";
+}
+
+static void tell_of_timing(struct request *request) {
+  const struct timing_body body = {
+      .kind = text_of(timing_kind(request)), .start_ns = request->start_ns, .duration_ns = request->took_ns};
+  session_reply(request, MESSAGE_TIMING, &body, -1);
+}
+
 static void conclude(struct stream *stream, struct request *request) {
   const struct error *failure = request->failure;
   if (stream_drops(request))
@@ -24,6 +38,8 @@ static void conclude(struct stream *stream, struct request *request) {
     stream->failure_told = false;
     failures_end(&stream->failures, request->sequence);
   }
+  if (!stream->failure_told && request->timed && request->launched)
+    tell_of_timing(request);
   if (!stream->failure_told && request->type->finish)
     request->type->finish(request);
 }

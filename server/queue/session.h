@@ -26,6 +26,7 @@ struct session {
   uint32_t version;      /* of the protocol; 0 before "hello" */
   struct error *refusal; /* NULL, or why it has only a seat (user.h) */
   uint64_t heap_bytes;   /* that its user is charged until it ends: itself, its tables and its streams */
+  bool is_timed;         /* its requests are, as they come in */
   uint64_t events;       /* that its connection has queued so far */
   struct shared_memory page;
   struct departure departure;

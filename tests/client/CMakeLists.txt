@@ -1,4 +1,4 @@
-gpuprim_add_test(client SOURCES abi.c calls.c waiting.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
+gpuprim_add_test(client SOURCES abi.c calls.c timing.c waiting.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
 add_dependencies(test-client event_loop gpuprim_static)
 
 add_executable(client-threads threads.c)

@@ -22,8 +22,10 @@
 
 using namespace emulated;
 
+using Mark = std::shared_future<std::chrono::steady_clock::time_point>;
+
 struct CUevent_st {
-  std::shared_future<void> recorded;
+  Mark recorded;
 };
 
 struct CUstream_st {
@@ -49,10 +51,10 @@ struct CUstream_st {
     filled.notify_one();
   }
 
-  std::shared_future<void> mark() {
-    std::packaged_task<void()> task([] {});
-    std::shared_future<void> reached = task.get_future();
-    put(std::move(task));
+  Mark mark() {
+    std::packaged_task<std::chrono::steady_clock::time_point()> task(std::chrono::steady_clock::now);
+    Mark reached = task.get_future();
+    put(std::packaged_task<void()>(std::move(task)));
     return reached;
   }
 };
@@ -268,6 +270,14 @@ static std::function<void()> wait_for_last_record(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) { return wait_for_last_record(event)(), cudaSuccess; }
+
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  const std::lock_guard lock(state.mutex);
+  if (end->recorded.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return cudaErrorNotReady;
+  const std::chrono::duration<float, std::milli> between = end->recorded.get() - start->recorded.get();
+  return give(milliseconds, between.count());
+}
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
   return enqueue(stream, wait_for_last_record(event));

@@ -39,6 +39,17 @@ typedef struct gpuprim_limit {
 
 typedef void gpuprim_limit_visitor(const gpuprim_limit *limit, void *context);
 
+/* What one request took on the device. The library owns it, and later versions add members at the end. */
+typedef struct gpuprim_timing {
+  gpuprim_ticket ticket;
+  const char *kind;     /* "work", "upload", "download", or "zeros" for the clearing of new memory before it */
+  uint64_t start_ns;    /* by CLOCK_MONOTONIC: when it was launched, or when the timed launch before it ended */
+  uint64_t duration_ns; /* by the device's own clock */
+} gpuprim_timing;
+
+/* It may not call the library. */
+typedef void gpuprim_timing_visitor(const gpuprim_timing *timing, void *context);
+
 /* Stands for the connection's own user. */
 #define GPUPRIM_OWN_USER UINT32_MAX
 
@@ -48,6 +59,8 @@ GPUPRIM_CHECKED gpuprim_status gpuprim_list_clients_sized(gpuprim *gpu, gpuprim_
                                                           const gpuprim_env *env, size_t env_size);
 GPUPRIM_CHECKED gpuprim_status gpuprim_get_metrics_sized(gpuprim *gpu, char **text, const gpuprim_env *env,
                                                          size_t env_size);
+GPUPRIM_CHECKED gpuprim_status gpuprim_time_requests_sized(gpuprim *gpu, gpuprim_timing_visitor *visit, void *context,
+                                                           const gpuprim_env *env, size_t env_size);
 
 /* Calls `visit` for each of the user's limits. Only root and the daemon's user may name another user. Always waits. */
 GPUPRIM_CHECKED static inline gpuprim_status
@@ -65,6 +78,14 @@ GPUPRIM_CHECKED static inline gpuprim_status gpuprim_list_clients(gpuprim *gpu, 
 /* The daemon's metrics in Prometheus's text format, for the caller to free(). Always waits. */
 GPUPRIM_CHECKED static inline gpuprim_status gpuprim_get_metrics(gpuprim *gpu, char **text, const gpuprim_env *env) {
   return gpuprim_get_metrics_sized(gpu, text, env, sizeof *env);
+}
+
+/* Times the connection's requests from now on, on all its streams. Each then gets a launch of its own, which slows
+ * small ones down. For each that has run on the device, `visit` is called in some thread that is using the connection,
+ * before a wait for it returns. NULL ends that at once, and so does a failure of this call. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_time_requests(gpuprim *gpu, gpuprim_timing_visitor *visit,
+                                                                   void *context, const gpuprim_env *env) {
+  return gpuprim_time_requests_sized(gpu, visit, context, env, sizeof *env);
 }
 
 #pragma GCC visibility pop

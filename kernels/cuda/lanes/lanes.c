@@ -30,6 +30,7 @@ struct host_part {
 struct flight {
   struct launch launch;
   cudaEvent_t end;
+  cudaEvent_t clock_start, clock_end; /* of a launch that is timed */
   bool recorded;
 };
 
@@ -93,8 +94,11 @@ static cudaError_t open_lane(struct cuda *cuda, unsigned index, int priority) {
     return cudaErrorOperatingSystem;
   lane->place.serial /= 2;
   CUDA_TRY(cudaMemsetAsync(lane->place.device, 0, sizeof *lane->place.device, lane->stream));
-  for (struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++)
+  for (struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++) {
     CUDA_TRY(cudaEventCreateWithFlags(&flight->end, cudaEventDisableTiming | cudaEventBlockingSync));
+    CUDA_TRY(cudaEventCreateWithFlags(&flight->clock_start, cudaEventDefault));
+    CUDA_TRY(cudaEventCreateWithFlags(&flight->clock_end, cudaEventDefault));
+  }
   CUDA_TRY(cudaEventCreateWithFlags(&lane->allocated, cudaEventDisableTiming));
   sem_init(&lane->armed, 0, 0);
   return pthread_create(&lane->waker, NULL, wake_on_events, lane) ? cudaErrorOperatingSystem : cudaSuccess;
@@ -125,8 +129,11 @@ void cuda_lanes_close(struct cuda *cuda) {
     lane->awaited = NULL;
     sem_post(&lane->armed);
     pthread_join(lane->waker, NULL);
-    for (const struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++)
+    for (const struct flight *flight = lane->flights; flight < lane->flights + LANE_DEPTH; flight++) {
       cudaEventDestroy(flight->end);
+      cudaEventDestroy(flight->clock_start);
+      cudaEventDestroy(flight->clock_end);
+    }
     cudaEventDestroy(lane->allocated);
     cudaStreamDestroy(lane->stream);
   }
@@ -219,7 +226,7 @@ static cudaError_t start_each(struct lanes *lanes, unsigned index, struct launch
     if (result != cudaSuccess)
       CUDA_TRY(cuda_refuse(&launch.operations[i], 1, result, place->stream));
   }
-  return write_word(place->cuda, place->stream, place->finished, place->launches);
+  return cudaSuccess;
 }
 
 static struct flight *board(struct lane *lane, struct launch launch) {
@@ -243,10 +250,16 @@ static cudaError_t submit(const struct cuda *cuda, unsigned index, struct launch
   }
   if (index >= SMALL_LANES)
     resident_dismiss(&lanes->resident);
+  if (launch.took_ns)
+    CUDA_TRY(cudaEventRecord(flight->clock_start, lane->stream));
   if (launch.chains)
     start_merged(lanes, index, launch);
   else
     CUDA_TRY(start_each(lanes, index, launch));
+  if (launch.took_ns)
+    CUDA_TRY(cudaEventRecord(flight->clock_end, lane->stream));
+  if (!launch.chains) /* a merged kernel tells of its own end */
+    CUDA_TRY(write_word(cuda, lane->stream, lane->place.finished, lane->place.launches));
   /* On a small lane, an event behind the last launch is soon enough, and is recorded only if the daemon sleeps. */
   flight->recorded = index >= SMALL_LANES;
   return flight->recorded ? cudaEventRecord(flight->end, lane->stream) : lanes->failure;
@@ -315,13 +328,24 @@ static void land(struct lane *lane) {
   }
 }
 
+/* False if the oldest launch is timed, and has told of its end before the event behind it came. */
+static bool read_clock(const struct lane *lane) {
+  const struct flight *flight = &lane->flights[lane->finished % LANE_DEPTH];
+  float milliseconds = 0;
+  if (!flight->launch.took_ns)
+    return true;
+  const cudaError_t result = cudaEventElapsedTime(&milliseconds, flight->clock_start, flight->clock_end);
+  *flight->launch.took_ns = (uint64_t)(milliseconds * 1e6);
+  return result != cudaErrorNotReady;
+}
+
 gpuprim_status cuda_poll(struct backend *backend, uint64_t finished[LANES], struct error *error) {
   struct lanes *lanes = cuda_of(backend)->lanes;
   for (unsigned index = 0; index < LANES; index++) {
     struct lane *lane = &lanes->all[index];
     if (lane->mailboxes && !(lane->mailboxes = resident_collect(&lanes->resident, lane->mailboxes)))
       land(lane);
-    while (lane->finished < lane->submitted && lane->finished < lane->host->finished)
+    while (lane->finished < lane->submitted && lane->finished < lane->host->finished && read_clock(lane))
       land(lane);
     finished[index] = lane->finished;
   }
