@@ -8,6 +8,8 @@
 enum {
   BOARD_TOTALS_BYTES = 2 << 20, /* enough for 2^28 elements of eight bytes */
   LOOP_CONTROL_BYTES = 64,
+  FOLD_TOTALS = 9 << 15, /* 4,096 blocks of 64 columns, and the levels above them */
+  FOLD_COUNTERS = 8192,
 };
 
 /* Device memory: zeros at first, and then as the lane's last launch left it. */
@@ -16,8 +18,10 @@ struct device_place {
   _Alignas(MEMORY_ALIGNMENT) char loop_controls[LAUNCH_OPERATIONS][LOOP_CONTROL_BYTES];
   _Alignas(
       MEMORY_ALIGNMENT) char loop_state[640 << 10]; /* so that a loop kernel with its own launch needs no scratch */
-  _Alignas(MEMORY_ALIGNMENT) unsigned next_tile, ended_blocks; /* every kernel leaves them at 0 */
-  unsigned long long doubts[5];                                /* of scan_task */
+  _Alignas(MEMORY_ALIGNMENT) unsigned long long fold_totals[FOLD_TOTALS]; /* so that reductions need no scratch */
+  unsigned fold_counters[FOLD_COUNTERS];                                  /* every kernel leaves them at 0 */
+  _Alignas(MEMORY_ALIGNMENT) unsigned next_tile, ended_blocks;            /* every kernel leaves them at 0 */
+  unsigned long long doubts[5];                                           /* of scan_task */
 };
 
 /* Mapped host memory, which a launch has to itself until it has finished. */

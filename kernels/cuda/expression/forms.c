@@ -1,10 +1,8 @@
 #include "kernels/cuda/expression/forms.h"
 
 static const struct cuda_form *const forms[EXPRESSION_HISTOGRAM + 1] = {
-    [EXPRESSION_MAP] = &map_on_gpu,
-    [EXPRESSION_SCAN] = &scan_on_gpu,
-    [EXPRESSION_SELECT] = &select_on_gpu,
-    [EXPRESSION_HISTOGRAM] = &histogram_on_gpu,
+    [EXPRESSION_MAP] = &map_on_gpu,   [EXPRESSION_REDUCE] = &fold_on_gpu,   [EXPRESSION_ROWS] = &fold_on_gpu,
+    [EXPRESSION_SCAN] = &scan_on_gpu, [EXPRESSION_SELECT] = &select_on_gpu, [EXPRESSION_HISTOGRAM] = &histogram_on_gpu,
 };
 
 static cudaError_t allow_shared_memory(const struct cuda *cuda, const void *kernel) {
@@ -19,17 +17,14 @@ cudaError_t cuda_expression_open(struct cuda *cuda) {
   CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, cuda->options.device));
   cuda->shared_bytes = (uint32_t)shared_bytes;
   for (size_t form = 0; form < sizeof forms / sizeof *forms; form++)
-    for (size_t i = 0; forms[form] && forms[form]->interpreted[i]; i++)
+    for (size_t i = 0; forms[form]->interpreted[i]; i++)
       CUDA_TRY(allow_shared_memory(cuda, forms[form]->interpreted[i]));
   return cudaSuccess;
 }
 
 gpuprim_status cuda_expression_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                                     struct error *error) {
-  const struct cuda_form *form = forms[operation->evaluation->expression->form];
-  if (!form)
-    return FAIL(error, GPUPRIM_UNSUPPORTED, "the GPU has no kernel for this form of expression");
-  return form->plan(cuda, operation, plan, error);
+  return forms[operation->evaluation->expression->form]->plan(cuda, operation, plan, error);
 }
 
 void cuda_expression_emit(const struct recipe *recipe, FILE *source) {

@@ -18,7 +18,7 @@ struct cuda_form {
   void (*emit)(const struct expression *expression, uint32_t variant, FILE *source);
 };
 
-extern const struct cuda_form map_on_gpu, scan_on_gpu, select_on_gpu, histogram_on_gpu;
+extern const struct cuda_form map_on_gpu, fold_on_gpu, scan_on_gpu, select_on_gpu, histogram_on_gpu;
 
 /* The expressions' part of the functions in kernels/backend.h. */
 cudaError_t cuda_expression_open(struct cuda *cuda);

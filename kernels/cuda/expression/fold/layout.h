@@ -1,0 +1,26 @@
+/* Chooses how a kernel's threads cover the lines of a reduction. No choice changes a result's bits. */
+#ifndef GPUPRIM_KERNELS_CUDA_EXPRESSION_FOLD_LAYOUT_H
+#define GPUPRIM_KERNELS_CUDA_EXPRESSION_FOLD_LAYOUT_H
+
+#include "kernels/cuda/expression/fold/task.h"
+#include "kernels/expression/evaluation.h"
+
+struct fold_block {
+  unsigned threads, runs;
+};
+
+struct fold_block fold_compiled_block(const struct evaluation *evaluation);
+
+struct fold_layout fold_lay_out(const struct evaluation *evaluation, struct fold_block block, unsigned multiprocessors);
+
+/* What the blocks of a line need to meet: a counter for each group of pieces, and a word for each total. */
+struct fold_board {
+  uint64_t counters, totals;
+};
+
+struct fold_board fold_board_of(const struct fold_layout *layout, unsigned reductions);
+
+/* Whether a lane's own board will do. */
+bool fold_board_fits(struct fold_board board);
+
+#endif

@@ -1,0 +1,1 @@
+gpuprim_add_test(folds SOURCES shapes.c LIBRARIES gpuprim_test_clients gpuprim_test_daemon)
