@@ -278,6 +278,7 @@ gpuprim_array *gpuprim_array_apply(gpuprim_fn function, gpuprim_array *a, gpupri
     else if ((count < 3 && c) || (count < 2 && b))
       operation_fail(&operation, GPUPRIM_INVALID, "it takes only %u of the arguments", count);
   }
+  operation_let_device_catch_up(&operation);
   gpuprim_array *plain = operation.failure ? NULL : apply_plainly(&operation, function, arrays);
   if (plain)
     return plain;

@@ -8,7 +8,6 @@
 enum {
   MOST_RECORDED = 1024,      /* nodes between two looks at what can be sent */
   STRANDED_BYTES = 32 << 20, /* that pending work may keep alive while more memory is taken */
-  IDLE_SPARE_BYTES = 16 << 20,
 };
 
 static struct failure forked = {.status = GPUPRIM_FORKED, .message = "the graph belongs to the parent process"},
@@ -32,23 +31,30 @@ static uint64_t thread_number(void) {
   return number ? number : (number = ++threads);
 }
 
-static void pause_binding(struct operation *operation) {
+void operation_pause(struct operation *operation) {
   const gpuprim_graph_options *options = &operation->graph->options;
   if (options->pause && !operation->is_paused)
     operation->paused = options->pause(options->context);
   operation->is_paused = true;
 }
 
-static void may_block(struct order *order) { pause_binding(OWNER(order, gpuprim_graph, order)->operation); }
+void operation_resume(struct operation *operation) {
+  const gpuprim_graph_options *options = &operation->graph->options;
+  if (operation->is_paused && options->resume)
+    options->resume(options->context, operation->paused);
+  operation->is_paused = false;
+}
+
+static void may_block(struct order *order) { operation_pause(OWNER(order, gpuprim_graph, order)->operation); }
 
 void operation_return(struct operation *operation) {
   gpuprim_graph *graph = operation->graph;
   if (pthread_mutex_trylock(&graph->lock)) {
-    pause_binding(operation);
+    operation_pause(operation);
     pthread_mutex_lock(&graph->lock);
   }
   struct caller *caller = graph->callers;
-  for (const uint64_t thread = caller ? thread_number() : 0; caller && caller->thread != thread;)
+  while (caller && caller->thread != operation->thread)
     caller = caller->next;
   operation->caller = caller;
   graph->operation = operation;
@@ -59,7 +65,7 @@ void operation_return(struct operation *operation) {
 gpuprim_env operation_leave(struct operation *operation) {
   gpuprim_env env = operation->graph->order.env;
   env.nosync = false;
-  pause_binding(operation);
+  operation_pause(operation);
   pthread_mutex_unlock(&operation->graph->lock);
   return env;
 }
@@ -72,6 +78,7 @@ static bool enter(struct operation *operation, const char *name, gpuprim_graph *
     return false;
   }
   operation->graph = graph;
+  operation->thread = thread_number();
   if (is_tagged && graph->options.tag)
     operation->tag = graph->options.tag(graph->options.context);
   operation_return(operation);
@@ -135,6 +142,7 @@ void operation_let_go(struct operation *operation, unsigned held_count) {
 void operation_begin_plan(struct operation *operation) {
   gpuprim_graph *graph = operation->graph;
   plan_begin(&graph->plan, false, graph->observer, graph->observer_context);
+  graph->plan.thread = (uint32_t)operation->thread;
 }
 
 bool operation_plan(struct operation *operation, enum plan_aim aim) {
@@ -164,28 +172,13 @@ void operation_free_stranded(struct operation *operation) {
   }
 }
 
-bool operation_await(struct operation *operation, gpuprim_ticket ticket, int64_t timeout_ms) {
-  struct order *order = &operation->graph->order;
-  operation_leave(operation);
-  const gpuprim_status status = gpuprim_wait_ticket(order->gpu, ticket, timeout_ms);
-  operation_return(operation);
-  if (status == GPUPRIM_TIMEOUT)
-    return operation_fail(operation, status, "the work is not done yet");
-  return operation_take(operation, order_judge(order, ticket, status));
-}
-
-void operation_await_host(struct operation *operation) {
-  struct order *order = &operation->graph->order;
-  if (operation->on_host && order->chain)
-    operation_await(operation, order_sent(order, NULL), GPUPRIM_FOREVER);
-}
-
 /* A failure here is none of the operation's: the nodes that it concerns keep it. */
 static void keep_within_bound(struct operation *operation) {
   gpuprim_graph *graph = operation->graph;
   if (graph->nodes.serial - graph->planned_serial >= MOST_RECORDED) {
     graph->planned_serial = graph->nodes.serial;
     operation_begin_plan(operation);
+    graph->plan.thread = 0;
     plan_run(&graph->plan, PLAN_OLDER);
   }
 }
@@ -196,10 +189,8 @@ static void leave(struct operation *operation) {
     return;
   if (operation->failure)
     failure_release(operation->failure);
-  const gpuprim_graph_options *options = &graph->options;
   pthread_mutex_unlock(&graph->lock);
-  if (operation->is_paused && options->resume)
-    options->resume(options->context, operation->paused);
+  operation_resume(operation);
 }
 
 gpuprim_status operation_end(struct operation *operation) {
@@ -257,7 +248,7 @@ void array_release(gpuprim_array *array) {
 static struct caller *find_caller(struct operation *operation) {
   gpuprim_graph *graph = operation->graph;
   if (!operation->caller && (operation->caller = malloc(sizeof *operation->caller))) {
-    *operation->caller = (struct caller){thread_number(), {.nosync = true}, .next = graph->callers};
+    *operation->caller = (struct caller){operation->thread, {.nosync = true}, .next = graph->callers};
     graph->callers = operation->caller;
   }
   return operation->caller;
@@ -375,49 +366,6 @@ gpuprim_status gpuprim_graph_observe(gpuprim_graph *graph, gpuprim_pass_visitor 
   return operation_end(&operation);
 }
 
-static bool send_wanted(struct operation *operation, const char *name, gpuprim_graph *graph) {
-  if (!enter(operation, name, graph, false))
-    return false;
-  operation_begin_plan(operation);
-  return operation_plan(operation, PLAN_WANTED);
-}
-
-gpuprim_status gpuprim_graph_send(gpuprim_graph *graph) {
-  struct operation operation;
-  send_wanted(&operation, "send", graph);
-  return operation_end(&operation);
-}
-
-gpuprim_status gpuprim_graph_wait(gpuprim_graph *graph, int64_t timeout_ms) {
-  struct operation operation;
-  if (!send_wanted(&operation, "wait", graph))
-    return operation_end(&operation);
-  struct order *order = &graph->order;
-  storages_trim(&graph->storages, IDLE_SPARE_BYTES);
-  struct timespec start, now;
-  clock_gettime(CLOCK_MONOTONIC, &start);
-  for (size_t stream = 0; stream < order->chain_capacity && !operation.failure; stream++) {
-    const gpuprim_ticket ticket = order_unfinished(order, stream);
-    if (!ticket.sequence)
-      continue;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    const int64_t spent_ms = (now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000;
-    if (!operation_await(&operation, ticket,
-                         timeout_ms < 0          ? timeout_ms
-                         : timeout_ms > spent_ms ? timeout_ms - spent_ms
-                                                 : 0) &&
-        operation.failure->status != GPUPRIM_TIMEOUT) {
-      failure_release(operation.failure); /* it is kept below, unless an older one is */
-      operation.failure = NULL;
-    }
-  }
-  if (order->unreported && !order->unreported->reported && !operation.failure) {
-    operation.failure = order->unreported;
-    order->unreported = NULL;
-  }
-  return operation_end(&operation);
-}
-
 gpuprim_status gpuprim_graph_create_sized(gpuprim *gpu, gpuprim_graph **result, const gpuprim_graph_options *given,
                                           size_t given_size) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -447,6 +395,7 @@ void gpuprim_graph_destroy(gpuprim_graph *graph) {
   struct operation operation;
   if (!enter(&operation, "destroy", graph, false))
     return;
+  landings_free(graph);
   storages_free(&graph->storages);
   leave(&operation);
   for (struct caller *caller; (caller = graph->callers); free(caller)) {

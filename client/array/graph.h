@@ -2,7 +2,7 @@
  * are sent, and let go while a call waits for the device.
  *
  * Each module of this folder calls only those before it: window, failure, order, storage, node, frame, pass, choose,
- * send, plan, graph, value, and then the files of the public calls. */
+ * send, plan, graph, waits, value, and then the files of the public calls. */
 #ifndef GPUPRIM_CLIENT_ARRAY_GRAPH_H
 #define GPUPRIM_CLIENT_ARRAY_GRAPH_H
 
@@ -40,6 +40,13 @@ struct caller {
   struct caller *next;
 };
 
+/* Where a short read arrives if its wait can be interrupted, since the caller's memory may then be gone. */
+struct landing {
+  gpuprim_ticket ticket;
+  struct landing *next;
+  char bytes[];
+};
+
 struct gpuprim_graph {
   pthread_mutex_t lock;
   uint64_t forks; /* of the process, when the graph was made */
@@ -48,6 +55,7 @@ struct gpuprim_graph {
   void *observer_context;
   struct operation *operation; /* that has the lock */
   struct caller *callers;
+  struct landing *landings; /* that nobody waits for any more */
   struct slab arrays, cells;
   uint64_t planned_serial; /* of the youngest node when the bound was last looked at */
   struct order order;
@@ -62,10 +70,11 @@ enum { OPERATION_NODES = 160 };
 struct operation {
   gpuprim_graph *graph; /* NULL if it could not begin */
   const char *name;
-  uint64_t tag;
+  uint64_t tag, thread;
   struct failure *failure;
   struct caller *caller;      /* or NULL */
   bool reads_pinned, on_host; /* so its result is sent at once, or also waited for */
+  bool holds_memory;          /* a read into the caller's is on its way, so no wait may be interrupted */
   bool is_paused;
   void *paused;
   unsigned held_count;
@@ -104,9 +113,28 @@ void operation_free_stranded(struct operation *operation);
 gpuprim_env operation_leave(struct operation *operation);
 void operation_return(struct operation *operation);
 
+/* Around a call of the binding, with no lock held. */
+void operation_pause(struct operation *operation);
+void operation_resume(struct operation *operation);
+
+/* ---- waits.c ---- */
+
+/* Frees it once its read is done, and earlier ones too. */
+void landing_release(gpuprim_graph *graph, struct landing *landing);
+void landings_free(gpuprim_graph *graph);
+
 /* Waits for a ticket of order_sent, or for all that the operation has sent if it took host memory. */
 bool operation_await(struct operation *operation, gpuprim_ticket ticket, int64_t timeout_ms);
 void operation_await_host(struct operation *operation);
+
+/* A wait for room in the daemon's queue cannot be interrupted. So where waits can, calls that loops are made of wait
+ * here first, before the queue is full. */
+static inline void operation_let_device_catch_up(struct operation *operation) {
+  if (!operation->failure && operation->graph->order.is_far_ahead && operation->graph->options.interrupted)
+    operation_await(operation, order_halfway(&operation->graph->order), GPUPRIM_FOREVER);
+}
+
+/* ---- Cells ---- */
 
 /* NULL if the operation has failed. A cell with no array is freed when the operation ends with it. */
 struct cell *cell_new(struct operation *operation, struct node *node);

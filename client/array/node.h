@@ -46,6 +46,7 @@ struct node {
   bool known;       /* it is a length, and has been read into `scalar` */
   bool stranded;    /* it is data that no array holds any more */
   uint8_t computed; /* in how many passes it has been, without being stored */
+  uint32_t thread;  /* that recorded it */
   size_t references, arrays, wanting;
   uint64_t count, serial;
   /* The last is absent, or an i64 from 0 to `room`. The sources' elements then form `room` equal parts, of which only

@@ -5,6 +5,8 @@
 #include <gpuprim/sharing.h>
 #include <stdio.h>
 
+enum { FAR_AHEAD = 16384 }; /* requests: a sixteenth of what a daemon queues by default */
+
 struct sending {
   uint64_t before, last; /* tickets */
   gpuprim_ticket followed;
@@ -14,6 +16,7 @@ struct sending {
 struct chain {
   uint64_t stream;
   uint64_t last, judged;   /* the ledgers know the outcome of all up to `judged` */
+  uint64_t exposed;        /* the last that may be waited for without the lock */
   gpuprim_ticket followed; /* the last of another stream that this one was held back for */
   struct failure *failure; /* the latest */
   struct sending *log;     /* all that is not judged, and some that is */
@@ -52,11 +55,13 @@ static struct failure *make_room(struct order *order, struct chain *chain) {
   return log ? NULL : &failure_no_memory;
 }
 
+uint64_t order_stream(const struct order *order) { return gpuprim_last_ticket(order->gpu, order->env.stream).stream; }
+
 struct failure *order_open(struct order *order) {
   if (order->chain)
     return make_room(order, order->chain);
   order->may_block(order);
-  const uint64_t stream = gpuprim_last_ticket(order->gpu, order->env.stream).stream;
+  const uint64_t stream = order_stream(order);
   struct chain **chains = table_reach(order->chains, &order->chain_capacity, stream, sizeof(void *));
   if (chains)
     order->chains = chains;
@@ -107,8 +112,11 @@ static void spread_failure(struct order *order, gpuprim_ticket ticket, struct fa
   for (size_t shared = 0; shared < 2; shared++)
     for (struct link *link = order->ledgers[shared]; link; link = link->next) {
       struct ledger *ledger = OWNER(link, struct ledger, link);
-      if (ledger->written.stream == chain->stream && ledger->written.sequence > good && !ledger->failure)
+      if (ledger->written.stream == chain->stream && ledger->written.sequence > good && !ledger->failure) {
         ledger->failure = failure_retain(chain->failure);
+        ledger->only_change_failed =
+            ledger->made.stream == chain->stream ? ledger->made.sequence <= good : !cause && ledger->made.sequence;
+      }
     }
   /* The stream goes on only once a wait has seen the chain's end fail. */
   order->may_block(order);
@@ -147,6 +155,11 @@ struct failure *order_judge(struct order *order, gpuprim_ticket ticket, gpuprim_
   return chain->failure ? failure_retain(chain->failure) : order_check(order, status, "wait");
 }
 
+bool order_has_sent(const struct order *order, gpuprim_ticket ticket) {
+  return ticket.stream < order->chain_capacity && order->chains[ticket.stream] &&
+         ticket.sequence <= order->chains[ticket.stream]->last;
+}
+
 bool order_knows(const struct order *order, gpuprim_ticket ticket) {
   return !ticket.sequence || ticket.sequence <= order->chains[ticket.stream]->judged;
 }
@@ -163,6 +176,27 @@ bool order_poll(struct order *order, gpuprim_ticket ticket) {
 gpuprim_ticket order_unfinished(const struct order *order, size_t stream) {
   const struct chain *chain = order->chains[stream];
   return chain && chain->last > chain->judged ? (gpuprim_ticket){stream, chain->last} : (gpuprim_ticket){0};
+}
+
+gpuprim_ticket order_halfway(struct order *order) {
+  const uint64_t stream = order_stream(order);
+  const struct chain *chain = stream < order->chain_capacity ? order->chains[stream] : NULL;
+  order->is_far_ahead = false;
+  if (chain && chain->last - chain->judged > FAR_AHEAD)
+    for (const struct sending *each = chain->log; each < chain->log + chain->count; each++)
+      if (each->last >= chain->last - FAR_AHEAD / 2)
+        return (gpuprim_ticket){stream, each->last};
+  return (gpuprim_ticket){0};
+}
+
+void order_expose(struct order *order, gpuprim_ticket ticket) {
+  if (ticket.sequence && ticket.sequence > order->chains[ticket.stream]->exposed)
+    order->chains[ticket.stream]->exposed = ticket.sequence;
+}
+
+struct failure *order_unreported(const struct order *order, size_t stream) {
+  struct failure *failure = order->chains[stream]->failure;
+  return failure && !failure->reported ? failure_retain(failure) : NULL;
 }
 
 static struct failure *follow(struct order *order, gpuprim_ticket ticket) {
@@ -186,7 +220,7 @@ static gpuprim_ticket *place_of_read(struct ledger *ledger, uint64_t stream) {
 
 struct failure *ledger_failure(struct ledger *ledger) {
   struct failure *failure = ledger->failure;
-  if (!failure || !ledger->shared)
+  if (!failure || !(ledger->shared || ledger->only_change_failed))
     return failure_retain(failure);
   ledger->failure = NULL;
   if (!failure->reported)
@@ -210,10 +244,11 @@ gpuprim_ticket order_sent(struct order *order, const char *name) {
   order->requests = 0;
   if (ticket.sequence <= chain->last)
     return (gpuprim_ticket){chain->stream, chain->last};
-  if (before != chain->last && chain->last > chain->judged &&
+  if ((before != chain->last || chain->exposed > chain->judged) && chain->last > chain->judged &&
       !gpuprim_after(order->gpu, (gpuprim_ticket){chain->stream, chain->last}, &order->env))
     ticket = gpuprim_last_ticket(order->gpu, order->env.stream);
   chain->last = ticket.sequence;
+  order->is_far_ahead |= chain->last - chain->judged > FAR_AHEAD;
   if (name && chain->count < chain->capacity) {
     struct sending *sending = &chain->log[chain->count++];
     *sending = (struct sending){before, ticket.sequence, chain->followed, ""};
@@ -233,6 +268,8 @@ void ledger_note(struct ledger *ledger, gpuprim_ticket ticket, bool writes) {
   if (!read)
     memset(ledger->reads, 0, sizeof ledger->reads);
   *(read ? read : &ledger->written) = ticket;
+  if (writes && !ledger->made.sequence)
+    ledger->made = ticket;
 }
 
 struct ledger *ledger_new(struct order *order) {

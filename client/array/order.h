@@ -2,7 +2,8 @@
  *
  * A graph's requests on a stream form a chain: if one fails, so do all later ones, until the graph has noticed. The
  * daemon does that by itself unless somebody else waits on the stream. So wherever a foreign ticket comes between two
- * of ours, the second is made to depend on the first. One good ticket thus vouches for all before it. */
+ * of ours, or one of ours may be waited for without the graph's lock, the second is made to depend on the first. One
+ * good ticket thus vouches for all before it. */
 #ifndef GPUPRIM_CLIENT_ARRAY_ORDER_H
 #define GPUPRIM_CLIENT_ARRAY_ORDER_H
 
@@ -16,7 +17,9 @@ enum { LEDGER_READS = 3 };
 struct ledger {
   gpuprim_ticket written;             /* it comes after every earlier use */
   gpuprim_ticket reads[LEDGER_READS]; /* the last since then, of each stream */
-  struct failure *failure;            /* of the write */
+  gpuprim_ticket made;     /* the write that gave it its elements, which later ones only change; or none yet */
+  struct failure *failure; /* of the write */
+  bool only_change_failed; /* then the failure is told once, and the elements can be used again */
   size_t references;
   bool shared;                  /* others can reach the buffer; a failure is then told once, since they may repair it */
   const gpuprim_buffer *buffer; /* these two find a shared one, and are never followed */
@@ -29,6 +32,7 @@ struct order {
   void (*may_block)(struct order *order);
   struct link *failures, *ledgers[2]; /* private and shared */
   struct failure *unreported;
+  bool is_far_ahead; /* a stream may have so much queued that a request would have to wait for room */
   struct slab ledger_records;
   struct chain **chains; /* by stream */
   size_t chain_capacity;
@@ -44,6 +48,9 @@ struct order {
 /* Comes before each run of requests with `env`, which order_sent ends. */
 struct failure *order_open(struct order *order);
 
+/* The thread's stream. */
+uint64_t order_stream(const struct order *order);
+
 /* Counts a request that was sent, or turns the status and the last error into a failure. */
 struct failure *order_check(struct order *order, gpuprim_status status, const char *name);
 
@@ -58,6 +65,8 @@ void order_backdate(struct order *order, gpuprim_ticket before);
 
 void ledger_note(struct ledger *ledger, gpuprim_ticket ticket, bool writes);
 
+bool order_has_sent(const struct order *order, gpuprim_ticket ticket);
+
 /* Whether the ledgers know the outcome of a ticket of order_sent. */
 bool order_knows(const struct order *order, gpuprim_ticket ticket);
 
@@ -69,6 +78,15 @@ struct failure *order_judge(struct order *order, gpuprim_ticket ticket, gpuprim_
 
 /* The last ticket of a stream, if it may not be done. */
 gpuprim_ticket order_unfinished(const struct order *order, size_t stream);
+
+/* If the thread's stream is far ahead of the device, a ticket that is halfway. */
+gpuprim_ticket order_halfway(struct order *order);
+
+/* Somebody may wait for the ticket without the graph's lock. */
+void order_expose(struct order *order, gpuprim_ticket ticket);
+
+/* A reference to the stream's latest failure if no call has reported it, or NULL. */
+struct failure *order_unreported(const struct order *order, size_t stream);
 
 /* Keeps a failure for the next wait, unless an older one is waiting. */
 void order_keep(struct order *order, struct failure *failure);

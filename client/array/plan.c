@@ -44,6 +44,7 @@ void plan_begin(struct plan *plan, bool rehearses, gpuprim_pass_visitor *visit, 
   plan->visit = visit;
   plan->context = context;
   plan->lacks_memory = false;
+  plan->thread = 0;
   plan->number++;
   plan->entered.count = plan->order.count = plan->candidates.count = plan->waiting.count = 0;
 }
@@ -339,7 +340,8 @@ bool plan_run(struct plan *plan, enum plan_aim aim) {
   }
   struct link *link = plan->nodes->wanted;
   for (size_t count = 0; link && (aim != PLAN_ROOTS || count < NEAR_WANTED); link = link->next, count++)
-    plan_add_root(plan, OWNER(link, struct node, wanted));
+    if (!plan->thread || OWNER(link, struct node, wanted)->thread == plan->thread)
+      plan_add_root(plan, OWNER(link, struct node, wanted));
   gather(plan, optional, aim != PLAN_ROOTS);
   const bool needs_all = plan->entered.count - optional > MOST_PUT_OFF;
   put_in_order(plan);

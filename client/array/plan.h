@@ -22,6 +22,7 @@ struct plan {
   gpuprim_pass_visitor *visit;
   void *context;
   bool rehearses, lacks_memory;
+  uint32_t thread; /* only its wanted nodes count, so that its failures skip nobody else's; 0 for all threads' */
   uint64_t number;
   struct pile entered, order, waiting; /* of nodes */
   struct pile candidates;              /* for a pass's outputs: those that are to be stored, and reductions */

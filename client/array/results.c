@@ -37,7 +37,9 @@ gpuprim_status gpuprim_array_describe_sized(gpuprim_array *array, gpuprim_array_
                              .base = array->cell,
                              .has_length = array->length != NULL,
                              .is_number = array->is_number,
-                             .writable = !array->read_only && window_nests(window)};
+                             .writable = !array->read_only && window_nests(window),
+                             .shared = array->cell->pins != 0,
+                             .length = array->length};
   memcpy(info.shape, window->shape, window->rank * sizeof *info.shape);
   memcpy(info.strides, window->strides, window->rank * sizeof *info.strides);
   give_struct(result, result_size, &info, sizeof info);
@@ -101,6 +103,7 @@ gpuprim_status gpuprim_array_explain(gpuprim_array *const *arrays, size_t count,
     return GPUPRIM_OK;
   if (operation_begin_on(&operation, "explain", arrays, count)) {
     plan_begin(&operation.graph->plan, true, visit, context);
+    operation.graph->plan.thread = (uint32_t)operation.thread;
     plan_for(&operation, arrays, count);
   }
   return operation_end(&operation);
@@ -140,5 +143,6 @@ gpuprim_status gpuprim_array_ticket(gpuprim_array *array, gpuprim_ticket *ticket
     operation_take(&operation, order_follow(order, array->length->storage->ledger, false));
     *ticket = order_sent(order, operation.name);
   }
+  order_expose(order, *ticket);
   return operation_end(&operation);
 }

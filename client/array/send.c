@@ -52,10 +52,13 @@ static void give_memory(struct sending *sending, struct node *node, const struct
     sending->failure = failure_retain(heir_of->failure);
   if (!is_on(sending))
     return;
-  if (heir_of)
-    (node->storage = heir_of->storage)->references++;
-  else
+  if (!heir_of) {
     sending->failure = storage_new(sending->plan->nodes->storages, node_bytes(node), sending->name, &node->storage);
+    return;
+  }
+  (node->storage = heir_of->storage)->references++;
+  if (node->kind != NODE_UPDATE)
+    node->storage->ledger->made = (gpuprim_ticket){0};
 }
 
 static void check(struct sending *sending, gpuprim_status status) {

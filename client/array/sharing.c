@@ -99,7 +99,7 @@ static bool come_back(struct operation *operation, gpuprim_status status) {
     return true;
   operation_fail(operation, status, "%s", gpuprim_last_error());
   if (!order_open(order))
-    order_poll(order, order_unfinished(order, gpuprim_last_ticket(order->gpu, order->env.stream).stream));
+    order_poll(order, order_unfinished(order, order_stream(order)));
   return false;
 }
 
@@ -188,7 +188,10 @@ static void start_loan(struct operation *operation, gpuprim_loan *loan) {
   array->references++;
   const unsigned held = operation->held_count;
   record->copied = needs_copy(loan);
+  const bool is_result = array->cell->node->kind == NODE_EMPTY;
   record->pinned = loan->writes && !record->copied && pin(operation, array->cell);
+  if (record->pinned && is_result)
+    array->cell->node->storage->ledger->made = (gpuprim_ticket){0};
   struct node *node =
       record->copied ? value_copy(operation, value_of(operation, array)).node : array_base(operation, array);
   record->node = node ? node_retain(node) : NULL;
@@ -279,6 +282,7 @@ gpuprim_status gpuprim_array_lend(gpuprim_loan *loans, size_t count, gpuprim_env
   if (!operation_begin_on(&operation, "lend", &loans->array, 1))
     return operation_end(&operation);
   struct order *order = &operation.graph->order;
+  operation_let_device_catch_up(&operation);
   for (size_t i = 0; i < count && !operation.failure; i++)
     check_loan(&operation, &loans[i]);
   if (!operation.failure && store_loans(&operation, loans, count) && operation_take(&operation, order_open(order))) {

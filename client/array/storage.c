@@ -54,6 +54,7 @@ static struct storage *take_spare(struct storages *storages, uint64_t size_bytes
       leave_spares(storages, storage);
       link_remove(link);
       storage->references = 1;
+      storage->ledger->made = (gpuprim_ticket){0};
       return storage;
     }
   }

@@ -66,6 +66,7 @@ struct node *operation_node(struct operation *operation, enum node_kind kind, gp
     return NULL;
   node->name = operation->name;
   node->tag = operation->tag;
+  node->thread = (uint32_t)operation->thread;
   if (over && over->length) {
     operation_link(node, SOURCE_LENGTH, over->length);
     node->room = over->shape[0];
@@ -213,18 +214,27 @@ struct value value_convert(struct operation *operation, struct value value, gpup
   return value_fit(operation, &value, &value, type);
 }
 
+enum { SHORT_BYTES = 256 << 10, BUFFERED_WRITE_BYTES = 1 << 20 };
+
 /* A long transfer waits for the device as it goes, so other threads get the lock meanwhile. */
 gpuprim_ticket node_transfer(struct operation *operation, struct node *node, gpuprim_view view, const void *from,
                              void *to) {
-  enum { SHORT_BYTES = 256 << 10 };
   struct order *order = &operation->graph->order;
   struct ledger *ledger = node->storage->ledger;
-  const bool is_long = view.count * element_bytes(node) > SHORT_BYTES;
+  const uint64_t size_bytes = view.count * element_bytes(node);
+  const bool is_long = size_bytes > SHORT_BYTES;
   const gpuprim_env env = order->env;
   gpuprim_ticket before = {0};
   if (!operation_take(operation, order_follow(order, ledger, from))) {
     order_sent(order, operation->name);
     return before;
+  }
+  /* Once begun it cannot be interrupted, so the stream's earlier work is waited for first. */
+  if (operation->graph->options.interrupted && size_bytes > (from ? BUFFERED_WRITE_BYTES : SHORT_BYTES)) {
+    order_sent(order, operation->name);
+    if (!operation_await(operation, order_unfinished(order, order_stream(order)), GPUPRIM_FOREVER) ||
+        !operation_take(operation, order_open(order)) || !operation_take(operation, order_follow(order, ledger, from)))
+      return before;
   }
   if (is_long) {
     ledger_note(ledger, order_sent(order, operation->name), from);
@@ -251,8 +261,23 @@ bool node_read(struct operation *operation, struct node *node, uint64_t first, u
   if (!operation_store(operation, node, NULL) || !operation_take(operation, order_open(&operation->graph->order)))
     return false;
   const gpuprim_view view = {node->storage->buffer, node->type, first, count};
-  const gpuprim_ticket ticket = node_transfer(operation, node, view, NULL, to);
-  return operation_await(operation, ticket, GPUPRIM_FOREVER); /* after a failure too: a part may be on its way */
+  const size_t size_bytes = count * element_bytes(node);
+  struct landing *landing = NULL;
+  if (operation->graph->options.interrupted && size_bytes <= SHORT_BYTES &&
+      !(landing = malloc(sizeof *landing + size_bytes)))
+    return operation_take(operation, &failure_no_memory);
+  const gpuprim_ticket ticket = node_transfer(operation, node, view, NULL, landing ? landing->bytes : to);
+  operation->holds_memory = !landing;
+  const bool has_read =
+      operation_await(operation, ticket, GPUPRIM_FOREVER); /* after a failure too: a part may be on its way */
+  operation->holds_memory = false;
+  if (landing) {
+    if (has_read)
+      memcpy(to, landing->bytes, size_bytes);
+    landing->ticket = ticket;
+    landing_release(operation->graph, landing);
+  }
+  return has_read;
 }
 
 static bool read_length(struct operation *operation, struct node *length) {

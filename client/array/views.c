@@ -27,6 +27,17 @@ static gpuprim_array *end(struct operation *operation, gpuprim_array *view) {
   return operation_end_with(operation, view->cell, view);
 }
 
+gpuprim_array *gpuprim_array_padded(gpuprim_array *array) {
+  struct operation operation;
+  gpuprim_array view;
+  if (operation_begin_on(&operation, "padded", &array, 1)) {
+    view = *array;
+    view.is_number = false;
+    view.length = NULL;
+  }
+  return end(&operation, &view);
+}
+
 static int64_t clamp_bound(int64_t bound, int64_t extent, bool backwards) {
   bound += bound < 0 ? extent : 0;
   return bound < 0 ? -backwards : bound >= extent ? extent - backwards : bound;
@@ -204,6 +215,7 @@ gpuprim_status gpuprim_array_assign(gpuprim_array *to, gpuprim_array *from) {
   struct operation operation;
   if (!operation_begin_on(&operation, "assign", (gpuprim_array *[]){to, from}, 2))
     return operation_end(&operation);
+  operation_let_device_catch_up(&operation);
   if (to->read_only || !window_nests(&to->window))
     operation_fail(&operation, GPUPRIM_FORBIDDEN,
                    to->read_only ? "the array is read-only" : "the view's elements may repeat");

@@ -117,7 +117,9 @@ typedef struct gpuprim_array_info {
   bool has_length;  /* the device computes the first extent, and nobody has asked for it yet */
   bool is_number;   /* from gpuprim_array_number */
   bool writable;
-  uint8_t reserved[5];
+  bool shared; /* others can reach its memory */
+  uint8_t reserved[4];
+  const void *length; /* with `has_length`, the same for arrays that are known to be equally long */
 } gpuprim_array_info;
 
 GPUPRIM_CHECKED gpuprim_status gpuprim_array_describe_sized(gpuprim_array *array, gpuprim_array_info *info,
@@ -207,6 +209,9 @@ gpuprim_array *gpuprim_array_truncate(gpuprim_array *array, gpuprim_array *lengt
 
 /* The first extent as an i64, without a wait. */
 gpuprim_array *gpuprim_array_length(gpuprim_array *array);
+
+/* A view with the shape of gpuprim_array_describe, without a wait. Its elements past the length are unspecified. */
+gpuprim_array *gpuprim_array_padded(gpuprim_array *array);
 
 #pragma GCC visibility pop
 

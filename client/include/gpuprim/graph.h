@@ -19,6 +19,9 @@ typedef struct gpuprim_graph_options {
   uint64_t (*tag)(void *context);              /* marks the operation that is being recorded, as with a source line */
   void *(*pause)(void *context);               /* the calling thread may be about to block */
   void (*resume)(void *context, void *paused); /* it no longer is, and holds no lock of the library */
+  /* Asked every 50 ms of a wait, between `resume` and `pause`, and so it may call the graph. If it says yes, the call
+   * fails with GPUPRIM_TIMEOUT, and is done with the caller's plain memory. The work goes on. */
+  bool (*interrupted)(void *context);
   bool counted; /* there are no scopes: each array is returned with one reference, for gpuprim_array_release */
   uint8_t reserved[7];
 } gpuprim_graph_options;
@@ -49,6 +52,18 @@ GPUPRIM_CHECKED gpuprim_status gpuprim_graph_send(gpuprim_graph *graph);
 /* Does the same, and waits for all that the graph has sent, on any stream. It returns the first failure that no call
  * has reported yet. A `timeout_ms` of 0 polls. */
 GPUPRIM_CHECKED gpuprim_status gpuprim_graph_wait(gpuprim_graph *graph, int64_t timeout_ms);
+
+/* As gpuprim_graph_send, for the work that the calling thread recorded. Unless `ticket` is NULL, it then gives one for
+ * all that the graph has sent on that thread's stream, or returns a failure there that no call has reported yet. */
+GPUPRIM_CHECKED gpuprim_status gpuprim_graph_ticket(gpuprim_graph *graph, gpuprim_ticket *ticket);
+
+/* As gpuprim_wait_ticket, for a ticket that the graph gave. A failure then counts as reported. */
+GPUPRIM_CHECKED gpuprim_status gpuprim_graph_wait_ticket(gpuprim_graph *graph, gpuprim_ticket ticket,
+                                                         int64_t timeout_ms);
+
+/* Waits only for the writes to memory that others can reach, and returns a failure among them that no call has reported
+ * yet. A process that is about to end needs no more. */
+GPUPRIM_CHECKED gpuprim_status gpuprim_graph_wait_shared(gpuprim_graph *graph);
 
 /* ---- Ownership ---- */
 
