@@ -40,3 +40,5 @@ install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)
 if(GPUPRIM_DAEMON)
   add_subdirectory(cli)
 endif()
+
+add_subdirectory(python/core EXCLUDE_FROM_ALL) # pip asks for it

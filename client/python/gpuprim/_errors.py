@@ -1,7 +1,5 @@
 """The library's statuses as exceptions. Each is also the built-in one that NumPy or Python would raise."""
 
-from ._abi import lib
-
 
 class Error(Exception):
     """What the library or the daemon refused, or what failed. `status` is C's name for it, such as "bad_index"."""
@@ -11,6 +9,14 @@ class Error(Exception):
 
 class InvalidError(Error, ValueError):
     """An argument is wrong, or is not supported."""
+
+
+class UnsupportedError(InvalidError, TypeError):
+    """An operation does not take this type."""
+
+
+class OutOfRangeError(InvalidError, OverflowError):
+    """A number does not fit in its type, or a result in its room."""
 
 
 class BadIndexError(Error, IndexError):
@@ -43,8 +49,9 @@ class DaemonError(Error, ConnectionError):
 
 _CLASSES: dict[str, type[Error]] = {
     "invalid": InvalidError,
-    "out_of_range": InvalidError,
-    "unsupported": InvalidError,
+    "limit": InvalidError,
+    "out_of_range": OutOfRangeError,
+    "unsupported": UnsupportedError,
     "bad_index": BadIndexError,
     "out_of_memory": OutOfMemoryError,
     "compile_error": CompileError,
@@ -63,9 +70,3 @@ def make_error(status: str, message: str) -> Error:
     error = _CLASSES.get(status, Error)(message)
     error.status = status
     return error
-
-
-def last_error(status: int) -> Error:
-    """Comes straight after the call that failed, since the next one may replace its message."""
-    message = lib.gpuprim_last_error().decode(errors="replace")
-    return make_error(lib.gpuprim_status_name(status).decode(), message)

@@ -7,74 +7,68 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _abi
-from ._array import DeviceArray
-from ._call import Call, Input, Result, matched, require_shape
+from . import _core
+from ._arguments import Input, Result, numpy_out, operand, require_same_shape
+from ._core import DeviceArray
 from ._host import as_numpy
-from ._memory import INDEX, Span, as_dtype, as_shape
+from ._primitives import flat, split, split_flat
 from ._scans import Op, accumulated, op_number
-from ._sorting import sorted_rows
+from ._sorting import sort
+from ._types import INDEX, number, unsigned
 
 
-def _runs(call: Call, source: Span, with_lengths: bool) -> Any:
-    count = call.new_count()
-    firsts = call.new(source.shape, source.dtype, count)
-    lengths = call.new(source.shape, INDEX, count) if with_lengths else None
-    options = _abi.RunsOptions(source.length, lengths.view if lengths else _abi.NO_VIEW)
-    call.send("runs", source.view, firsts.view, count.span.view, options)
-    return (call.result(firsts), call.result(lengths)) if lengths else call.result(firsts)
+def _for_each_run(
+    name: str, x: DeviceArray, keys: DeviceArray | None, *dtypes: np.dtype[Any], **options: Any
+) -> list[DeviceArray]:
+    """A primitive whose results are as long as there are runs."""
+    room, length = split_flat(x)
+    count, results = _core.empty((), INDEX), [_core.empty(room.size, dtype) for dtype in dtypes]
+    if not room.size:
+        return results
+    inputs = room, length, None if keys is None else split(keys)[0]
+    _core.primitive(name, inputs, (results[0], count, *results[1:]), **options)
+    return [_core.truncate(result, count) for result in results]
 
 
+@numpy_out
 def runs(a: Input) -> tuple[Result, Result]:
     """Run-length encoding of the flattened array: each run's first element, and its length. np.repeat undoes it."""
-    with Call() as call:
-        firsts, lengths = _runs(call, call.input(a).flat(), with_lengths=True)
-        return firsts, lengths
+    x = operand(a)
+    firsts, lengths = _for_each_run("runs", x, None, x.dtype, INDEX)
+    return firsts, lengths
 
 
+@numpy_out
 def unique(a: Input, *, return_counts: bool = False) -> Result:
     """np.unique."""
-    with Call() as call:
-        return _runs(call, sorted_rows(call, call.input(a).flat(), descending=False), return_counts)
+    x = sort(flat(operand(a)))
+    return runs(x) if return_counts else _for_each_run("runs", x, None, x.dtype)[0]
 
 
+@numpy_out
 def reduce_by_key(keys: Input, values: Input, op: Op = "sum", dtype: DTypeLike | None = None) -> tuple[Result, Result]:
     """For each run of equal keys, its key and the reduction of its values. After `sort_by_key`, that is a group-by."""
-    with Call() as call:
-        names, source = matched(call.input(keys), call.input(values))
-        require_shape(source.shape, names.shape, "values")
-        result_type = accumulated(source.dtype, op) if dtype is None else as_dtype(dtype)
-        if not np.can_cast(source.dtype, result_type):
-            source = call.convert(source, result_type)
-        number, count = op_number(op, result_type), call.new_count()
-        firsts, totals = call.new((names.size,), names.dtype, count), call.new((names.size,), result_type, count)
-        options = _abi.ReduceByKeyOptions(names.length, firsts.view, number)
-        call.send("reduce_by_key", names.view, source.view, totals.view, count.span.view, options)
-        return call.result(firsts), call.result(totals)
+    names, x = operand(keys), operand(values)
+    require_same_shape(x, names, "values")
+    result_type = accumulated(x.dtype, op) if dtype is None else _core.as_dtype(dtype)
+    if not np.can_cast(x.dtype, result_type):
+        x = x.astype(result_type)
+    options = {"op": op_number(op, result_type), "trusted": result_type.kind in "biu" or op not in ("and", "or", "xor")}
+    totals, firsts = _for_each_run("reduce_by_key", x, names, result_type, names.dtype, **options)
+    return firsts, totals
 
 
-def _greatest_and_least(dtype: np.dtype[Any]) -> tuple[float, float]:
-    if dtype.kind in "iu":
-        return np.iinfo(dtype).max, np.iinfo(dtype).min
-    return (1, 0) if dtype.kind == "b" else (math.inf, -math.inf)
-
-
-def _extremes(call: Call, source: Span) -> NDArray[Any]:
+def _extremes(x: DeviceArray) -> NDArray[Any]:
     """Waits for the least and the greatest element, or finds none."""
-    both = call.new((2,), source.dtype)
-    for place, (op, start) in enumerate(zip(("min", "max"), _greatest_and_least(source.dtype), strict=True)):
-        options = _abi.ScanOptions(_abi.OPS.index(op), init=_abi.scalar(start, "a limit"), length=source.length)
-        call.send("reduce", source.view, both.part(place, ()).view, options)
-    call.mark()
-    values = both.read()
-    return values if source.resolved().size else values[:0]
+    return operand([x.min(), x.max()]).numpy() if x.size else np.empty(0, x.dtype)
 
 
-def _count(call: Call, source: Span, bins: int, **options: Any) -> Result:
-    counts = call.new((bins,), INDEX)
+def _count(x: DeviceArray, bins: int, edges: DeviceArray | None = None, **options: Any) -> DeviceArray:
+    room, length = split_flat(x)
+    counts = _core.empty(bins, INDEX)
     if bins:
-        call.send("histogram", source.view, counts.view, _abi.HistogramOptions(source.length, **options))
-    return call.result(counts)
+        _core.primitive("histogram", (room, length, edges), (counts,), trusted=False, **options)
+    return counts
 
 
 def _wide_ends(ends: Any) -> list[Any] | None:
@@ -88,64 +82,56 @@ def _wide_ends(ends: Any) -> list[Any] | None:
     return exact if any(isinstance(number, int) and abs(number) >= 2**53 for number in exact) else None
 
 
-def _wide_histogram(call: Call, source: Span, bins: int, low: Any, high: Any) -> tuple[Result, Result]:
+def _wide_histogram(source: DeviceArray, bins: int, low: Any, high: Any) -> tuple[Result, Result]:
     """NumPy's edges could put the least and the greatest element outside the range, or all be equal."""
     if bins < 1 or low > high:
         raise ValueError(f"the range from {low} to {high} cannot be cut into {bins} bins")
     edges = np.linspace(float(low), float(high), bins + 1)
     if low < high:
-        return _count(call, source, bins, low=_abi.scalar(low, "an edge"), high=_abi.scalar(high, "an edge")), edges
+        return _count(source, bins, low=number(low, "an edge"), high=number(high, "an edge")), edges
     # NumPy widens such a range by a half on each side.
-    counts, options = call.new((bins,), INDEX), _abi.HistogramOptions(source.length, edges=call.input([low, high]).view)
-    call.send("histogram", source.view, counts.part(bins // 2, (1,)).view, options)
-    return call.result(counts), edges
+    counts = _core.full(bins, 0, INDEX)
+    counts[bins // 2] = _count(source, 1, operand([low, high]))
+    return counts, edges
 
 
-def histogram(a: Input, bins: "int | Input" = 10, range: tuple[Any, Any] | None = None) -> tuple[Result, Result]:
+@numpy_out
+def histogram(a: Input, bins: int | Input = 10, range: tuple[Any, Any] | None = None) -> tuple[Result, Result]:
     """np.histogram, for a number of bins or for their edges. Without `range`, a number of bins costs a wait."""
     if isinstance(bins, str):
         raise TypeError("bins must be a number or the edges; np.histogram_bin_edges can estimate those")
-    with Call() as call:
-        source = call.input(a)
-        if isinstance(bins, DeviceArray) and bins.ndim:
-            given = call.input(bins).resolved()
-            if len(given.shape) != 1 or not given.size:
-                raise ValueError(f"the edges have the shape {given.shape}, but must be flat and not empty")
-            return _count(call, source, given.size - 1, edges=given.view), bins
-        wanted = as_numpy(bins)
-        even = not wanted.ndim
-        sample = _extremes(call, source) if even and range is None else np.empty(0, source.dtype)
-        sample = sample.view(np.uint8) if sample.dtype == bool else sample
-        ends: Any = None if range is None else [end.item() if isinstance(end, DeviceArray) else end for end in range]
-        if even and source.dtype.kind in "iu" and (wide := _wide_ends(sample if ends is None else ends)):
-            return _wide_histogram(call, source, operator.index(wanted), *wide)
-        edges = np.histogram_bin_edges(sample, operator.index(wanted) if even else wanted, ends)
-        # The daemon works out the same edges, unless NumPy has rounded them: to a narrower float, or in a narrow range.
-        if (
-            even
-            and edges.dtype == np.float64
-            and edges[1] - edges[0] > 32 * np.spacing(max(-edges[0], edges[-1], 1e-290))
-        ):
-            low, high = _abi.scalar(edges[0], "an edge"), _abi.scalar(edges[-1], "an edge")
-            return _count(call, source, edges.size - 1, low=low, high=high), edges
-        return _count(call, source, max(edges.size - 1, 0), edges=call.input(edges).view), edges
+    source = operand(a)
+    if isinstance(bins, DeviceArray) and bins.ndim:
+        if bins.ndim != 1 or not bins.size:
+            raise ValueError(f"the edges have the shape {bins.shape}, but must be flat and not empty")
+        return _count(source, bins.size - 1, bins), bins
+    wanted = as_numpy(bins)
+    even = not wanted.ndim
+    sample = _extremes(source) if even and range is None else np.empty(0, source.dtype)
+    sample = sample.view(np.uint8) if sample.dtype == bool else sample
+    ends: Any = None if range is None else [end.item() if isinstance(end, DeviceArray) else end for end in range]
+    if even and source.dtype.kind in "iu" and (wide := _wide_ends(sample if ends is None else ends)):
+        return _wide_histogram(source, operator.index(wanted), *wide)
+    edges = np.histogram_bin_edges(sample, operator.index(wanted) if even else wanted, ends)
+    # The daemon works out the same edges, unless NumPy has rounded them: to a narrower float, or in a narrow range.
+    if even and edges.dtype == np.float64 and edges[1] - edges[0] > 32 * np.spacing(max(-edges[0], edges[-1], 1e-290)):
+        return _count(source, edges.size - 1, low=float(edges[0]), high=float(edges[-1])), edges
+    return _count(source, max(edges.size - 1, 0), operand(edges)), edges
 
 
+@numpy_out
 def bincount(x: Input, *, minlength: int = 0, length: int | None = None) -> Result:
     """np.bincount, which waits for the greatest element. With `length` it does not, and leaves out what has no bin."""
-    with Call() as call:
-        source = call.input(x)
-        if source.dtype.kind not in "biu" and source.size:
-            raise TypeError(f"bincount takes integers, not {source.dtype}")
-        (bins,) = as_shape(minlength if length is None else length)
-        if length is not None and minlength:
-            raise ValueError("minlength and length exclude each other")
-        if length is None and (extremes := _extremes(call, source)).size:
-            if extremes[0] < 0:
-                raise ValueError(f"bincount has no bin for {extremes[0]}")
-            bins = max(bins, int(extremes[1]) + 1)
-        return (
-            _count(call, source, bins, truncate=length is not None)
-            if source.size
-            else call.result(call.new((bins,), INDEX))
-        )
+    source = operand(x)
+    bins = unsigned(minlength if length is None else length, 63, "the number of bins")
+    if length is not None and minlength:
+        raise ValueError("minlength and length exclude each other")
+    if not split(source)[0].size:
+        return _core.full(bins, 0, INDEX)
+    if source.dtype.kind not in "biu":
+        raise TypeError(f"bincount takes integers, not {source.dtype}")
+    if length is None and (extremes := _extremes(source)).size:
+        if extremes[0] < 0:
+            raise ValueError(f"bincount has no bin for {extremes[0]}")
+        bins = max(bins, int(extremes[1]) + 1)
+    return _count(source, bins, truncate=length is not None)

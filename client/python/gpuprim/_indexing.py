@@ -1,159 +1,134 @@
 """Selecting, gathering and scattering. A negative index counts from the end; one out of range is a BadIndexError."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
-from numpy.typing import NDArray
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from . import _abi
-from ._array import DeviceArray
-from ._call import Call, Input, Output, Result, as_output, matched, require_shape
-from ._host import as_numpy
-from ._memory import INDEX, Count, Span
-from ._rows import from_rows, row_count, to_rows
-from ._sorting import along
+from . import _core
+from ._arguments import (
+    Input,
+    Output,
+    Result,
+    as_output,
+    common_shape,
+    in_reach,
+    numpy_out,
+    operand,
+    require_same_shape,
+    store,
+)
+from ._core import DeviceArray
+from ._primitives import along, as_result, flat, from_rows, gather, join, row_count, run, scatter, split, to_rows
+from ._subscripts import fitted, index_array
+from ._types import Shape
 
 
+@numpy_out
 def compress(condition: Input, a: Input) -> Result:
     """`a[condition]`, for a condition of the same shape and of any type: the elements where it is not zero, flat.
 
     On the device the result's length stays there too, so the next operation needs no wait.
     """
-    with Call() as call:
-        # Taken first, so that another thread's write in between can only make the count be forgotten.
-        written = condition._span.buffer.uses.written if isinstance(condition, DeviceArray) else None
-        flags, source = matched(call.input(condition), call.input(a))
-        if flags.shape != (source.size,):
-            require_shape(flags.shape, source.shape, "the condition")
-        count = call.new_count()
-        # Columns that one mask selects are equally long, which a sort or a group-by of them needs to know.
-        if shared := known_count(condition):
-            call.reads(shared.span)
-        else:
-            shared = count
-            if isinstance(condition, DeviceArray):
-                condition._true_count = written, count
-        result = call.new((source.size,), source.dtype, shared)
-        call.send("select", source.view, flags.view, result.view, count.span.view, _abi.SelectOptions(source.length))
-        return call.result(result)
+    mask, x = operand(condition, bool), operand(a)
+    x = flat(x) if mask.ndim == 1 and common_shape(mask, x) is None and mask.size == x.size else x
+    require_same_shape(mask, x, "the condition")
+    return _core.select(x, mask)
 
 
-def known_count(mask: Any) -> Count | None:
-    """How many a mask kept the last time, if nothing can have changed it since."""
-    if not isinstance(mask, DeviceArray) or not mask._true_count:
-        return None
-    (written, count), uses = mask._true_count, mask._span.buffer.uses
-    made = count.span.buffer.made
-    return count if not uses.shared and uses.written is written and made and not made._run.error else None
+def _indices(indices: Input) -> DeviceArray:
+    x = operand(index_array(indices))
+    if x.dtype.kind not in "iu":
+        raise TypeError(f"indices must be integers, not {x.dtype}")
+    return x
 
 
-def index_array(indices: Any) -> NDArray[Any]:
-    """An empty list has no type of its own."""
-    array = as_numpy(indices)
-    return array.astype(INDEX) if isinstance(indices, list | tuple) and not array.size else array
+@numpy_out
+def take(a: Input, indices: Input, axis: int | None = None, out: Output | None = None) -> Result:
+    """np.take: along an axis, or of the flattened array."""
+    x, places = operand(a), _indices(indices)
+    before = [] if axis is None else [slice(None)] * normalize_axis_index(axis, x.ndim or 1)
+    return store(as_result(gather(x, places)) if axis is None or x.ndim < 2 else x[(*before, places)], out)
 
 
-def _indices(call: Call, indices: Input) -> Span:
-    span = call.input(indices if isinstance(indices, DeviceArray) else index_array(indices))
-    if span.dtype.kind not in "iu":
-        raise TypeError(f"indices must be integers, not {span.dtype}")
-    return span
+def _with_extent(shape: Shape, axis: int, extent: int) -> Shape:
+    return (*shape[:axis], extent, *shape[axis + 1 :])
 
 
-def _values(call: Call, values: Any, indices: Span, dtype: np.dtype[Any]) -> tuple[Span, Span]:
-    """Returns a value of `dtype` for each index, and the indices."""
-    if not isinstance(values, DeviceArray):
-        values = as_numpy(values, dtype)
-        if not values.ndim:
-            span = call.new(indices.shape, dtype, indices.count)
-            call.send("fill", _abi.scalar(values, "the value"), span.view)
-            return span, indices
-    elif indices.count and values._span.count is indices.count and values._span.size == indices.size:
-        return call.convert(call.input(values), dtype), indices
-    indices = indices.resolved()
-    return call.broadcast(values, indices.shape, dtype), indices
+def _lines(x: DeviceArray, places: DeviceArray, axis: int) -> Shape:
+    """The shape that both broadcast to, with an extent of 1 along the axis."""
+    if places.ndim != x.ndim:
+        raise ValueError(f"indices has the shape {places.shape}, but must have as many axes as the array, {x.shape}")
+    if x.ndim == 1:
+        return (1,)
+    try:
+        return np.broadcast_shapes(_with_extent(x.shape, axis, 1), _with_extent(places.shape, axis, 1))
+    except ValueError:
+        raise ValueError(f"indices has the shape {places.shape}, which does not match the array's, {x.shape}") from None
 
 
-def _index_rows(call: Call, indices: Span, array: Span, axis: int) -> Span:
-    shape = array.shape
-    if len(indices.shape) != len(shape):
-        raise ValueError(f"indices has the shape {indices.shape}, but must have as many axes as the array, {shape}")
-    require_shape(indices.shape, (*shape[:axis], indices.shape[axis], *shape[axis + 1 :]), "indices")
-    return to_rows(call, indices, axis)
+def _key_along(x: DeviceArray, places: DeviceArray, axis: int) -> tuple[DeviceArray, ...]:
+    """The same as a subscript, in which the array's lines may repeat."""
+    ones = (1,) * x.ndim
+    key = [_core.arange(0, 1, size, np.int64).reshape(_with_extent(ones, i, size)) for i, size in enumerate(x.shape)]
+    return (*key[:axis], places, *key[axis + 1 :])
 
 
-def _gather(call: Call, source: Span, indices: Span, rows: int) -> Span:
-    result = call.new(indices.shape, source.dtype, indices.count)
-    call.send("gather", source.view, indices.view, result.view, _abi.GatherOptions(indices.length, rows))
-    return result
-
-
-def take(a: Input, indices: Input) -> Result:
-    """np.take, of the flattened array."""
-    with Call() as call:
-        return call.result(_gather(call, call.input(a).resolved(), _indices(call, indices), 1))
-
-
+@numpy_out
 def take_along_axis(a: Input, indices: Input, axis: int | None = -1) -> Result:
-    """np.take_along_axis, without broadcasting: the shapes differ only along the axis."""
-    with Call() as call:
-        source, axis = along(call.input(a).resolved(), axis)
-        places = _index_rows(call, _indices(call, indices), source, axis)
-        taken = _gather(call, to_rows(call, source, axis), places, row_count(places))
-        return call.result(from_rows(call, taken, axis))
+    """np.take_along_axis."""
+    (x, axis), places = along(operand(a), axis), _indices(indices)
+    lines = _lines(x, places, axis)
+    if x.ndim == 1:
+        return gather(x, places)
+    if lines != _with_extent(x.shape, axis, 1):
+        return x[_key_along(x, places, axis)]
+    rows = to_rows(_core.broadcast(places, _with_extent(lines, axis, places.shape[axis])), axis)
+    (taken,) = run("gather", (rows, None, to_rows(x, axis)), x.dtype, rows=row_count(rows), trusted=False)
+    return from_rows(taken, axis)
+
+
+def _changed(a: Output) -> tuple[DeviceArray, Any]:
+    """The array on the device, and where it has to be stored afterwards if that is only a copy."""
+    array = as_output(a, "`a`")
+    return (operand(array), array) if (x := in_reach(array)) is None else (x, None)
 
 
 def put(a: Output, indices: Input, values: Input) -> None:
     """`a.flat[indices] = values`, where too few values are repeated. Of equal indices the last wins."""
-    places: Any = indices if isinstance(indices, DeviceArray) else index_array(indices)
-    given: Any = values if isinstance(values, DeviceArray) else as_numpy(values, as_output(a, "`a`").dtype)
-    counts = [each._span.count if isinstance(each, DeviceArray) else None for each in (places, given)]
-    if given.ndim and not (counts[0] and counts[0] is counts[1]):
-        if given.size == places.size:
-            given = given.reshape(places.shape)
-        elif 0 < given.size < places.size:
-            given = np.resize(given, places.shape)
-        elif given.size != 1:
+    (x, copied), places = _changed(a), _indices(indices)
+    given = operand(values, x.dtype)
+    if given.ndim and common_shape(given, places) is None:
+        if given.size != 1 and given.size != places.size and not 0 < given.size < places.size:
             raise ValueError(f"there are {given.size} values for {places.size} indices")
-    scatter(a, places, given)
-
-
-def scatter(a: Output, indices: Input, values: Input) -> None:
-    """`put`, with values that broadcast to the indices."""
-    with Call() as call:
-        given, places = _values(call, values, _indices(call, indices), as_output(a, "`a`").dtype.newbyteorder("="))
-        target = call.inout(a, "`a`")
-        call.send("scatter", given.view, places.view, target.view, _abi.ScatterOptions(places.length))
-        call.result(target, a)
+        copies = -(-places.size // max(given.size, 1))
+        given = _core.broadcast(flat(given), (copies, given.size)).reshape(-1)[: places.size].reshape(places.shape)
+    scatter(x, places, fitted(given, places))
+    store(x, copied)
 
 
 def put_along_axis(a: Output, indices: Input, values: Input, axis: int | None) -> None:
-    """np.put_along_axis, with the shapes of `take_along_axis`. Of equal indices the last wins."""
-    with Call() as call:
-        given, places = _values(call, values, _indices(call, indices), as_output(a, "`a`").dtype.newbyteorder("="))
-        target = call.inout(a, "`a`")
-        shaped, axis = along(target, axis)
-        places, given = _index_rows(call, places, shaped, axis), to_rows(call, given, axis)
-        rows = to_rows(call, shaped, axis)
-        call.send("scatter", given.view, places.view, rows.view, _abi.ScatterOptions(places.length, row_count(rows)))
-        if rows.buffer is not target.buffer:
-            call.copy(from_rows(call, rows, axis), target)
-        call.result(target, a)
+    """np.put_along_axis. Of equal indices the last wins."""
+    (x, copied), places = _changed(a), _indices(indices)
+    shaped, axis = along(x, axis)
+    lines, given = _lines(shaped, places, axis), operand(values, x.dtype)
+    if shaped.ndim == 1:
+        scatter(x, places, fitted(given, places))
+    elif lines != _with_extent(x.shape, axis, 1):
+        x[_key_along(x, places, axis)] = given
+    elif (places := _core.broadcast(places, _with_extent(lines, axis, places.shape[axis]))).size:
+        inputs = to_rows(places, axis), None, to_rows(fitted(given, places), axis)
+        _core.primitive("scatter", inputs, (to_rows(x, axis),), rows=row_count(inputs[0]), trusted=False)
+    store(x, copied)
 
 
+@numpy_out
 def flip(m: Input, axis: int | Sequence[int] | None = None) -> Result:
-    """np.flip, as a copy."""
-    with Call() as call:
-        span = call.input(m)
-        rank = len(span.shape)
-        axes = range(rank) if axis is None else normalize_axis_tuple(axis, rank)
-        # A pass flips all axes from one on, so one starts wherever flipped and kept axes meet. Rows of one only copy.
-        for start in [i for i in range(rank) if (i in axes) != (i - 1 in axes)] or [rank]:
-            source = span if start == 0 else span.resolved()
-            span = call.new(source.shape, source.dtype, source.count)
-            options = _abi.ReverseOptions(source.length, math.prod(source.shape[:start]))
-            call.send("reverse", source.view, span.view, options)
-        return call.result(span)
+    """np.flip, as a copy. That takes no memory or time of its own, unless one of the two arrays changes."""
+    x = operand(m)
+    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    room, length = split(x)
+    if length is not None and x.ndim == 1 and axes:
+        return join(run("reverse", (room, length), x.dtype)[0], length)
+    return as_result(_core.flip(x, axes).copy())

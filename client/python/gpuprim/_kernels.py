@@ -1,6 +1,5 @@
 """Loop kernels as callables, and functions for scans. Each is compiled again on a new connection, as after a fork."""
 
-import ctypes
 import itertools
 import math
 import os
@@ -10,41 +9,36 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from . import _abi
-from ._abi import lib
-from ._array import DeviceArray
-from ._call import Call, Result, as_output
-from ._connection import Object, current_connection
+from . import _core
+from ._arguments import Result, as_output, in_reach, operand, store, to_numpy
+from ._core import DeviceArray, Handle
 from ._host import as_numpy
-from ._memory import Shape, Span
+from ._types import Shape, choice, number, text, unsigned
 
 Policy = Literal["auto", "direct", "loop"]
+_Numbers = tuple[float | None, ...]  # one for each parameter, with None for an array
 
 _MOST_REMEMBERED_SHAPES = 256
 
 
 class _Program:
-    _kind: str
+    _is_kernel: bool
 
     def __init__(self, source: str | os.PathLike[str], name: str | None) -> None:
         self._file_name = None if isinstance(source, str) else os.fsencode(source)
-        text = source if isinstance(source, str) else Path(source).read_text("utf-8", "surrogateescape")
-        self._source = _abi.text(text, "the source")
-        self._name = None if name is None else _abi.text(name, "the name")
-        self._object: Object | None = None
+        code = source if isinstance(source, str) else Path(source).read_text("utf-8", "surrogateescape")
+        self._source = text(code, "the source")
+        self._name = None if name is None else text(name, "the name")
+        self._compiled: Handle | None = None
 
-    def _handle(self) -> ctypes.c_void_p:
-        connection = current_connection()
-        if not self._object or self._object.connection is not connection:
-            made, options = Object(connection, self._kind), _abi.KernelOptions(self._name, self._file_name)
-            connection.ask(f"{self._kind}_create", ctypes.byref(made.handle), self._source, options)
-            # Another thread may have made one meanwhile, and be using it.
-            if not self._object or self._object.connection is not connection:
-                self._object = made
-        return self._object.handle
+    def _handle(self) -> Handle:
+        handle = self._compiled
+        if not handle or handle.connection is not _core.current_connection():
+            handle = self._compiled = _core.new_program(self._is_kernel, self._source, self._name, self._file_name)
+        return handle
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_object": None}
+        return vars(self) | {"_compiled": None}
 
 
 class Function(_Program):
@@ -53,14 +47,14 @@ class Function(_Program):
     `source` is its text, or a Path. `identity` is what an operator gives for no elements.
     """
 
-    _kind = "function"
+    _is_kernel = False
 
     def __init__(
         self, source: str | os.PathLike[str], name: str | None = None, *, identity: float | None = None
     ) -> None:
         super().__init__(source, name)
         self.identity = identity
-        self.dtype = _abi.dtype_of(lib.gpuprim_function_result(self._handle()))
+        self.dtype = _core.function_result(self._handle())
 
 
 class _Extent(NamedTuple):
@@ -71,16 +65,16 @@ class _Extent(NamedTuple):
 
 class _Parameter(NamedTuple):
     name: str
-    element_type: int
+    dtype: np.dtype[Any]
     writable: bool
     needed: bool
     extents: tuple[_Extent, ...]
 
 
-def _read_parameter(parameter: Any) -> _Parameter:
-    extents = tuple(_Extent(each.parameter, each.scale, each.offset) for each in parameter.extents[: parameter.rank])
-    needed = parameter.needed or bool(extents and not parameter.writable)
-    return _Parameter(parameter.name.decode(), parameter.type, parameter.writable, needed, extents)
+def _read_parameter(name: str, dtype: np.dtype[Any], writable: bool, needed: bool, extents: Any) -> _Parameter:
+    return _Parameter(
+        name, dtype, writable, needed or bool(extents and not writable), tuple(map(_Extent._make, extents))
+    )
 
 
 class Kernel(_Program):
@@ -90,7 +84,7 @@ class Kernel(_Program):
     and the call returns them, as a tuple if there are several. Arrays that are given are changed in place.
     """
 
-    _kind = "kernel"
+    _is_kernel = True
 
     def __init__(
         self,
@@ -105,14 +99,12 @@ class Kernel(_Program):
         if len(team_size) > 3:
             raise ValueError(f"team_size has {len(team_size)} extents, and a team has at most 3")
         self._options = (
-            _abi.unsigned(time_limit_ms, 32, "time_limit_ms"),
-            tuple(_abi.unsigned(extent, 32, "an extent of team_size") for extent in team_size),
-            _abi.choice(policy, ("auto", "direct", "loop"), "policy"),
+            unsigned(time_limit_ms, 32, "time_limit_ms"),
+            tuple(unsigned(extent, 32, "an extent of team_size") for extent in (*team_size, 0, 0, 0)[:3]),
+            choice(policy, ("auto", "direct", "loop"), "policy"),
         )
-        handle = self._handle()
-        self.name: str = lib.gpuprim_kernel_name(handle).decode()
-        count = lib.gpuprim_kernel_parameter_count(handle)
-        self._parameters = [_read_parameter(lib.gpuprim_kernel_parameter(handle, i).contents) for i in range(count)]
+        self.name, parameters = _core.kernel_signature(self._handle())
+        self._parameters = [_read_parameter(*parameter) for parameter in parameters]
         self._names = [parameter.name for parameter in self._parameters]
         self._writes_several = sum(parameter.writable for parameter in self._parameters) > 1
         self._shapes: dict[tuple[Any, ...], Shape] = {}
@@ -133,15 +125,9 @@ class Kernel(_Program):
         if self._writes_several:
             self._require_apart(arrays)
 
-        with Call() as call:
-            spans = {i: call.input(array).resolved() for i, array in arrays.items() if not self._parameters[i].writable}
-            changed = {i: call.inout(array, self._names[i]) for i, array in arrays.items() if i not in spans}
-            made = {i: call.new(shape, self._dtype(i)) for i, shape in shapes.items() if i not in arrays}
-            self._launch(call, args, spans | changed | made)
-            for i, span in changed.items():
-                call.result(span, arrays[i])
-            results = tuple(call.result(span) for span in made.values())
-            return results[0] if len(results) == 1 else results or None
+        results = self._launch(args, arrays, {i: shape for i, shape in shapes.items() if i not in arrays})
+        results = results if _core.is_resident([*given.values()]) else to_numpy(results)
+        return results[0] if len(results) == 1 else results or None
 
     def _require_apart(self, arrays: dict[int, Any]) -> None:
         """The daemon sees only copies of NumPy arrays, of which the last to come back would undo the other."""
@@ -150,15 +136,21 @@ class Kernel(_Program):
             if np.shares_memory(arrays[first], arrays[second]):
                 raise ValueError(f"{self._names[second]} overlaps {self._names[first]}, and {self.name} may write both")
 
-    def _launch(self, call: Call, args: Any, spans: dict[int, Span]) -> None:
-        for i, span in spans.items():
-            args[i].array = span.view
-        call.send(
-            "launch", self._handle(), args, len(args), ctypes.sizeof(_abi.Arg), _abi.LaunchOptions(*self._options)
-        )
+    def _launch(self, args: _Numbers, arrays: dict[int, Any], missing: dict[int, Shape]) -> tuple[DeviceArray, ...]:
+        inputs = {i: operand(array) for i, array in arrays.items() if not self._parameters[i].writable}
+        reached = {i: in_reach(array) for i, array in arrays.items() if i not in inputs}
+        changed = {i: operand(arrays[i]) if array is None else array for i, array in reached.items()}
+        made = {i: _core.empty(shape, self._dtype(i)) for i, shape in missing.items()}
+        places = range(len(args))
+        outputs = *map(changed.get, places), *map(made.get, places)
+        _core.launch(self._handle(), args, tuple(map(inputs.get, places)), outputs, self._options)
+        for i, array in reached.items():
+            if array is None:
+                store(changed[i], arrays[i])
+        return tuple(made.values())
 
     def _dtype(self, index: int) -> np.dtype[Any]:
-        return _abi.dtype_of(self._parameters[index].element_type)
+        return self._parameters[index].dtype
 
     def _bind(self, by_place: tuple[Any, ...], by_name: dict[str, Any]) -> dict[int, Any]:
         if len(by_place) > len(self._names):
@@ -184,11 +176,11 @@ class Kernel(_Program):
                 array = as_numpy(value, dtype)
         else:
             array = value if isinstance(value, DeviceArray) else as_numpy(value)
-        if _abi.type_of(array.dtype) != parameter.element_type:
+        if _core.as_dtype(array.dtype) != dtype:
             raise TypeError(f"{parameter.name} has the type {array.dtype}, but {self.name} needs {dtype}")
         return array
 
-    def _scalars(self, numbers: dict[int, Any], arrays: dict[int, Any]) -> Any:
+    def _scalars(self, numbers: dict[int, Any], arrays: dict[int, Any]) -> _Numbers:
         """Adds to `numbers` what the shapes decide, and returns the arguments with every scalar set."""
         for i, array in arrays.items():
             extents = self._parameters[i].extents
@@ -196,17 +188,17 @@ class Kernel(_Program):
             for extent, size in zip(extents, shape, strict=True) if len(extents) == len(shape) else ():
                 if extent.parameter >= 0:
                     numbers.setdefault(extent.parameter, (size - extent.offset) // extent.scale)
-        args = (_abi.Arg * len(self._parameters))()
+        args: list[float | None] = [None] * len(self._parameters)
         for i, parameter in enumerate(self._parameters):
             if not parameter.extents:
                 if i not in numbers:
                     raise TypeError(f"{self!r} needs {parameter.name!r}, which no array's shape decides")
                 if isinstance(numbers[i], DeviceArray | np.generic):
                     numbers[i] = numbers[i].item()
-                args[i].scalar = _abi.scalar(numbers[i], parameter.name)
-        return args
+                args[i] = number(numbers[i], parameter.name)
+        return tuple(args)
 
-    def _shape(self, index: int, numbers: dict[int, Any], args: Any) -> Shape:
+    def _shape(self, index: int, numbers: dict[int, Any], args: _Numbers) -> Shape:
         extents = self._parameters[index].extents
         if all(isinstance(numbers.get(extent.parameter), int) for extent in extents):
             shape = tuple(extent.scale * numbers[extent.parameter] + extent.offset for extent in extents)
@@ -215,10 +207,7 @@ class Kernel(_Program):
         # Only the daemon can work out other expressions, and it has the words for a bad one.
         key = (index, *(numbers[i] for i in sorted(numbers) if self._dtype(i).kind in "biu"))
         if (known := self._shapes.get(key)) is None:
-            answer = _abi.extents([0] * len(extents))
-            handle, size = self._handle(), ctypes.sizeof(_abi.Arg)
-            current_connection().ask("kernel_shape", handle, args, len(args), size, index, answer)
             if len(self._shapes) >= _MOST_REMEMBERED_SHAPES:
                 self._shapes.clear()
-            known = self._shapes[key] = tuple(answer)
+            known = self._shapes[key] = _core.kernel_shape(self._handle(), args, index)
         return known

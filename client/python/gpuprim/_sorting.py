@@ -2,96 +2,73 @@
 
 from typing import Literal
 
-from numpy.lib.array_utils import normalize_axis_index
+from ._arguments import Input, Result, numpy_out, operand, require_same_shape
+from ._primitives import along, as_result, flat, from_rows, gather, join, row_count, run, split, split_flat, to_rows
+from ._types import INDEX, choice
 
-from . import _abi
-from ._call import Call, Input, Result, matched, require_shape
-from ._memory import INDEX, Span
-from ._rows import from_rows, row_count, to_rows
-
-
-def along(span: Span, axis: int | None) -> tuple[Span, int]:
-    """NumPy's `axis`, where None means the flattened array."""
-    return (span.flat(), 0) if axis is None else (span, normalize_axis_index(axis, len(span.shape)))
+Kind = Literal["quicksort", "mergesort", "heapsort", "stable"]
 
 
-def sorted_rows(call: Call, rows: Span, descending: bool) -> Span:
-    result = call.output(None, rows.shape, rows.dtype, over=rows)
-    call.send("sort", rows.view, result.view, _abi.SortOptions(rows.length, row_count(rows), descending=descending))
-    return result
+def _check_kind(kind: Kind | None) -> None:
+    if kind is not None:
+        choice(kind, ("quicksort", "mergesort", "heapsort", "stable"), "kind")
 
 
-def sort(a: Input, axis: int | None = -1, *, descending: bool = False) -> Result:
-    """np.sort."""
-    with Call() as call:
-        source, axis = along(call.input(a), axis)
-        return call.result(from_rows(call, sorted_rows(call, to_rows(call, source, axis), descending), axis))
+@numpy_out
+def sort(
+    a: Input, axis: int | None = -1, kind: Kind | None = None, *, descending: bool = False, stable: bool | None = True
+) -> Result:
+    """np.sort. It is stable whatever `kind` and `stable` say."""
+    _check_kind(kind)
+    x, axis = along(operand(a), axis)
+    rows, length = split(to_rows(x, axis))
+    (result,) = run("sort", (rows, length), x.dtype, rows=row_count(rows), descending=descending)
+    return from_rows(join(result, length), axis)
 
 
-def argsort(a: Input, axis: int | None = -1, *, descending: bool = False) -> Result:
-    """np.argsort with kind="stable"."""
-    with Call() as call:
-        source = call.input(a)
-        source, axis = along(source if source.shape else source.flat(), axis)
-        rows = to_rows(call, source, axis)
-        order = call.new(rows.shape, INDEX, rows.count)
-        call.send("argsort", rows.view, order.view, _abi.ArgsortOptions(rows.length, row_count(rows), descending))
-        return call.result(from_rows(call, order, axis))
+@numpy_out
+def argsort(
+    a: Input, axis: int | None = -1, kind: Kind | None = None, *, descending: bool = False, stable: bool | None = True
+) -> Result:
+    """np.argsort. It is stable whatever `kind` and `stable` say."""
+    _check_kind(kind)
+    x = operand(a)
+    x, axis = along(x if x.ndim else flat(x), axis)
+    rows, length = split(to_rows(x, axis))
+    (order,) = run("argsort", (rows, length), INDEX, rows=row_count(rows), descending=descending)
+    return from_rows(join(order, length), axis)
 
 
+@numpy_out
 def sort_by_key(
     keys: Input, values: Input, axis: int | None = -1, *, descending: bool = False
 ) -> tuple[Result, Result]:
     """Returns the sorted keys, and the values in their order."""
-    with Call() as call:
-        pair = matched(call.input(keys), call.input(values))
-        require_shape(pair[1].shape, pair[0].shape, "values")
-        _, place = along(pair[0], axis)
-        key_rows, value_rows = (to_rows(call, along(span, axis)[0], place) for span in pair)
-        keys_out, values_out = (call.output(None, rows.shape, rows.dtype, rows) for rows in (key_rows, value_rows))
-        options = _abi.SortOptions(key_rows.length, row_count(key_rows), value_rows.view, values_out.view, descending)
-        call.send("sort", key_rows.view, keys_out.view, options)
-        keys_out, values_out = from_rows(call, keys_out, place), from_rows(call, values_out, place)
-        return call.result(keys_out), call.result(values_out)
+    x, y = operand(keys), operand(values)
+    require_same_shape(y, x, "values")
+    (x, place), (y, _) = along(x, axis), along(y, axis)
+    (rows, length), (beside, _) = split(to_rows(x, place)), split(to_rows(y, place))
+    x, y = run("sort", (rows, length, beside), x.dtype, y.dtype, rows=row_count(rows), descending=descending)
+    return from_rows(join(x, length), place), from_rows(join(y, length), place)
 
 
-def _extreme(name: str, a: Input, axis: int | None, keepdims: bool) -> Result:
-    with Call() as call:
-        given = call.input(a)
-        source, place = along(given if given.shape else given.flat(), axis)
-        if not source.shape[place]:
-            raise ValueError(f"there is no {name} of no elements")
-        rows = to_rows(call, source, place)
-        kept = tuple(1 if axis is None or i == place else extent for i, extent in enumerate(given.shape))
-        result = call.new(kept if keepdims else rows.shape[:-1], INDEX)
-        if result.size:
-            call.send(name, rows.view, result.view, _abi.ExtremeOptions(rows.length, result.size))
-        return call.result(result)
-
-
-def argmin(a: Input, axis: int | None = None, *, keepdims: bool = False) -> Result:
-    """np.argmin: the place of the first NaN, or else of the first least element."""
-    return _extreme("argmin", a, axis, keepdims)
-
-
-def argmax(a: Input, axis: int | None = None, *, keepdims: bool = False) -> Result:
-    """np.argmax: the place of the first NaN, or else of the first greatest element."""
-    return _extreme("argmax", a, axis, keepdims)
-
-
-def searchsorted(a: Input, v: Input, side: Literal["left", "right"] = "left") -> Result:
+@numpy_out
+def searchsorted(a: Input, v: Input, side: Literal["left", "right"] = "left", sorter: Input | None = None) -> Result:
     """np.searchsorted, but exact for any two types.
 
     If `a` has rows, so has `v`, and each row of `v` is looked up in its row of `a`.
     """
-    right = _abi.choice(side, ("left", "right"), "side")
-    with Call() as call:
-        table, wanted = call.input(a), call.input(v)
-        if not table.shape:
-            raise ValueError("`a` must have an axis to search along")
-        if len(table.shape) > 1 and wanted.shape[:-1] != table.shape[:-1]:
-            raise ValueError(f"`a` has the shape {table.shape}, so `v` must have as many rows, and not {wanted.shape}")
-        result = call.new(wanted.shape, INDEX, wanted.count)
-        options = _abi.SearchOptions(wanted.length, row_count(table), table.length, right)
-        call.send("search", table.view, wanted.view, result.view, options)
-        return call.result(result)
+    right = choice(side, ("left", "right"), "side")
+    table, wanted = operand(a), operand(v)
+    if not table.ndim:
+        raise ValueError("`a` must have an axis to search along")
+    if table.ndim > 1 and wanted.shape[:-1] != table.shape[:-1]:
+        raise ValueError(f"`a` has the shape {table.shape}, so `v` must have as many rows, and not {wanted.shape}")
+    if sorter is not None:
+        require_same_shape(order := operand(sorter), table, "sorter")
+        if table.ndim > 1 or order.dtype.kind not in "iu":
+            raise ValueError("sorter must be integers, and is only for a flat `a`")
+        table = gather(table, order)
+    (table, table_length), (room, count) = split(table), split_flat(wanted)
+    (result,) = run("search", (room, count, table, table_length), INDEX, rows=row_count(table), right=bool(right))
+    return as_result(join(result, split(wanted)[1]))

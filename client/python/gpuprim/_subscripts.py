@@ -1,106 +1,243 @@
-"""a[key] and a[key] = value, for the keys of a DeviceArray that are not a contiguous view.
+"""x[key] and x[key] = value, for keys with arrays in them. The compiled module makes the views of all others.
 
-A mask of the first axes, and the indices of a flat array, stay on the device. For any other key NumPy works out the
-places on the host, so its rules and errors hold.
+A mask of the first axes is a selection, which fuses. For any other key, one fused pass works out each element's place
+in the memory that x lies in, and a gather or a scatter follows. So no view is copied first, and no index comes to the
+host. Indices that are on the host already are checked there, before anything changes.
 """
 
 import math
-from typing import Any
+import operator
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._array import DeviceArray
-from ._call import Call, Result, matched
+from . import _core
+from ._arguments import common_shape, operand
+from ._core import DeviceArray
+from ._errors import make_error
 from ._host import as_numpy
-from ._indexing import compress, index_array, known_count, scatter, take
-from ._memory import INDEX, Span
-from ._moves import MOST_SCATTERED, fill_rows, spread_rows
+from ._primitives import as_result, gather, join, scatter, split
+from ._types import INDEX, Shape
+
+_ALL = slice(None)
 
 
-def _is_basic(index: Any) -> bool:
-    return index is None or index is ... or (isinstance(index, int | np.integer | slice) and type(index) is not bool)
+def index_array(indices: Any) -> Any:
+    """A DeviceArray, or else a NumPy array. An empty list has no type of its own."""
+    if isinstance(indices, DeviceArray) or _core.is_resident(indices):
+        return operand(indices)
+    array = as_numpy(indices)
+    return array.astype(INDEX) if isinstance(indices, list | tuple | range) and not array.size else array
 
 
-def _as_key(key: Any) -> tuple[Any, ...]:
-    """Each of its parts is basic, or an array."""
-    parts = key if isinstance(key, tuple) else (key,)
-    return tuple(index if isinstance(index, DeviceArray) or _is_basic(index) else index_array(index) for index in parts)
+def fitted(value: DeviceArray, model: DeviceArray) -> DeviceArray:
+    """The value as NumPy would assign it to the model. If that has a length on the device, it fills the room."""
+    if common_shape(value, model) is not None:
+        return value
+    room, _ = split(model)
+    shape = room.shape if value.ndim < model.ndim and not _core.describe(value)[4] else model.shape
+    extra = max(value.ndim - len(shape), 0)
+    given = value.shape[extra:]
+    if math.prod(value.shape[:extra]) != 1 or any(
+        a not in (1, b) for a, b in zip(given[::-1], shape[::-1], strict=False)
+    ):
+        raise ValueError(f"the value has the shape {value.shape}, which does not broadcast to {model.shape}")
+    return _core.broadcast(value.reshape(given), shape)
 
 
-def _only_array(key: tuple[Any, ...]) -> Any:
-    is_array = len(key) == 1 and isinstance(key[0], np.ndarray | DeviceArray)
-    return key[0] if is_array else None
+def _is_array(part: Any) -> bool:
+    return isinstance(part, DeviceArray | np.ndarray)
 
 
-def _places(a: DeviceArray, key: tuple[Any, ...]) -> NDArray[Any]:
-    """In the flattened array. No array of a's size is made, since the key may pick only a few."""
-    shape, key = a.shape, tuple(index.numpy() if isinstance(index, DeviceArray) else index for index in key)
-    places = np.array(np.broadcast_to(INDEX.type(0), shape)[key], order="C")
-    for axis, extent in enumerate(shape if places.size else ()):
-        rest = shape[axis + 1 :]
-        starts = np.arange(extent, dtype=INDEX).reshape(extent, *(1,) * len(rest)) * math.prod(rest)
-        places += np.broadcast_to(starts, shape)[key]
-    return places
+def _is_mask(part: Any) -> bool:
+    return _is_array(part) and part.dtype == bool
 
 
-def _require_match(mask: Any, a: DeviceArray) -> None:
-    flags, array = matched(mask._span, a._span) if isinstance(mask, DeviceArray) else (mask, a)
-    if flags.shape != array.shape[: mask.ndim]:
-        raise IndexError(f"the mask has the shape {flags.shape}, which does not match the array's, {array.shape}")
+def _as_part(part: Any) -> Any:
+    """None, an ellipsis, a slice, an int, or an array of integers or of bools."""
+    if part is None or part is ... or isinstance(part, slice):
+        return part
+    if hasattr(part, "__index__") and not isinstance(part, DeviceArray | np.ndarray | bool | np.bool_):
+        return operator.index(part)
+    array = index_array(part)
+    if array.dtype.kind not in "biu":
+        raise IndexError(f"an index must be an integer, a slice, None, ..., or integers or bools, not {array.dtype}")
+    return array
 
 
-def get(a: DeviceArray, key: Any) -> Result:
-    key = _as_key(key)
-    if all(map(_is_basic, key)):
-        # NumPy would give a view, so a copy would lose what is written to it.
-        raise IndexError("a view of a DeviceArray is contiguous: give integers, and last a slice with no step")
-    if (index := _only_array(key)) is not None:
-        if index.dtype == bool and index.ndim == a.ndim:
-            _require_match(index, a)
-            return compress(index, a)
-        if index.dtype.kind in "iu" and a.ndim == 1:
-            return take(a, index)
-    return take(a, _places(a, key))
+def _axes_of(part: Any) -> int:
+    return 0 if part is None or part is ... else part.ndim if _is_mask(part) else 1
 
 
-def assign(a: DeviceArray, key: Any, value: Any) -> None:
-    key = _as_key(key)
-    index = _only_array(key)
-    if index is not None and index.dtype == bool and index.ndim:
-        _require_match(index, a)
-        with Call() as call:
-            _assign_masked(call, a, index, value)
-    else:
-        on_device = index is not None and index.dtype.kind in "iu" and a.ndim == 1
-        # NumPy changes nothing if an index is bad, so those that can be checked at once are.
-        if on_device and isinstance(index, np.ndarray) and index.size:
-            for extreme in int(index.min()), int(index.max()):
-                if not -len(a) <= extreme < len(a):
-                    raise IndexError(f"index {extreme} is out of bounds for axis 0 with size {len(a)}")
-        scatter(a, index if on_device else _places(a, key), value)
+def _as_parts(x: DeviceArray, key: Any) -> list[Any]:
+    parts = [*map(_as_part, key if isinstance(key, tuple) else (key,))]
+    if sum(part is ... for part in parts) > 1:
+        raise IndexError("a key may have only one ellipsis")
+    if sum(map(_axes_of, parts)) > x.ndim:
+        raise IndexError(f"too many indices for an array with {x.ndim} axes")
+    while parts[-1] is ... or (isinstance(parts[-1], slice) and parts[-1] == _ALL and all(p is not ... for p in parts)):
+        parts.pop()
+    return parts
 
 
-def _assign_masked(call: Call, a: DeviceArray, mask: Any, value: Any) -> None:
-    flags, row = call.input(mask).resolved(), a.shape[mask.ndim :]
-    value = value if isinstance(value, DeviceArray) else as_numpy(value, a.dtype)
-    count = value._span.count if isinstance(value, DeviceArray) else None
-    move = spread_rows
-    if count and not row and count is known_count(mask) and flags.size <= MOST_SCATTERED:  # it selected these values
-        values = call.convert(call.input(value), a.dtype)
-    elif math.prod(value.shape[: max(value.ndim - len(row), 0)]) == 1:
-        move, values = fill_rows, call.broadcast(value, () if value.size == 1 else row, a.dtype)
-    else:
-        length = int(np.count_nonzero(mask)) if isinstance(mask, np.ndarray) else _trues(call, flags)
-        values = call.broadcast(value, (length, *row), a.dtype)
-    target = call.inout(a, "the array")
-    if target.size and values.size:
-        move(call, flags, values, target)
-    call.result(target, a)
+def _require_match(mask: Any, extents: Shape) -> None:
+    """As in NumPy, an extent of 0 matches any."""
+    if any(given not in (0, wanted) for given, wanted in zip(mask.shape, extents, strict=False)):
+        raise IndexError(f"the mask has the shape {mask.shape}, which does not match the array's axes, {extents}")
 
 
-def _trues(call: Call, flags: Span) -> int:
-    total = call.new((), INDEX)
-    call.send("reduce", flags.view, total.view, None)
-    call.mark()
-    return int(total.read())
+def _leading_mask(x: DeviceArray, parts: list[Any]) -> DeviceArray | None:
+    """The key, if it is only a mask with the shape of the first axes."""
+    if len(parts) > 1 or not _is_mask(parts[0]):
+        return None
+    mask = operand(parts[0])
+    ours, theirs = _core.describe(x), _core.describe(mask)
+    matches = ours[4] == theirs[4] and ours[0][: mask.ndim] == theirs[0]
+    return mask if matches or mask.shape == x.shape[: mask.ndim] else None
+
+
+class _Index(NamedTuple):
+    """What an array of a key adds to the places."""
+
+    steps: Any  # times the stride
+    stride: int
+    extent: int | None  # for steps that have yet to be checked, and may be negative
+
+
+def _offsets(axes: Iterable[tuple[int, int]], dtype: np.dtype[Any]) -> Any:
+    """Of each element of a view with these extents and strides. They take no memory."""
+    total = _core.full((), 0, dtype)
+    for extent, stride in axes:
+        total = total[..., None] + _core.arange(0, stride, extent, dtype)
+    return total
+
+
+def _out_of_bounds(index: int, axis: int, extent: int) -> Exception:
+    return make_error("bad_index", f"index {index} is out of bounds for axis {axis} with size {extent}")
+
+
+def _checked(part: Any, axis: int, extent: int) -> Any:
+    for extreme in (part,) if isinstance(part, int) else (int(part.min()), int(part.max())) if part.size else ():
+        if not -extent <= extreme < extent:
+            raise _out_of_bounds(extreme, axis, extent)
+    steps = np.asarray(part, INDEX)
+    return np.where(steps < 0, steps + extent, steps)
+
+
+def _rooms(arrays: list[DeviceArray], come_first: bool) -> tuple[list[DeviceArray], DeviceArray | None]:
+    """A length stays on the device if it is that of the result's first axis. Any other is waited for."""
+    shaped = [array for array in arrays if array.ndim]
+    if come_first and shaped and all(common_shape(array, shaped[0]) is not None for array in shaped):
+        return [split(array)[0] for array in arrays], split(shaped[0])[1]
+    return arrays, None
+
+
+class _Places:
+    """`indices` says where in `memory` each element of x[key] lies."""
+
+    def __init__(self, x: DeviceArray, parts: list[Any]) -> None:
+        shape, (_, strides, offset, *_) = x.shape, _core.describe(x)
+        reaches = [stride * (extent - 1) for extent, stride in zip(shape, strides, strict=True)] if x.size else []
+        span = sum(map(abs, reaches)) + 1 if x.size else 0
+        self._start = -sum(reach for reach in reaches if reach < 0)
+        self.memory = _core.strided(x, (span,), (1,), offset - self._start)
+        self._dtype = np.dtype(np.int32 if span < 2**31 else np.int64)
+        self._kept: list[tuple[int, int]] = []  # the extents and strides of the axes that no array indexes
+        self._indices: list[_Index] = []
+
+        picking = [i for i, part in enumerate(parts) if _is_array(part) or isinstance(part, int)]
+        axis = before = 0
+        for i, part in enumerate(parts):
+            # NumPy puts the arrays' axes where the arrays stand, or first if anything stands between them.
+            if i == picking[0] and len(picking) == picking[-1] - i + 1:
+                before = len(self._kept)
+            end = axis + (x.ndim - sum(map(_axes_of, parts)) if part is ... else _axes_of(part))
+            self._add(part, axis, shape[axis:end], strides[axis:end])
+            axis = end
+        self._kept += zip(shape[axis:], strides[axis:], strict=True)
+
+        self.trusted = all(index.extent is None for index in self._indices)
+        self.distinct = not any(_is_array(part) and part.ndim and not _is_mask(part) for part in parts)
+        self.indices = self._combine(self._kept[:before], self._kept[before:])
+
+    def _add(self, part: Any, axis: int, extents: Shape, strides: tuple[int, ...]) -> None:
+        if part is None or part is ...:
+            self._kept += [(1, 0)] if part is None else zip(extents, strides, strict=True)
+        elif isinstance(part, slice):
+            steps = range(extents[0])[part]
+            self._start += steps.start * strides[0] if steps else 0
+            self._kept.append((len(steps), steps.step * strides[0] if len(steps) > 1 else 0))
+        elif _is_mask(part):
+            _require_match(part, extents)
+            offsets = _offsets(zip(part.shape, strides, strict=True), self._dtype)
+            self._indices.append(_Index(_core.select(offsets, operand(part)), 1, None))
+        elif isinstance(part, DeviceArray):
+            if not extents[0] and part.size:
+                raise make_error("bad_index", f"axis {axis} has no elements to index")
+            self._indices.append(_Index(part, strides[0], extents[0]))
+        else:
+            self._indices.append(_Index(operand(_checked(part, axis, extents[0]), self._dtype), strides[0], None))
+
+    def _combine(self, before: list[tuple[int, int]], after: list[tuple[int, int]]) -> DeviceArray:
+        arrays, length = _rooms([index.steps for index in self._indices], not before)
+        try:
+            picked = np.broadcast_shapes(*(array.shape for array in arrays))
+        except ValueError:
+            shapes = " and ".join(str(array.shape) for array in arrays)
+            raise IndexError(f"indices of the shapes {shapes} do not broadcast together") from None
+        total, valid = _core.full((), self._start, self._dtype), _core.full((), True, bool)
+        for steps, (_, stride, extent) in zip(arrays, self._indices, strict=True):
+            if extent is not None:
+                valid = valid & (steps >= -extent) & (steps < extent)
+                steps = steps.astype(self._dtype, copy=False)
+                steps = _core.where(steps < 0, steps + min(extent, np.iinfo(self._dtype).max), steps)
+            total = total + steps * stride
+        behind = (..., *[None] * len(after))
+        total = total[behind] + _offsets([*before, *[(1, 0)] * len(picked), *after], self._dtype)
+        if not self.trusted:  # the request then fails
+            total = _core.where(valid[behind], total, self.memory.size)
+        return join(total, length)
+
+
+def _is_flat_lookup(x: DeviceArray, parts: list[Any]) -> bool:
+    """Then the indices are the places, and the request checks them."""
+    is_one = x.ndim == len(parts) == 1 and isinstance(parts[0], DeviceArray) and not _is_mask(parts[0])
+    return is_one and _core.describe(x)[1] == (1,)
+
+
+def get(x: DeviceArray, key: Any) -> DeviceArray:
+    parts = _as_parts(x, key)
+    if (mask := _leading_mask(x, parts)) is not None:
+        return _core.select(x, mask)
+    if _is_flat_lookup(x, parts):
+        return as_result(gather(x, parts[0]))
+    places = _Places(x, parts)
+    return as_result(gather(places.memory, places.indices, trusted=places.trusted))
+
+
+def _fill(x: DeviceArray, mask: DeviceArray, value: DeviceArray) -> bool:
+    """Gives every masked row the same value, lazily. It says whether that is what the value asks for."""
+    row = _core.describe(x)[0][mask.ndim :]
+    extra = max(value.ndim - len(row), 0)
+    if _core.describe(value)[4] or math.prod(value.shape[:extra]) != 1:
+        return False
+    value = fitted(value, _core.empty(row, x.dtype))
+    x[...] = _core.where(mask[(..., *[None] * len(row))], value, x)
+    return True
+
+
+def assign(x: DeviceArray, key: Any, value: Any) -> None:
+    parts, (*_, writable, shared) = _as_parts(x, key), _core.describe(x)
+    if not writable:
+        raise ValueError("the array is read-only")
+    given = operand(value, x.dtype)
+    # Writing the other rows back could undo what another process writes to them meanwhile.
+    if not shared and (mask := _leading_mask(x, parts)) is not None and _fill(x, mask, given):
+        return
+    if _is_flat_lookup(x, parts):
+        scatter(x, parts[0], fitted(given, parts[0]))
+        return
+    places = _Places(x, parts)
+    given = fitted(given, places.indices)
+    scatter(places.memory, places.indices, given, trusted=places.trusted, distinct=places.distinct)

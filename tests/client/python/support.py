@@ -1,7 +1,8 @@
 """Arrays for Hypothesis, the forms in which a user may hand one over, and work that takes a while."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -146,3 +147,14 @@ def busy(milliseconds: int) -> gp.DeviceArray:
 def delay() -> None:
     """Holds up the current stream for long enough that work which does not follow it comes first."""
     gp.Kernel(_SPIN)(_steps_for_seconds() // 100, gp.zeros(1, np.uint64))
+
+
+@contextmanager
+def no_wait() -> Iterator[None]:
+    """Fails if the block waits for the device. Its work is skipped, so it must change no array that outlives it."""
+    with gp.Stream() as stream:
+        held = busy(200).ticket()
+        yield
+        assert not held.done()
+        with suppress(gp.TimeLimitError):
+            stream.wait()

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuprim as gp
+from daemons import ROOT
 from support import Array, Form, OnlyDLPack, arrays, assert_same, forms
 
 
@@ -104,18 +105,14 @@ def test_memory_goes_with_the_last_reference() -> None:
         (lambda x: gp.asarray(OnlyDLPack(np.zeros(1), device=2)), TypeError, "own GPU memory"),
         (lambda x: gp.asarray([300], np.uint8), OverflowError, "300"),
         (lambda x: gp.zeros(-1), ValueError, "an extent"),
-        (lambda x: gp.zeros((2**32, 2**32)), ValueError, "size in bytes"),
-        (lambda x: gp.zeros(2**50).numpy(), gp.OutOfMemoryError, "limit"),
+        (lambda x: gp.zeros((2**32, 2**32)), ValueError, "limit of 2\\^48"),
+        (lambda x: gp.zeros(2**45).ticket().wait(), gp.OutOfMemoryError, "limit"),
         (lambda x: gp.host_zeros(2**50), gp.OutOfMemoryError, "limit"),
         (lambda x: x[2], IndexError, "index 2 is out of bounds"),
         (lambda x: x[0, 0, 0], IndexError, "too many"),
-        (lambda x: x[::-1], IndexError, "contiguous"),
-        (lambda x: x[:, 0], IndexError, "contiguous"),
         (lambda x: x[[2]], IndexError, "index 2 is out of bounds"),
         (lambda x: x.reshape(4), ValueError, "reshape"),
         (lambda x: x.numpy(np.zeros(5)), ValueError, "shape"),
-        (lambda x: x == 0, TypeError, "no operators"),
-        (lambda x: x != 0, TypeError, "no operators"),
         (bool, ValueError, "not one number"),
         (lambda x: np.asarray(x, copy=False), ValueError, "without a copy"),
     ],
@@ -123,3 +120,7 @@ def test_memory_goes_with_the_last_reference() -> None:
 def test_what_cannot_be_done_is_refused_by_name(call: Any, error: type[Exception], words: str) -> None:
     with pytest.raises(error, match=words):
         call(gp.zeros((2, 3)))
+
+
+def test_the_version_is_the_projects() -> None:
+    assert f"project(gpuprim VERSION {gp.__version__} " in (ROOT / "CMakeLists.txt").read_text()

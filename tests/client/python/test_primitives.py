@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import gpuprim as gp
-from support import Array, Form, arrays, assert_same, axes, dtypes, exact_arrays, flat_shapes, forms, shapes
+from support import Array, Form, arrays, assert_same, axes, dtypes, exact_arrays, flat_shapes, forms, no_wait, shapes
 
 pytestmark = pytest.mark.filterwarnings("ignore:(invalid value|overflow) encountered")
 
@@ -40,7 +40,7 @@ def test_the_places_of_extremes_are_numpys(name: str, a: Array, form: Form, keep
     if a.size if axis is None else a.shape[axis]:
         assert_same(getattr(gp, name)(x, axis, keepdims=keep), getattr(np, name)(a, axis, keepdims=keep), x)
     else:
-        with pytest.raises(ValueError, match="of no elements"):
+        with pytest.raises(ValueError, match="no elements"):
             getattr(gp, name)(a, axis)
 
 
@@ -214,12 +214,16 @@ def test_bincount_is_numpys(a: Array, form: Form, length: int) -> None:
     assert_same(gp.bincount(x, length=length), expected[:length], x)
 
 
-def test_filter_sort_and_group_by_read_nothing_back_until_the_end(monkeypatch: pytest.MonkeyPatch) -> None:
+def test_filter_sort_and_group_by_read_nothing_back_until_the_end() -> None:
     keys, values, mask = gp.asarray([3, 1, 9, 3, 1]), gp.asarray([1, 2, 4, 8, 16]), gp.asarray([1, 1, 0, 1, 1], bool)
-    with monkeypatch.context() as patch:
-        patch.delattr("gpuprim._tickets.Run.finish")
+
+    def work() -> Any:
         groups, totals = gp.reduce_by_key(*gp.sort_by_key(keys[mask], values[mask]))
-        running = gp.cumsum(totals)
+        return groups, gp.cumsum(gp.flip(gp.flip(totals)))
+
+    with no_wait():
+        work()
+    groups, running = work()
     assert_same(groups, [1, 3])
     assert_same(running, [18, 27])
 
@@ -245,7 +249,7 @@ def test_a_bad_index_leaves_a_numpy_array_as_it_was() -> None:
         (lambda: gp.take([1, 2], [2]), gp.BadIndexError, "index"),
         (lambda: gp.take([1, 2], [0.0]), TypeError, "indices must be integers"),
         (lambda: gp.take_along_axis([[1, 2]], [0]), ValueError, "as many axes"),
-        (lambda: gp.take_along_axis([[1, 2]], [[0], [1]]), ValueError, "indices has the shape"),
+        (lambda: gp.take_along_axis([[1], [2]], [[0], [0], [0]]), ValueError, "indices has the shape"),
         (lambda: gp.compress([True], [1, 2]), ValueError, "the condition has the shape"),
         (lambda: gp.sort_by_key([1, 2], [1]), ValueError, "values has the shape"),
         (lambda: gp.reduce_by_key([1, 2], [1]), ValueError, "values has the shape"),

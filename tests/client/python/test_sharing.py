@@ -103,28 +103,18 @@ def test_an_output_may_overlap_its_input_through_another_handle(make: Any) -> No
     assert_same(x, [1, 1, 1, 3])
 
 
-def test_threads_may_write_parts_of_one_array_at_once(monkeypatch: pytest.MonkeyPatch) -> None:
-    """Both have queued their writes before either records its ticket, and the slow one records first."""
-    x, both_queued, slow_returned = gp.zeros(2, int), threading.Barrier(2), threading.Event()
-    mark, threads = gp._call.Call.mark, threading.local()
+def test_threads_may_write_parts_of_one_array_at_once() -> None:
+    x, start = gp.zeros((4, 100), int), threading.Barrier(4)
 
-    def mark_in_turn(call: Any) -> Any:
-        if (place := vars(threads).pop("place", None)) is not None:
-            both_queued.wait()
-            assert place == 0 or slow_returned.wait(60)
-        return mark(call)
+    def write(row: int) -> None:
+        start.wait()
+        for column in range(0, 100, 2):
+            x[row, column] = 7
+            gp.put(x[row], [column + 1], 7)
 
-    def write(place: int) -> None:
-        if place == 0:
-            delay()
-        threads.place = place
-        x[place] = 7
-        slow_returned.set()
-
-    monkeypatch.setattr(gp._call.Call, "mark", mark_in_turn)
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(write, range(2)))
-    assert_same(x, [7, 7])
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(4)))
+    assert_same(x, np.full((4, 100), 7))
 
 
 def test_bfloat16_needs_no_import() -> None:

@@ -62,7 +62,7 @@ def test_threads_share_arrays_and_have_streams_of_their_own() -> None:
 def test_a_failed_result_fails_whenever_it_is_used_and_spares_earlier_ones() -> None:
     good = gp.cumsum(gp.asarray([1, 2]))
     bad = bad_take()
-    skipped = gp.cumsum(good)
+    skipped = gp.sort(good)
     for _ in range(40):  # more failures than the library tells apart
         with pytest.raises(gp.BadIndexError) as caught:
             bad_take().numpy()
@@ -108,7 +108,7 @@ def test_a_full_pool_is_a_memory_error() -> None:
 
 def fill_the_queue(x: gp.DeviceArray) -> None:
     for _ in range(1_000_000):
-        x[:] = 1
+        gp.sort(x)
 
 
 @pytest.mark.parametrize(

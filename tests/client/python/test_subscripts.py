@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import gpuprim as gp
-from support import Array, Form, arrays, assert_same, forms
+from support import Array, Form, arrays, assert_same, forms, no_wait
 
 small = arrays(shape=hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=4))
 
@@ -85,29 +85,31 @@ def test_a_mask_writes_only_its_rows_of_a_shared_array(monkeypatch: pytest.Monke
     a, mask = np.arange(21).reshape(7, 3), np.array([1, 0, 1, 1, 0, 0, 1], bool)
     x = gp.asarray(a)
     gp.publish("rows", x)
-    monkeypatch.setattr("gpuprim._moves._PIECE", 10)
-    monkeypatch.setattr("gpuprim._moves.MOST_SCATTERED", 5)
-    monkeypatch.delattr("gpuprim._moves.STEP_STORE")
+    monkeypatch.setattr("gpuprim._primitives.MOST_SCATTERED", 5)
     x[mask], a[mask] = value, value
     gp.unpublish("rows")
     assert_same(x, a)
 
 
 def test_masks_and_columns_need_no_compiler(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.delitem(gp._abi._requests, "launch")
+    monkeypatch.delattr("gpuprim._core.launch")
     x = gp.sort(gp.asarray([[5, 2], [1, 6], [3, 4]]), axis=0)
     x[[True, False, True]] = [[7, 8], [9, 10]]
     x[[False, True, False]] = 0
     assert_same(x, [[7, 8], [0, 0], [9, 10]])
 
 
-def test_assignment_by_a_device_mask_does_not_wait(monkeypatch: pytest.MonkeyPatch) -> None:
-    x, y, mask = gp.asarray([1, 2, 3]), gp.asarray([1, 2, 3]), gp.asarray([True, False, True])
-    with monkeypatch.context() as patch:
-        patch.delattr("gpuprim._tickets.Run.finish")
+def test_assignment_by_a_device_mask_does_not_wait() -> None:
+    def work() -> Any:
+        x, y, mask = gp.asarray([1, 2, 3]), gp.asarray([1, 2, 3]), gp.asarray([True, False, True])
         x[mask] = gp.cumsum(x[mask])
         y[mask] = 0
         y[mask] = gp.reduce(y)
+        return x, y
+
+    with no_wait():
+        work()
+    x, y = work()
     assert_same(x, [1, 2, 4])
     assert_same(y, [2, 2, 2])
 
