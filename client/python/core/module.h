@@ -7,8 +7,10 @@
 /* X(the file's name) */
 #define PARTS(X)                                                                                                       \
   X(values)                                                                                                            \
-  X(connection) X(handle) X(tickets) X(array) X(operators) X(reductions) X(creation) X(views) X(transfer) X(requests)  \
-      X(kernels) X(sharing) X(passes)
+  X(connection)                                                                                                        \
+  X(handle)                                                                                                            \
+  X(tickets) X(array) X(operators) X(reductions) X(creation) X(views) X(transfer) X(requests) X(kernels) X(sharing)    \
+      X(passes) X(timings)
 
 #define DECLARE(part) bool part##_add(PyObject *module);
 PARTS(DECLARE)

@@ -7,8 +7,10 @@ NumPy arrays in give NumPy arrays out. If any argument is a DeviceArray, so is t
 # A later name replaces an earlier one.
 from . import _base, _core
 from ._base import *
+from ._explain import explain
+from ._profile import Profile, profile
 
 __version__: str = _core.version
 
-__all__ = []
+__all__ = ["Profile", "explain", "profile"]
 __all__ += _base.__all__
