@@ -17,8 +17,9 @@ static const char *const parameter_names[] = {"axis", "dtype", "out", "ddof", "k
 /* X(name, reduction, parameters) */
 #define REDUCTIONS(X)                                                                                                  \
   X(sum, SUM, TYPED)                                                                                                   \
-  X(prod, PROD, TYPED) X(mean, MEAN, TYPED) X(min, MIN, PLAIN) X(max, MAX, PLAIN) X(all, ALL, PLAIN)                   \
-      X(any, ANY, PLAIN) X(argmin, ARGMIN, PLAIN) X(argmax, ARGMAX, PLAIN) X(var, VAR, SPREAD) X(std, STD, SPREAD)
+  X(prod, PROD, TYPED)                                                                                                 \
+  X(mean, MEAN, TYPED) X(min, MIN, PLAIN) X(max, MAX, PLAIN) X(all, ALL, PLAIN) X(any, ANY, PLAIN)                     \
+      X(argmin, ARGMIN, PLAIN) X(argmax, ARGMAX, PLAIN) X(var, VAR, SPREAD) X(std, STD, SPREAD)
 
 struct call {
   const char *name;
@@ -107,6 +108,16 @@ REDUCTIONS(DEFINE)
 
 const PyMethodDef reduction_methods[] = {REDUCTIONS(METHOD){0}};
 
+static PyObject *contract(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  Array *a, *b;
+  PyObject *given;
+  gpuprim_axes axes;
+  if (!PyArg_ParseTuple(arguments, "O&O&O", to_array, &a, to_array, &b, &given) ||
+      !to_axes(given, a->rank > b->rank ? a->rank : b->rank, &axes))
+    return NULL;
+  return array_new_result(a->connection, gpuprim_array_contract(a->array, b->array, axes));
+}
+
 static PyObject *scan(PyObject *Py_UNUSED(module), PyObject *arguments) {
   Array *x;
   gpuprim_op op;
@@ -146,10 +157,9 @@ static PyObject *histogram(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 bool reductions_add(PyObject *module) {
-  static PyMethodDef functions[] = {{"scan", scan, METH_VARARGS, NULL},
-                                    {"select", select_by_mask, METH_VARARGS, NULL},
-                                    {"bincount", bincount, METH_VARARGS, NULL},
-                                    {"histogram", histogram, METH_VARARGS, NULL},
-                                    REDUCTIONS(FUNCTION){0}};
+  static PyMethodDef functions[] = {
+      {"contract", contract, METH_VARARGS, NULL},     {"scan", scan, METH_VARARGS, NULL},
+      {"select", select_by_mask, METH_VARARGS, NULL}, {"bincount", bincount, METH_VARARGS, NULL},
+      {"histogram", histogram, METH_VARARGS, NULL},   REDUCTIONS(FUNCTION){0}};
   return !PyModule_AddFunctions(module, functions);
 }

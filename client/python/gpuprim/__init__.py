@@ -5,8 +5,11 @@ NumPy arrays in give NumPy arrays out. If any argument is a DeviceArray, so is t
 
 # ruff: noqa: F403, I001
 # A later name replaces an earlier one.
-from . import _base, _core
+from typing import TYPE_CHECKING
+
+from . import _base, _core, _standard
 from ._base import *
+from ._standard import *
 from ._explain import explain
 from ._profile import Profile, profile
 
@@ -14,3 +17,7 @@ __version__: str = _core.version
 
 __all__ = ["Profile", "explain", "profile"]
 __all__ += _base.__all__
+__all__ += _standard.__all__
+
+if not TYPE_CHECKING:  # for which it would make every name right
+    from ._standard.absent import refuse as __getattr__  # noqa: F401

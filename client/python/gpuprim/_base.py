@@ -25,7 +25,6 @@ from ._core import (
     bitwise_xor,
     cbrt,
     ceil,
-    clip,
     copysign,
     cos,
     cosh,
@@ -71,7 +70,6 @@ from ._core import (
     prod,
     reciprocal,
     remainder,
-    round,
     sign,
     signbit,
     sin,
@@ -85,7 +83,6 @@ from ._core import (
     tanh,
     trunc,
     var,
-    where,
 )
 from ._errors import (
     BadIndexError,
@@ -154,7 +151,6 @@ __all__ = [
     "bitwise_xor",
     "cbrt",
     "ceil",
-    "clip",
     "compress",
     "connect",
     "copysign",
@@ -217,7 +213,6 @@ __all__ = [
     "reduce",
     "reduce_by_key",
     "remainder",
-    "round",
     "runs",
     "scan",
     "searchsorted",
@@ -241,6 +236,5 @@ __all__ = [
     "unpublish",
     "var",
     "wait",
-    "where",
     "zeros",
 ]

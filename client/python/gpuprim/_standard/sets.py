@@ -1,0 +1,131 @@
+"""Distinct elements and membership, by sorting. As the standard has it, a NaN equals nothing, not even another NaN.
+
+None of these waits: the number of distinct elements stays on the device, and is the same for all parts of a result.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._arguments import Input, Result, numpy_out, operand
+from .._core import DeviceArray
+from .._host import as_numpy
+from .._primitives import flat, gather, scatter, split
+from .._scans import cumsum
+from .._sorting import searchsorted, sort, sort_by_key
+from .creation import zeros_like
+from .data_types import kind_of
+from .shapes import as_long_as, indices, places, room_shape
+
+# So many values are each compared with the elements, which fuses, where a search takes a sort and three passes.
+_FEW = 16
+
+
+class UniqueAll(NamedTuple):
+    values: Result
+    indices: Result
+    inverse_indices: Result
+    counts: Result
+
+
+class UniqueCounts(NamedTuple):
+    values: Result
+    counts: Result
+
+
+class UniqueInverse(NamedTuple):
+    values: Result
+    inverse_indices: Result
+
+
+def _starts(ordered: DeviceArray) -> DeviceArray:
+    """Whether each element is the first of its run."""
+    room, _ = split(ordered)
+    starts = _core.empty(room.shape, bool)
+    starts[:1] = True
+    starts[1:] = room[1:] != room[:-1]
+    return as_long_as(ordered, starts)
+
+
+def _counts(starts: DeviceArray) -> DeviceArray:
+    """Each run ends where the next begins, and the last with the array."""
+    begins = _core.select(places(starts), starts)
+    room, _ = split(begins)
+    following = _core.empty(room.shape, np.int64)
+    following[:-1] = room[1:]
+    is_last = indices(room.size) == _core.length(begins) - 1
+    return as_long_as(begins, _core.where(is_last, _core.length(starts), following) - room)
+
+
+def _inverse(x: DeviceArray, order: DeviceArray, starts: DeviceArray) -> DeviceArray:
+    inverse = _core.empty(room_shape(x), np.int64)
+    scatter(inverse, order, cumsum(starts) - 1, trusted=True)
+    return as_long_as(x, inverse)
+
+
+@numpy_out
+def unique_values(x: Input, /) -> Result:
+    """The distinct elements, in ascending order."""
+    ordered = sort(flat(operand(x)))
+    return _core.select(ordered, _starts(ordered))
+
+
+@numpy_out
+def unique_counts(x: Input, /) -> UniqueCounts:
+    """The distinct elements, and how often each occurs."""
+    ordered = sort(flat(operand(x)))
+    starts = _starts(ordered)
+    return UniqueCounts(_core.select(ordered, starts), _counts(starts))
+
+
+def _sort_with_places(x: DeviceArray) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
+    elements = flat(x)
+    ordered, order = sort_by_key(elements, places(elements))
+    return ordered, order, _starts(ordered)
+
+
+@numpy_out
+def unique_inverse(x: Input, /) -> UniqueInverse:
+    """The distinct elements, and for each element of x its place among them."""
+    x = operand(x)
+    ordered, order, starts = _sort_with_places(x)
+    return UniqueInverse(_core.select(ordered, starts), _inverse(x, order, starts))
+
+
+@numpy_out
+def unique_all(x: Input, /) -> UniqueAll:
+    """The distinct elements, where each is first in the flattened array, the inverse indices, and the counts."""
+    x = operand(x)
+    ordered, order, starts = _sort_with_places(x)
+    inverse = _inverse(x, order, starts)
+    return UniqueAll(_core.select(ordered, starts), _core.select(order, starts), inverse, _counts(starts))
+
+
+def _search(x: DeviceArray, values: DeviceArray) -> Any:
+    if "f" in (kind_of(x.dtype), kind_of(values.dtype)):  # a search is exact, but `equal` promotes
+        dtype = _core.promote(x.dtype, values.dtype)
+        x, values = x.astype(dtype), values.astype(dtype)
+    table = sort(values)
+    room, _ = split(table)
+    place = searchsorted(table, x)
+    return (gather(room, _core.minimum(place, room.size - 1), trusted=True) == x) & (place < _core.length(table))
+
+
+@numpy_out
+def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False) -> Result:
+    """Whether each element of x1 equals any of x2, or with `invert` none. `assume_unique` changes nothing."""
+    if type(x2) in (bool, int, float):
+        found = _core.equal(operand(x1), x2)
+    elif type(x1) in (bool, int, float):
+        found = _core.equal(x1, operand(x2)).any()
+    else:
+        x = operand(x1)
+        values: Any = flat(x2) if isinstance(x2, DeviceArray) else as_numpy([*x2] if type(x2) is set else x2).ravel()
+        is_few = not room_shape(values)[0] if isinstance(values, DeviceArray) else values.size <= _FEW
+        if is_few:
+            found = functools.reduce(_core.logical_or, (x == value for value in values), zeros_like(x, bool))
+        else:
+            found = _search(x, operand(values))
+    return ~found if invert else found
