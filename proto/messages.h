@@ -70,7 +70,8 @@
 // clang-format off
 #define REQUEST_KEYS(K, r)       K(r, u32, stream, OPTIONAL) K(r, u32, pool, OPTIONAL) \
                                  K(r, determinism, determinism, OPTIONAL)
-#define HELLO_KEYS(K, r)         K(r, u32, version, NEEDED) K(r, features, features, OPTIONAL) K(r, text, name, OPTIONAL)
+#define HELLO_KEYS(K, r)         K(r, u32, version, NEEDED) K(r, features, features, OPTIONAL) K(r, text, name, OPTIONAL) \
+                                 K(r, text, stamp, OPTIONAL)
 #define SCAN_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED) K(r, op, op, OPTIONAL) \
                                  K(r, flag, exclusive, OPTIONAL) K(r, scalar, init, OPTIONAL) \
                                  K(r, flag, reverse, OPTIONAL) K(r, sizes, shape, OPTIONAL) K(r, u32, axis, OPTIONAL) \
@@ -125,7 +126,7 @@
                                  K(r, warp_sizes, warp_sizes, NEEDED) K(r, u32, preferred_warp_size, NEEDED) \
                                  K(r, u32, max_streams, NEEDED) K(r, u32, max_objects, NEEDED) \
                                  K(r, u32, max_source_bytes, NEEDED) K(r, u32, max_inline_bytes, NEEDED) \
-                                 K(r, u32, max_kernel_time_ms, NEEDED)
+                                 K(r, u32, max_kernel_time_ms, NEEDED) K(r, text, notice, OPTIONAL)
 #define STARTING_KEYS(K, r)
 #define WAKE_KEYS(K, r)
 #define DATA_KEYS(K, r)          K(r, binary, data, NEEDED)

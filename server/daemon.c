@@ -10,14 +10,15 @@
 #include "server/queue/scheduler.h"
 #include "server/system/log.h"
 #include "server/system/machine.h"
+#include "server/system/manager.h"
+#include "server/tenure.h"
 
+#include <dlfcn.h>
 #include <errno.h>
-#include <libgen.h>
 #include <sched.h>
 #include <sodium.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 enum {
@@ -34,12 +35,15 @@ struct daemon {
   uv_loop_t loop;
   struct listener listener;
   struct lobby *lobby;
+  struct residence residence; /* these two only with --on-demand */
+  struct tenure tenure;
   struct courtesy courtesy;
   uv_async_t wake;
   uv_timer_t alarm, watch, watchdog, deadline;
   uv_signal_t signals[2];
-  char nvrtc_helper[PATH_MAX + 32];
+  char program[PATH_MAX], nvrtc_helper[PATH_MAX + 32];
   struct error why_cpu; /* what "auto" found instead of a GPU */
+  bool wastes_gpu;
 };
 
 static void wake(void *context) { uv_async_send(&((struct daemon *)context)->wake); }
@@ -52,10 +56,10 @@ static void starts_slowly(void *context, const char *doing) {
 static gpuprim_status open_backend(struct daemon *daemon,
                                    const struct backend_table *(*wrap)(const struct backend_table *),
                                    struct error *error) {
-  char self[PATH_MAX];
-  if (uv_exepath(self, &(size_t){sizeof self}))
+  if (uv_exepath(daemon->program, &(size_t){sizeof daemon->program}))
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot find the daemon's own path: is /proc mounted?");
-  snprintf(daemon->nvrtc_helper, sizeof daemon->nvrtc_helper, "%s/gpuprim-nvrtc", dirname(self));
+  snprintf(daemon->nvrtc_helper, sizeof daemon->nvrtc_helper, "%.*s/gpuprim-nvrtc",
+           (int)(strrchr(daemon->program, '/') - daemon->program), daemon->program);
   const struct backend_options options = {.device = daemon->options.device,
                                           .scan_engine = daemon->options.scan_engine,
                                           .no_bulk_copy = daemon->options.no_bulk_copy,
@@ -68,6 +72,7 @@ static gpuprim_status open_backend(struct daemon *daemon,
     const gpuprim_status status = (wrap ? wrap(&cuda_backend) : &cuda_backend)->open(&options, &daemon->backend, error);
 #else
     const gpuprim_status status = FAIL(error, GPUPRIM_UNSUPPORTED, "this gpuprimd was built without CUDA");
+    daemon->wastes_gpu = daemon->options.on_demand && dlopen("libcuda.so.1", RTLD_LAZY);
 #endif
     if (status != GPUPRIM_UNSUPPORTED || daemon->options.backend == BACKEND_CUDA)
       return status;
@@ -83,23 +88,26 @@ static void on_deadline(uv_timer_t *timer) {
   uv_stop(timer->loop);
 }
 
-/* A second Ctrl-C does not wait. A second SIGTERM does, since a process group and a dying parent can each send one. */
-static void on_signal(uv_signal_t *handle, int number) {
+static void stop(void *context, const char *why) {
   static const struct error told = {GPUPRIM_DISCONNECTED, "it was told to stop"};
-  struct daemon *daemon = handle->data;
-  if (daemon->queue.stopping && number == SIGTERM)
-    return;
-  const uint64_t timeout_ms = daemon->queue.stopping ? 0 : daemon->options.stop_timeout_seconds * UINT64_C(1000);
-  uv_timer_start(&daemon->deadline, on_deadline, timeout_ms + 1, 0);
-  if (daemon->queue.stopping)
-    return;
+  struct daemon *daemon = context;
+  uv_timer_start(&daemon->deadline, on_deadline, daemon->options.stop_timeout_seconds * UINT64_C(1000) + 1, 0);
   daemon->queue.stopping = true;
-  log_line(LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
-  sd_notify(false, "STOPPING=1");
+  log_line(LOG_INFO, "stopping %s", why);
+  manager_notify("STOPPING=1");
   listener_close(&daemon->listener);
   connections_drain(&daemon->connections, &told);
   hot_programs_stop(&daemon->store.hot_programs);
   host_memories_stop(&daemon->store.host);
+}
+
+/* A second Ctrl-C does not wait. A second SIGTERM does, since a process group and a dying parent can each send one. */
+static void on_signal(uv_signal_t *handle, int number) {
+  struct daemon *daemon = handle->data;
+  if (!daemon->queue.stopping)
+    stop(daemon, number == SIGTERM ? "on SIGTERM" : "on SIGINT");
+  else if (number == SIGINT)
+    uv_timer_start(&daemon->deadline, on_deadline, 1, 0);
 }
 
 static void on_watch(uv_timer_t *timer) {
@@ -112,7 +120,7 @@ static void on_watch(uv_timer_t *timer) {
 
 static void on_watchdog(uv_timer_t *timer) {
   (void)timer;
-  sd_notify(false, "WATCHDOG=1");
+  manager_notify("WATCHDOG=1");
 }
 
 static void on_alarm(uv_timer_t *timer) { uv_stop(timer->loop); }
@@ -173,12 +181,12 @@ static void prepare_process(const struct options *options) {
 
 static gpuprim_status announce(struct daemon *daemon, struct error *error) {
   const int ready = daemon->options.ready_descriptor;
-  uint64_t watchdog_us;
-  if (sd_watchdog_enabled(true, &watchdog_us) > 0)
+  const uint64_t watchdog_us = manager_watchdog_us();
+  if (watchdog_us)
     uv_timer_start(&daemon->watchdog, on_watchdog, 0, watchdog_us / 3000 + 1);
   log_line(LOG_INFO, "serving %s on %s (%s)%s%s", daemon->listener.address.sun_path, daemon->backend->device.name,
            daemon->backend->table->name, daemon->why_cpu.status ? ", since " : "", daemon->why_cpu.message);
-  sd_notifyf(false, "READY=1\nSTATUS=Serving on %s", daemon->backend->device.name);
+  manager_notify("READY=1\nSTATUS=Serving on %s", daemon->backend->device.name);
   if (ready >= 0 && (write(ready, "\n", 1) != 1 || close(ready)))
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot write to --ready-fd %d: %s", ready, strerror(errno));
   return GPUPRIM_OK;
@@ -198,6 +206,18 @@ static void fit_limits(struct daemon *daemon) {
   }
 }
 
+static void start_tenure(struct daemon *daemon) {
+  daemon->tenure = (struct tenure){.options = &daemon->options,
+                                   .residence = &daemon->residence,
+                                   .listener = &daemon->listener,
+                                   .connections = &daemon->connections,
+                                   .program = daemon->program,
+                                   .wastes_gpu = daemon->wastes_gpu,
+                                   .leave = stop,
+                                   .context = daemon};
+  tenure_start(&daemon->tenure);
+}
+
 static gpuprim_status start(struct daemon *daemon, const struct backend_table *(*wrap)(const struct backend_table *),
                             struct error *error) {
   if (sodium_init() < 0 || uv_loop_init(&daemon->loop))
@@ -213,6 +233,8 @@ static gpuprim_status start(struct daemon *daemon, const struct backend_table *(
   connections_open(&daemon->connections, &daemon->queue, &daemon->loop);
   lobby_close(daemon->lobby, &daemon->connections);
   listener_start(&daemon->listener, &daemon->connections);
+  if (daemon->options.on_demand)
+    start_tenure(daemon);
   return announce(daemon, error);
 }
 
@@ -286,6 +308,10 @@ int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const
   struct error error;
   options_parse(argc, argv, &daemon.options);
   log_open(daemon.options.quiet);
+  if (daemon.options.on_demand) {
+    residence_enter(&daemon.residence, &daemon.options.ready_descriptor);
+    daemon.options.socket_path = daemon.residence.place.socket_path;
+  }
   prepare_process(&daemon.options);
   if (listener_open(&daemon.listener, daemon.options.socket_path, &error) || start(&daemon, wrap, &error))
     give_up(&daemon, &error);

@@ -1,14 +1,16 @@
 #include "server/options.h"
 
-#include "proto/address.h"
+#include "proto/on_demand.h"
 
 #include <argp.h>
 #include <ctype.h>
+#include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <wordexp.h>
 
 #define DEFAULT_KERNEL_TIME_LIMIT_MS 10000
 #define DEFAULT_USER_CONNECTIONS 4096
@@ -17,6 +19,7 @@
 #define DEFAULT_USER_COMPILES 6000
 #define DEFAULT_COMPILE_AFTER_MS 5
 #define DEFAULT_STOP_TIMEOUT_SECONDS 20
+#define DEFAULT_IDLE_TIMEOUT_SECONDS 300
 #define HANG_MARGIN_MS 60000
 #define DEFAULT_SPIN_US 200
 #define DEFAULT_CACHE_LIMIT_BYTES (256 << 20)
@@ -47,6 +50,9 @@ enum {
   SPIN,
   READY_FD,
   EXIT_WITH_PARENT,
+  ON_DEMAND,
+  IDLE_TIMEOUT,
+  STAMP,
   QUIET,
   KEYS_END,
 };
@@ -91,6 +97,15 @@ static const struct argp_option table[] = {
     {"spin", SPIN, "US", 0, "How long the daemon and its clients spin before they sleep" DEFAULT(DEFAULT_SPIN_US), 0},
     {"ready-fd", READY_FD, "N", 0, "Write a line feed to this descriptor once clients are served", 0},
     {"exit-with-parent", EXIT_WITH_PARENT, NULL, 0, "Stop when the parent process ends", 0},
+    {"on-demand", ON_DEMAND, NULL, 0,
+     "Become this user's daemon in the background, unless there is one, with more options from "
+     "$" DAEMON_OPTIONS_VARIABLE,
+     0},
+    {"idle-timeout", IDLE_TIMEOUT, "SECONDS", 0,
+     "With --on-demand, stop after this long with no client and nothing published" DEFAULT(
+         DEFAULT_IDLE_TIMEOUT_SECONDS),
+     0},
+    {"stamp", STAMP, "TEXT", OPTION_HIDDEN, NULL, 0},
     {"quiet", QUIET, NULL, 0, "Log only errors", 0},
     {0},
 };
@@ -173,6 +188,27 @@ static void refuse_contradictions(const struct argp_state *state, const struct o
     argp_error(state, "--%s is for a GPU, and --%s cpu uses none", name_of(for_cuda), name_of(BACKEND));
   if (options->cache.limit_bytes && options->forbids_cache)
     argp_error(state, "--%s is for a cache, and an empty --%s keeps none", name_of(CACHE_LIMIT), name_of(CACHE_DIR));
+  const int for_a_parent = options->socket_path             ? SOCKET
+                           : options->ready_descriptor >= 0 ? READY_FD
+                           : options->exit_with_parent      ? EXIT_WITH_PARENT
+                                                            : 0;
+  if (for_a_parent && options->on_demand)
+    argp_error(state, "--%s is for a daemon that you run yourself, and not for --%s", name_of(for_a_parent),
+               name_of(ON_DEMAND));
+  if (options->idle_timeout_seconds && !options->on_demand)
+    argp_error(state, "--%s is only for --%s", name_of(IDLE_TIMEOUT), name_of(ON_DEMAND));
+}
+
+/* To hide every GPU is how a program's user asks for the CPU. And the daemon leaves its working folder. */
+static void complete_on_demand(struct options *options) {
+  const char *devices = getenv(VISIBLE_DEVICES_VARIABLE);
+  if (options->backend == BACKEND_AUTO && devices && (!*devices || *devices == '-'))
+    options->backend = BACKEND_CPU;
+  if (!options->idle_timeout_seconds)
+    options->idle_timeout_seconds = DEFAULT_IDLE_TIMEOUT_SECONDS;
+  char whole[PATH_MAX];
+  if (realpath(options->cache.folder, whole) && strlen(whole) < sizeof options->cache.folder)
+    memcpy(options->cache.folder, whole, strlen(whole) + 1);
 }
 
 static void complete_defaults(struct options *options) {
@@ -204,7 +240,8 @@ static error_t take(int key, char *text, struct argp_state *state) {
                                       [USER_REQUESTS] = &options->user.requests,
                                       [USER_COMPILES] = &options->user.compiles,
                                       [KERNEL_TIME_LIMIT] = &options->queue.kernel_time_limit_ms,
-                                      [HANG_TIMEOUT] = &options->queue.hang_timeout_ms};
+                                      [HANG_TIMEOUT] = &options->queue.hang_timeout_ms,
+                                      [IDLE_TIMEOUT] = &options->idle_timeout_seconds};
   switch (key) {
   case SOCKET:
     options->socket_path = text;
@@ -243,12 +280,20 @@ static error_t take(int key, char *text, struct argp_state *state) {
   case EXIT_WITH_PARENT:
     options->exit_with_parent = true;
     return 0;
+  case ON_DEMAND:
+    options->on_demand = true;
+    return 0;
+  case STAMP:
+    options->stamp = text;
+    return 0;
   case QUIET:
     options->quiet = true;
     return 0;
   case ARGP_KEY_END:
     refuse_contradictions(state, options);
     complete_defaults(options);
+    if (options->on_demand)
+      complete_on_demand(options);
     return 0;
   default:
     if (key < SOCKET || key >= KEYS_END)
@@ -261,6 +306,22 @@ static error_t take(int key, char *text, struct argp_state *state) {
   }
 }
 
+/* No command line reaches a daemon that a client starts. The words last as long as the process. */
+static void add_options_from_variable(int *argc, char ***argv) {
+  static wordexp_t words;
+  const char *text = getenv(DAEMON_OPTIONS_VARIABLE);
+  bool on_demand = false;
+  for (int i = 1; i < *argc; i++)
+    on_demand |= !strcmp((*argv)[i], "--on-demand");
+  if (!on_demand || !text)
+    return;
+  words.we_offs = (size_t)*argc;
+  if (wordexp(text, &words, WRDE_DOOFFS | WRDE_NOCMD))
+    errx(2, "cannot split $" DAEMON_OPTIONS_VARIABLE " into words, as a shell would");
+  *argv = memcpy(words.we_wordv, *argv, words.we_offs * sizeof **argv);
+  *argc += (int)words.we_wordc;
+}
+
 void options_parse(int argc, char **argv, struct options *options) {
   *options = (struct options){.user = {.connections = DEFAULT_USER_CONNECTIONS,
                                        .objects = DEFAULT_USER_OBJECTS,
@@ -270,8 +331,10 @@ void options_parse(int argc, char **argv, struct options *options) {
                               .compile_after_ms = DEFAULT_COMPILE_AFTER_MS,
                               .queue.spin_us = DEFAULT_SPIN_US,
                               .cache = default_cache(),
+                              .stamp = "",
                               .ready_descriptor = -1};
   const struct argp parser = {table, take, .doc = "Owns a GPU, and runs scans and loop kernels for many processes."};
   argp_err_exit_status = 2;
+  add_options_from_variable(&argc, &argv);
   argp_parse(&parser, argc, argv, 0, NULL, options);
 }

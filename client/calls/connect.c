@@ -1,7 +1,7 @@
 #include "client/calls/call.h"
 #include "client/link/goodbye.h"
 #include "client/link/process.h"
-#include "proto/address.h"
+#include "client/link/search.h"
 #include "proto/spin.h"
 
 #include <errno.h>
@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum { WELCOME_TIMEOUT_SECONDS = 60 }; /* a daemon that its socket starts has a GPU to wake first */
 
@@ -35,8 +33,9 @@ static gpuprim_status take_welcome(gpuprim *gpu, const struct welcome_body *welc
       .max_objects = welcome->max_objects,
       .max_source_bytes = welcome->max_source_bytes,
       .max_kernel_time_ms = welcome->max_kernel_time_ms,
+      .notice = strndup(welcome->notice.size ? welcome->notice.data : "", welcome->notice.size),
   };
-  if (!gpu->device.name || !gpu->device.backend || !gpu->device.daemon_version)
+  if (!gpu->device.name || !gpu->device.backend || !gpu->device.daemon_version || !gpu->device.notice)
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no memory for the device's information");
   TRY(transport_map(gpu, sizeof *gpu->page, true, (void **)&gpu->page, error));
   if (has_feature(&welcome->features, FEATURE_RING))
@@ -74,37 +73,15 @@ static gpuprim_status take_event(gpuprim *gpu, const struct message *event, stru
   return event->header.kind == MESSAGE_WAKE ? GPUPRIM_OK : streams_take_event(gpu, event, error);
 }
 
-static gpuprim_status reach(gpuprim *gpu, const char *path) {
-  struct sockaddr_un address;
-  TRY(socket_address(path, &address, &last_error));
-  if (!TEMP_FAILURE_RETRY(connect(gpu->transport.socket, (struct sockaddr *)&address, sizeof address)))
-    return GPUPRIM_OK;
-  if (errno == ENOENT || errno == ECONNREFUSED)
-    return FAIL(&last_error, GPUPRIM_NO_DAEMON, "no gpuprimd listens at %s", path);
-  return FAIL(&last_error, GPUPRIM_SYSTEM_ERROR, "cannot connect to %s: %s", path, strerror(errno));
-}
-
-static gpuprim_status find_daemon(gpuprim *gpu, const char *named) {
-  if (named)
-    return reach(gpu, named);
-  char own[PATH_MAX];
-  if (!user_socket_path(own))
-    return reach(gpu, SYSTEM_SOCKET_PATH);
-  gpuprim_status status = reach(gpu, own);
-  if (status == GPUPRIM_NO_DAEMON || status == GPUPRIM_INVALID)
-    status = reach(gpu, SYSTEM_SOCKET_PATH);
-  if (status == GPUPRIM_NO_DAEMON)
-    error_set(&last_error, status, "no gpuprimd listens at %s or %s", own, SYSTEM_SOCKET_PATH);
-  return status;
-}
-
-static gpuprim_status greet(gpuprim *gpu, const gpuprim_connect_options *options) {
+static gpuprim_status greet(gpuprim *gpu, const gpuprim_connect_options *options, const struct search *search) {
   char name[64];
   snprintf(name, sizeof name, "%s", program_invocation_short_name);
   make_printable(name, false);
   struct hello_body hello = {.version = PROTOCOL_VERSION,
                              .name = text_of(name),
                              .features = {2, {text_of(FEATURE_PAGE), text_of(FEATURE_GOODBYE)}}};
+  if (search->is_on_demand && *search->starter.stamp)
+    hello.stamp = text_of(search->starter.stamp);
   if (!options->socket_only)
     hello.features.items[hello.features.count++] = text_of(FEATURE_RING);
   if (options->monitor)
@@ -122,14 +99,30 @@ static gpuprim_status greet(gpuprim *gpu, const gpuprim_connect_options *options
   return GPUPRIM_OK;
 }
 
-static gpuprim_status start(gpuprim *gpu, const gpuprim_connect_options *options) {
+static gpuprim_status start(gpuprim *gpu, const gpuprim_connect_options *options, struct search *search) {
   TRY(process_add(gpu));
   if (!(gpu->transport.tokens = malloc(sizeof *gpu->transport.tokens)))
     return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for a connection");
-  TRY(find_daemon(gpu, options->socket_path ? options->socket_path : named_socket_path()));
+  TRY(search_connect(search, gpu->transport.socket, &last_error));
   pthread_mutex_lock(&gpu->lock);
-  const gpuprim_status status = greet(gpu, options);
+  const gpuprim_status status = greet(gpu, options, search);
   pthread_mutex_unlock(&gpu->lock);
+  gpu->device.on_demand_pid = search->pid;
+  return status;
+}
+
+static gpuprim_status connect_once(gpuprim **result, const gpuprim_connect_options *options, struct search *search) {
+  gpuprim *gpu = malloc(sizeof *gpu);
+  if (!gpu)
+    return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for a connection");
+  *gpu = (gpuprim){.lock = PTHREAD_MUTEX_INITIALIZER,
+                   .transport = {.socket = -1, .take_event = take_event, .changed = PTHREAD_COND_INITIALIZER},
+                   .watches = {.descriptor = -1, .bell = -1}};
+  const gpuprim_status status = start(gpu, options, search);
+  if (status)
+    gpuprim_disconnect(gpu);
+  else
+    *result = gpu;
   return status;
 }
 
@@ -139,17 +132,11 @@ gpuprim_status gpuprim_connect_sized(gpuprim **result, const gpuprim_connect_opt
   gpuprim_connect_options options;
   TRY(take_options(&options, sizeof options, given, given_size, "gpuprim_connect_options"));
   TRY(check_reserved(options.reserved, sizeof options.reserved, "gpuprim_connect_options"));
-  gpuprim *gpu = malloc(sizeof *gpu);
-  if (!gpu)
-    return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for a connection");
-  *gpu = (gpuprim){.lock = PTHREAD_MUTEX_INITIALIZER,
-                   .transport = {.socket = -1, .take_event = take_event, .changed = PTHREAD_COND_INITIALIZER},
-                   .watches = {.descriptor = -1, .bell = -1}};
-  const gpuprim_status status = start(gpu, &options);
-  if (status)
-    gpuprim_disconnect(gpu);
-  else
-    *result = gpu;
+  struct search search = search_begin(options.socket_path, options.daemon_path);
+  gpuprim_status status;
+  do
+    status = connect_once(result, &options, &search);
+  while (search_goes_on(&search, &status, &last_error));
   return status;
 }
 
@@ -177,5 +164,6 @@ void gpuprim_disconnect(gpuprim *gpu) {
   free((char *)gpu->device.name);
   free((char *)gpu->device.backend);
   free((char *)gpu->device.daemon_version);
+  free((char *)gpu->device.notice);
   free(gpu);
 }

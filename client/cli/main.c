@@ -22,7 +22,8 @@
   X(status, "each client's memory, queue and rates")                                                                   \
   X(top, "the busiest clients, kept fresh")                                                                            \
   X(metrics, "the daemon's metrics, for Prometheus")                                                                   \
-  X(doctor, "why the connection or the GPU does not work")
+  X(doctor, "why the connection or the GPU does not work")                                                             \
+  X(stop, "end the daemon that started on demand")
 
 #define ROW(name, summary) {#name, "gpuprim " #name, name##_command},
 #define HELP(name, summary) {#name, 0, NULL, OPTION_DOC | OPTION_NO_USAGE, summary, -2},

@@ -14,10 +14,10 @@ file(GLOB_RECURSE embedded CONFIGURE_DEPENDS device/*.h device/*.cuh scan/*.h sc
 file(GLOB_RECURSE embedding CONFIGURE_DEPENDS expression/*.c)
 set_source_files_properties(scan/source.c ${embedding} PROPERTIES OBJECT_DEPENDS "${embedded}")
 
-# The only program that links NVRTC, so that the daemon starts where there is no CUDA.
+# The only program that loads NVRTC, so that the daemon starts where there is no CUDA.
 add_executable(gpuprim-nvrtc nvrtc_main.c)
-target_link_libraries(gpuprim-nvrtc PRIVATE CUDA::nvrtc)
-set_target_properties(gpuprim-nvrtc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+target_link_libraries(gpuprim-nvrtc PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
+set_target_properties(gpuprim-nvrtc PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 install(TARGETS gpuprim-nvrtc)
 if(GPUPRIM_SANITIZE) # a sanitizer's shadow memory would pass the limit that compilers run under
   target_compile_options(gpuprim-nvrtc PRIVATE -fno-sanitize=all)

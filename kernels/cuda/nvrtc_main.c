@@ -7,8 +7,10 @@
  * OUTPUT is a cubin for --gpu-architecture=sm_N, and PTX with a zero byte at its end for compute_N. For an N that NVRTC
  * does not know, it is PTX for the nearest below, which the driver can compile for any later GPU. */
 #include <cuda.h>
+#include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
+#include <limits.h>
 #include <nvrtc.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -22,9 +24,43 @@ static const char *const own_options[] = {
 #endif
 };
 
+#define FUNCTIONS(X)                                                                                                   \
+  X(CompileProgram)                                                                                                    \
+  X(CreateProgram)                                                                                                     \
+  X(DestroyProgram)                                                                                                    \
+  X(GetCUBIN)                                                                                                          \
+  X(GetCUBINSize) X(GetErrorString) X(GetNumSupportedArchs) X(GetPTX) X(GetPTXSize) X(GetProgramLog)                   \
+      X(GetProgramLogSize) X(GetSupportedArchs) X(Version)
+#define DECLARE(name) __typeof__(nvrtc##name) *(name);
+#define FIND(name) nvrtc.name = find(library, "nvrtc" #name);
+
+enum { EXIT_NOT_FOUND = 127 }; /* as from the dynamic loader */
+
+static struct { FUNCTIONS(DECLARE) } nvrtc;
+
+static void *find(void *library, const char *name) {
+  void *function = dlsym(library, name);
+  if (!function)
+    errx(EXIT_NOT_FOUND, "%s", dlerror());
+  return function;
+}
+
+/* It is not linked, since a wheel may depend on no library that it does not carry. */
+static void load(void) {
+  const char *folder = getenv("GPUPRIM_NVRTC_DIR");
+  char name[32], path[PATH_MAX];
+  snprintf(name, sizeof name, "libnvrtc.so.%d", CUDA_VERSION / 1000);
+  snprintf(path, sizeof path, "%s/%s", folder ? folder : "", name);
+  void *library = folder && *folder ? dlopen(path, RTLD_NOW) : NULL;
+  if (!library && !(library = dlopen(name, RTLD_NOW)))
+    errx(EXIT_NOT_FOUND, "NVRTC is missing, which \"pip install 'gpuprim[nvrtc]'\" or the CUDA toolkit brings: %s",
+         dlerror());
+  FUNCTIONS(FIND)
+}
+
 static void check(nvrtcResult result) {
   if (result != NVRTC_SUCCESS)
-    errx(EXIT_FAILURE, "%s", nvrtcGetErrorString(result));
+    errx(EXIT_FAILURE, "%s", nvrtc.GetErrorString(result));
 }
 
 static void *allocate(size_t size_bytes) {
@@ -42,16 +78,16 @@ static nvrtcProgram read_program(void) {
   if (!feof(stdin))
     errx(EXIT_FAILURE, "the source holds a zero byte");
   nvrtcProgram program;
-  check(nvrtcCreateProgram(&program, source, "program.cu", 0, NULL, NULL));
+  check(nvrtc.CreateProgram(&program, source, "program.cu", 0, NULL, NULL));
   free(source);
   return program;
 }
 
 static void print_log(nvrtcProgram program) {
   size_t size_bytes;
-  check(nvrtcGetProgramLogSize(program, &size_bytes));
+  check(nvrtc.GetProgramLogSize(program, &size_bytes));
   char *log = allocate(size_bytes);
-  check(nvrtcGetProgramLog(program, log));
+  check(nvrtc.GetProgramLog(program, log));
   fputs(log, stderr);
   free(log);
 }
@@ -65,9 +101,9 @@ static const char *within_reach(const char *option) {
     return option;
   const long wanted = strtol(number + 1, NULL, 10);
   int count, nearest = 0;
-  check(nvrtcGetNumSupportedArchs(&count));
+  check(nvrtc.GetNumSupportedArchs(&count));
   int *known = allocate((size_t)count * sizeof *known);
-  check(nvrtcGetSupportedArchs(known));
+  check(nvrtc.GetSupportedArchs(known));
   for (int i = 0; i < count && known[i] <= wanted; i++) /* they ascend */
     nearest = known[i];
   free(known);
@@ -79,12 +115,12 @@ static const char *within_reach(const char *option) {
 
 static void write_image(nvrtcProgram program, const char *path) {
   size_t size_bytes;
-  check(nvrtcGetCUBINSize(program, &size_bytes));
+  check(nvrtc.GetCUBINSize(program, &size_bytes));
   const bool is_ptx = !size_bytes;
   if (is_ptx)
-    check(nvrtcGetPTXSize(program, &size_bytes));
+    check(nvrtc.GetPTXSize(program, &size_bytes));
   char *image = allocate(size_bytes);
-  check(is_ptx ? nvrtcGetPTX(program, image) : nvrtcGetCUBIN(program, image));
+  check(is_ptx ? nvrtc.GetPTX(program, image) : nvrtc.GetCUBIN(program, image));
   FILE *file = fopen(path, "wb");
   if (!file || fwrite(image, size_bytes, 1, file) != 1 || fclose(file))
     err(EXIT_FAILURE, "cannot write %s", path);
@@ -92,9 +128,10 @@ static void write_image(nvrtcProgram program, const char *path) {
 }
 
 int main(int argc, char **argv) {
+  load();
   if (argc == 2 && !strcmp(argv[1], "--version")) {
     int major, minor;
-    check(nvrtcVersion(&major, &minor));
+    check(nvrtc.Version(&major, &minor));
     return printf("gpuprim-nvrtc with NVRTC %d.%d\n", major, minor) < 0;
   }
   if (argc < 2 || argv[1][0] == '-')
@@ -106,11 +143,11 @@ int main(int argc, char **argv) {
   memcpy(options + given, own_options, sizeof own_options);
 
   nvrtcProgram program = read_program();
-  const nvrtcResult result = nvrtcCompileProgram(program, (int)count, options);
+  const nvrtcResult result = nvrtc.CompileProgram(program, (int)count, options);
   free(options);
   print_log(program);
   check(result);
   write_image(program, argv[1]);
-  check(nvrtcDestroyProgram(&program));
+  check(nvrtc.DestroyProgram(&program));
   return EXIT_SUCCESS;
 }

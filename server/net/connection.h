@@ -35,6 +35,13 @@ struct connection {
   struct connection **list, *prev_listed, *next_listed;
 };
 
+/* The daemon's say in a hello. It may refuse the client, or give it a notice for its user, which lasts until the next.
+ */
+struct reception {
+  gpuprim_status (*receive)(void *context, const struct hello_body *hello, const char **notice, struct error *error);
+  void *context;
+};
+
 struct connections {
   struct queue *queue;
   uv_loop_t *loop;
@@ -47,6 +54,7 @@ struct connections {
   uint64_t socket_heard_ns;
   size_t slice_bytes;
   const struct error *draining;
+  struct reception reception; /* or zeros */
   struct patterns patterns;
 };
 

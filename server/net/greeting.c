@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { NOTICE_VERSION = 2 };
+
 /* Adds the feature to the welcome if the client asked for it. */
 static bool grant(const struct hello_body *hello, const char *feature, struct welcome_body *welcome) {
   const bool asked = has_feature(&hello->features, feature);
@@ -31,6 +33,10 @@ gpuprim_status greet(struct connection *connection, const struct message *messag
     return FAIL(error, GPUPRIM_UNSUPPORTED, "there is no version 0: this daemon speaks 1 to %d", PROTOCOL_VERSION);
   if (session->refusal && !has_feature(&hello->features, FEATURE_MONITOR))
     return (*error = *session->refusal).status;
+  const struct reception *reception = &connection->all->reception;
+  const char *notice = "";
+  if (reception->receive)
+    TRY(reception->receive(reception->context, hello, &notice, error));
   session->version = hello->version < PROTOCOL_VERSION ? hello->version : PROTOCOL_VERSION;
   snprintf(session->name, sizeof session->name, "%.*s", (int)hello->name.size,
            hello->name.data ? hello->name.data : "");
@@ -51,6 +57,8 @@ gpuprim_status greet(struct connection *connection, const struct message *messag
       .max_inline_bytes = LIMIT_INLINE_BYTES,
       .max_kernel_time_ms = queue->options.kernel_time_limit_ms,
   };
+  if (*notice && session->version >= NOTICE_VERSION)
+    welcome.notice = text_of(notice);
   memcpy(welcome.warp_sizes.items, device->warp_sizes, sizeof device->warp_sizes);
   grant(hello, FEATURE_MONITOR, &welcome);
   shared_memory_close(&session->page); /* the spare descriptor */

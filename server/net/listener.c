@@ -1,24 +1,16 @@
 #include "server/net/listener.h"
 
 #include "server/net/admission.h"
+#include "server/system/manager.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 enum { ACCEPTS_PER_TURN = 16, PAUSE_MS = 5, PATIENCE_MS = 3000 };
-
-static gpuprim_status inherit(struct listener *listener, int count, struct error *error) {
-  if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
-    return FAIL(error, GPUPRIM_INVALID, "the service manager must pass one listening Unix stream socket");
-  listener->socket = SD_LISTEN_FDS_START;
-  getsockname(listener->socket, (struct sockaddr *)&listener->address, &(socklen_t){sizeof listener->address - 1});
-  return GPUPRIM_OK;
-}
 
 static gpuprim_status remove_stale(const struct sockaddr_un *address, struct error *error) {
   struct stat file;
@@ -37,9 +29,11 @@ static gpuprim_status remove_stale(const struct sockaddr_un *address, struct err
 
 gpuprim_status listener_open(struct listener *listener, const char *path, struct error *error) {
   *listener = (struct listener){.socket = -1};
-  const int inherited = sd_listen_fds(true);
-  if (inherited)
-    return inherit(listener, inherited, error);
+  TRY(manager_take_socket(&listener->socket, error));
+  if (listener->socket >= 0) {
+    getsockname(listener->socket, (struct sockaddr *)&listener->address, &(socklen_t){sizeof listener->address - 1});
+    return GPUPRIM_OK;
+  }
 
   char own[PATH_MAX];
   if (!path && !(path = named_socket_path()) && !user_socket_path(own)) {
@@ -128,9 +122,13 @@ void listener_start(struct listener *listener, struct connections *connections) 
   resume(&listener->pause);
 }
 
-void listener_close(struct listener *listener) {
+bool listener_has_path(const struct listener *listener) {
   struct stat file;
-  if (listener->owns_path && !stat(listener->address.sun_path, &file) && file.st_ino == listener->inode)
+  return listener->owns_path && !stat(listener->address.sun_path, &file) && file.st_ino == listener->inode;
+}
+
+void listener_close(struct listener *listener) {
+  if (listener_has_path(listener))
     unlink(listener->address.sun_path);
   if (listener->connections) {
     uv_close((uv_handle_t *)&listener->poll, NULL);

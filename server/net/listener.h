@@ -25,6 +25,9 @@ struct listener {
 gpuprim_status listener_open(struct listener *listener, const char *path, struct error *error);
 void listener_start(struct listener *listener, struct connections *connections);
 
+/* Whether the file that it made is still there. */
+bool listener_has_path(const struct listener *listener);
+
 /* Removes the socket's file if the daemon made it. Its handles are closed once the loop has run. */
 void listener_close(struct listener *listener);
 

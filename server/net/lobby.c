@@ -4,6 +4,7 @@
 #include "proto/spin.h"
 #include "server/net/admission.h"
 #include "server/system/log.h"
+#include "server/system/manager.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -12,7 +13,6 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 enum {
@@ -51,7 +51,7 @@ static bool understands(struct lobby *lobby, int guest) {
 /* So short a frame is sent whole or not at all. */
 static void reassure(struct lobby *lobby) {
   struct bytes frame = {0};
-  sd_notifyf(false, "EXTEND_TIMEOUT_USEC=%d", EXTENSION_US);
+  manager_notify("EXTEND_TIMEOUT_USEC=%d", EXTENSION_US);
   if (!frame_encode(&frame, &(struct header){.kind = MESSAGE_STARTING}, NULL, &(struct error){0}))
     for (unsigned i = 0; i < lobby->count; i++)
       if (understands(lobby, lobby->guests[i]))
@@ -88,7 +88,7 @@ static void *attend(void *argument) {
 
 struct lobby *lobby_open(int listening, const char *doing) {
   log_line(LOG_WARNING, "%s", doing);
-  sd_notifyf(false, "STATUS=Starting: %s", doing);
+  manager_notify("STATUS=Starting: %s", doing);
   struct lobby *lobby = calloc(1, sizeof *lobby);
   if (!lobby)
     return NULL;

@@ -21,8 +21,7 @@ static error_t parse_connection_option(int key, char *value, struct argp_state *
 
 static const struct argp_option socket_option[] = {
     {"socket", KEY_SOCKET, "PATH", 0,
-     "The daemon's socket. The default is $GPUPRIM_SOCKET, or else the user's daemon, the system's, or a private one",
-     0},
+     "The daemon's socket. The default is $GPUPRIM_SOCKET, or else the daemon that is running, or a new one", 0},
     {0}};
 static const struct argp connection_parser = {.options = socket_option, .parser = parse_connection_option};
 

@@ -20,6 +20,7 @@ int status_command(int argc, char **argv, struct connection *connection);
 int top_command(int argc, char **argv, struct connection *connection);
 int metrics_command(int argc, char **argv, struct connection *connection);
 int doctor_command(int argc, char **argv, struct connection *connection);
+int stop_command(int argc, char **argv, struct connection *connection);
 int info_command(int argc, char **argv, struct connection *connection);
 
 /* Reads a command's own options and --socket, or exits with a usage error. `request` is the parser's input. */

@@ -75,8 +75,13 @@ static bool check_connection(struct connection *connection, bool *is_refused) {
   const gpuprim_status status = gpuprim_connect(&connection->gpu, &(gpuprim_connect_options){.socket_path = named});
   const gpuprim_device_info *device = gpuprim_device(connection->gpu);
   *is_refused = status == GPUPRIM_LIMIT;
+  if (!status && device->on_demand_pid)
+    return FINE("gpuprimd %s answers, on %s (%s). It started on demand, and is process %d", device->daemon_version,
+                device->name, device->backend, device->on_demand_pid);
   if (!status)
     return FINE("gpuprimd %s answers, on %s (%s)", device->daemon_version, device->name, device->backend);
+  if (status == GPUPRIM_NO_DAEMON && connection_starts_on_demand(connection))
+    return find("mend that, or set CUDA_VISIBLE_DEVICES= to do without a GPU", "%s", gpuprim_last_error());
   char own[PATH_MAX];
   const char *path = likely_socket(named, own);
   if (status == GPUPRIM_NO_DAEMON || (status == GPUPRIM_SYSTEM_ERROR && access(path, W_OK)))
@@ -130,6 +135,9 @@ static bool check_driver(void *libcuda) {
 /* Whether a daemon that this process started could use a GPU. */
 static bool check_gpu(const gpuprim_device_info *device) {
   static const char *const files[] = {"/dev/nvidiactl", "/dev/nvidia-uvm"};
+  if (!GPUPRIM_BUILT_FOR_GPUS && !find(has_nvidia_card() ? "install the CUDA toolkit, and build gpuprim again" : NULL,
+                                       "this gpuprim was built without the CUDA toolkit, so its daemon can use no GPU"))
+    return false;
   if (!has_nvidia_card())
     return FINE("no NVIDIA GPU is to be seen here, so a daemon here computes on the CPU");
   if (access("/proc/driver/nvidia/version", F_OK))
@@ -218,8 +226,8 @@ static bool check_work(gpuprim *gpu, bool on_cpu) {
   status = status ? status : gpuprim_launch(gpu, kernel, args, 2, NULL, &later);
   return check_result(gpu, "a loop kernel", status, view, 2 * COUNT,
                       on_cpu ? "give the daemon a C compiler, as cc on its PATH, and a $TMPDIR that it may write"
-                             : "give the daemon gpuprim-nvrtc beside it, the CUDA toolkit's libnvrtc, and a $TMPDIR "
-                               "that it may write");
+                             : "give the daemon NVRTC, from the CUDA toolkit or by \"pip install 'gpuprim[nvrtc]'\", "
+                               "with gpuprim-nvrtc beside it, and a $TMPDIR that it may write");
 }
 
 static bool examine(struct connection *connection) {
@@ -233,7 +241,8 @@ static bool examine(struct connection *connection) {
   }
   const gpuprim_device_info *device = gpuprim_device(connection->gpu);
   const bool on_cpu = !strcmp(device->backend, "cpu");
-  bool ok = !on_cpu || check_gpu(device);
+  bool ok = !*device->notice || find("as it says", "%s", device->notice);
+  ok &= !on_cpu || check_gpu(device);
   ok &= check_memory(connection->gpu);
   ok &= check_limits(connection->gpu);
   return check_work(connection->gpu, on_cpu) && ok;

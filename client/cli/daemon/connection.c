@@ -10,23 +10,33 @@ const char *connection_named_socket(const struct connection *connection) {
   return path && *path ? path : NULL;
 }
 
+bool connection_starts_on_demand(const struct connection *connection) {
+  const char *program = getenv("GPUPRIM_DAEMON");
+  return program && *program && !connection_named_socket(connection);
+}
+
 static gpuprim_status connect_once(struct connection *connection) {
   const gpuprim_connect_options options = {.socket_path = connection->socket_path, .monitor = connection->monitors};
-  return connection->gpu ? GPUPRIM_OK : gpuprim_connect(&connection->gpu, &options);
+  if (connection->gpu)
+    return GPUPRIM_OK;
+  const gpuprim_status status = gpuprim_connect(&connection->gpu, &options);
+  if (!status && *gpuprim_device(connection->gpu)->notice)
+    say("%s", gpuprim_device(connection->gpu)->notice);
+  return status;
 }
 
 bool connection_join(struct connection *connection) {
   if (connection->private_daemon)
     return FAILURE("@NAME needs a daemon that stays: start gpuprimd");
   const gpuprim_status status = connect_once(connection);
-  if (status == GPUPRIM_NO_DAEMON)
+  if (status == GPUPRIM_NO_DAEMON && !connection_starts_on_demand(connection))
     return FAILURE("%s, and this needs one: 'gpuprim doctor' says more", gpuprim_last_error());
   return succeeded(status);
 }
 
 bool connection_open(struct connection *connection) {
   const gpuprim_status status = connect_once(connection);
-  if (status != GPUPRIM_NO_DAEMON || connection_named_socket(connection))
+  if (status != GPUPRIM_NO_DAEMON || connection_named_socket(connection) || connection_starts_on_demand(connection))
     return succeeded(status);
   if (!private_daemon_start(&connection->private_daemon, &connection->gpu))
     return false;

@@ -16,6 +16,9 @@ struct connection {
 /* The path from --socket or $GPUPRIM_SOCKET, or NULL. */
 const char *connection_named_socket(const struct connection *connection);
 
+/* Whether the library starts a daemon if none is running, as it does for the Python package's command. */
+bool connection_starts_on_demand(const struct connection *connection);
+
 /* Both do nothing if it is open. To join is to refuse a private daemon, which has no other clients and no names. */
 bool connection_open(struct connection *connection);
 bool connection_join(struct connection *connection);

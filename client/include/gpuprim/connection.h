@@ -40,10 +40,11 @@ const char *gpuprim_version(void);
 /* ---- Connections ---- */
 
 typedef struct gpuprim_connect_options {
-  const char *socket_path; /* NULL: $GPUPRIM_SOCKET, or else the user's and then the system's default path */
+  const char *socket_path; /* NULL: $GPUPRIM_SOCKET, or else the user's daemon, the system's, or one on demand */
   bool socket_only;        /* send requests over the socket, and not through the ring in shared memory */
   bool monitor;            /* past the user's limits, connect all the same, for figures and listings only */
   uint8_t reserved[6];
+  const char *daemon_path; /* the gpuprimd to start if no daemon is named or running. NULL: $GPUPRIM_DAEMON. "": none */
 } gpuprim_connect_options;
 
 /* What the daemon computes on. The library owns it, and later versions add members at the end. */
@@ -58,6 +59,8 @@ typedef struct gpuprim_device_info {
   uint32_t warp_size_count;
   const uint32_t *warp_sizes; /* in decreasing order */
   uint32_t max_streams, max_objects, max_source_bytes, max_kernel_time_ms;
+  const char *notice;    /* empty, or what the program's user should be told about this daemon */
+  int32_t on_demand_pid; /* 0, unless this is the daemon on demand and no socket was named */
 } gpuprim_device_info;
 
 /* What the daemon holds and has done, over all clients. */

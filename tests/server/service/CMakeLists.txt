@@ -5,3 +5,5 @@ gpuprim_add_test(soak SOURCES soak.c LIBRARIES gpuprim_test_daemon gpuprim_test_
 gpuprim_add_test(starting SOURCES machine.c starting.c ${PROJECT_SOURCE_DIR}/server/system/machine.c
                  LIBRARIES gpuprim_test_shell gpuprim_test_clients)
 add_dependencies(test-starting gpuprim_cli)
+gpuprim_add_test(on-demand SOURCES on_demand.c LIBRARIES gpuprim_test_shell gpuprim_proto)
+add_dependencies(test-on-demand gpuprim_cli)
