@@ -29,8 +29,9 @@ static const char *const own_options[] = {
   X(CreateProgram)                                                                                                     \
   X(DestroyProgram)                                                                                                    \
   X(GetCUBIN)                                                                                                          \
-  X(GetCUBINSize) X(GetErrorString) X(GetNumSupportedArchs) X(GetPTX) X(GetPTXSize) X(GetProgramLog)                   \
-      X(GetProgramLogSize) X(GetSupportedArchs) X(Version)
+  X(GetCUBINSize)                                                                                                      \
+  X(GetErrorString)                                                                                                    \
+  X(GetNumSupportedArchs) X(GetPTX) X(GetPTXSize) X(GetProgramLog) X(GetProgramLogSize) X(GetSupportedArchs) X(Version)
 #define DECLARE(name) __typeof__(nvrtc##name) *(name);
 #define FIND(name) nvrtc.name = find(library, "nvrtc" #name);
 

@@ -23,7 +23,10 @@ $commands
 
 *GPUPRIM_SOCKET*
 	The daemon's socket, if there is no *--socket*. Without either, the command tries
-	_$$XDG_RUNTIME_DIR/gpuprim.sock_ and then _/run/gpuprim/gpuprim.sock_.
+	_$$XDG_RUNTIME_DIR/gpuprim.sock_, _/run/gpuprim/gpuprim.sock_ and then the user's daemon on demand.
+
+*GPUPRIM_DAEMON*
+	The path of a *gpuprimd*(8) to start on demand, in place of a private one. It stays, for later commands too.
 
 # EXIT STATUS
 

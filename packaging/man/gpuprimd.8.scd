@@ -12,6 +12,9 @@ $usage
 *systemd*(1) passes to it. Whoever may write to the socket may use the daemon. It stays in the foreground, and logs to
 standard error. A stale socket file is replaced, and a live one is not.
 
+With *--on-demand* it goes into the background instead, as its user's one daemon, and stops when it has been idle for
+some minutes. Its socket and its log are then in the folder _gpuprim-UID_ of _$$TMPDIR_ or _/tmp_.
+
 Kernels are compiled at run time: for the GPU by *gpuprim-nvrtc*, which lies beside the daemon, and for the CPU by *cc*.
 
 # OPTIONS

@@ -34,8 +34,11 @@ nothing, and later ones on its stream are skipped until a wait has reported it.
 # ENVIRONMENT
 
 *GPUPRIM_SOCKET*
-	The daemon's socket. Without it the library tries _$$XDG_RUNTIME_DIR/gpuprim.sock_ and then
-	_/run/gpuprim/gpuprim.sock_.
+	The daemon's socket. Without it the library tries _$$XDG_RUNTIME_DIR/gpuprim.sock_,
+	_/run/gpuprim/gpuprim.sock_ and then the user's daemon on demand.
+
+*GPUPRIM_DAEMON*
+	The path of a *gpuprimd*(8) to start on demand, if no daemon is named or running.
 
 # EXAMPLE
 

@@ -24,8 +24,8 @@ gpuprim_add_wheel_program(gpuprimd SOURCES server/main.c server/manager/none.c
 gpuprim_add_wheel_program(gpuprim SOURCES client/cli/main.c LIBRARIES gpuprim_cli_code ${GPUPRIM_WHEEL_JANSSON})
 if(GPUPRIM_HAVE_CUDA)
   gpuprim_add_wheel_program(gpuprim-nvrtc SOURCES kernels/cuda/nvrtc_main.c LIBRARIES CUDA::toolkit)
-  # From gpuprim/bin to where NVIDIA's wheel has NVRTC, which is one place from CUDA 13 on and another before.
-  set(nvidia $ORIGIN/../../nvidia)
+  # From the package _gpuprim_programs to where NVIDIA's wheel has NVRTC, which is one place from CUDA 13 on and another before.
+  set(nvidia $ORIGIN/../nvidia)
   set_target_properties(wheel-gpuprim-nvrtc PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH
     "${nvidia}/cu${CUDAToolkit_VERSION_MAJOR}/lib;${nvidia}/cuda_nvrtc/lib;${CUDAToolkit_LIBRARY_DIR}")
 else()

@@ -59,3 +59,11 @@ need_program() {
   dpkg-deb --fsys-tarfile "$folder/$package"_*.deb | tar -xC "$folder" "./usr/bin/$program"
   rm "$folder/$package"_*.deb
 }
+
+# Gives its arguments to `pip install`, in a virtual environment in the build folder whose programs are in $tools.
+need_python_packages() {
+  tools=$GPUPRIM_BUILD_DIR/python/bin
+  export PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONDONTWRITEBYTECODE=1
+  [[ -x $tools/pip ]] || python3 -m venv "${tools%/bin}"
+  "$tools/pip" install --quiet "$@" >&2
+}

@@ -29,6 +29,8 @@ static json_t *describe(const struct connection *connection, const gpuprim_usage
               {"backend", json_string(device->backend)},
               {"daemon_version", json_string(device->daemon_version)},
               {"private_daemon", json_boolean(connection->private_daemon)},
+              {"notice", json_string(device->notice)},
+              NUMBER(device, on_demand_pid),
               NUMBER(device, memory_bytes),
               NUMBER(device, host_memory_bytes),
               NUMBER(device, multiprocessors),

@@ -85,8 +85,9 @@ static PyObject *connection_new(PyTypeObject *type, PyObject *arguments, PyObjec
       .tag = tag, .pause = release_gil, .resume = take_gil, .interrupted = is_interrupted, .counted = true};
   gpuprim_connect_options options = {0};
   Py_ssize_t size;
-  Connection *self =
-      PyArg_ParseTuple(arguments, "z#", &options.socket_path, &size) ? object_new(type, sizeof *self) : NULL;
+  Connection *self = PyArg_ParseTuple(arguments, "z#y", &options.socket_path, &size, &options.daemon_path)
+                         ? object_new(type, sizeof *self)
+                         : NULL;
   if (!self)
     return NULL;
   PyThreadState *thread = PyEval_SaveThread();
@@ -148,6 +149,10 @@ static PyObject *describe_device(Connection *self, PyObject *Py_UNUSED(nothing))
                        tuple_of(sizes, count));
 }
 
+static PyObject *notice(Connection *self, PyObject *Py_UNUSED(nothing)) {
+  return PyUnicode_FromString(gpuprim_device(self->gpu)->notice);
+}
+
 static PyObject *current_connection(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
   return (PyObject *)connection_current();
 }
@@ -157,6 +162,7 @@ bool connection_add(PyObject *module) {
   static PyMethodDef methods[] = {{"finish_writes", (PyCFunction)finish_writes, METH_NOARGS, NULL},
                                   {"make_current", (PyCFunction)make_current, METH_NOARGS, NULL},
                                   {"require", (PyCFunction)require, METH_O, NULL},
+                                  {"notice", (PyCFunction)notice, METH_NOARGS, NULL},
                                   {"describe_device", (PyCFunction)describe_device, METH_NOARGS, NULL},
                                   {0}};
   static PyMemberDef members[] = {{"end", T_OBJECT, offsetof(Connection, end), 0, NULL}, {0}};

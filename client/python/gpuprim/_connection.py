@@ -4,7 +4,10 @@ import atexit
 import os
 import sys
 import threading
+import warnings
 from dataclasses import dataclass
+
+from _gpuprim_programs import prepare_daemon
 
 from . import _core
 from ._core import Connection
@@ -16,7 +19,10 @@ _current: Connection | None = None
 
 
 def _connect(path: bytes | None) -> Connection:
-    return Connection(path)
+    connection = Connection(path, os.fsencode(prepare_daemon()))
+    if notice := connection.notice():
+        warnings.warn(f"gpuprim: {notice}", RuntimeWarning, stacklevel=3)
+    return connection
 
 
 def _adopt(connection: Connection) -> Connection:
@@ -52,7 +58,7 @@ atexit.register(_finish_writes)
 
 
 def connect(socket_path: str | os.PathLike[str] | None = None) -> None:
-    """Connects now, and to this daemon from now on. Without this call, the first use finds the default one.
+    """Connects now, and to this daemon from now on. Without this call, the first use finds a daemon or starts one.
 
     Device arrays, streams and pools of an earlier connection are then of no more use.
     """

@@ -46,9 +46,13 @@ def home() -> Iterator[Path]:
 
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_print_what_the_page_shows(page: str, prefix: Path, home: Path) -> None:
-    if page == "tutorial.md":
-        prefix = home / "weather"  # it installs for itself
     script, examples = ["exec 2>&1", "trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT"], []
+    if page == "tutorial.md":  # it installs for itself, and has its daemon started
+        if Path("/run/gpuprim/gpuprim.sock").exists():
+            pytest.skip("this machine has a daemon of its own")
+        prefix = home / "weather"
+        script.append("unset GPUPRIM_SOCKET XDG_RUNTIME_DIR; export TMPDIR=$HOME; trap 'gpuprim stop --force' EXIT")
+        script.append(f"command -v gpuprim > /dev/null || export PATH+=:'{PROGRAM.parent}' GPUPRIM_DAEMON='{PROGRAM}'")
     for language, text in blocks(page):
         if name := re.match(r"(?:#|//) ([\w-]+\.\w+)\n", text):
             script.append(f"printf %s {shlex.quote(text)} > {name[1]}")
