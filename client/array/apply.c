@@ -221,6 +221,9 @@ struct value value_apply(struct operation *operation, gpuprim_fn function, struc
     return clip(operation, values, type);
   if (function == GPUPRIM_FN_POW && values[1].is_number)
     return raise_to_number(operation, values, type);
+  if (function == GPUPRIM_FN_COPYSIGN && values[1].type == GPUPRIM_F32 && type == GPUPRIM_F64)
+    values[1] =
+        APPLY(operation, COPYSIGN, value_number(operation, gpuprim_int(1)), values[1]); /* or a NaN loses its sign */
   return gpuprim_fn_result(function, type) ? apply_in(operation, function, values, type)
                                            : apply_elsewhere(operation, function, values, type);
 }

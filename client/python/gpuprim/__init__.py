@@ -20,4 +20,4 @@ __all__ += _base.__all__
 __all__ += _standard.__all__
 
 if not TYPE_CHECKING:  # for which it would make every name right
-    from ._standard.absent import refuse as __getattr__  # noqa: F401
+    from ._standard.absent import look_up as __getattr__  # noqa: F401

@@ -36,6 +36,8 @@ def as_numpy(value: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
 
 def cast(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """By the device's rules, where a float saturates in an integer. NumPy leaves that to the processor."""
+    if array.dtype.kind == "c" and dtype.kind != "c":
+        raise TypeError(f"gpuprim has no complex types, and {dtype} would lose the imaginary parts")
     if dtype.kind not in "iu" or (array.dtype.kind != "f" and array.dtype.name != "bfloat16"):
         return array.astype(dtype, copy=False)
     limits, wide = np.iinfo(dtype), array.astype(np.promote_types(array.dtype, np.float64), copy=False)

@@ -22,7 +22,6 @@ from .creation import (
 )
 from .data_types import (
     astype,
-    bfloat16,
     bool,
     can_cast,
     finfo,
@@ -67,7 +66,6 @@ __all__ = [
     "__array_namespace_info__",
     "arange",
     "astype",
-    "bfloat16",
     "bool",
     "broadcast_arrays",
     "broadcast_shapes",

@@ -1,8 +1,10 @@
 """The parts of the standard that gpuprim leaves to other libraries, and what it says when they are asked for."""
 
-from typing import NoReturn
+from typing import Any
 
 import numpy as np
+
+from .._core import as_dtype
 
 REASONS = {
     "complex64": "it has no complex types",
@@ -12,8 +14,10 @@ REASONS = {
 }
 
 
-def refuse(name: str) -> NoReturn:
+def look_up(name: str) -> Any:
     """The package's __getattr__."""
+    if name == "bfloat16":  # it takes an import that few programs need
+        return as_dtype(name).type
     if name in REASONS:
         raise AttributeError(f"gpuprim has no {name}: {REASONS[name]}")
     if not name.startswith("_") and name in vars(np):

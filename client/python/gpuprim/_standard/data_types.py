@@ -2,10 +2,10 @@
 
 import builtins
 import functools
+import importlib
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -16,7 +16,7 @@ from .._connection import Device, check_device
 bool = np.bool
 int8, int16, int32, int64 = np.int8, np.int16, np.int32, np.int64
 uint8, uint16, uint32, uint64 = np.uint8, np.uint16, np.uint32, np.uint64
-float16, bfloat16, float32, float64 = np.float16, ml_dtypes.bfloat16, np.float32, np.float64
+float16, float32, float64 = np.float16, np.float32, np.float64
 
 # NumPy's letters for each kind.
 _KINDS = {
@@ -32,7 +32,7 @@ _KINDS = {
 
 def kind_of(dtype: np.dtype[Any]) -> str:
     """NumPy's letter for the kind, which it does not know for bfloat16."""
-    return "f" if dtype.type is bfloat16 else dtype.kind
+    return "f" if dtype.kind == "V" and dtype.name == "bfloat16" else dtype.kind
 
 
 def _dtype_of(given: Any) -> np.dtype[Any]:
@@ -107,7 +107,7 @@ class FloatInfo:
 def _float_info(dtype: np.dtype[Any]) -> FloatInfo:
     if kind_of(dtype) != "f":
         raise ValueError(f"finfo takes a float type, not {dtype}")
-    info = ml_dtypes.finfo(dtype)
+    info = (np if dtype.kind == "f" else importlib.import_module("ml_dtypes")).finfo(dtype)
     fields = FloatInfo.__annotations__.items()
     return FloatInfo(dtype, **{name: number(getattr(info, name)) for name, number in fields if name != "dtype"})
 
