@@ -7,17 +7,19 @@ NumPy arrays in give NumPy arrays out. If any argument is a DeviceArray, so is t
 # A later name replaces an earlier one.
 from typing import TYPE_CHECKING
 
-from . import _base, _core, _standard
+from . import _base, _core, _numpy, _standard, random
 from ._base import *
 from ._standard import *
+from ._numpy import *
 from ._explain import explain
 from ._profile import Profile, profile
 
 __version__: str = _core.version
 
-__all__ = ["Profile", "explain", "profile"]
+__all__ = ["Profile", "explain", "profile", "random"]
 __all__ += _base.__all__
 __all__ += _standard.__all__
+__all__ += _numpy.__all__
 
 if not TYPE_CHECKING:  # for which it would make every name right
     from ._standard.absent import look_up as __getattr__  # noqa: F401

@@ -83,11 +83,6 @@ def __deepcopy__(self: DeviceArray, memo: object) -> DeviceArray:
     return self.copy()
 
 
-@method
-def __repr__(self: DeviceArray) -> str:
-    return f"<gpuprim.DeviceArray of shape {self.shape} and type {self.dtype}>"
-
-
 def asarray(
     a: Input, dtype: DTypeLike | None = None, *, device: Device | None = None, copy: bool | None = None
 ) -> DeviceArray:

@@ -1,0 +1,156 @@
+"""Bins, with weights too. Weights are sorted by bin and added in their order, so no sum depends on the run."""
+
+import builtins
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core, _groups
+from .._arguments import Input, Result, numpy_out, operand, require_same_shape, to_numpy
+from .._core import DeviceArray
+from .._host import as_numpy
+from .._primitives import flat, scatter
+from .._sorting import searchsorted, sort_by_key
+from .common import facing, in_place, integers, lacking
+
+
+def totals_by_key(keys: DeviceArray, values: DeviceArray, op: Any = "sum") -> Any:
+    """The distinct keys, and each one's values combined, in their type."""
+    keys, values = sort_by_key(keys, values)
+    return _groups.reduce_by_key(keys, values, op, values.dtype)
+
+
+def _sum_in_bins(bin_of_each: Any, weights: DeviceArray, bins: int) -> DeviceArray:
+    """Whatever has no bin goes to one more, which is dropped. Narrow keys halve the passes of the sort, or better."""
+    keys = _core.where((bin_of_each >= 0) & (bin_of_each < bins), bin_of_each, bins).astype(np.min_scalar_type(bins))
+    sums = _core.full(bins + 1, 0, weights.dtype)
+    found, totals = totals_by_key(flat(keys), flat(weights))
+    scatter(sums, found, totals, trusted=True, distinct=True)
+    return sums[:bins]
+
+
+def _weights_for(x: DeviceArray, weights: Input) -> DeviceArray:
+    require_same_shape(each := operand(weights), x, "weights")
+    return each
+
+
+@numpy_out
+def bincount(x: Input, weights: "Input | None" = None, minlength: int = 0, *, length: int | None = None) -> Result:
+    """How often each integer from 0 occurs, or the sum of its weights in float64. It waits for the greatest.
+
+    With `length` it does not wait, and leaves out what has no bin.
+    """
+    if weights is None:
+        return _groups.bincount(x, minlength=minlength, length=length)
+    keys = integers(x, "the elements of bincount")
+    each = _weights_for(keys, weights).astype(np.float64, copy=False)
+    if length is not None and minlength:
+        raise ValueError("minlength and length exclude each other")
+    if (bins := minlength if length is None else length) < 0:
+        raise ValueError(f"there cannot be {bins} bins")
+    if length is None and keys.size:
+        least, greatest = _groups._extremes(keys)
+        if least < 0:
+            raise ValueError(f"bincount has no bin for {least}")
+        bins = max(bins, int(greatest) + 1)
+    return _sum_in_bins(keys, each, bins)
+
+
+@numpy_out
+def digitize(x: Input, bins: Input, right: bool = False) -> Result:
+    """The bin of each element, between edges that rise or fall. It waits for edges that are on the device."""
+    edges = in_place(bins)
+    if edges.ndim != 1:
+        raise ValueError(f"the edges must be flat, but have the shape {edges.shape}")
+    side: Any = "left" if right else "right"
+    if not (edges[1:] < edges[:-1]).any():
+        return searchsorted(edges, operand(x), side)
+    if (edges[1:] > edges[:-1]).any():
+        raise ValueError("the edges must be monotonic, but both rise and fall")
+    return edges.size - searchsorted(edges[::-1], operand(x), side)
+
+
+def _edges(x: DeviceArray, bins: Any, ends: Any) -> Any:
+    """As a NumPy array. They follow from at most two elements."""
+    if isinstance(bins, str):
+        raise lacking(f"estimate {bins!r} of the bins", "give their number or their edges")
+    wanted = as_numpy(bins)
+    sample = _groups._extremes(x) if ends is None and not wanted.ndim else np.empty(0, x.dtype)
+    ends = None if ends is None else [end.item() if isinstance(end, DeviceArray) else end for end in ends]
+    return np.histogram_bin_edges(sample.view(np.uint8) if sample.dtype == bool else sample, wanted[()], ends)
+
+
+def histogram_bin_edges(a: Input, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
+    """The edges that `histogram` would give."""
+    return _edges(operand(a), bins, range)
+
+
+def _bin_of_each(x: DeviceArray, edges: Any) -> Any:
+    """-1 or the number of bins for an element that has none. The last bin includes its upper edge."""
+    return searchsorted(edges, x, "right") - 1 - (x == edges[-1])
+
+
+def histogram(
+    a: Input, bins: Any = 10, range: Any = None, density: bool | None = None, weights: "Input | None" = None
+) -> Any:
+    """Each bin's count, weight or density, and the edges. Without `range`, a number of bins costs a wait."""
+    if weights is None and not density:
+        return _groups.histogram(a, bins, range)
+    x = operand(a)
+    if weights is None:
+        counts, edges = _groups.histogram(x, bins, range)
+    else:
+        each, edges = _weights_for(x, weights), bins if in_place(bins).ndim else _edges(x, bins, range)
+        edges = in_place(edges)
+        if edges.ndim != 1 or not edges.size or (edges[1:] < edges[:-1]).any():
+            raise ValueError("the edges must be flat, and must not fall")
+        counts = _sum_in_bins(_bin_of_each(x, edges), each, edges.size - 1)
+    if density:
+        counts = counts / (edges[1:] - edges[:-1]).astype(np.float64) / counts.sum()
+    return counts if _core.is_resident((a, bins, weights)) else to_numpy(counts), edges
+
+
+def histogramdd(
+    sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: "Input | None" = None
+) -> tuple[Result, list[Any]]:
+    """The histogram of points: the rows of an array, or a sequence with an array for each coordinate."""
+    if isinstance(sample, Sequence):
+        columns = [operand(each) for each in sample]
+        columns = columns if columns and columns[0].ndim else [operand(sample)]
+    else:
+        columns = [points] if (points := operand(sample)).ndim == 1 else [*points.T]
+    if len({column.shape for column in columns}) != 1 or columns[0].ndim != 1:
+        raise ValueError("the coordinates must be flat arrays of one length")
+    rank = len(columns)
+    each_bins, ranges = [*bins] if np.iterable(bins) else [bins] * rank, [None] * rank if range is None else range
+    if len(each_bins) != rank or len(ranges) != rank:
+        raise ValueError(f"bins and range must have an entry for each of the {rank} coordinates")
+    edges = [_edges(*each) for each in zip(columns, each_bins, ranges, strict=True)]
+    shape = [each.size - 1 for each in edges]
+    cell, inside, cells = 0, True, math.prod(shape)
+    for column, each, extent in zip(columns, edges, shape, strict=True):
+        found = _bin_of_each(column, each)
+        cell, inside = cell * extent + found, inside & (found >= 0) & (found < extent)
+    chosen = _core.where(inside, cell, cells)
+    if weights is None:
+        counts = _core.bincount(chosen, cells + 1, False)[:cells].astype(np.float64)
+    else:
+        counts = _sum_in_bins(chosen, _weights_for(chosen, weights).astype(np.float64), cells)
+    counts = counts.reshape(shape)
+    if density:
+        total = counts.sum()
+        for axis in builtins.range(rank):
+            counts = counts / facing(np.diff(edges[axis]), axis, rank)
+        counts = counts / total
+    return counts if _core.is_resident((sample, bins, weights)) else to_numpy(counts), edges
+
+
+def histogram2d(
+    x: Input, y: Input, bins: Any = 10, range: Any = None, density: bool | None = None, weights: "Input | None" = None
+) -> tuple[Result, Any, Any]:
+    """The histogram of the points (x, y), and the edges along each."""
+    shared_edges = np.iterable(bins) and len([*bins]) not in (1, 2)
+    counts, edges = histogramdd([x, y], [bins, bins] if shared_edges else bins, range, density, weights)
+    return counts, edges[0], edges[1]

@@ -1,0 +1,84 @@
+"""NumPy hands its own functions over when an argument is a DeviceArray, and gpuprim's of the same name runs."""
+
+import functools
+import sys
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._arguments import operand, store
+from .._array import method
+from .._core import DeviceArray
+from .common import lacking
+from .ufuncs import Formula
+
+# Where an array's layout in memory is gpuprim's to choose, NumPy's `order` has nothing to say.
+_MAKERS = {"asarray", "empty", "full", "ones", "zeros", "eye", "empty_like", "full_like", "ones_like", "zeros_like"}
+
+# NumPy's names for the first arguments, which the standard takes only by position, and for some later ones.
+_FIRST = ("a", "array", "ar", "arr", "m", "x", "prototype", "arrays", "A", "val")
+_RENAMED = {"newshape": "shape", "ind": "indices", "interpolation": "method"}
+
+
+def _ours(name: str) -> Any:
+    return vars(sys.modules["gpuprim"]).get(name)
+
+
+@functools.cache
+def _counterpart(function: Any) -> Callable[..., Any]:
+    """The name must be NumPy's own, since np.linalg.trace is not np.trace."""
+    name = function.__name__
+    ours = _ours(name)
+    if ours is not None and ours is not function:
+        if function is getattr(np, name, None) or function is np.lib.stride_tricks.sliding_window_view:
+            return ours  # type: ignore[no-any-return]
+        if isinstance(function, np.ufunc) and isinstance(ours, _core.ufunc | Formula):  # such as SciPy's erf
+            return ours
+    module = getattr(function, "__module__", None) or ("numpy" if hasattr(np, name) else None)
+    raise lacking(f"{module}.{name}" if module else name)
+
+
+def _has_its_own_turn(kind: type, protocol: str) -> bool:
+    """Such as a labelled or a chunked array, which may hold ours."""
+    numpys = getattr(np.ndarray, protocol)
+    return kind is not DeviceArray and getattr(kind, protocol, numpys) is not numpys
+
+
+@method
+def __array_ufunc__(self: DeviceArray, ufunc: np.ufunc, name: str, /, *inputs: Any, **options: Any) -> Any:
+    outputs = options.pop("out", ())
+    for each in inputs + outputs:
+        if _has_its_own_turn(type(each), "__array_ufunc__"):
+            return NotImplemented
+    ours = _counterpart(ufunc)
+    if name != "__call__" and not hasattr(ours, name):
+        raise lacking(f"{ufunc.__name__}.{name}")
+    options.pop("order", None)
+    options.pop("subok", None)
+    if len(outputs) > 1:
+        results = zip(ours(*inputs, **options), outputs, strict=True)
+        return tuple(store(operand(result), out) for result, out in results)
+    if outputs:
+        options["out"] = outputs[0]
+    return (ours if name == "__call__" else getattr(ours, name))(*inputs, **options)
+
+
+@method
+def __array_function__(
+    self: DeviceArray, function: Any, types: Collection[type], arguments: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    if any(_has_its_own_turn(kind, "__array_function__") for kind in types):
+        return NotImplemented
+    ours = _counterpart(function)
+    if options:
+        ignored = ("subok", "order") if function.__name__ in _MAKERS or not options.get("order") else ("subok",)
+        options = {
+            _RENAMED.get(name, name): value
+            for name, value in options.items()
+            if name not in ignored and value is not np._NoValue
+        }
+        if not arguments:
+            arguments = tuple(options.pop(name) for name in _FIRST if name in options)
+    return ours(*arguments, **options)
