@@ -107,7 +107,8 @@ static void note_uses(struct node *node, size_t place) {
 
 /* Whether a pass gets it with no work, so that it need not be stored at a cut. */
 static bool is_leaf(const struct node *node) {
-  return !is_inlined(node) || node->kind < NODE_VIEW || (node->kind == NODE_VIEW && !is_inlined(node->sources[0]));
+  return !is_inlined(node) || node->kind < NODE_VIEW || node->mark.carried ||
+         (node->kind == NODE_VIEW && !is_inlined(node->sources[0]));
 }
 
 struct budget {
@@ -144,7 +145,8 @@ static void store_what_crosses(struct node **order, size_t start, size_t end) {
       continue;
     if (node->kind == NODE_VIEW && node->count > node->sources[0]->count)
       node = node->sources[0];
-    node->mark.stored = true;
+    node->mark.carried = node == order[i] && is_grid(node);
+    node->mark.stored |= !node->mark.carried;
   }
 }
 
@@ -169,9 +171,23 @@ static size_t find_cut(struct node **order, size_t start, size_t count, bool *fo
   return start + best;
 }
 
+/* A grid that an array holds is stored only when it is asked for. */
+static void leave_grids(struct node **order, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    estimate(order[i]);
+    if (is_grid(order[i]) && !order[i]->mark.asked)
+      order[i]->mark.stored = false;
+  }
+}
+
 size_t plan_choose(struct plan *plan) {
   struct node **order = (struct node **)plan->order.items;
   const size_t count = plan->order.count;
+  bool has_large = false;
+  for (size_t i = 0; i < count; i++)
+    has_large |= node_bytes(order[i]) >= LARGE_BYTES;
+  if (has_large)
+    leave_grids(order, count);
   bool repeats = false; /* only a view of a pending node can ask for more than its elements */
   for (size_t i = 0; i < count; i++) {
     note_uses(order[i], i);

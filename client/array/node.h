@@ -37,6 +37,8 @@ struct mark {
   uint16_t visit;               /* its last in the pass that is being built, from 1 */
   uint8_t computed;
   bool root, needed, stored, done, deferred;
+  bool asked;   /* it has to be stored by this plan, and is not only wanted */
+  bool carried; /* over a cut, with no memory */
 };
 
 struct node {

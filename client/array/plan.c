@@ -6,9 +6,7 @@ enum {
   NEAR_WANTED = 32,     /* the youngest, which may share the passes of a read */
   MOST_PUT_OFF = 256,   /* nodes that a read looks at and leaves, for the next read to look at again */
   NEAR_CANDIDATES = 24, /* on either side of a pass's root, that are asked to join it */
-  COSTLY = 32,          /* instructions, which take about as long as storing an element and loading it again */
   MOST_RECOMPUTING = 3, /* passes */
-  LARGE_BYTES = 1 << 22,
 };
 
 static void push(struct plan *plan, struct pile *pile, struct node *node) {
@@ -131,7 +129,7 @@ static void add_siblings(struct plan *plan, const struct node *root) {
 
 static bool is_worth_storing(const struct node *node) {
   const struct mark *mark = &node->mark;
-  if (is_at_hand(node) || node->kind < NODE_VIEW || !mark->cost || !mark->holders[ALL_HOLDERS])
+  if (is_at_hand(node) || node->kind < NODE_VIEW || !mark->cost || !mark->holders[ALL_HOLDERS] || is_grid(node))
     return false;
   const bool costly = mark->cost > COSTLY || mark->traffic > 2 * element_bytes(node);
   return mark->computed >= MOST_RECOMPUTING || (costly && (mark->holders[PLANNED_HOLDERS] || mark->computed));
@@ -333,6 +331,7 @@ static void commit(struct plan *plan) {
 bool plan_run(struct plan *plan, enum plan_aim aim) {
   if (aim == PLAN_ROOTS && !plan->entered.count)
     return !plan->lacks_memory;
+  const size_t asked = plan->entered.count;
   size_t optional = 0;
   if (aim == PLAN_ROOTS) {
     gather(plan, 0, true);
@@ -342,6 +341,8 @@ bool plan_run(struct plan *plan, enum plan_aim aim) {
   for (size_t count = 0; link && (aim != PLAN_ROOTS || count < NEAR_WANTED); link = link->next, count++)
     if (!plan->thread || OWNER(link, struct node, wanted)->thread == plan->thread)
       plan_add_root(plan, OWNER(link, struct node, wanted));
+  for (size_t i = 0; i < (aim == PLAN_WANTED ? plan->entered.count : asked); i++)
+    ((struct node *)plan->entered.items[i])->mark.asked = true;
   gather(plan, optional, aim != PLAN_ROOTS);
   const bool needs_all = plan->entered.count - optional > MOST_PUT_OFF;
   put_in_order(plan);

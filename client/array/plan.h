@@ -8,6 +8,11 @@
 
 #include <gpuprim/graph.h>
 
+enum {
+  COSTLY = 32, /* instructions, which take about as long as storing an element and loading it again */
+  LARGE_BYTES = 1 << 22,
+};
+
 /* All references to a node; and only those of the plan's nodes that are still to be computed, and of its roots. */
 enum holders { ALL_HOLDERS, PLANNED_HOLDERS };
 
@@ -45,6 +50,13 @@ void plan_free(struct plan *plan);
 /* Marks the nodes of `order` that are to be stored. It gives how many of them lie before the last cut that is not near
  * the end. */
 size_t plan_choose(struct plan *plan);
+
+/* Whether it is large, follows only from indices and from small arrays that repeat, and is computed as quickly as it
+ * would be loaded, as grids of coordinates and masks are. Storing it would only take memory. */
+static inline bool is_grid(const struct node *node) {
+  return node->kind == NODE_MAP && !node->mark.traffic && node->mark.cost <= COSTLY / 2 &&
+         node_bytes(node) >= LARGE_BYTES;
+}
 
 /* ---- send.c ---- */
 

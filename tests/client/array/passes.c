@@ -93,6 +93,27 @@ Test(passes, a_costly_result_is_stored_before_it_is_repeated) {
   cr_assert(passes.count == 2 && passes.written_bytes == BYTES + 4096);
 }
 
+Test(passes, a_grid_of_coordinates_takes_no_memory_however_often_it_is_used) {
+  gpuprim_array *row = gpuprim_array_arange(graph, GPUPRIM_I32, gpuprim_int(0), gpuprim_int(1), 1024);
+  gpuprim_array *steps = gpuprim_array_retain(gpuprim_abs(gpuprim_subtract(row, gpuprim_array_expand(row, 1))));
+  gpuprim_array *counts = gpuprim_array_empty(graph, GPUPRIM_I64, SHAPE(4));
+  for (int turn = 0; turn < 40; turn++) {
+    const gpuprim_scope scope = gpuprim_scope_open(graph);
+    gpuprim_array *apart = whole(turn);
+    for (int i = 0; i < 20; i++) /* so that the bound on what is recorded is met */
+      apart = gpuprim_positive(apart);
+    gpuprim_array *count =
+        gpuprim_sum(gpuprim_equal(steps, gpuprim_array_astype(apart, GPUPRIM_I32)), GPUPRIM_ALL_AXES);
+    assert_ok(gpuprim_array_assign(gpuprim_array_index(counts, 0, turn % 4), count));
+    if (turn == 3)
+      assert_holds(counts, 1024, 2 * 1023, 2 * 1022, 2 * 1021);
+    gpuprim_scope_close(scope);
+  }
+  assert_holds(counts, 2 * (1024 - 36), 2 * (1024 - 37), 2 * (1024 - 38), 2 * (1024 - 39));
+  cr_assert_leq(memory_figures().peak_bytes, 1UL << 20);
+  cr_assert_eq(passes_of(steps).written_bytes, 4 << 20);
+}
+
 Test(passes, sibling_reductions_and_held_values_share_a_pass) {
   gpuprim_array *x = random_data(SHAPE(N)), *y = gpuprim_array_retain(gpuprim_add(x, whole(1)));
   gpuprim_array *least = gpuprim_min(x, GPUPRIM_ALL_AXES), *sum = gpuprim_sum(y, GPUPRIM_ALL_AXES);
