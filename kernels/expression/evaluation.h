@@ -20,7 +20,7 @@ struct evaluated {
   /* Its layout is NULL. The outputs of select, store_kept and count are contiguous, with `count` elements, which may be
    * none. An index has no type and no address. */
   struct operand operand;
-  int64_t first;                /* an index's value at the first element */
+  int64_t first;                /* the first element's place in its buffer, or an index's value there */
   int64_t strides[LAYOUT_RANK]; /* in elements, along the evaluation's axes; 0 along a line for one that is per line */
 };
 

@@ -154,10 +154,9 @@ static gpuprim_status check_place(const struct checking *checking, uint32_t plac
   if (port->code >= GPUPRIM_STEP_SELECT)
     return check_list(checking, place, view);
   TRY(check_strides(view, &checking->shapes[port->per_line], !writes, what, operand->strides, checking->error));
-  if (port->code == GPUPRIM_STEP_INDEX) {
-    operand->first = (int64_t)view->offset;
+  operand->first = (int64_t)view->offset;
+  if (port->code == GPUPRIM_STEP_INDEX)
     return GPUPRIM_OK;
-  }
   if (!view->count)
     memset(operand->strides, 0, sizeof operand->strides); /* nothing bounds those of no elements */
   return check_borrowed_operand(checking->request, view, writes, what, &operand->operand, checking->error);

@@ -1,7 +1,7 @@
 // How both evaluators find a tile's elements in an operand, and store them.
 //
 // Each run is looked at when the kernel runs: one whose elements are neighbours, whole and aligned is one access, and
-// any other goes element by element. So no program depends on strides, sizes or addresses.
+// any other goes element by element. So a program depends on no stride, size or address, but for a tile's `spacings`.
 #ifndef GPUPRIM_KERNELS_CUDA_EXPRESSION_ACCESS_CUH
 #define GPUPRIM_KERNELS_CUDA_EXPRESSION_ACCESS_CUH
 

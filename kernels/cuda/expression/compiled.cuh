@@ -4,23 +4,56 @@
 
 namespace gpuprim::fused {
 
+template <int RUNS> INLINED unsigned spacing_of(int operand, const Tile<RUNS> &tile) {
+  return operand < SPACED_OPERANDS ? tile.spacings >> SPACING_BITS * operand & ((1 << SPACING_BITS) - 1) : 0;
+}
+
+// A stride that is known puts the runs at constant distances.
+template <int SIZE, int RUNS>
+INLINED Stretch find(const Operands &operands, int operand, const Tile<RUNS> &tile, int r) {
+  const unsigned spacing = spacing_of(operand, tile);
+  const Stretch found = operands.find(operand, tile, r);
+  if (spacing <= SPACING_APART)
+    return {found.first, found.stride, spacing == SPACING_UNKNOWN && found.turns};
+  const u64 stride = spacing == SPACING_SAME ? 0 : SIZE;
+  if ((tile.across ? operands.kept : operands.rank - operands.kept) > 1)
+    return {found.first, stride};
+  const u64 line = tile.line[r], place = tile.place[r];
+  return {tile.across ? operands.locate(operand, 0, place, true).address + line * stride
+                      : operands.locate(operand, line, 0, false).address + place * stride,
+          stride};
+}
+
+// What it reads past the last element shares its aligned 16 bytes, so it lies in the same allocation.
+template <int SIZE> INLINED void load_aligned(u64 at, int count, u32 *word) {
+  constexpr int WORDS = SIZE < 4 ? SIZE : 4;
+  UNROLLED_FOR(half, SIZE / WORDS) {
+    if (count > 2 * half) {
+      const auto whole = global_at<const Vector<u32, WORDS>>(at)[half];
+      UNROLLED_FOR(i, WORDS) word[WORDS * half + i] = whole.part[i];
+    }
+  }
+}
+
 // Nothing here uses what it has loaded, unless that is narrow and scattered, so all loads are in flight together.
 template <class Type, int RUNS>
 INLINED Words<RUNS * RUN> load(const Operands &operands, int operand, const Tile<RUNS> &tile) {
   constexpr int SIZE = sizeof(typename Type::Stored);
+  const unsigned spacing = spacing_of(operand, tile);
   Words<RUNS *RUN> loaded = {};
   UNROLLED_FOR(r, RUNS) {
     u32 *word = loaded.word + r * (SIZE == 8 ? 2 * RUN : RUN);
-    const Stretch stretch = operands.find(operand, tile, r);
-    if (stretch.is_dense(SIZE, tile.count[r])) {
-      const auto whole = *global_at<const Vector<u32, SIZE>>(stretch.first);
-      UNROLLED_FOR(i, SIZE) word[i] = whole.part[i];
+    const Stretch stretch = find<SIZE>(operands, operand, tile, r);
+    if (spacing == SPACING_UNKNOWN ? stretch.is_dense(SIZE, tile.count[r]) : spacing == SPACING_ALIGNED) {
+      load_aligned<SIZE>(stretch.first, spacing == SPACING_UNKNOWN ? RUN : tile.count[r], word);
       continue;
     }
     u64 at[RUN];
     operands.spell_out(operand, tile, r, stretch, at);
+    Bits<SIZE> bits = 0;
     UNROLLED_FOR(k, RUN) {
-      const Bits<SIZE> bits = k < tile.count[r] ? *global_at<const Bits<SIZE>>(at[k]) : 0;
+      if (!k || spacing != SPACING_SAME)
+        bits = k < tile.count[r] ? *global_at<const Bits<SIZE>>(at[k]) : 0;
       if constexpr (SIZE >= 4)
         loaded.set(RUN * r + k, bits);
       else
@@ -34,6 +67,7 @@ template <class Type, int RUNS>
 INLINED void store(const Operands &operands, int operand, const Tile<RUNS> &tile,
                    const typename Type::Value (&values)[RUNS * RUN], bool of_lines) {
   constexpr int SIZE = sizeof(typename Type::Stored);
+  const unsigned spacing = spacing_of(operand, tile);
   Words<RUNS * RUN> stored;
   UNROLLED_FOR(k, RUNS * RUN) {
     if constexpr (SIZE < 4)
@@ -43,8 +77,8 @@ INLINED void store(const Operands &operands, int operand, const Tile<RUNS> &tile
   }
   UNROLLED_FOR(r, RUNS) {
     const int count = stored_count(tile, r, of_lines);
-    const Stretch stretch = operands.find(operand, tile, r);
-    if (stretch.is_dense(SIZE, count)) {
+    const Stretch stretch = find<SIZE>(operands, operand, tile, r);
+    if (spacing == SPACING_UNKNOWN ? stretch.is_dense(SIZE, count) : spacing == SPACING_ALIGNED && count == RUN) {
       store_dense<SIZE>(stretch.first, stored, r);
       continue;
     }

@@ -15,6 +15,17 @@ enum expression_part {
   PARTS,
 };
 
+/* How the elements of an operand's runs lie. Unless that is unknown, no run passes the end of an axis. */
+enum spacing {
+  SPACING_UNKNOWN,
+  SPACING_APART,
+  SPACING_SAME,    /* all in one place */
+  SPACING_NEXT,    /* as neighbours */
+  SPACING_ALIGNED, /* and the first at a multiple of the run's size, or of 16 bytes */
+};
+
+enum { SPACING_BITS = 4, SPACED_OPERANDS = 64 / SPACING_BITS };
+
 /* The quotient of an index below 2^63 is (its high product with `magic`, plus itself) >> shift. */
 struct divisor {
   unsigned long long extent, magic, shift;

@@ -46,6 +46,7 @@ template <int RUNS> struct Tile {
   int count[RUNS]; // 0 to RUN
   unsigned step = 1;
   bool across = false;
+  u64 spacings = 0; // of the first operands. A compiled kernel that sets a constant gets loads with no branch.
 };
 
 // How many elements a run has that starts at `first`, if the indices stop before `end`.

@@ -125,6 +125,7 @@ static void start_without_compilers(void) {
     end = stpcpy(end, "../");
   stpcpy(end, copy);
   setenv("PATH", folder, true);
+  setenv("LD_LIBRARY_PATH", program_path("../lib"), true); /* the emulator's libraries are not beside the copy */
   own = daemon_start_program(name, (const char *[]){"--compile-after=0", NULL});
   unlink(copy);
   rmdir(folder);

@@ -101,3 +101,24 @@ Test(expression_nvrtc, a_map_of_mixed_types_with_maths_compiles) {
             FN(WHERE, F64, 6, 4, 7), STEP(STORE, F64, 8, 0), STEP(CONVERT, I8, 8), STEP(STORE, I8, 10, 1)),
       3, 3, .shape = {30, 50, 70}});
 }
+
+Test(expression_nvrtc, reductions_of_one_line_and_of_columns_compile) {
+  struct sample dot = {STEPS(STEP(INPUT, F32, 0), STEP(INPUT, F32, 1), FN(MULTIPLY, F32, 0, 1),
+                             STEP(REDUCE, F32, 2, GPUPRIM_SUM), STEP(LINE_STORE, F32, 3, 0)),
+                       1, 0, .shape = {1 << 28}};
+  assert_compiles_everywhere(dot);
+  assert_compiles_everywhere(
+      (struct sample){STEPS(STEP(INPUT, I16, 0), STEP(REDUCE, I16, 0, GPUPRIM_MIN), STEP(LINE_STORE, I16, 1, 0),
+                            STEP(CONVERT, F64, 0), STEP(REDUCE, F64, 3, GPUPRIM_SUM), STEP(LINE_STORE, F64, 4, 1)),
+                      2,
+                      1,
+                      {64, 100000},
+                      true});
+}
+
+Test(expression_nvrtc, a_softmax_compiles) {
+  assert_compiles_everywhere((struct sample){
+      STEPS(STEP(INPUT, F32, 0), STEP(REDUCE, F32, 0, GPUPRIM_MAX), FN(SUBTRACT, F32, 0, 1), FN(EXP, F32, 2),
+            STEP(REDUCE, F32, 3, GPUPRIM_SUM), FN(DIVIDE, F32, 3, 4), STEP(STORE, F32, 5, 0)),
+      2, 1, .shape = {1000, 1024}});
+}

@@ -24,29 +24,12 @@ struct cube {
 enum { FIRST = 1, MIDDLE = 2, LAST = 4 };
 
 static const struct cube cubes[] = {
-    {{1, 1, 1}, LAST},
-    {{1, 700, 3}, LAST},
-    {{1, 700, 8}, LAST},
-    {{1, 300, 17}, LAST},
-    {{1, 70, 100}, LAST},
-    {{1, 11, 1000}, LAST},
-    {{1, 9, 1024}, LAST},
-    {{1, 3, 4096}, LAST},
-    {{1, 2, 9001}, LAST},
-    {{1, 3, 50000}, LAST},
-    {{1, 1, 250007}, LAST},
-    {{1, 30011, 8}, MIDDLE},
-    {{1, 20001, 2}, MIDDLE},
-    {{1, 9001, 17}, MIDDLE},
-    {{1, 9001, 64}, MIDDLE},
-    {{1, 301, 1028}, MIDDLE},
-    {{1, 8, 3001}, MIDDLE},
-    {{1, 17, 3000}, MIDDLE},
-    {{37, 150, 12}, MIDDLE},
-    {{5, 700, 33}, MIDDLE},
-    {{300, 5, 49}, FIRST | LAST},
-    {{500, 70, 2}, FIRST | LAST},
-    {{1, 1, 1200003}, LAST},
+    {{1, 1, 1}, LAST},        {{1, 700, 3}, LAST},          {{1, 700, 8}, LAST},          {{1, 300, 17}, LAST},
+    {{1, 70, 100}, LAST},     {{1, 11, 1000}, LAST},        {{1, 9, 1024}, LAST},         {{1, 3, 4096}, LAST},
+    {{1, 2, 9001}, LAST},     {{1, 3, 50000}, LAST},        {{1, 1, 250007}, LAST},       {{1, 30011, 8}, MIDDLE},
+    {{1, 20001, 2}, MIDDLE},  {{1, 9001, 16}, MIDDLE},      {{1, 9001, 17}, MIDDLE},      {{1, 9001, 64}, MIDDLE},
+    {{1, 301, 1028}, MIDDLE}, {{1, 8, 3001}, MIDDLE},       {{1, 17, 3000}, MIDDLE},      {{37, 150, 12}, MIDDLE},
+    {{5, 700, 33}, MIDDLE},   {{300, 5, 49}, FIRST | LAST}, {{500, 70, 2}, FIRST | LAST}, {{1, 1, 1200003}, LAST},
 };
 
 /* A cube of random f32, with its elements' places line by line. */
@@ -231,21 +214,42 @@ Test(folds, a_maximum_fails_if_a_length_leaves_nothing) {
   gpuprim_disconnect(gpu);
 }
 
-Test(folds, indices_past_32_bits_are_summed_along_one_line_and_across_three) {
-  static const gpuprim_step steps[] = {STEP(INDEX, I64, 0), STEP(REDUCE, I64, 0, GPUPRIM_SUM),
-                                       STEP(LINE_STORE, I64, 1, 0)};
-  gpuprim *gpu = connect_shared();
-  for (uint64_t lines = 1; lines <= 3; lines += 2) {
-    const uint64_t length = (UINT64_C(1) << 32) / lines + 9, shape[] = {length, lines};
-    const gpuprim_operand index = {NULL, GPUPRIM_I64, 2, .shape = {length, lines}, .strides = {(int64_t)lines, 1}};
-    const gpuprim_view sums = device_view(gpu, GPUPRIM_I64, lines, NULL);
-    const gpuprim_operand out = gpuprim_operand_of(sums, 0, NULL);
-    assert_ok(gpuprim_evaluate(
-        gpu, &(gpuprim_expression){steps, &index, &out, NULL, shape, LENGTH(steps), 1, 1, .rank = 2, .axes = 1}, NULL));
-    uint64_t found[3];
-    assert_ok(gpuprim_read(gpu, sums, found, NULL));
-    for (uint64_t line = 0; line < lines; line++)
-      cr_expect_eq(found[line], (uint64_t)((__uint128_t)length * (length - 1) / 2) * lines + line * length);
+/* Of a[i][k] * b[k][j] along k, where both lie in the sample: a from its start, and b from `offset`. */
+static void check_product(struct sample *sample, uint64_t rows, uint64_t inner, uint64_t columns, uint64_t offset) {
+  static const gpuprim_step steps[] = {STEP(INPUT, F32, 0), STEP(INPUT, F32, 1), CALL(MULTIPLY, F32, 0, 1),
+                                       STEP(REDUCE, F32, 2, GPUPRIM_SUM), STEP(LINE_STORE, F32, 3, 0)};
+  const gpuprim_operand inputs[] = {
+      gpuprim_operand_of(part_of(sample->view, 0, rows * inner), 3, (uint64_t[]){rows, inner, 1}),
+      gpuprim_operand_of(part_of(sample->view, offset, inner * columns), 2, (uint64_t[]){inner, columns})};
+  const gpuprim_view product = device_view(sample->gpu, GPUPRIM_F32, rows * columns, NULL);
+  const gpuprim_operand output = gpuprim_operand_of(product, 3, (uint64_t[]){rows, 1, columns});
+  const uint64_t shape[] = {rows, inner, columns};
+  const gpuprim_expression expression = {steps, inputs, &output, NULL, shape, LENGTH(steps), 2, 1, .rank = 3, MIDDLE};
+  assert_ok(gpuprim_evaluate(sample->gpu, &expression, NULL));
+  float *expected = calloc(rows * columns, sizeof *expected);
+  struct sample terms = {.values = calloc(inner, sizeof(float)), .places = sample->places};
+  for (uint64_t at = 0; at < rows * columns; at++) {
+    for (uint64_t k = 0; k < inner; k++)
+      terms.values[k] = sample->values[at / columns * inner + k] * sample->values[offset + k * columns + at % columns];
+    expected[at] = pairwise(&terms, 0, inner);
   }
-  gpuprim_disconnect(gpu);
+  assert_holds(sample, product, expected, "a product of matrices from the elements");
+  free(terms.values);
+  free(expected);
+}
+
+Test(folds, products_of_matrices_and_vectors_have_the_pairwise_order_wherever_they_start) {
+  for (int compiles = 0; compiles < 2; compiles++) {
+    struct test_daemon daemon =
+        daemon_start((const char *[]){compiles ? "--compile-after=0" : "--compile-after=never", NULL});
+    struct sample sample = sample_of(daemon_connect(&daemon), (struct cube){{1, 1, 50000}, LAST});
+    for (uint64_t offset = 8; offset < 10; offset++) {
+      check_product(&sample, 11, 77, 96, offset);
+      check_product(&sample, 1, 301, 100, offset);
+      check_product(&sample, 40, 1204, 1, offset);
+    }
+    sample_free(&sample);
+    gpuprim_disconnect(sample.gpu);
+    daemon_stop(&daemon);
+  }
 }

@@ -1,8 +1,10 @@
 /* The forms `reduce` and `rows`, which share one kernel. */
+#include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/fold/interpreted.h"
 #include "kernels/cuda/expression/fold/layout.h"
 #include "kernels/cuda/expression/fold/tuning.h"
 #include "kernels/cuda/expression/forms.h"
+#include "kernels/cuda/expression/map.h"
 
 #include <sys/param.h>
 
@@ -12,16 +14,15 @@ EMBED_TEXT(fold_source,
 
 _Static_assert((int)FOLD_REDUCTIONS == GPUPRIM_MAX_REDUCTIONS, "a task has room for each");
 
-static const struct fold_block INTERPRETED_BLOCK = {FOLD_INTERPRETED_THREADS, FOLD_INTERPRETED_RUNS};
-
-enum { PACKED_BITS = 21 };
+enum { VARIANT_OPERANDS = 10 };
 
 /* What tells an expression's compiled kernels apart. */
 union variant {
   uint32_t bits;
   struct {
-    uint32_t doubled_threads : 2, run_bits : 2, lane_bits : 3, across : 1, whole : 1, transposes : 1;
-    uint32_t packed : PACKED_BITS; /* a bit for each operand whose elements are neighbours where the lanes' are */
+    uint32_t doubled_threads : 2, run_bits : 2, lane_bits : 3, whole : 1, transposes : 1, shallow : 1;
+    uint32_t turns : 1;                       /* a run may pass the end of an axis */
+    uint32_t spacings : 2 * VARIANT_OPERANDS; /* of the first operands, from SPACING_APART on */
   };
 };
 
@@ -64,10 +65,11 @@ static struct course course_of(const struct cuda *cuda, const struct evaluation 
   const struct fold_layout layout = fold_lay_out(evaluation, block, cuda->backend.device.multiprocessors);
   struct course course = {.task = task_of(evaluation->expression, layout.whole),
                           .board = fold_board_of(&layout, evaluation->expression->reduction_count)};
-  const uint32_t teams = layout.team_bits ? block.threads >> layout.lane_bits : 0;
+  const uint32_t threads = roundup(layout.width << (layout.lane_bits + layout.team_bits), 32U);
+  const uint32_t teams = layout.team_bits ? threads >> layout.lane_bits : 0;
   course.task.layout = layout;
-  course.use = (struct use){evaluation, course.task.program.parts, block.threads, block.runs,
-                            2 * teams * (uint32_t)sizeof(uint64_t)};
+  course.use =
+      (struct use){evaluation, course.task.program.parts, threads, block.runs, 2 * teams * (uint32_t)sizeof(uint64_t)};
   return course;
 }
 
@@ -79,49 +81,66 @@ static uint64_t scratch_bytes(struct fold_board board) {
   return fold_board_fits(board) ? 0 : counters_bytes(board) + board.totals * sizeof(uint64_t);
 }
 
+/* Of runs along `axis` that start at multiples of RUN. Every buffer starts at a multiple of MEMORY_ALIGNMENT. */
+static enum spacing spacing_of(const struct evaluation *evaluation, const struct evaluated *operand, uint32_t axis) {
+  if (!operand->operand.type || operand->strides[axis] != 1)
+    return operand->strides[axis] ? SPACING_APART : SPACING_SAME;
+  uint64_t starts = (uint64_t)operand->first;
+  for (uint32_t other = 0; other < evaluation->rank; other++)
+    starts |= other == axis ? 0 : (uint64_t)operand->strides[other];
+  const size_t size = gpuprim_type_size(operand->operand.type);
+  return starts * size % MIN(RUN * size, VECTOR_BYTES) ? SPACING_NEXT : SPACING_ALIGNED;
+}
+
 static union variant variant_of(const struct evaluation *evaluation, struct fold_block block,
                                 const struct fold_layout *layout) {
-  uint32_t packed = 0;
-  const uint32_t axis = layout->across ? evaluation->kept - 1 : evaluation->rank - 1;
-  if (layout->across || evaluation->rank > evaluation->kept)
-    for (uint32_t place = 0; place < MIN(evaluation_operand_count(evaluation), PACKED_BITS); place++) {
-      const struct evaluated *operand = &evaluation->operands[place];
-      packed |= (uint32_t)(operand->operand.type && operand->strides[axis] == 1) << place;
-    }
+  const uint32_t line_axes = evaluation->rank - evaluation->kept;
+  const uint32_t axis = (layout->transposes ? evaluation->kept : evaluation->rank) - 1;
   union variant variant = {0};
-  variant.doubled_threads = (unsigned)__builtin_ctz(block.threads / FOLD_COMPILED_THREADS) & 3;
+  variant.doubled_threads = (unsigned)__builtin_ctz(block.threads / FOLD_ROWS_THREADS) & 3;
   variant.run_bits = (unsigned)__builtin_ctz(block.runs) & 3;
   variant.lane_bits = layout->lane_bits & 7;
-  variant.across = layout->across;
   variant.whole = layout->whole;
   variant.transposes = layout->transposes;
-  variant.packed = packed & ((1U << PACKED_BITS) - 1);
+  variant.shallow =
+      layout->step_bits < FOLD_SHALLOW_LEVELS && evaluation->expression->reduction_count <= FOLD_SHALLOW_REDUCTIONS;
+  variant.turns = !layout->transposes && line_axes > 1 && evaluation->shape[axis] % RUN;
+  uint32_t spacings = 0;
+  if (line_axes && !variant.turns)
+    for (uint32_t place = 0; place < MIN(evaluation_operand_count(evaluation), VARIANT_OPERANDS); place++)
+      spacings |= (spacing_of(evaluation, &evaluation->operands[place], axis) - SPACING_APART) << 2 * place;
+  variant.spacings = spacings & ((1U << 2 * VARIANT_OPERANDS) - 1);
   return variant;
 }
 
 static gpuprim_status plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                            struct error *error) {
   (void)error;
-  const struct evaluation *evaluation = operation->evaluation;
+  struct fold_view view;
+  const struct evaluation *evaluation = fold_view_of(operation->evaluation, &view);
   const struct fold_block block = fold_compiled_block(evaluation);
-  const struct course interpreted = course_of(cuda, evaluation, INTERPRETED_BLOCK);
+  const struct course interpreted = course_of(cuda, evaluation, fold_interpreted_block(evaluation));
   const struct course compiled = course_of(cuda, evaluation, block);
   plan->scratch_bytes = MAX(scratch_bytes(interpreted.board), scratch_bytes(compiled.board));
-  struct use either = interpreted.use;
-  either.parts |= compiled.use.parts;
-  evaluator_plan(cuda, either, variant_of(evaluation, block, &compiled.task.layout).bits, 1, plan);
+  evaluator_plan(cuda, interpreted.use, variant_of(evaluation, block, &compiled.task.layout).bits, 1, plan);
+  union program_kind kind = {.variant = plan->recipe.variant};
+  kind.parts = (uint8_t)compiled.use.parts; /* a compiled step may cover lines that an interpreted one does not */
+  plan->recipe.variant = kind.variant;
   return GPUPRIM_OK;
 }
 
-static uint64_t blocks_of(const struct fold_layout *layout) {
+static uint64_t blocks_of(const struct evaluation *evaluation, const struct fold_layout *layout) {
   const uint64_t items = layout->batches * layout->pieces;
+  if (map_touches_host(evaluation))
+    return MIN(items, HOST_MAP_BLOCKS);
   return MIN(items, MAX(items / MAX(FOLD_BLOCK_STEPS >> layout->step_bits, 1), FOLD_GRID_BLOCKS));
 }
 
 static cudaError_t launch(const struct operation *operation, uint32_t index, struct place *place) {
-  const struct evaluation *evaluation = operation->evaluation;
-  struct course course =
-      course_of(place->cuda, evaluation, operation->program ? fold_compiled_block(evaluation) : INTERPRETED_BLOCK);
+  struct fold_view view;
+  const struct evaluation *evaluation = fold_view_of(operation->evaluation, &view);
+  const struct fold_block block = (operation->program ? fold_compiled_block : fold_interpreted_block)(evaluation);
+  struct course course = course_of(place->cuda, evaluation, block);
   struct fold_task *task = &course.task;
   task->by_batches = divisor_of(task->layout.batches);
   task->counters = place->device->fold_counters;
@@ -135,28 +154,39 @@ static cudaError_t launch(const struct operation *operation, uint32_t index, str
     task->failure = (void *)&place->host->failures[index];
     task->failure_code = EVALUATION_NO_EXTREME;
   }
-  return evaluator_launch(operation, course.use, fold_kernels[0], 0, blocks_of(&task->layout), task, place);
+  return evaluator_launch(operation, course.use, fold_kernels[0], 0, blocks_of(evaluation, &task->layout), task, place);
+}
+
+/* As a Tile has them. */
+static unsigned long long spacings_of(const struct expression *expression, union variant variant) {
+  unsigned long long spacings = 0;
+  for (uint32_t place = 0; place < MIN(expression->input_count + expression->output_count, SPACED_OPERANDS); place++) {
+    uint64_t spacing = SPACING_UNKNOWN;
+    if (expression->ports[place].per_line && !variant.transposes)
+      spacing = SPACING_SAME;
+    else if (place < VARIANT_OPERANDS && !variant.turns)
+      spacing = SPACING_APART + (variant.spacings >> 2 * place & 3);
+    spacings |= spacing << SPACING_BITS * place;
+  }
+  return spacings;
 }
 
 static void emit(const struct expression *expression, uint32_t bits, FILE *source) {
   const union variant variant = {bits};
   const struct fold_program program = task_of(expression, variant.whole).program;
-  const int threads = FOLD_COMPILED_THREADS << variant.doubled_threads;
+  const unsigned threads = FOLD_ROWS_THREADS << variant.doubled_threads;
   fputs(fold_source, source);
-  fputs("namespace gpuprim::fused {\n"
-        "template <class E> INLINED void body(const fold_task &task, E &general) {\n"
-        "  auto job = reinterpret_cast<const typename E::Job &>(general.head);\n",
-        source);
-  for (unsigned place = 0; place < PACKED_BITS; place++)
-    if (variant.packed >> place & 1)
-      fprintf(source, "  set_stride<Program>(job.words, %u, %d, %zu);\n", place, variant.across,
-              gpuprim_type_size(expression->ports[place].type));
-  fprintf(source,
-          "  E evaluator(job, general.own_memory);\n"
-          "  fold_lines<KnownReductions<%#llxULL, %#llxULL, %u, %#x, %d, %d>>(task, evaluator);\n}\n}\n"
-          "EXPRESSION_KERNEL(kernel0, %d, %d, fold_task, gpuprim::fused::body, gpuprim::fused::Compiled<%d>)\n",
-          program.operators, program.rounds, program.count, program.parts, variant.lane_bits, variant.transposes,
-          threads, MAX(FOLD_LEAST_RESIDENT_THREADS / threads, 1), 1 << variant.run_bits);
+  fprintf(
+      source,
+      "struct FoldConstants {\n"
+      "  static constexpr unsigned long long OPERATORS = %#llx, ROUNDS = %#llx, SPACINGS = %#llx;\n"
+      "  static constexpr unsigned COUNT = %u, PART_BITS = %#x, LANE_BITS = %d, TRANSPOSES = %d, SHALLOW = %d;\n"
+      "};\n"
+      "EXPRESSION_KERNEL(kernel0, %u, %u, fold_task,\n"
+      "  gpuprim::fused::fold_lines<gpuprim::fused::KnownReductions<FoldConstants>>, gpuprim::fused::Compiled<%u>)\n",
+      program.operators, program.rounds, spacings_of(expression, variant), program.count, program.parts,
+      variant.lane_bits, variant.transposes, variant.shallow, threads, fold_resident_blocks(expression, threads),
+      1U << variant.run_bits);
 }
 
 const struct cuda_form fold_on_gpu = {fold_kernels, plan, launch, emit};

@@ -5,7 +5,7 @@
 
 using namespace gpuprim::fused;
 
-EXPRESSION_KERNEL(fold_interpreted, FOLD_INTERPRETED_THREADS, FOLD_INTERPRETED_BLOCKS, fold_task,
-                  fold_lines<AnyReductions>, Interpreter<FOLD_INTERPRETED_RUNS>)
+EXPRESSION_KERNEL(fold_interpreted, FOLD_INTERPRETED_RESIDENT_THREADS, 1, fold_task, fold_lines<AnyReductions>,
+                  Interpreter<FOLD_INTERPRETED_RUNS>)
 
 const void *const fold_kernels[] = {reinterpret_cast<const void *>(fold_interpreted), nullptr};

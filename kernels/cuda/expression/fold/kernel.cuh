@@ -6,7 +6,8 @@
 //   registers          shuffles     stack  shared  the board: of each group of blocks, the last to come goes on
 //
 // All that a thread holds belongs to one line. For rows, the lanes of a team are neighbours in memory. For columns a
-// team is one thread, and its neighbours have the next lines. Teams meet only at the end of a round, and no block waits
+// team is one thread, and its neighbours have the next lines; where four of them can, they load runs across their
+// lines, and trade the values as they fold them. Teams meet only at the end of a round, and no block waits
 // for another.
 //
 // If one step covers the lines, the expression runs once, and each reduction comes back to values that never left the
@@ -32,26 +33,33 @@ template <class E, class Reductions> class Folder {
   u64 *const results; // by the reductions' numbers
   u64 *const stack;   // for each, the total of 2^level steps wherever `step` has that bit
 
-  const unsigned team = (threadIdx.x >> lane_bits()) / layout.width; // some threads are past the last
+  const unsigned seat = reductions.transposes() ? turned_seat() : threadIdx.x >> lane_bits(); // by team, then line
+  const unsigned team = seat / layout.width; // some threads are past the last
   Tile<RUNS> tile;
   unsigned step = 0, turn = 0;
 
   INLINED unsigned lane_bits() const { return reductions.lane_bits(); }
   INLINED unsigned lane() const { return threadIdx.x & ((1U << lane_bits()) - 1); }
-  INLINED unsigned slot() const { return (threadIdx.x >> lane_bits()) - team * layout.width; }
+  INLINED unsigned slot() const { return seat - team * layout.width; }
   INLINED bool has_team() const { return !(team >> layout.team_bits); }
   INLINED bool leads() const { return !team && !lane(); }
   INLINED bool is_whole() const { return reductions.parts() >> PART_WHOLE; }
 
+  // Neighbouring threads then load neighbouring runs.
+  INLINED unsigned turned_seat() const {
+    const unsigned apart = 1U << layout.turn_shift, thread = threadIdx.x;
+    return (thread & ~(RUN * apart - 1)) + (thread & (apart - 1)) * RUN + (thread >> layout.turn_shift) % RUN;
+  }
+
   template <class T> static INLINED T from_partner(T x, unsigned bit) { return __shfl_xor_sync(WARP, x, bit); }
 
-  // Of the `count` values from `first` on, which is a power of two up to SIZE.
+  // Of SIZE values from `first` on, or of the least power of two that holds `count`.
   template <int SIZE, class Op, class Get> static INLINED auto tree(Op op, unsigned count, int first, Get get) {
     if constexpr (SIZE == 1) {
       return get(first);
     } else {
       const auto left = tree<SIZE / 2>(op, count, first, get);
-      return count < SIZE ? left : op.combine(left, tree<SIZE / 2>(op, count, first + SIZE / 2, get));
+      return count <= SIZE / 2 ? left : op.combine(left, tree<SIZE / 2>(op, count, first + SIZE / 2, get));
     }
   }
 
@@ -60,9 +68,9 @@ template <class E, class Reductions> class Folder {
   }
 
   // Thread k of four has place k of four lines, and ends with the total of line k.
-  template <class Op, class T> static INLINED T transposed_total(Op op, const T (&x)[RUN]) {
+  template <class Op, class T> INLINED T transposed_total(Op op, const T (&x)[RUN]) const {
     const auto trade = [&](T low, T high, unsigned bit) {
-      return op.combine(threadIdx.x & bit ? high : low, from_partner(threadIdx.x & bit ? low : high, bit));
+      return op.combine(seat & bit ? high : low, from_partner(seat & bit ? low : high, bit << layout.turn_shift));
     };
     const T low = trade(x[0], x[1], 1), high = trade(x[2], x[3], 1);
     return trade(low, high, 2);
@@ -103,8 +111,14 @@ template <class E, class Reductions> class Folder {
 
   template <class Op> INLINED void add_span(int number, Op op, typename Op::T total) {
     using T = typename Op::T;
-    if constexpr (Op::shows_order) {
-      u64 *level = stack + number * reductions.levels();
+    u64 *level = stack + number * reductions.levels();
+    if constexpr (Op::shows_order && Reductions::SHALLOW) {
+      UNROLLED_FOR(k, FOLD_SHALLOW_LEVELS) { // the levels below the one that keeps the total are free again
+        const T held = low_bits<T>(level[k]);
+        level[k] = word_of(~step & ((1U << k) - 1) ? held : total);
+        total = op.combine(held, total);
+      }
+    } else if constexpr (Op::shows_order) {
 #pragma unroll 1
       for (unsigned bits = step; bits & 1; bits /= 2)
         total = op.combine(low_bits<T>(*level++), total);
@@ -119,6 +133,11 @@ template <class E, class Reductions> class Folder {
     if (!op.shows_order)
       return low_bits<T>(results[number]);
     const u64 *levels = stack + number * reductions.levels();
+    if constexpr (Reductions::SHALLOW) {
+      T total = op.identity();
+      UNROLLED_FOR(k, FOLD_SHALLOW_LEVELS) total = step >> k & 1 ? op.combine(low_bits<T>(levels[k]), total) : total;
+      return total;
+    }
     T total = low_bits<T>(levels[__ffs(step) - 1]);
 #pragma unroll 1
     for (unsigned bits = step; bits &= bits - 1;)
@@ -128,22 +147,24 @@ template <class E, class Reductions> class Folder {
 
   // For the whole block. Turns use the two halves of the memory, so one barrier is enough.
   template <class Op, class T> INLINED T join_teams(Op op, T total) {
+    constexpr unsigned RADIX = 1 << FOLD_TEAMS_BITS;
 #pragma unroll 1
-    for (unsigned level = 0; level < layout.team_bits; level += FOLD_RADIX_BITS) {
+    for (unsigned level = 0; level < layout.team_bits; level += FOLD_TEAMS_BITS) {
       u64 *totals = reinterpret_cast<u64 *>(evaluator.own_memory) + (turn ^= blockDim.x >> lane_bits());
       if (!lane())
-        totals[threadIdx.x >> lane_bits()] = word_of(total);
+        totals[seat] = word_of(total);
       __syncthreads();
-      totals += (team & ((1U << layout.team_bits) - 1) & ~((FOLD_RADIX - 1U) << level)) * layout.width + slot();
-      total = tree<FOLD_RADIX>(op, 1U << (layout.team_bits - level), 0,
-                               [&](int k) { return low_bits<T>(totals[(k << level) * layout.width]); });
+      totals += (team & ((1U << layout.team_bits) - 1) & ~((RADIX - 1) << level)) * layout.width + slot();
+      total = tree<RADIX>(op, 1U << (layout.team_bits - level), 0,
+                          [&](int k) { return low_bits<T>(totals[(k << level) * layout.width]); });
     }
     return total;
   }
 
   // For the whole block. Returns whether it has the results of whole lines now.
   INLINED bool join_pieces(u64 batch, unsigned piece) {
-    const unsigned group_bits = layout.team_bits + lane_bits() + FOLD_RADIX_BITS, count = task.program.count;
+    constexpr int RADIX = 1 << FOLD_BOARD_BITS;
+    const unsigned group_bits = layout.team_bits + lane_bits() + FOLD_BOARD_BITS, count = task.program.count;
     unsigned *counters = task.counters;
     u64 *board = task.totals;
     for (unsigned pieces = layout.pieces; pieces > 1;) {
@@ -159,18 +180,19 @@ template <class E, class Reductions> class Folder {
       if (!threadIdx.x) {
         __threadfence();
         is_last = atomicInc(counters + batch * groups + group, members - 1) == members - 1;
-        __threadfence();
+        if (is_last)
+          __threadfence();
       }
       if (!__syncthreads_or(is_last))
         return false;
-      const unsigned first = ((team << lane_bits()) + lane()) * FOLD_RADIX;
+      const unsigned first = ((team << lane_bits()) + lane()) * RADIX;
       reductions.each(1, [&](int number, auto op) {
         using T = typename decltype(op)::T;
         const u64 *from = total_of(number, (group << group_bits) + first);
         const T nothing = op.identity();
-        T x[FOLD_RADIX];
-        UNROLLED_FOR(k, FOLD_RADIX) x[k] = first + k < members ? low_bits<T>(__ldcg(from + k * layout.width)) : nothing;
-        T total[] = {tree(op, x)};
+        T x[RADIX];
+        UNROLLED_FOR(k, RADIX) x[k] = first + k < members ? low_bits<T>(__ldcg(from + k * layout.width)) : nothing;
+        T total[] = {tree<RADIX>(op, members, 0, [&](int k) { return x[k]; })};
         join_lanes(op, total);
         results[number] = word_of(join_teams(op, total[0]));
       });
@@ -209,7 +231,7 @@ template <class E, class Reductions> class Folder {
   };
 
   INLINED unsigned span() const { return N << lane_bits(); }
-  INLINED unsigned turned() const { return reductions.transposes() ? threadIdx.x % RUN : 0; }
+  INLINED unsigned turned() const { return reductions.transposes() ? seat % RUN : 0; }
 
   INLINED Share share_of(Extent extent, u64 batch, unsigned piece) const {
     const u64 line = batch * layout.width + slot();
@@ -227,6 +249,7 @@ template <class E, class Reductions> class Folder {
       return false;
     step = 0;
     tile.across = reductions.transposes() && !once;
+    tile.spacings = part == PART_LINES ? ~0ULL / ((1 << SPACING_BITS) - 1) * SPACING_SAME : reductions.spacings();
 #pragma unroll 1
     do {
       if (part == PART_LINES)
@@ -301,15 +324,10 @@ public:
   }
 };
 
-// In a compiled kernel's copy of its job, a stride that is known lets it find the runs at constant offsets.
-template <class Program> INLINED void set_stride(u64 *words, int operand, bool across, u64 bytes) {
-  const Operands operands = {words, Program::KEPT, Program::RANK};
-  const_cast<u64 *>(operands.record(operand))[1 + (across ? 0 : Program::KEPT)] = bytes;
-}
-
 // The arrays stand apart, since an index that is known only at run time sends a whole object to local memory.
 template <class Reductions, class E> INLINED void fold_lines(const fold_task &task, E &evaluator) {
   u64 results[Reductions::MOST], stack[Reductions::STACK_WORDS];
+  UNROLLED_FOR(k, Reductions::SHALLOW ? Reductions::STACK_WORDS : 0) stack[k] = 0;
   Folder<E, Reductions>(task, evaluator, results, stack).run();
 }
 

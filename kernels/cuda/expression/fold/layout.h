@@ -5,11 +5,24 @@
 #include "kernels/cuda/expression/fold/task.h"
 #include "kernels/expression/evaluation.h"
 
+/* An evaluation whose lines may be numbered in another order. */
+struct fold_view {
+  struct evaluation evaluation;
+  struct evaluated operands[GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS];
+};
+
+/* Returns `given`, or the view's evaluation. */
+const struct evaluation *fold_view_of(const struct evaluation *given, struct fold_view *view);
+
 struct fold_block {
   unsigned threads, runs;
 };
 
+struct fold_block fold_interpreted_block(const struct evaluation *evaluation);
 struct fold_block fold_compiled_block(const struct evaluation *evaluation);
+
+/* How many compiled blocks an SM should have registers for. */
+unsigned fold_resident_blocks(const struct expression *expression, unsigned threads);
 
 struct fold_layout fold_lay_out(const struct evaluation *evaluation, struct fold_block block, unsigned multiprocessors);
 

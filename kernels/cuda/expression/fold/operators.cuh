@@ -64,6 +64,7 @@ private:
 // of one as a type.
 struct AnyReductions {
   static constexpr int MOST = FOLD_REDUCTIONS, STACK_WORDS = FOLD_STACK_WORDS;
+  static constexpr bool SHALLOW = false;
   const fold_task &task;
   const fold_program &program = task.program;
 
@@ -71,6 +72,7 @@ struct AnyReductions {
   INLINED unsigned lane_bits() const { return task.layout.lane_bits; }
   INLINED bool transposes() const { return task.layout.transposes; }
   INLINED unsigned levels() const { return program.levels; }
+  INLINED u64 spacings() const { return 0; }
 
   template <class Visit> INLINED void each(unsigned round, Visit visit) const {
 #pragma unroll 1
@@ -88,16 +90,20 @@ struct AnyReductions {
 
 #endif
 
-template <u64 OPERATORS, u64 ROUNDS, int COUNT, unsigned ITS_PARTS, unsigned ITS_LANE_BITS, bool TRANSPOSES>
-struct KnownReductions {
-  static constexpr int MOST = COUNT ? COUNT : 1, STACK_WORDS = MOST * FOLD_LEVELS(MOST);
-  static constexpr unsigned PART_BITS = ITS_PARTS, LANE_BITS = ITS_LANE_BITS;
+// fold.c writes the constants.
+template <class Known> struct KnownReductions {
+  static constexpr u64 OPERATORS = Known::OPERATORS, ROUNDS = Known::ROUNDS;
+  static constexpr bool SHALLOW = Known::SHALLOW;
+  static constexpr int COUNT = Known::COUNT, MOST = COUNT ? COUNT : 1;
+  static constexpr int LEVELS = SHALLOW ? FOLD_SHALLOW_LEVELS : FOLD_LEVELS(MOST), STACK_WORDS = MOST * LEVELS;
+  static constexpr unsigned PART_BITS = Known::PART_BITS, LANE_BITS = Known::LANE_BITS;
   const fold_task &task;
 
   INLINED unsigned parts() const { return PART_BITS; }
   INLINED unsigned lane_bits() const { return LANE_BITS; }
-  INLINED bool transposes() const { return TRANSPOSES; }
-  INLINED unsigned levels() const { return FOLD_LEVELS(MOST); }
+  INLINED bool transposes() const { return Known::TRANSPOSES; }
+  INLINED unsigned levels() const { return LEVELS; }
+  INLINED u64 spacings() const { return Known::SPACINGS; }
 
   template <int R = 0, class Visit> INLINED void each(unsigned round, Visit visit) const {
     if (u8(ROUNDS >> 8 * R) == round)

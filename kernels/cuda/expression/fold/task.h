@@ -23,10 +23,11 @@ enum fold_operator { FOLD_OPERATORS(FOLD_ENUMERATOR) };
 
 enum {
   FOLD_REDUCTIONS = 8,
-  FOLD_RADIX_BITS = 3, /* a thread joins so many levels of the tree at once, where teams or blocks meet */
-  FOLD_RADIX = 1 << FOLD_RADIX_BITS,
+  FOLD_TEAMS_BITS = 3,   /* a thread joins so many levels of the tree at once, where teams meet */
+  FOLD_BOARD_BITS = 4,   /* and where blocks do */
   FOLD_STACK_WORDS = 80, /* of a thread, for all its reductions: with more, a frame would pass 1 KiB */
   FOLD_MOST_LEVELS = 16,
+  FOLD_SHALLOW_LEVELS = 7, /* a compiled kernel may keep such a stack in registers */
 };
 
 /* A thread takes fewer than 2^levels steps along a line. */
@@ -39,9 +40,9 @@ struct fold_layout {
   unsigned long long batches; /* of `width` lines */
   unsigned width, pieces;
   unsigned lane_bits, team_bits, step_bits; /* logarithms of their numbers */
-  bool across;                              /* neighbouring threads have neighbouring lines */
+  unsigned turn_shift;                      /* the threads that transpose are 2^turn_shift apart */
   bool whole;                               /* one step of one block covers its lines */
-  bool transposes;                          /* four threads with neighbouring lines load runs across those lines */
+  bool transposes;                          /* four threads with neighbouring lines load runs across them */
 };
 
 /* What follows from the expression. */
