@@ -147,11 +147,14 @@ void operation_begin_plan(struct operation *operation) {
 
 bool operation_plan(struct operation *operation, enum plan_aim aim) {
   gpuprim_graph *graph = operation->graph;
-  if (graph->nodes.stranded_bytes > STRANDED_BYTES && aim == PLAN_ROOTS && graph->plan.entered.count)
+  if (graph->nodes.stranded_bytes > STRANDED_BYTES && (aim != PLAN_ROOTS || graph->plan.entered.count)) {
     aim = PLAN_WANTED;
-  if (aim != PLAN_ROOTS && !graph->plan.rehearses)
+    graph->plan.thread = 0;
+  }
+  const bool has_run = plan_run(&graph->plan, aim);
+  if (aim != PLAN_ROOTS && !graph->plan.rehearses && !graph->nodes.wanted)
     graph->planned_serial = graph->nodes.serial;
-  return operation_take(operation, plan_run(&graph->plan, aim) ? NULL : &failure_no_memory);
+  return operation_take(operation, has_run ? NULL : &failure_no_memory);
 }
 
 bool operation_store(struct operation *operation, struct node *node, struct node *other) {

@@ -112,6 +112,20 @@ static Py_ssize_t array_length(Array *self) {
   return self->rank && array_shape(self, &shape, NULL) ? shape.numbers[0] : -1;
 }
 
+/* For Python's functions of sequences, such as reversed. They have added the length to a negative index already. */
+static PyObject *array_at(Array *self, Py_ssize_t index) {
+  if (index < 0)
+    return PyErr_Format(PyExc_IndexError, "the index is before the start of the array");
+  PyObject *key = PyLong_FromSsize_t(index), *result = key ? array_get(self, key) : NULL;
+  Py_XDECREF(key);
+  return result;
+}
+
+/* A scalar stays one. */
+static PyObject *array_new_copy(const Array *of, gpuprim_array *array) {
+  return of->role == ROLE_ARRAY ? array_new(of->connection, array) : array_new_result(of->connection, array);
+}
+
 static PyObject *array_astype(Array *self, PyObject *arguments, PyObject *keywords) {
   static char *names[] = {"dtype", "copy", NULL};
   gpuprim_type type;
@@ -121,7 +135,7 @@ static PyObject *array_astype(Array *self, PyObject *arguments, PyObject *keywor
     return NULL;
   if (!copy && type == self->type)
     return Py_NewRef((PyObject *)self);
-  return array_new(self->connection, gpuprim_array_astype(self->array, type));
+  return array_new_copy(self, gpuprim_array_astype(self->array, type));
 }
 
 /* The order only says how NumPy would lay the elements out. */
@@ -130,7 +144,7 @@ static PyObject *array_copy(Array *self, PyObject *arguments, PyObject *keywords
   const char *order;
   if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|z:copy", names, &order) || !array_ready(self))
     return NULL;
-  return array_new(self->connection, gpuprim_array_copy(self->array));
+  return array_new_copy(self, gpuprim_array_copy(self->array));
 }
 
 static PyObject *item_as(Array *self, PyObject *(*convert)(PyObject *)) {
@@ -184,7 +198,7 @@ static PyMemberDef members[] = {{"__weaklistoffset__", T_PYSSIZET, offsetof(Arra
                                 {"_connection", T_OBJECT, offsetof(Array, connection), READONLY, NULL},
                                 {0}};
 
-enum { OWN_METHODS = 4, OWN_SLOTS = 13, MOST_METHODS = 32, MOST_SLOTS = 64 };
+enum { OWN_METHODS = 4, OWN_SLOTS = 15, MOST_METHODS = 32, MOST_SLOTS = 64 };
 
 static PyMethodDef methods[MOST_METHODS] = {
     {"astype", ANY_FUNCTION(array_astype), METH_VARARGS | METH_KEYWORDS,
@@ -206,6 +220,8 @@ static PyType_Slot slots[MOST_SLOTS] = {
     {Py_tp_methods, methods},
     {Py_tp_hash, PyObject_HashNotImplemented},
     {Py_mp_length, array_length},
+    {Py_sq_length, array_length},
+    {Py_sq_item, array_at},
     {Py_mp_subscript, array_get},
     {Py_mp_ass_subscript, array_set},
     {Py_nb_bool, array_bool},

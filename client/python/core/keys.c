@@ -93,7 +93,7 @@ PyObject *array_get(Array *self, PyObject *given) {
   struct key key;
   const enum reading reading = read_key(self, given, &key);
   if (reading == KEY_OTHER)
-    return PyObject_CallMethod((PyObject *)self, "_get", "(O)", given);
+    return call_imported(PACKAGE_GET, "(OO)", self, given);
   gpuprim_array *view = reading == KEY_BASIC ? make_view(self, &key) : NULL;
   if (!view)
     return NULL;
@@ -138,7 +138,7 @@ int array_set(Array *self, PyObject *given, PyObject *value) {
   }
   const enum reading reading = read_key(self, given, &key);
   if (reading == KEY_OTHER) {
-    PyObject *result = PyObject_CallMethod((PyObject *)self, "_assign", "(OO)", given, value);
+    PyObject *result = call_imported(PACKAGE_ASSIGN, "(OOO)", self, given, value);
     Py_XDECREF(result);
     return result ? 0 : -1;
   }

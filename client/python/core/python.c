@@ -29,6 +29,13 @@ bool is_instance(PyObject *object, enum import which) {
   return PyObject_TypeCheck(object, (PyTypeObject *)imported(which));
 }
 
+PyObject *get_attribute(PyObject *object, const char *name) {
+  PyObject *interned = PyUnicode_InternFromString(name);
+  PyObject *attribute = interned ? PyObject_GetAttr(object, interned) : NULL;
+  Py_XDECREF(interned);
+  return attribute;
+}
+
 bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type) {
   *type = (PyTypeObject *)PyType_FromSpec(spec);
   return *type && !PyModule_AddType(module, *type);

@@ -22,6 +22,8 @@
   X(PACKAGE_TYPE_OF, "gpuprim._types", "type_of")                                                                      \
   X(PACKAGE_DTYPE_OF, "gpuprim._types", "dtype_of")                                                                    \
   X(PACKAGE_OPERAND, "gpuprim._arguments", "operand")                                                                  \
+  X(PACKAGE_GET, "gpuprim._subscripts", "get")                                                                         \
+  X(PACKAGE_ASSIGN, "gpuprim._subscripts", "assign")                                                                   \
   X(PACKAGE_APPLY, "gpuprim._calls", "apply")                                                                          \
   X(PACKAGE_REDUCE, "gpuprim._calls", "reduce")
 
@@ -37,6 +39,9 @@ PyObject *call_imported(enum import which, const char *format, ...);
 
 /* For NumPy's classes, which are imported with the module, so that this cannot fail. */
 bool is_instance(PyObject *object, enum import which);
+
+/* As PyObject_GetAttrString, but the name is interned, so that Python's cache of attributes knows it again. */
+PyObject *get_attribute(PyObject *object, const char *name);
 
 /* Adds the type under the last part of its name, and keeps a reference in `type`. */
 bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type);

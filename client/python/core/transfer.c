@@ -25,8 +25,8 @@ struct memory {
 static bool find_memory(PyObject *array, int flags, struct memory *memory) {
   if (!is_instance(array, NUMPY_ARRAY))
     return PyErr_Format(PyExc_TypeError, "a NumPy array is needed, not %R", Py_TYPE(array));
-  PyObject *dtype = PyObject_GetAttrString(array, "dtype");
-  PyObject *capsule = dtype && to_type(dtype, &memory->type) ? PyObject_GetAttrString(array, "__array_struct__") : NULL;
+  PyObject *dtype = get_attribute(array, "dtype");
+  PyObject *capsule = dtype && to_type(dtype, &memory->type) ? get_attribute(array, "__array_struct__") : NULL;
   const struct interface *interface = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
   bool found = false;
   flags |= CONTIGUOUS | NOT_SWAPPED;

@@ -41,6 +41,10 @@ def operand(value: Any, dtype: DTypeLike | None = None) -> DeviceArray:
     if isinstance(value, DeviceArray):
         return value if dtype is None else value.astype(dtype, copy=False)
     wanted = None if dtype is None else _core.as_dtype(dtype)
+    if wanted is not None and (
+        wanted.kind == "f" if type(value) is float else type(value) is int and abs(value) < 2**63
+    ):
+        return _core.full((), value, wanted)
     if isinstance(value, list | tuple) and _core.is_resident(value):
         return _stacked(value, wanted)
     array = as_numpy(value, wanted)

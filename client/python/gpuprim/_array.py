@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _core, _subscripts
+from . import _core
 from ._arguments import Input, operand, store
 from ._connection import Device, check_device, device
 from ._core import DeviceArray
 from ._host import as_numpy, cast
 from ._memory import new_host_array
-from ._primitives import flat, split
+from ._primitives import split_flat
 from ._tickets import Ticket
 from ._types import INDEX, ShapeLike, as_shape
 
@@ -27,8 +27,6 @@ def method(member: _Member, name: str | None = None) -> _Member:
 
 
 method(100.0, "__array_priority__")  # NumPy's operators then leave the work to ours
-method(_subscripts.get, "_get")
-method(_subscripts.assign, "_assign")
 method(property(lambda self: device(), doc="The daemon's device."), "device")
 
 
@@ -41,14 +39,14 @@ def ticket(self: DeviceArray) -> Ticket:
 @method
 def numpy(self: DeviceArray, out: NDArray[Any] | None = None) -> NDArray[Any]:
     """Reads the array into a new NumPy array, as np.asarray does, or into `out`."""
-    return _core.read(self) if out is None else store(self, out)  # type: ignore[no-any-return]
+    return _core.read(self) if out is None else store(self, out)
 
 
 @method
 def padded(self: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
     """For kernels, without a wait: a flat view that starts with the elements, and an int64 that counts them."""
-    room, length = split(flat(self))
-    return room, _core.full((), room.size, INDEX) if length is None else length
+    room, length = split_flat(self)
+    return room.reshape(-1), _core.full((), room.size, INDEX) if length is None else length
 
 
 @method
@@ -94,10 +92,12 @@ def asarray(
         x = operand(a, dtype)
         return x.copy() if _core.describe(x)[6] else x
     if dtype is None or _core.as_dtype(dtype) == a.dtype:
-        return a.copy() if copy or (a._role and copy is None) else a  # a scalar becomes an array, as in NumPy
-    if copy is False:
+        if not copy and (not a._role or copy is False):
+            return a
+        dtype = a.dtype
+    elif copy is False:
         raise ValueError(f"the array has the type {a.dtype}, and copy is False")
-    return a.astype(dtype)
+    return a.astype(dtype)[...] if a._role else a.astype(dtype)  # a scalar becomes an array, as in NumPy
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device | None = None) -> DeviceArray:

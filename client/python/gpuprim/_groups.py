@@ -67,7 +67,7 @@ def _count(x: DeviceArray, bins: int, edges: DeviceArray | None = None, **option
     room, length = split_flat(x)
     counts = _core.empty(bins, INDEX)
     if bins:
-        _core.primitive("histogram", (room, length, edges), (counts,), trusted=False, **options)
+        _core.primitive("histogram", (room, length, edges), (counts,), trusted=edges is None, **options)
     return counts
 
 

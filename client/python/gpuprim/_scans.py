@@ -85,7 +85,7 @@ class _Description:
             shapes = [self.source.shape, self.given.shape, *([(self.shape[self.axis],)] if may_be_line else [])]
             if array.shape not in shapes:
                 require_shape(array.shape, self.shape, what)
-        self.arrays[what] = split(array)[0]
+        self.arrays[what] = array
 
     def set_keys(self, keys: Input) -> None:
         self._set_for_each("keys", operand(keys), may_be_line=True)
@@ -171,9 +171,10 @@ class _Description:
     def send(self, name: str, out: Any, shape: Shape, working: np.dtype[Any], reverse: bool) -> Result:
         target, is_out = self._output(out, shape, working)
         room, length = split(self.source)
+        rooms = {what: split(array)[0] for what, array in self.arrays.items()}
         if room.ndim > 1:
             self.options |= {"shape": room.shape, "axis": self.axis}
-        inputs = room, length, *map(self.arrays.get, ("initial", "keys", "offsets", "decay"))
+        inputs = room, length, *map(rooms.get, ("initial", "keys", "offsets", "decay"))
         _core.scan_request(name, inputs, (target,), reverse=reverse, **self.options)
         return out if is_out else store(join(target, length) if name == "scan" else as_result(target), out)
 

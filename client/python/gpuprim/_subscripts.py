@@ -58,7 +58,9 @@ def _as_part(part: Any) -> Any:
     """None, an ellipsis, a slice, an int, or an array of integers or of bools."""
     if part is None or part is ... or isinstance(part, slice):
         return part
-    if hasattr(part, "__index__") and not isinstance(part, DeviceArray | np.ndarray | bool | np.bool_):
+    if isinstance(part, np.integer) or (
+        hasattr(part, "__index__") and not hasattr(part, "__array__") and type(part) is not bool
+    ):
         return operator.index(part)
     array = index_array(part)
     if array.dtype.kind not in "biu":
@@ -191,7 +193,7 @@ class _Places:
             if extent is not None:
                 valid = valid & (steps >= -extent) & (steps < extent)
                 steps = steps.astype(self._dtype, copy=False)
-                steps = _core.where(steps < 0, steps + min(extent, np.iinfo(self._dtype).max), steps)
+                steps = _core.where(steps < 0, steps + min(extent, 2 ** (8 * self._dtype.itemsize - 1) - 1), steps)
             total = total + steps * stride
         behind = (..., *[None] * len(after))
         total = total[behind] + _offsets([*before, *[(1, 0)] * len(picked), *after], self._dtype)

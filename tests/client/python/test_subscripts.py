@@ -1,9 +1,10 @@
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
@@ -142,3 +143,113 @@ def test_put_repeats_its_values_as_numpy_does(make: Any) -> None:
     assert_same(x, a)
     with pytest.raises(ValueError, match="3 values for 2 indices"):
         gp.put(x, make([0, 1]), make([1, 2, 3]))
+
+
+@st.composite
+def views(draw: st.DrawFn) -> Any:
+    """Distinct elements, the same on the device, and the same view of both."""
+    shape = draw(hnp.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=4) | hnp.array_shapes(min_side=2))
+    a = np.arange(np.prod(shape, dtype=int)).reshape(shape)
+    x = gp.asarray(a)
+    key: Any = (*(draw(st.just(slice(None)) | st.slices(extent)) for extent in shape), ...)
+    return (a, x, a[key].T, x[key].T) if draw(st.booleans()) else (a, x, a[key], x[key])
+
+
+@st.composite
+def keys(draw: st.DrawFn, shape: tuple[int, ...]) -> tuple[Any, ...]:
+    """With every kind of part, in any order. The arrays' shapes mostly broadcast together."""
+    parts: list[Any] = []
+    picked, axis = draw(st.sampled_from([(2,), (3,), (0,), (2, 3)])), 0
+    for kind in draw(st.lists(st.sampled_from(["array", "array", "slice", "int", "mask", "new", "..."]), max_size=5)):
+        extent = shape[axis] if axis < len(shape) else 0
+        if kind == "new":
+            parts.append(None)
+        elif kind == "...":
+            if all(part is not ... for part in parts):
+                parts.append(...)
+                axis = draw(st.integers(axis, len(shape)))
+        elif kind == "mask":
+            parts.append(draw(arrays(bool, shape[axis : axis + draw(st.integers(0, 2))])))
+            axis += parts[-1].ndim
+        elif axis < len(shape):
+            places = st.integers(-extent, max(extent - 1, 0))
+            shapes = st.sampled_from([picked, picked[-1:], (*picked[:-1], 1), ()])
+            indices = hnp.arrays(st.sampled_from([np.int8, np.int64]), shapes, elements=places)
+            parts.append(draw({"array": indices, "int": places, "slice": st.slices(extent)}[kind]))
+            axis += 1
+    return tuple(parts)
+
+
+@given(views(), forms, forms, st.data())
+def test_any_key_reads_and_assigns_any_view_as_in_numpy(
+    made: Any, form: Form, other: Form, data: st.DataObject
+) -> None:
+    whole, ours_whole, a, x = made
+    key = data.draw(keys(a.shape))
+    ours = tuple(form(part) if isinstance(part, np.ndarray) else part for part in key)
+    try:
+        expected = np.array(a[key])
+    except IndexError:
+        if not any(isinstance(part, gp.DeviceArray) for part in ours):
+            with pytest.raises(IndexError):
+                x[ours]
+        return
+    assume(expected.ndim <= 8)
+    with nullcontext() if expected.size else suppress(IndexError):  # NumPy may not look at the indices then
+        earlier, value = x[ours].copy(), data.draw(values_for(expected))
+        x[ours], a[key] = other(value), np.broadcast_to(value, expected.shape).copy()
+        assert_same(earlier, expected)
+    assert_same(ours_whole, whole)
+
+
+@given(views(), st.data())
+def test_a_basic_key_gives_a_view(made: Any, data: st.DataObject) -> None:
+    whole, ours_whole, a, x = made
+    key = data.draw(hnp.basic_indices(a.shape, allow_newaxis=True, max_dims=6))
+    view, expected = x[key], a[key]
+    ours_whole += 100
+    whole += 100
+    assert_same(view, expected)
+
+
+@pytest.mark.parametrize("index", [3, -4, 2**32, np.uint64(2**64 - 1)])
+@pytest.mark.parametrize("make_key", [lambda i: (0, i), lambda i: (slice(None), i), lambda i: ([0], i)])
+def test_an_index_on_the_device_never_reaches_another_row(index: Any, make_key: Any) -> None:
+    x, key = gp.asarray([[1, 2, 3], [4, 5, 6]]), make_key(gp.asarray([index]))
+    doubled = x * 2
+    with pytest.raises(gp.BadIndexError):
+        x[key].numpy()
+    x[key] = 0
+    with pytest.raises(gp.BadIndexError):
+        x.numpy()
+    assert_same(x, [[1, 2, 3], [4, 5, 6]])
+    assert_same(doubled, [[2, 4, 6], [8, 10, 12]])
+
+
+def test_indices_on_the_device_need_no_wait() -> None:
+    def work() -> Any:
+        x = gp.asarray([[1, 2], [3, 4], [5, 6]])
+        rows = gp.argsort(-x[:, 0][x[:, 0] > 1])
+        x[rows, ::-1] = x[rows]
+        x[x[:, 0] == 5] = x[x[:, 1].argmin()]
+        return x
+
+    with no_wait():
+        work()
+    assert_same(work(), [[2, 1], [4, 3], [2, 1]])
+
+
+def test_a_few_elements_of_a_view_are_picked_without_a_copy_of_it() -> None:
+    x, pool = gp.asarray(np.ones((1000, 1000), np.uint8)), gp.Pool()
+    with gp.Stream(pool=pool):
+        x.T[::2][[1, 2], gp.asarray([3, 4])] = 7
+        assert_same(x[::-1][[-4, -5], [2, 4]], np.array([7, 7], np.uint8))
+    assert pool.figures().peak_bytes < 100_000
+
+
+def test_an_array_is_a_sequence_of_its_rows() -> None:
+    x = gp.asarray([[1, 2], [3, 4]])
+    assert [row.numpy().tolist() for row in reversed(x)] == [[3, 4], [1, 2]]
+    rows: Any = [x[1], [x[0, 0], 0.5]]
+    assert_same(gp.asarray(rows), [[3, 4], [1, 0.5]])
+    assert_same(x[[x[0, 0], 0]], [[3, 4], [1, 2]])
