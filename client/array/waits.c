@@ -113,9 +113,11 @@ gpuprim_status gpuprim_graph_ticket(gpuprim_graph *graph, gpuprim_ticket *ticket
     return operation_end(&operation);
   struct order *order = &graph->order;
   operation_begin_plan(&operation);
-  if ((!graph->nodes.wanted || operation_plan(&operation, PLAN_WANTED)) && ticket &&
-      operation_take(&operation, order_open(order)) &&
-      operation_take(&operation, order_unreported(order, order_stream(order)))) {
+  if ((graph->nodes.wanted && !operation_plan(&operation, PLAN_WANTED)) || !ticket ||
+      !operation_take(&operation, order_open(order)))
+    return operation_end(&operation);
+  storages_trim(&graph->storages, IDLE_SPARE_BYTES);
+  if (operation_take(&operation, order_unreported(order, order_stream(order)))) {
     *ticket = order_unfinished(order, order_stream(order));
     order_expose(order, *ticket);
   }

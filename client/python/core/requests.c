@@ -2,10 +2,10 @@
 #include "client/python/core/loans.h"
 #include "client/python/core/module.h"
 
-enum primitive { SORT, ARGSORT, RUNS, REDUCE_BY_KEY, HISTOGRAM, SEARCH, GATHER, SCATTER, REVERSE, PRIMITIVES };
+enum primitive { SORT, ARGSORT, RUNS, REDUCE_BY_KEY, HISTOGRAM, SEARCH, GATHER, SCATTER, PRIMITIVES };
 
-static const char *const names[] = {"sort",   "argsort", "runs",    "reduce_by_key", "histogram",
-                                    "search", "gather",  "scatter", "reverse"};
+static const char *const names[] = {"sort",      "argsort", "runs",   "reduce_by_key",
+                                    "histogram", "search",  "gather", "scatter"};
 
 struct primitive_request {
   struct request request;
@@ -40,8 +40,6 @@ static gpuprim_status send_primitive(const struct request *request, gpuprim *gpu
                           &(gpuprim_search_options){in[1], the->rows, in[3], .right = the->right}, env);
   case GATHER:
     return gpuprim_gather(gpu, in[2], in[0], out[0], &(gpuprim_gather_options){in[1], the->rows}, env);
-  case REVERSE:
-    return gpuprim_reverse(gpu, in[0], out[0], &(gpuprim_reverse_options){in[1], the->rows}, env);
   default:
     return gpuprim_scatter(gpu, in[2], in[0], out[0], &(gpuprim_scatter_options){in[1], the->rows}, env);
   }

@@ -416,7 +416,7 @@ def published(connection: Connection, /) -> list[_Entry]: ...
 
 # The inputs are the elements or the indices, their length, and then these; None or the end stands for an absent one.
 #   sort           values                    -> keys, values
-#   argsort, reverse                         -> result
+#   argsort                                  -> result
 #   runs                                     -> firsts, count, lengths
 #   reduce_by_key  keys                      -> totals, count, keys
 #   histogram      edges                     -> counts

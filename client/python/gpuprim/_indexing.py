@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._arguments import (
@@ -20,7 +20,8 @@ from ._arguments import (
     store,
 )
 from ._core import DeviceArray
-from ._primitives import along, as_result, flat, from_rows, gather, join, row_count, run, scatter, split, to_rows
+from ._host import as_numpy
+from ._primitives import along, as_result, flat, from_rows, gather, row_count, run, scatter, to_rows
 from ._subscripts import fitted, index_array
 from ._types import Shape
 
@@ -123,12 +124,8 @@ def put_along_axis(a: Output, indices: Input, values: Input, axis: int | None) -
     store(x, copied)
 
 
-@numpy_out
 def flip(m: Input, axis: int | Sequence[int] | None = None) -> Result:
-    """np.flip, as a copy. That takes no memory or time of its own, unless one of the two arrays changes."""
-    x = operand(m)
-    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    room, length = split(x)
-    if length is not None and x.ndim == 1 and axes:
-        return join(run("reverse", (room, length), x.dtype)[0], length)
-    return as_result(_core.flip(x, axes).copy())
+    """np.flip: a view, which for host memory is a NumPy array."""
+    if not _core.is_resident(m):
+        return np.flip(as_numpy(m), tuple(axis) if isinstance(axis, Sequence) else axis)
+    return as_result(_core.flip(operand(m), axis))

@@ -56,6 +56,7 @@ def test_a_call_keeps_and_loses_no_reference_whether_or_not_it_fails(place: int)
         for _ in range(turns):
             with suppress(gp.Error, TypeError, ValueError, OverflowError, IndexError):
                 CALLS[place](x, a)
+        sys._clear_type_cache()  # it keeps the names of attributes
         gc.collect()  # which also empties Python's lists of free objects
         return [sys.getallocatedblocks(), *map(sys.getrefcount, (None, True, False, NotImplemented, *watched))]
 

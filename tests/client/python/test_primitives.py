@@ -101,6 +101,12 @@ def test_a_flip_takes_only_what_was_selected(axis: Any) -> None:
     assert_same(gp.flip(selected, axis), np.flip([1, 3, 4], axis), selected)
 
 
+def test_a_flip_is_a_view() -> None:
+    x = gp.asarray([1, 2, 3])
+    gp.flip(x)[0] = 7
+    assert_same(x, [1, 2, 7])
+
+
 def indices_into(length: int, shape: Any) -> st.SearchStrategy[Array]:
     return hnp.arrays(np.int32, shape, elements=st.integers(-length, length - 1))
 
@@ -219,7 +225,7 @@ def test_filter_sort_and_group_by_read_nothing_back_until_the_end() -> None:
 
     def work() -> Any:
         groups, totals = gp.reduce_by_key(*gp.sort_by_key(keys[mask], values[mask]))
-        return groups, gp.cumsum(gp.flip(gp.flip(totals)))
+        return groups, gp.cumsum(totals)
 
     with no_wait():
         work()
