@@ -34,6 +34,7 @@ static bool as_scalar(gpuprim_type type, const void *element, gpuprim_scalar *sc
 
 static void upload(struct operation *operation, struct node *node, const void *elements) {
   struct order *order = &operation->graph->order;
+  operation_let_device_catch_up(operation);
   operation_free_stranded(operation);
   if (operation->failure || !operation_take(operation, order_open(order)))
     return;

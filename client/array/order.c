@@ -5,7 +5,7 @@
 #include <gpuprim/sharing.h>
 #include <stdio.h>
 
-enum { FAR_AHEAD = 16384 }; /* requests: a sixteenth of what a daemon queues by default */
+enum { FAR_AHEAD = 2048 }; /* requests: half of what the daemon queues for a connection */
 
 struct sending {
   uint64_t before, last; /* tickets */

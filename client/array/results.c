@@ -84,8 +84,9 @@ static bool plan_for(struct operation *operation, gpuprim_array *const *arrays, 
 static bool begin_and_store(struct operation *operation, const char *name, gpuprim_array *const *arrays, size_t count) {
   if (!operation_begin_on(operation, name, arrays, count))
     return false;
+  operation_let_device_catch_up(operation);
   operation_begin_plan(operation);
-  return plan_for(operation, arrays, count);
+  return !operation->failure && plan_for(operation, arrays, count);
 }
 
 gpuprim_status gpuprim_array_evaluate(gpuprim_array *const *arrays, size_t count) {

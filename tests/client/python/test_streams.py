@@ -106,23 +106,33 @@ def test_a_full_pool_is_a_memory_error() -> None:
         assert_same(gp.cumsum([1, 2]), [1, 3])
 
 
-def fill_the_queue(x: gp.DeviceArray) -> None:
-    for _ in range(1_000_000):
-        gp.sort(x)
+def forever(step: Any) -> Any:
+    def fill_the_queue(x: gp.DeviceArray) -> None:
+        y = gp.asarray(np.arange(100))
+        while True:
+            step(y)
+
+    return fill_the_queue
 
 
-@pytest.mark.parametrize(
-    "block",
-    [lambda x: gp.wait(), np.asarray, lambda x: gp.cumsum(np.ones(10 * LONG, bool)), fill_the_queue],
-    ids=["wait", "read", "long write", "full queue"],
-)
+BLOCKS = {
+    "wait": lambda x: gp.wait(),
+    "read": np.asarray,
+    "long write": lambda x: gp.cumsum(np.ones(10 * LONG, bool)),
+    "sorts": forever(gp.sort),
+    "assignments": forever(lambda y: y.__setitem__(slice(1, None), y[:-1])),
+    "uploads": forever(lambda y: gp.asarray([1, 2])),
+}
+
+
+@pytest.mark.parametrize("block", BLOCKS.values(), ids=BLOCKS)
 def test_ctrl_c_interrupts(block: Any) -> None:
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     with gp.Stream() as stream:
         x = busy(1500)
         spinning = stream.ticket()
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.4 if block is fill_the_queue else 0.1)
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
             block(x)
     signal.signal(signal.SIGALRM, previous)
     assert not spinning.done()
