@@ -17,6 +17,7 @@ const char *gpuprim_version(void) { return GPUPRIM_VERSION; }
 const gpuprim_device_info *gpuprim_device(const gpuprim *gpu) { return gpu ? &gpu->device : NULL; }
 
 static gpuprim_status take_welcome(gpuprim *gpu, const struct welcome_body *welcome, struct error *error) {
+  gpu->transport.events = 0; /* the page's counts start with this event, and leave out any "starting" */
   gpu->version = welcome->version;
   gpu->warp_sizes = welcome->warp_sizes;
   gpu->device = (gpuprim_device_info){

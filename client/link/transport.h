@@ -21,7 +21,7 @@ struct transport {
   struct bytes in, out;
   struct ring *ring;       /* or NULL, if requests go over the socket */
   uint64_t written, taken; /* its positions; the second may be out of date */
-  uint64_t events;         /* taken so far */
+  uint64_t events;         /* taken so far, from the welcome on */
   int descriptors[4];      /* that came with events not yet taken; -1 for one that this process had no room for */
   unsigned descriptor_count;
   struct error broken; /* why the connection is of no more use, once it has a status */

@@ -77,9 +77,11 @@ bool scans_right(gpuprim *gpu, int32_t value, size_t count) {
   const gpuprim_status status = gpuprim_scan_array(gpu, GPUPRIM_I32, values, values, count, NULL, NULL);
   if (status)
     fprintf(stderr, "%s\n", gpuprim_last_error());
-  const bool right = !status && ramp_length(values, count, value, value) == count;
+  const size_t right = ramp_length(values, count, value, value);
+  if (!status && right < count)
+    fprintf(stderr, "element %zu of a scan of %zu times %d is %d\n", right, count, value, values[right]);
   free(values);
-  return right;
+  return !status && right == count;
 }
 
 void hold_stream(gpuprim *gpu, const gpuprim_env *env) {

@@ -121,10 +121,19 @@ static void expect_notice(int notices, const char *expected) {
   cr_assert_str_eq(notice, expected);
 }
 
+/* The ticket is done before the wait begins, so only the count of events tells the client to fetch its result. */
+static bool gets_a_result_that_came_early(gpuprim *gpu) {
+  int32_t values[] = {1, 2, 3};
+  if (gpuprim_scan_array(gpu, GPUPRIM_I32, values, values, 3, NULL, &(gpuprim_env){.nosync = true}))
+    return false;
+  usleep(200000);
+  return !gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER) && values[2] == 6;
+}
+
 static void *connect_and_scan(void *unused) {
   gpuprim *gpu;
   const bool right =
-      !gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = "socket"}) && scans_right(gpu, 1, 100);
+      !gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = "socket"}) && gets_a_result_that_came_early(gpu);
   void *failure = right ? unused : strdup(gpuprim_last_error());
   gpuprim_disconnect(gpu);
   return failure;
