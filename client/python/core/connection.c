@@ -123,14 +123,14 @@ static PyObject *finish_writes(Connection *self, PyObject *Py_UNUSED(nothing)) {
   if (PyErr_Occurred())
     return NULL;
   report(status);
-  Py_RETURN_NONE;
+  return Py_NewRef(Py_None);
 }
 
 static PyObject *make_current(Connection *self, PyObject *Py_UNUSED(nothing)) {
   Connection *last = current;
   current = (Connection *)Py_NewRef((PyObject *)self);
   Py_XDECREF((PyObject *)last);
-  Py_RETURN_NONE;
+  return Py_NewRef(Py_None);
 }
 
 static PyObject *require(Connection *self, PyObject *what) {

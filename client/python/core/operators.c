@@ -93,7 +93,7 @@ static bool is_operand(PyObject *object) {
 
 static PyObject *binary(gpuprim_fn function, PyObject *a, PyObject *b) {
   if (!is_operand(is_array(a) ? b : a))
-    Py_RETURN_NOTIMPLEMENTED;
+    return Py_NewRef(Py_NotImplemented);
   return apply((Array *)(is_array(a) ? a : b), function, (PyObject *[]){a, b}, 2);
 }
 

@@ -109,7 +109,7 @@ static PyObject *set_tagger(PyObject *Py_UNUSED(module), PyObject *function) {
   PyObject *last = tagger;
   tagger = function == Py_None ? NULL : Py_NewRef(function);
   Py_XDECREF(last);
-  Py_RETURN_NONE;
+  return Py_NewRef(Py_None);
 }
 
 bool passes_add(PyObject *module) {

@@ -9,6 +9,12 @@
 #include <Python.h>
 #include <gpuprim/gpuprim.h>
 
+/* From Python 3.12 on these add no reference, and a module built with them would crash 3.10 and 3.11. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
 /* X(enumerator, module, name) */
 #define IMPORTS(X)                                                                                                     \
   X(NUMPY_ARRAY, "numpy", "ndarray")                                                                                   \

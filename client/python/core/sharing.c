@@ -80,7 +80,7 @@ static PyObject *unpublish(PyObject *Py_UNUSED(module), PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "O!y", connection_type, &connection, &name) || !errand_begin(&errand, connection) ||
       !errand_end(&errand, gpuprim_unpublish(connection->gpu, name, &errand.env)))
     return NULL;
-  Py_RETURN_NONE;
+  return Py_NewRef(Py_None);
 }
 
 struct listing {

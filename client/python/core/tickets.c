@@ -33,7 +33,7 @@ static PyObject *wait_ticket(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return NULL;
   const gpuprim_status status = gpuprim_graph_wait_ticket(connection->graph, ticket, timeout_ms);
   if (status == GPUPRIM_TIMEOUT && !PyErr_Occurred())
-    Py_RETURN_FALSE;
+    return Py_NewRef(Py_False);
   return connection_check(connection, status) ? Py_NewRef(Py_True) : NULL;
 }
 

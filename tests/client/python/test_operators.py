@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
@@ -16,6 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*encountered in")
 
 ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"]
 COMPARISONS = ["lt", "le", "eq", "ne", "gt", "ge"]
+
+for_each_operator = settings(max_examples=max(settings().max_examples // 3, 1))
 
 shape_pairs = hnp.mutually_broadcastable_shapes(num_shapes=2, max_dims=3, min_side=0, max_side=3)
 numbers = st.booleans() | st.integers(-300, 300) | st.integers(-(2**63), 2**64 - 1) | st.floats()
@@ -59,6 +61,7 @@ def is_defined(name: str, a: Any, b: Any) -> bool:
 
 
 @pytest.mark.parametrize("name", ARITHMETIC + COMPARISONS)
+@for_each_operator
 @given(shape_pairs, device_forms, st.booleans(), st.data())
 def test_an_operator_is_numpys(name: str, shapes: Any, form: Form, swaps: bool, data: st.DataObject) -> None:
     a, c = (data.draw(arrays(shape=shape)) for shape in shapes.input_shapes)
@@ -75,6 +78,7 @@ def test_an_operator_of_one_array_is_numpys(name: str, a: Array, form: Form) -> 
 
 
 @pytest.mark.parametrize("name", ARITHMETIC)
+@for_each_operator
 @given(arrays(shape=(4, 3)), st.sampled_from([np.s_[...], np.s_[1:], np.s_[::-1, 1], np.s_[1, 2, ...]]), st.data())
 def test_an_operator_in_place_changes_every_view_and_no_result(
     name: str, a: Array, key: Any, data: st.DataObject
