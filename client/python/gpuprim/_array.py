@@ -14,7 +14,7 @@ from ._host import as_numpy, cast
 from ._memory import new_host_array
 from ._primitives import split_flat
 from ._tickets import Ticket
-from ._types import INDEX, ShapeLike, as_shape
+from ._types import INDEX, ShapeLike, as_shape, check_order
 
 _Member = TypeVar("_Member")
 
@@ -82,9 +82,15 @@ def __deepcopy__(self: DeviceArray, memo: object) -> DeviceArray:
 
 
 def asarray(
-    a: Input, dtype: DTypeLike | None = None, *, device: Device | None = None, copy: bool | None = None
+    a: Input,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    device: Device | None = None,
+    copy: bool | None = None,
 ) -> DeviceArray:
     """Copies an array to the device, unless it is there already and has the type. `copy` demands or forbids a copy."""
+    check_order(order)
     check_device(device)
     if not isinstance(a, DeviceArray):
         if copy is False:
@@ -100,8 +106,11 @@ def asarray(
     return a.astype(dtype)[...] if a._role else a.astype(dtype)  # a scalar becomes an array, as in NumPy
 
 
-def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device | None = None) -> DeviceArray:
+def zeros(
+    shape: ShapeLike, dtype: DTypeLike | None = None, order: str | None = None, *, device: Device | None = None
+) -> DeviceArray:
     """A new array on the device, of float64 unless told otherwise. It takes no memory until it has to."""
+    check_order(order)
     check_device(device)
     return _core.full(shape, 0, np.float64 if dtype is None else dtype)
 

@@ -152,7 +152,7 @@ class _Places:
         axis = before = 0
         for i, part in enumerate(parts):
             # NumPy puts the arrays' axes where the arrays stand, or first if anything stands between them.
-            if i == picking[0] and len(picking) == picking[-1] - i + 1:
+            if picking and i == picking[0] and len(picking) == picking[-1] - i + 1:
                 before = len(self._kept)
             end = axis + (x.ndim - sum(map(_axes_of, parts)) if part is ... else _axes_of(part))
             self._add(part, axis, shape[axis:end], strides[axis:end])
@@ -200,6 +200,15 @@ class _Places:
         if not self.trusted:  # the request then fails
             total = _core.where(valid[behind], total, self.memory.size)
         return join(total, length)
+
+
+def locate(x: DeviceArray, key: Any) -> tuple[DeviceArray, DeviceArray, bool]:
+    """A flat view of the array's memory, the indices of x[key] in it, and whether those are sure to be in bounds.
+
+    No index is negative, and one that is out of bounds is the view's size.
+    """
+    places = _Places(x, _as_parts(x, key))
+    return places.memory, places.indices, places.trusted
 
 
 def _is_flat_lookup(x: DeviceArray, parts: list[Any]) -> bool:

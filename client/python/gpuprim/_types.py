@@ -77,3 +77,9 @@ def text(value: str, what: str) -> bytes:
 def as_shape(shape: ShapeLike) -> Shape:
     extents: Any = shape if np.iterable(shape) else (shape,)
     return tuple(unsigned(extent, 63, "an extent") for extent in extents)
+
+
+def check_order(order: str | None) -> None:
+    """NumPy's `order` says how a new array lies in memory, which changes no value. Ours are always row-major."""
+    if order is not None:
+        choice(order, ("C", "F", "A", "K"), "order")

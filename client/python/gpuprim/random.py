@@ -1,14 +1,14 @@
 """np.random on the device: `default_rng`, and the older functions that share one generator. See docs/numpy.md."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.random import SeedSequence
 
 from ._numpy.generator import Generator
 
-__all__ = ["Generator", "RandomState", "SeedSequence", "default_rng"]
+__all__ = ["Generator", "RandomState", "default_rng"]
 
 
 def default_rng(seed: Any = None) -> Generator:
@@ -38,13 +38,18 @@ class RandomState(Generator):
     random_sample = Generator.random
 
 
-_shared = RandomState()
+@functools.cache
+def _shared() -> RandomState:
+    """Made on first use, since importing np.random for the seed takes a while."""
+    return RandomState()
 
 
 def __getattr__(name: str) -> Callable[..., Any]:
     """The functions of the module are the methods of the shared generator."""
     if name.startswith("_") or not hasattr(np.random, name):
         raise AttributeError(f"module 'gpuprim.random' has no attribute {name!r}")
-    if not hasattr(_shared, name):
+    if name == "SeedSequence":
+        return np.random.SeedSequence
+    if not hasattr(_shared(), name):
         raise AttributeError(f"gpuprim has no random.{name}; gpuprim.asarray brings NumPy's draws to the device")
-    return getattr(_shared, name)  # type: ignore[no-any-return]
+    return getattr(_shared(), name)  # type: ignore[no-any-return]

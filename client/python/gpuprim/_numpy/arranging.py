@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,9 @@ def ravel(a: Input, order: str = "C") -> Result:
         by_memory = sorted(range(x.ndim), key=lambda axis: -abs(strides[axis]))
         x = _core.permute(x, by_memory) if order == "K" or is_contiguous(x.T) else x
     x = x.T if order == "F" else x
-    return flat(x if _core.describe(x)[4] or is_contiguous(x) else x.copy())
+    if x.ndim == 1 and _core.describe(x)[1] == (1,):  # which need not wait for its length
+        return x[...]
+    return (x if is_contiguous(x) else x.copy()).reshape(-1)
 
 
 def swapaxes(a: Input, axis1: int, axis2: int) -> Result:
@@ -154,16 +157,39 @@ def sliding_window_view(x: Input, window_shape: Any, axis: Axes = None, *, write
     return _core.strided(array, starts + widths, [*strides, *(strides[each] for each in axes)], offset)
 
 
+def as_strided(x: Input, shape: Any = None, strides: Any = None, *, writeable: bool = True) -> Result:
+    """A view with any strides in bytes, which must stay within the array that x is a view of."""
+    if not isinstance(array := in_place(x), DeviceArray):
+        return np.lib.stride_tricks.as_strided(array, shape, strides, writeable=writeable)
+    if strides is not None and any(stride % array.itemsize for stride in strides):
+        raise ValueError(f"the strides {tuple(strides)} are no multiples of the {array.itemsize} bytes of an element")
+    own_shape, steps, offset = layout(array)
+    steps = steps if strides is None else tuple(stride // array.itemsize for stride in strides)
+    return _core.strided(array, own_shape if shape is None else shape, steps, offset)
+
+
+def _overlap(test: Callable[..., bool], a: Any, b: Any, max_work: Any) -> bool:
+    """NumPy answers from the layouts, for which it gets views of one byte that it never reads."""
+    if _core.is_resident((a, b)):
+        if (
+            not isinstance(a, DeviceArray)
+            or not isinstance(b, DeviceArray)
+            or _core.describe(a)[3] != _core.describe(b)[3]
+        ):
+            return False
+        view, byte = np.lib.stride_tricks.as_strided, np.empty(1, np.uint8)
+        a, b = (view(view(byte, [offset + 1], [1])[offset:], *rest) for *rest, offset in map(layout, (a, b)))
+    return test(a, b, max_work)
+
+
 def may_share_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
     """Whether two arrays are views of one, and the stretches that they reach there overlap."""
-    if not isinstance(a, DeviceArray) or not isinstance(b, DeviceArray):
-        return not _core.is_resident((a, b)) and np.may_share_memory(a, b)
-    ends = []
-    for shape, strides, offset in (layout(a), layout(b)):
-        reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
-        ends.append([offset + sum(pick(reach, 0) for reach in reaches) for pick in (min, max)])
-    overlap = ends[0][0] <= ends[1][1] and ends[1][0] <= ends[0][1]
-    return bool(a.size and b.size) and _core.describe(a)[3] == _core.describe(b)[3] and overlap
+    return _overlap(np.may_share_memory, a, b, max_work)
+
+
+def shares_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
+    """Whether two arrays have an element in common, so that a write to one may be seen in the other."""
+    return _overlap(np.shares_memory, a, b, max_work)
 
 
 @numpy_out

@@ -11,23 +11,29 @@ from .. import _core, _groups
 from .._arguments import Input, Result, numpy_out, operand, require_same_shape, to_numpy
 from .._core import DeviceArray
 from .._host import as_numpy
-from .._primitives import flat, scatter
+from .._primitives import flat, join, scatter, split
 from .._sorting import searchsorted, sort_by_key
 from .common import facing, in_place, integers, lacking
 
 
-def totals_by_key(keys: DeviceArray, values: DeviceArray, op: Any = "sum") -> Any:
-    """The distinct keys, and each one's values combined, in their type."""
-    keys, values = sort_by_key(keys, values)
-    return _groups.reduce_by_key(keys, values, op, values.dtype)
+def totals_by_key(keys: DeviceArray, values: DeviceArray, greatest: int, op: Any = "sum") -> tuple[Any, Any]:
+    """The distinct keys, which lie from 0 to `greatest`, and each one's values combined, in their type.
+
+    The bound saves passes of the sort, and spares what follows the room that the results do not fill.
+    """
+    keys, values = sort_by_key(flat(keys).astype(np.min_scalar_type(greatest)), flat(values))
+    distinct, totals = _groups.reduce_by_key(keys, values, op, values.dtype)
+    room, count = split(distinct)
+    return join(room[: greatest + 1], count), join(split(totals)[0][: greatest + 1], count)
 
 
 def _sum_in_bins(bin_of_each: Any, weights: DeviceArray, bins: int) -> DeviceArray:
-    """Whatever has no bin goes to one more, which is dropped. Narrow keys halve the passes of the sort, or better."""
-    keys = _core.where((bin_of_each >= 0) & (bin_of_each < bins), bin_of_each, bins).astype(np.min_scalar_type(bins))
+    """Whatever has no bin goes to one more, which is dropped."""
+    keys, totals = totals_by_key(
+        _core.where((bin_of_each >= 0) & (bin_of_each < bins), bin_of_each, bins), weights, bins
+    )
     sums = _core.full(bins + 1, 0, weights.dtype)
-    found, totals = totals_by_key(flat(keys), flat(weights))
-    scatter(sums, found, totals, trusted=True, distinct=True)
+    scatter(sums, keys, totals, trusted=True, distinct=True)
     return sums[:bins]
 
 

@@ -24,6 +24,8 @@ def _inexact(*given: Any) -> list[DeviceArray]:
 
 
 def _scaled(x: DeviceArray, factor: float) -> Any:
+    if x.dtype.kind == "f" and x.itemsize > 2:
+        return x * factor
     (x,) = _inexact(x)
     return (widened(x) * factor).astype(x.dtype, copy=False)
 
@@ -78,18 +80,20 @@ def logaddexp2(x1: Any, x2: Any) -> Any:
 
 
 @numpy_out
-def divmod(x1: Any, x2: Any, /) -> tuple[Result, Result]:
+def divmod(x1: Any, x2: Any, /, out: tuple[Any, Any] = (None, None)) -> tuple[Result, Result]:
     """The quotient, rounded down, and the remainder."""
     a, b = operands(x1, x2)
-    return a // b, a % b
+    quotient, remainder = a // b, a % b
+    return store(quotient, out[0]), store(remainder, out[1])
 
 
 @numpy_out
-def modf(x: Input, /) -> tuple[Result, Result]:
+def modf(x: Input, /, out: tuple[Any, Any] = (None, None)) -> tuple[Result, Result]:
     """The fraction and the whole part, each with the sign of x."""
     (real,) = _inexact(operand(x))
     whole = _core.trunc(real)
-    return _core.copysign(_core.where(_core.isinf(real), 0, real - whole), real), whole
+    fraction = _core.copysign(_core.where(_core.isinf(real), 0, real - whole), real)
+    return store(fraction, out[0]), store(whole, out[1])
 
 
 @numpy_out
@@ -201,6 +205,21 @@ def select(condlist: Sequence[Input], choicelist: Sequence[Any], default: Any = 
 
 
 @numpy_out
+def piecewise(x: Input, condlist: Any, funclist: Sequence[Any], *arguments: Any, **options: Any) -> Result:
+    """A function or a number where each condition holds, the last winning, and perhaps one more for the rest."""
+    at, conditions = operand(x), operand(condlist, bool)
+    masks = [conditions] if conditions.ndim == at.ndim else [*conditions]
+    if len(funclist) == len(masks) + 1:
+        masks.append(~operand(masks).any(0))
+    if len(funclist) != len(masks):
+        raise ValueError(f"{len(masks)} conditions need as many functions or one more, not {len(funclist)}")
+    result = zeros_like(at)
+    for mask, function in zip(masks, funclist, strict=True):
+        result[mask] = function(at[mask], *arguments, **options) if callable(function) else function
+    return result
+
+
+@numpy_out
 def choose(a: Input, choices: Sequence[Any], out: Any = None, mode: str = "raise") -> Result:
     """For each element i of a, that of choices[i]. With the mode "raise" it waits, to check them."""
     if not len(choices):
@@ -215,7 +234,7 @@ def choose(a: Input, choices: Sequence[Any], out: Any = None, mode: str = "raise
 @numpy_out
 def polyval(p: Input, x: Input) -> Result:
     """The polynomial with the coefficients p, the highest first, by Horner's rule."""
-    (_, at), result = operands(coefficients := operand(p), x), zeros_like(operand(x))
-    for coefficient in coefficients:
+    result = zeros_like(at := operand(x))
+    for coefficient in operand(p):
         result = result * at + coefficient
     return result

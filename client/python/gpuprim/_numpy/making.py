@@ -15,10 +15,10 @@ from .._core import DeviceArray
 from .._scans import cumprod
 from .._standard.creation import arange, linspace
 from .._standard.data_types import result_type
-from .._standard.manipulation import concat, stack
+from .._standard.manipulation import concat
 from .._standard.views import broadcast_arrays, moveaxis
 from .arranging import atleast_1d, is_contiguous
-from .common import facing, in_place, integers, lacking, require_one_of
+from .common import facing, in_place, integers, lacking
 from .picking import flatnonzero
 
 
@@ -31,9 +31,8 @@ def array(
     subok: bool = False,
     ndmin: int = 0,
 ) -> DeviceArray:
-    """A new array on the device. gpuprim chooses how it lies in memory, so `order` changes nothing."""
-    require_one_of(order, (None, "C", "F", "A", "K"), "order")
-    x = asarray(object, dtype, copy=copy)
+    """A new array on the device. It is row-major whatever `order` says."""
+    x = asarray(object, dtype, order, copy=copy)
     return x[(None,) * (ndmin - x.ndim)] if x.ndim < ndmin else x
 
 
@@ -61,11 +60,17 @@ def copy(a: Any, order: str = "K", subok: bool = False) -> DeviceArray:
 
 def _grids(lines: Sequence[DeviceArray], sparse: bool) -> Any:
     crossed = tuple(facing(line, axis, len(lines)) for axis, line in enumerate(lines))
-    return crossed if sparse else stack(broadcast_arrays(*crossed))
+    if sparse:
+        return crossed
+    # A choice by the first index is a formula, where a stack would have to be stored.
+    which, result = facing(_core.arange(0, 1, len(lines), np.int64), 0, len(lines) + 1), crossed[0]
+    for axis, line in enumerate(crossed[1:], 1):
+        result = _core.where(which == axis, line, result)
+    return result if len(lines) > 1 else result[None]
 
 
 def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = False) -> Any:
-    """Each element's index along each axis: stacked, or if `sparse` as arrays that broadcast and take no memory."""
+    """Each element's index along each axis: stacked, or if `sparse` as arrays that broadcast together."""
     lines = [_core.arange(0, 1, extent, dtype) for extent in dimensions]
     return _grids(lines, sparse) if lines or sparse else _core.empty(0, dtype)
 

@@ -52,7 +52,7 @@ def transpose(self: DeviceArray, *axes: Any) -> Any:
 @method
 def flatten(self: DeviceArray, order: str = "C") -> Any:
     """A copy with one axis."""
-    return arranging.ravel(self, order).copy()
+    return (flattened(self) if order == "C" else arranging.ravel(self, order)).copy()
 
 
 @method

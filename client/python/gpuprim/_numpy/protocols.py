@@ -8,14 +8,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arguments import operand, store
 from .._array import method
 from .._core import DeviceArray
 from .common import lacking
 from .ufuncs import Formula
-
-# Where an array's layout in memory is gpuprim's to choose, NumPy's `order` has nothing to say.
-_MAKERS = {"asarray", "empty", "full", "ones", "zeros", "eye", "empty_like", "full_like", "ones_like", "zeros_like"}
 
 # NumPy's names for the first arguments, which the standard takes only by position, and for some later ones.
 _FIRST = ("a", "array", "ar", "arr", "m", "x", "prototype", "arrays", "A", "val")
@@ -57,11 +53,8 @@ def __array_ufunc__(self: DeviceArray, ufunc: np.ufunc, name: str, /, *inputs: A
         raise lacking(f"{ufunc.__name__}.{name}")
     options.pop("order", None)
     options.pop("subok", None)
-    if len(outputs) > 1:
-        results = zip(ours(*inputs, **options), outputs, strict=True)
-        return tuple(store(operand(result), out) for result, out in results)
     if outputs:
-        options["out"] = outputs[0]
+        options["out"] = outputs[0] if len(outputs) == 1 else outputs
     return (ours if name == "__call__" else getattr(ours, name))(*inputs, **options)
 
 
@@ -73,7 +66,7 @@ def __array_function__(
         return NotImplemented
     ours = _counterpart(function)
     if options:
-        ignored = ("subok", "order") if function.__name__ in _MAKERS or not options.get("order") else ("subok",)
+        ignored = ("subok", "order") if options.get("order") is None else ("subok",)
         options = {
             _RENAMED.get(name, name): value
             for name, value in options.items()

@@ -11,6 +11,8 @@ from typing import Any, Protocol
 from .. import _core
 from .._core import DeviceArray
 from .._primitives import gather, scatter
+from .._scans import cumprod, cumsum
+from .._sorting import searchsorted
 from .picking import flatnonzero
 
 # Below this mean a count is found by adding up its probabilities, of which the terms beyond come to under 2^-60.
@@ -79,8 +81,12 @@ def _propose_binomial(source: Source, count: int, n: DeviceArray, p: DeviceArray
     return k, (k >= 0) & (k <= n) & fits
 
 
-def _by_inversion(source: Source, count: int, first: Any, ratio: Callable[[int], Any]) -> Any:
-    """`ratio(k)` is the probability of k + 1 over that of k."""
+def _by_inversion(source: Source, count: int, first: Any, ratio: Callable[[Any], Any]) -> Any:
+    """`first` is the probability of 0, and `ratio(k)` that of k + 1 over that of k."""
+    if not first.ndim:  # one table serves all elements
+        k = _core.arange(-1, 1, _TERMS, float)
+        ends = cumsum(cumprod(_core.where(k < 0, first, ratio(k))))
+        return searchsorted(ends / ends[-1], source.random(count), "right")
     rest, term, result = source.random(count), first, _core.full(count, 0, float)
     for k in range(_TERMS):
         rest, term = rest - term, term * ratio(k)
@@ -113,4 +119,4 @@ def binomial(source: Source, count: int, n: DeviceArray, chance: DeviceArray) ->
             _propose_binomial, source, count, _core.where(is_small, 2 * _SMALL_MEAN, n), _core.where(is_small, 0.5, p)
         ),
     )
-    return _core.where(chance > 0.5, n - rarer, rarer)
+    return _core.clip(_core.where(chance > 0.5, n - rarer, rarer), 0, n)

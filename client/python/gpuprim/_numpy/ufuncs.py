@@ -9,15 +9,15 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from .. import _calls, _core, _scans
-from .._arguments import Input, Result, as_output, numpy_out, operand, store
+from .._arguments import Input, Result, as_output, in_reach, numpy_out, operand, store
 from .._core import DeviceArray
 from .._indexing import take
-from .._primitives import flat, gather, scatter
-from .._standard.data_types import can_cast
+from .._primitives import gather, join, scatter, split
+from .._standard.data_types import kind_of, result_type
 from .._standard.manipulation import along, concat, repeat
 from .._standard.shapes import indices as counting
-from .._standard.shapes import places
 from .._standard.views import expand_dims
+from .._subscripts import fitted, locate
 from .common import Axes, as_lines, axes_of, integers, is_float, lacking, operands
 from .counting import totals_by_key
 from .missing import nanmax, nanmin
@@ -131,14 +131,6 @@ def outer(self: Any, a: Input, b: Input, /, **options: Any) -> Result:
     return self(left[(..., *(None,) * right.ndim)], right, **options)
 
 
-def _flat_places(a: DeviceArray, key: Any) -> Any:
-    """Each picked element's index in the flattened array. A bad index stays bad."""
-    if a.ndim == 1 and isinstance(key, DeviceArray | np.ndarray) and key.dtype.kind == "i":
-        found = operand(key, np.int64)
-        return _core.where((found < 0) & (found >= -a.size), found + a.size, found)
-    return places(a)[key]
-
-
 def at(self: Any, a: Any, indices: Any, b: Any = None, /) -> None:
     """`a[indices] = f(a[indices], b)`, where an index that repeats counts each time.
 
@@ -149,16 +141,21 @@ def at(self: Any, a: Any, indices: Any, b: Any = None, /) -> None:
         raise lacking(f"{name}.at", f"at is for subtract, {', '.join(_OPERATORS)}")
     if b is None:
         raise ValueError(f"{name}.at needs the values")
-    target = operand(as_output(a, "the array"))
-    found, (_, given) = _flat_places(target, indices), operands(target, b)
-    working = self(_core.empty(0, target.dtype), given if type(given) in (int, float) else flat(given)[:0]).dtype
-    if not can_cast(working, target.dtype, "same_kind"):
-        raise TypeError(f"{name}.at gives {working}, which cannot be stored in place in {target.dtype}")
+    array = as_output(a, "the array")
+    target, given = operands(array, b)
+    working = result_type(target, given)
+    if not is_float(target) and kind_of(working) == "f":
+        if kind_of(result_type(given)) == "f":
+            raise TypeError(f"{name}.at gives {working}, which cannot be stored in place in {target.dtype}")
+        working = target.dtype  # no integer holds both types, but they wrap alike
     op, values = _operator(_core.add if name == "subtract" else self, "at", operand(given, working))
-    keys, totals = totals_by_key(flat(found), flat(_core.broadcast(values, found.shape)), op)
-    changed = flat(target).copy()
-    scatter(changed, keys, self(gather(changed, keys), totals).astype(target.dtype), distinct=True)
-    store(changed.reshape(target.shape), a)
+    memory, found, trusted = locate(target, indices)
+    values = join(split(fitted(values, found))[0], split(found)[1])
+    keys, totals = totals_by_key(found, values, memory.size, op)
+    results = self(gather(memory, keys, trusted=trusted), totals)
+    scatter(memory, keys, results, trusted=trusted, distinct=True)
+    if in_reach(array) is None:
+        store(target, array)
 
 
 class Formula:

@@ -15,6 +15,7 @@ from .._connection import Device, check_device
 from .._core import DeviceArray
 from .._host import as_numpy
 from .._primitives import flat
+from .._types import check_order
 from .data_types import kind_of, result_type
 from .shapes import as_long_as, indices, room_shape
 from .views import broadcast_arrays, moveaxis
@@ -22,20 +23,34 @@ from .views import broadcast_arrays, moveaxis
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 
-def empty(shape: Shape, dtype: DTypeLike | None = None, *, device: Device | None = None) -> DeviceArray:
+def empty(
+    shape: Shape, dtype: DTypeLike | None = None, order: str | None = None, *, device: Device | None = None
+) -> DeviceArray:
     """An array whose elements are unspecified until they are written."""
+    check_order(order)
     check_device(device)
     return _core.empty(shape, np.float64 if dtype is None else dtype)
 
 
-def ones(shape: Shape, dtype: DTypeLike | None = None, *, device: Device | None = None) -> DeviceArray:
+def ones(
+    shape: Shape, dtype: DTypeLike | None = None, order: str | None = None, *, device: Device | None = None
+) -> DeviceArray:
     """An array of ones."""
+    check_order(order)
     check_device(device)
     return _core.full(shape, 1, np.float64 if dtype is None else dtype)
 
 
-def full(shape: Shape, fill_value: Any, dtype: DTypeLike | None = None, *, device: Device | None = None) -> DeviceArray:
+def full(
+    shape: Shape,
+    fill_value: Any,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    device: Device | None = None,
+) -> DeviceArray:
     """An array of one number, or of an array that is broadcast."""
+    check_order(order)
     check_device(device)
     return _core.broadcast(operand(fill_value, dtype), shape).copy()
 
@@ -46,9 +61,16 @@ def _model(x: Input) -> Any:
 
 
 def empty_like(
-    x: Input, /, dtype: DTypeLike | None = None, *, shape: Shape | None = None, device: Device | None = None
+    x: Input,
+    /,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    shape: Shape | None = None,
+    device: Device | None = None,
 ) -> DeviceArray:
     """`empty`, with the shape and the type of x."""
+    check_order(order)
     model = _model(x)
     dtype = model.dtype if dtype is None else dtype
     if shape is None and isinstance(model, DeviceArray):
@@ -61,11 +83,13 @@ def full_like(
     /,
     fill_value: Any,
     dtype: DTypeLike | None = None,
+    order: str | None = None,
     *,
     shape: Shape | None = None,
     device: Device | None = None,
 ) -> DeviceArray:
     """`full`, with the shape and the type of x."""
+    check_order(order)
     model = _model(x)
     value = operand(fill_value, model.dtype if dtype is None else dtype)
     if shape is None and isinstance(model, DeviceArray) and value.ndim < model.ndim:
@@ -74,17 +98,29 @@ def full_like(
 
 
 def zeros_like(
-    x: Input, /, dtype: DTypeLike | None = None, *, shape: Shape | None = None, device: Device | None = None
+    x: Input,
+    /,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    shape: Shape | None = None,
+    device: Device | None = None,
 ) -> DeviceArray:
     """`zeros`, with the shape and the type of x."""
-    return full_like(x, 0, dtype, shape=shape, device=device)
+    return full_like(x, 0, dtype, order, shape=shape, device=device)
 
 
 def ones_like(
-    x: Input, /, dtype: DTypeLike | None = None, *, shape: Shape | None = None, device: Device | None = None
+    x: Input,
+    /,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    shape: Shape | None = None,
+    device: Device | None = None,
 ) -> DeviceArray:
     """`ones`, with the shape and the type of x."""
-    return full_like(x, 1, dtype, shape=shape, device=device)
+    return full_like(x, 1, dtype, order, shape=shape, device=device)
 
 
 def _number(given: Any) -> int | float:
@@ -180,9 +216,16 @@ def _against_diagonal(compare: _core.ufunc, rows: int, columns: int, k: int) -> 
 
 
 def eye(
-    N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None, *, device: Device | None = None
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    device: Device | None = None,
 ) -> DeviceArray:
     """N rows of M zeros, with ones on the diagonal that is k places above the main one."""
+    check_order(order)
     check_device(device)
     rows, columns = operator.index(N), operator.index(N if M is None else M)
     if rows < 0 or columns < 0:

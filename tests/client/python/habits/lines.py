@@ -41,6 +41,13 @@ def on_device(a):
     return gp.asarray(np.stack([np.ones_like(a), a], -1))[..., 1]
 
 
+def selected(a):
+    """With a first extent that is still on the device, and behind it rows that must not count."""
+    if not isinstance(a, np.ndarray) or not a.ndim:
+        return on_device(a)
+    return gp.asarray(np.concatenate([a, np.ones((2, *a.shape[1:]), a.dtype)]))[gp.arange(len(a) + 2) < len(a)]
+
+
 def assert_alike(result, expected, stays=True):
     if isinstance(expected, tuple | list):
         assert isinstance(result, type(expected)) and len(result) == len(expected)
@@ -71,10 +78,8 @@ def agree(line, modules=(gp, np), **names):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         expected = run(line, np, {name: a.copy() if isinstance(a, np.ndarray) else a for name, a in names.items()})
-    for module in modules:
-        assert_alike(
-            run(line, module, {name: on_device(a) for name, a in names.items()}), expected, "host(" not in line
-        )
+    for module, form in zip(modules, (on_device, selected), strict=False):
+        assert_alike(run(line, module, {name: form(a) for name, a in names.items()}), expected, "host(" not in line)
 
 
 def table(text):

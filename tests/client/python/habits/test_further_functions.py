@@ -27,6 +27,7 @@ np.array_equiv(x, x[None])
 np.select([x > 1, y > 0], [x, y]), np.select([x > 1, x > 0], [1, 2.5], 7)
 np.choose((x > 0) * 1 + (y > 0), [x, y, 5]), np.choose((x > 0) * 3, [x, y], mode="wrap")
 np.choose((x > 0) * 3, [x, y], mode="clip")
+np.piecewise(x, [x > 1, x > 0], [2, lambda v: v * 2]), np.piecewise(x, [x > 1], [np.square, 7])
 np.polyval([2.0, -1.0, 3.0], x)
 np.shape(x), np.ndim(x), np.size(x)
 """
@@ -136,6 +137,7 @@ def test_functions_of_matrices_agree_with_numpy(line, x, k):
 MAKERS = """
 np.array([[1, 2]], float), np.array(1, ndmin=2), np.asanyarray([1.5]), np.ascontiguousarray(2)
 np.asfortranarray([[1, 2]])
+np.zeros(n, order="F"), np.full(n, 2, int, "C"), np.ones_like(np.eye(n, order="F"), order="K")
 np.identity(n), np.tri(n, 3, 1), np.diag_indices(n, 3), np.triu_indices(n, 1), np.tril_indices(n, -1, 3)
 np.indices((n, 2)), np.indices((n, 2), float, sparse=True), np.fromfunction(lambda i, j: i * 10 + j, (n, 3))
 np.mgrid[:n], np.mgrid[0:n, -1:1:5j], np.mgrid[0:1:0.25, 1:n + 1], np.ogrid[:n, 0:1:3j], np.ogrid[:n, :2]
@@ -249,6 +251,22 @@ def test_windows_are_views():
     view = windows(y, (2, 3))
     x[1, 1] = y[1, 1] = -1
     assert_alike([view, gp.sliding_window_view(y, 2, 1)], [windows(x, (2, 3)), windows(x, 2, 1)])
+
+
+def test_strided_views_stay_within_their_array_and_know_what_they_share():
+    x = np.arange(8)
+    agree("x = x.copy(); np.lib.stride_tricks.as_strided(x[1:], (3, 2), (16, -8))", [gp], x=x)
+    agree("[f(x[::2], y) for f in (np.shares_memory, np.may_share_memory) for y in (x[1::2], x[::-3], x[7:])]", x=x)
+    assert not gp.shares_memory(gp.asarray(x), x)
+    for strides, complaint in (([64], "leaves its base"), ([3], "no multiples")):
+        with pytest.raises(ValueError, match=complaint):
+            gp.lib.stride_tricks.as_strided(gp.asarray(x), [2], strides)
+
+
+def test_formulas_of_indices_and_random_numbers_take_one_pass_and_no_memory():
+    noise = gp.random.default_rng(0).normal(1, 2, (300, 400))
+    (only,) = gp._core.explain((gp.radians(gp.indices((300, 400))[1]) * noise).sum())
+    assert only[3] == 0
 
 
 VIEWS = "x.ravel(); np.fliplr(x); np.rot90(x); np.split(x, 2)[1]; np.atleast_3d(x); x.swapaxes(0, 1)"
