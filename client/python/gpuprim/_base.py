@@ -97,8 +97,8 @@ from ._errors import (
     TimeLimitError,
     UnsupportedError,
 )
-from ._groups import bincount, histogram, reduce_by_key, runs, unique
-from ._indexing import compress, flip, put, put_along_axis, take, take_along_axis
+from ._groups import reduce_by_key, runs
+from ._indexing import flip, put_along_axis, take_along_axis
 from ._kernels import Function, Kernel
 from ._scans import cummax, cummin, cumprod, cumsum, reduce, scan
 from ._sharing import Entry, attach, publish, published, unpublish
@@ -142,7 +142,6 @@ __all__ = [
     "atan2",
     "atanh",
     "attach",
-    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -151,7 +150,6 @@ __all__ = [
     "bitwise_xor",
     "cbrt",
     "ceil",
-    "compress",
     "connect",
     "copysign",
     "cos",
@@ -175,7 +173,6 @@ __all__ = [
     "fmod",
     "greater",
     "greater_equal",
-    "histogram",
     "host_array",
     "host_zeros",
     "hypot",
@@ -207,7 +204,6 @@ __all__ = [
     "prod",
     "publish",
     "published",
-    "put",
     "put_along_axis",
     "reciprocal",
     "reduce",
@@ -227,12 +223,10 @@ __all__ = [
     "std",
     "subtract",
     "sum",
-    "take",
     "take_along_axis",
     "tan",
     "tanh",
     "trunc",
-    "unique",
     "unpublish",
     "var",
     "wait",

@@ -178,7 +178,9 @@ def _overlap(test: Callable[..., bool], a: Any, b: Any, max_work: Any) -> bool:
         ):
             return False
         view, byte = np.lib.stride_tricks.as_strided, np.empty(1, np.uint8)
-        a, b = (view(view(byte, [offset + 1], [1])[offset:], *rest) for *rest, offset in map(layout, (a, b)))
+        a, b = (
+            view(view(byte, [offset + 1], [1])[offset:], shape, steps) for shape, steps, offset in map(layout, (a, b))
+        )
     return test(a, b, max_work)
 
 

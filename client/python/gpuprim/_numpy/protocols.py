@@ -2,37 +2,31 @@
 
 import functools
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._array import method
 from .._core import DeviceArray
 from .common import lacking
-from .ufuncs import Formula
 
 # NumPy's names for the first arguments, which the standard takes only by position, and for some later ones.
 _FIRST = ("a", "array", "ar", "arr", "m", "x", "prototype", "arrays", "A", "val")
 _RENAMED = {"newshape": "shape", "ind": "indices", "interpolation": "method"}
 
 
-def _ours(name: str) -> Any:
-    return vars(sys.modules["gpuprim"]).get(name)
+# Where a function must come from to mean what ours of its name does. np.linalg.trace is not np.trace.
+_HOMES = ("numpy", "numpy._core.umath", "numpy.lib.stride_tricks", "scipy.special")
 
 
 @functools.cache
-def _counterpart(function: Any) -> Callable[..., Any]:
-    """The name must be NumPy's own, since np.linalg.trace is not np.trace."""
+def _counterpart(function: Any) -> Any:
     name = function.__name__
-    ours = _ours(name)
-    if ours is not None and ours is not function:
-        if function is getattr(np, name, None) or function is np.lib.stride_tricks.sliding_window_view:
-            return ours  # type: ignore[no-any-return]
-        if isinstance(function, np.ufunc) and isinstance(ours, _core.ufunc | Formula):  # such as SciPy's erf
-            return ours
-    module = getattr(function, "__module__", None) or ("numpy" if hasattr(np, name) else None)
+    ours = vars(sys.modules["gpuprim"]).get(name)
+    if ours is not None and any(getattr(sys.modules.get(home), name, None) is function for home in _HOMES):
+        return ours
+    module = getattr(function, "__module__", None) or ("numpy" if getattr(np, name, None) is function else None)
     raise lacking(f"{module}.{name}" if module else name)
 
 

@@ -84,8 +84,8 @@ def _propose_binomial(source: Source, count: int, n: DeviceArray, p: DeviceArray
 def _by_inversion(source: Source, count: int, first: Any, ratio: Callable[[Any], Any]) -> Any:
     """`first` is the probability of 0, and `ratio(k)` that of k + 1 over that of k."""
     if not first.ndim:  # one table serves all elements
-        k = _core.arange(-1, 1, _TERMS, float)
-        ends = cumsum(cumprod(_core.where(k < 0, first, ratio(k))))
+        before = _core.arange(-1, 1, _TERMS, float)
+        ends = cumsum(cumprod(_core.where(before < 0, first, ratio(before))))
         return searchsorted(ends / ends[-1], source.random(count), "right")
     rest, term, result = source.random(count), first, _core.full(count, 0, float)
     for k in range(_TERMS):

@@ -1,14 +1,17 @@
 """NumPy's own ufuncs and functions on gpuprim's arrays, and the arrays' text."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lines import NUMBERS, agree, arrays, assert_alike, briefly, on_device, seeded, shapes, table
+from scipy import special
 
 import gpuprim as gp
+from daemons import ROOT
 
 UFUNCS = sorted({each.__name__ for each in vars(np).values() if isinstance(each, np.ufunc)})
 LACKING = {"bitwise_count", "frexp", "gcd", "isnat", "lcm", "ldexp", "spacing"}
@@ -120,6 +123,20 @@ def test_an_array_type_with_protocols_of_its_own_gets_its_turn():
 
     assert np.add(gp.ones(1), Labelled()) == "ufunc"
     assert np.concatenate([gp.ones(1), Labelled()]) == "function"
+
+
+def test_a_ufunc_of_another_library_is_ours_only_if_it_is_known_to_mean_the_same():
+    x = np.array([0.5, 2])
+    assert_alike([special.erf(gp.asarray(x)), x.clip(0, gp.ones(2))], [special.erf(x), x.clip(0, 1)])
+    with pytest.raises(TypeError, match="gpuprim has no .*gammaln"):
+        special.gammaln(gp.asarray(x))
+
+
+def test_the_pages_code_runs():
+    code = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/numpy.md").read_text(), re.M | re.S)
+    assert len(code) == 2
+    for text in code:
+        exec(text, {})
 
 
 def test_numpys_assertions_still_read_our_arrays():
