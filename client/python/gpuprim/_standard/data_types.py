@@ -76,7 +76,7 @@ def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
     if not isinstance(dtype, np.dtype | type):
         raise TypeError(f"isdtype takes a type, such as x.dtype, not a {type(dtype).__name__}")
     if not isinstance(kind, str):
-        return np.dtype(dtype) == np.dtype(kind)
+        return builtins.bool(np.dtype(dtype) == np.dtype(kind))
     if kind not in _KINDS:
         raise ValueError(f"there is no kind {kind!r}, but only {', '.join(map(repr, _KINDS))}")
     return kind_of(np.dtype(dtype)) in _KINDS[kind]

@@ -72,10 +72,10 @@ def tensordot(x1: Input, x2: Input, /, axes: int | Sequence[int | Sequence[int]]
     """Sums products along pairs of axes: the last n of x1 and the first n of x2, or those in two sequences."""
     a, b = operand(x1), operand(x2)
     if not np.iterable(axes):
-        if (count := operator.index(axes)) < 0:  # type: ignore[arg-type]
+        if (count := operator.index(axes)) < 0:
             raise ValueError(f"tensordot: the number of axes cannot be {count}")
         axes = range(-count, 0), range(count)
-    a_axes, b_axes = (normalize_axis_tuple(some, x.ndim) for some, x in zip(axes, (a, b), strict=True))  # type: ignore[arg-type]
+    a_axes, b_axes = (normalize_axis_tuple(some, x.ndim) for some, x in zip(axes, (a, b), strict=True))
     if len(a_axes) != len(b_axes):
         raise ValueError(f"tensordot: {len(a_axes)} axes cannot be paired with {len(b_axes)}")
     for a_axis, b_axis in zip(a_axes, b_axes, strict=True):

@@ -130,7 +130,7 @@ def column_stack(tup: Sequence[Input]) -> Result:
 
 def _whole_numbers(given: Any) -> list[int]:
     """From a number or a sequence. They decide a shape or a view, so any on the device are waited for."""
-    is_sequence = isinstance(given, Sequence) or getattr(given, "ndim", 0)
+    is_sequence = isinstance(given, Sequence) or getattr(given, "ndim", False)
     return [operator.index(each) for each in (given if is_sequence else [given])]
 
 
