@@ -16,7 +16,8 @@
   "gone() { ! grep -qs '^State:.[RSDT]' /proc/$1/status; };"                                                           \
   "hold() { seq 99999 > many; mkfifo pipe; gpuprim scan many > pipe & exec 3< pipe; read -r -u 3 _; };"                \
   "let_go() { cat <&3 > /dev/null; wait; };"                                                                           \
-  "install() { mkdir -p package; cp \"$BIN/gpuprimd\" package/new; mv package/new package/gpuprimd;"                   \
+  "install() { mkdir -p package lib; cp -u \"$BIN\"/../lib/*.so* lib;"                                                 \
+  "  cp \"$BIN/gpuprimd\" package/new; mv package/new package/gpuprimd;"                                               \
   "  export GPUPRIM_DAEMON=$PWD/package/gpuprimd; };"
 #define IMPATIENT "GPUPRIMD_OPTIONS+=' --idle-timeout 1';"
 
