@@ -7,11 +7,8 @@ Each time is a median of the wall clock, with several calls in flight where they
 import argparse
 import json
 import os
-import statistics
 import sys
-import time
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 # Or JAX takes most of the GPU's memory for itself.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
@@ -21,9 +18,7 @@ import jax
 import jax.dlpack
 import torch
 
-ROUND_S = 0.025
-ROUNDS = 3
-SLOW_S = 1.0  # a call that takes this long is timed only once
+from timing import Contender, measure
 
 
 class Shape(NamedTuple):
@@ -40,11 +35,6 @@ ROWS = {
     "scan/columns/2^14x2^14": Shape((1 << 14, 1 << 14), 0),
     "scan/columns/2^26x4": Shape((1 << 26, 4), 0),
 }
-
-
-class Contender(NamedTuple):
-    queue: Callable[[], Any]  # returns the array that will hold the result
-    wait: Callable[[Any], object]
 
 
 def in_pytorch(data: torch.Tensor, axis: int) -> Contender:
@@ -66,26 +56,6 @@ def in_jax(data: torch.Tensor, axis: int) -> Contender:
 
 
 FRAMEWORKS = {"pytorch": (torch, in_pytorch), "cupy": (cupy, in_cupy), "jax": (jax, in_jax)}
-
-
-def time_calls(contender: Contender, repeats: int) -> tuple[float, Any]:
-    start = time.perf_counter()
-    for _ in range(repeats):
-        result = contender.queue()
-    contender.wait(result)
-    return (time.perf_counter() - start) / repeats, result
-
-
-def measure(contender: Contender, compiles_at_first_use: bool) -> tuple[float, Any]:
-    """Returns the seconds of one call, and its result."""
-    if compiles_at_first_use:
-        time_calls(contender, 1)
-    rough, result = time_calls(contender, 1)
-    if rough >= SLOW_S:
-        return rough, result
-    rough, result = time_calls(contender, 1)
-    rounds = [time_calls(contender, int(ROUND_S / rough) + 1)[0] for _ in range(ROUNDS)]
-    return statistics.median(rounds), result
 
 
 def is_cumsum(result: torch.Tensor, data: torch.Tensor, axis: int) -> bool:

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Draws the manual's plots from the JSON lines of gpuprim-bench and frameworks.py.
+"""Draws the manual's plots from the JSON lines of gpuprim-bench, frameworks.py and arrays.py.
 
 clients.svg is the rate of small scans against the number of clients. shapes.svg is the time of a large scan in each
-library, by its shape. A later line replaces an earlier one for the same row and peer.
+library, by its shape. arrays.svg is the time of NumPy programs and functions in each library. A later line replaces an
+earlier one for the same row and peer.
 """
 
 import argparse
@@ -25,6 +26,8 @@ class Series(NamedTuple):
     mark: str  # a path round its origin, so that series differ by more than colour
 
 
+Times = list[tuple[str, dict[Series, float]]]  # labels, each with microseconds
+
 CIRCLE = "m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0"
 SQUARE = "m-3.5-3.5h7v7h-7z"
 DIAMOND = "m0-5l5 5-5 5-5-5z"
@@ -40,6 +43,12 @@ LIBRARIES = {
     "pytorch": Series("PyTorch", "#d55e00", SQUARE),
     "cupy": Series("CuPy", "#cc79a7", UP),
     "jax": Series("JAX", "#e69f00", DOWN),
+}
+ARRAY_LIBRARIES = {
+    "cupy": LIBRARIES["cupy"],
+    "pytorch": LIBRARIES["pytorch"],
+    "torch.compile": Series("torch.compile", "#009e73", DIAMOND),
+    "jax.jit": Series("jax.jit", "#e69f00", DOWN),
 }
 WIDTH = 720
 
@@ -79,8 +88,9 @@ class Drawing:
             self.text((x + 10, 42), series.label, "start")
             x += 40 + 7 * len(series.label)
 
-    def text(self, at: Point, words: str, anchor: str = "middle") -> None:
-        self.parts.append(f'<text x="{at[0]:.0f}" y="{at[1] + 4:.0f}" text-anchor="{anchor}">{escape(words)}</text>')
+    def text(self, at: Point, words: str, anchor: str = "middle", weight: str = "normal") -> None:
+        style = f'text-anchor="{anchor}"' + ("" if weight == "normal" else f' font-weight="{weight}"')
+        self.parts.append(f'<text x="{at[0]:.0f}" y="{at[1] + 4:.0f}" {style}>{escape(words)}</text>')
 
     def line(self, points: Sequence[Point], colour: str = "#ddd") -> None:
         path = "L".join(f"{x:.1f} {y:.1f}" for x, y in points)
@@ -131,28 +141,63 @@ def draw_clients(results: Results) -> Drawing | None:
     return drawing
 
 
+def draw_times(title: str, legend: Sequence[Series], rows: Times) -> Drawing:
+    """A row with no times is a heading."""
+    top, step, left = 64, 28 if len(rows) < 10 else 18, 190
+    bottom = top + step * len(rows)
+    drawing = Drawing(bottom + 30, title, legend)
+    times = LogAxis([time_us for _, marks in rows for time_us in marks.values()], left, 690)
+    for x, label in times.ticks([" µs", " ms", " s"]):
+        drawing.line([(x, top), (x, bottom)])
+        drawing.text((x, bottom + 12), label)
+    for index, (label, marks) in enumerate(rows):
+        y = top + step * (index + 0.5)
+        drawing.text((12, y), label, "start", "normal" if marks else "bold")
+        if marks:
+            drawing.line([(left, y), (times.end, y)], "#eee")
+        for series, time_us in marks.items():
+            drawing.mark((times.place(time_us), y), series)
+    return drawing
+
+
+def marks_of(results: Results, row: str, peers: dict[str, Series], figure: str = "us") -> dict[Series, float]:
+    """Ours comes last, to lie on top."""
+    lines = {
+        series: results[row, peer] for peer, series in peers.items() if f"peer_{figure}" in results.get((row, peer), {})
+    }
+    ours = [line[f"ours_{figure}"] for line in lines.values() if f"ours_{figure}" in line]
+    return {series: line[f"peer_{figure}"] for series, line in lines.items()} | ({OURS: ours[0]} if ours else {})
+
+
 def draw_shapes(results: Results) -> Drawing | None:
     rows = [row for row, peer in results if peer == "pytorch" and (row, "copy") in results]
     if not rows:
         return None
     lines = [line for (row, peer), line in results.items() if row in rows and peer in LIBRARIES]
-    top, step, left = 64, 28, 190
-    bottom = top + step * len(rows)
     title = f"The time of a running sum of 2^28 f32, on an {device_of(lines)}"
-    drawing = Drawing(bottom + 30, title, [OURS, *LIBRARIES.values()])
-    times = LogAxis([line[key] for line in lines for key in ("ours_us", "peer_us") if key in line], left, 690)
-    for x, label in times.ticks([" µs", " ms", " s"]):
-        drawing.line([(x, top), (x, bottom)])
-        drawing.text((x, bottom + 12), label)
-    for index, row in enumerate(rows):
-        y = top + step * (index + 0.5)
-        drawing.text((12, y), row, "start")
-        drawing.line([(left, y), (times.end, y)], "#eee")
-        for peer, series in LIBRARIES.items():
-            if (row, peer) in results:
-                drawing.mark((times.place(results[row, peer]["peer_us"]), y), series)
-        drawing.mark((times.place(results[row, "copy"]["ours_us"]), y), OURS)
-    return drawing
+    return draw_times(title, [OURS, *LIBRARIES.values()], [(row, marks_of(results, row, LIBRARIES)) for row in rows])
+
+
+def draw_arrays(results: Results) -> Drawing | None:
+    functions = r"python/function/(\w+)/2\^26"
+    rows: Times = []
+    lines = []
+    for heading, pattern, figure in (
+        ("Whole programs", r"python/program/(\w+)", "us"),
+        ("Functions of 2^26 f32", functions, "us"),
+        ("Their first calls", functions, "first_us"),
+    ):
+        names = {row: found[1].replace("_", " ") for row, _ in results if (found := re.fullmatch(pattern, row))}
+        group = [
+            (name, marks) for row, name in names.items() if (marks := marks_of(results, row, ARRAY_LIBRARIES, figure))
+        ]
+        rows += [(heading, {}), *group] if group else []
+        lines += [line for (row, _), line in results.items() if row in names]
+    if not rows:
+        return None
+    return draw_times(
+        f"The time of the same NumPy code, on an {device_of(lines)}", [OURS, *ARRAY_LIBRARIES.values()], rows
+    )
 
 
 def read_results(paths: Sequence[Path]) -> Results:
@@ -177,9 +222,13 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         results = read_results(arguments.results)
-        drawings = {"clients.svg": draw_clients(results), "shapes.svg": draw_shapes(results)}
+        drawings = {
+            "clients.svg": draw_clients(results),
+            "shapes.svg": draw_shapes(results),
+            "arrays.svg": draw_arrays(results),
+        }
         if not any(drawings.values()):
-            raise ValueError("the results hold neither small/ rows nor a row that both programs have measured")
+            raise ValueError("the results hold no row that a plot shows")
         for name, drawing in drawings.items():
             if drawing:
                 drawing.save(arguments.output / name)

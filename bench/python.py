@@ -5,7 +5,6 @@ It needs a running daemon, and for all but the peer "numpy" PyTorch, CuPy and JA
 """
 
 import argparse
-import json
 import statistics
 import sys
 import time
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpuprim as gp
+from timing import Contender, measure, print_result
 
 ROUND_S = 0.003
 ROUNDS = 3
@@ -46,8 +46,7 @@ def seconds_of(call: Callable[[], Any], check: Callable[[Any], bool], warm: bool
 
 
 def report(row: str, peer: str, ours: float, theirs: float, **more: object) -> None:
-    times = {"ratio": round(theirs / ours, 3), "ours_us": round(ours * 1e6, 1), "peer_us": round(theirs * 1e6, 1)}
-    print(json.dumps({"row": row, "peer": peer} | times | more | {"device": gp.device().name}), flush=True)
+    print_result(row, peer, ours, theirs, gp.device().name, **more)
 
 
 def whole_numbers(count: int) -> Floats:
@@ -75,14 +74,14 @@ def resident() -> None:
     values = np.tile(whole_numbers(1 << 24), 16)
     data, on_device = torch.from_numpy(values).cuda(), gp.asarray(values)
     gp.wait()
-    ours, result = frameworks.measure(frameworks.Contender(lambda: gp.cumsum(on_device), lambda _: gp.wait()), True)
+    ours, result = measure(Contender(lambda: gp.cumsum(on_device), lambda _: gp.wait()), True)
     if not frameworks.is_cumsum(torch.from_numpy(result.numpy(values)).cuda(), data, 0):
         sys.exit("a result is wrong")
     times = {}
     for name, (_, prepare) in frameworks.FRAMEWORKS.items():
         contender = prepare(data, 0)
         torch.cuda.synchronize()
-        times[name], result = frameworks.measure(contender, True)
+        times[name], result = measure(contender, True)
         if not frameworks.is_cumsum(torch.from_dlpack(result), data, 0):
             sys.exit(f"{name} gave a wrong result")
     each = {f"{name}_us": round(seconds * 1e6, 1) for name, seconds in times.items()}

@@ -97,10 +97,10 @@ static void pass_demand_on(struct node *node) {
 static void note_uses(struct node *node, size_t place) {
   node->mark.place = place;
   node->mark.stored |= node->kind == NODE_EMPTY || node->kind >= NODE_PRODUCT;
-  for (unsigned i = 0; i < SOURCE_LENGTH && node->sources[i]; i++)
+  for (unsigned i = 0; i < SOURCE_LENGTH && node->sources[i]; i++) {
     node->sources[i]->mark.last_use = place;
-  if (node->kind == NODE_PRODUCT || node->kind == NODE_UPDATE)
-    node->sources[0]->mark.stored = true;
+    node->sources[i]->mark.stored |= !i && (node->kind == NODE_PRODUCT || node->kind == NODE_UPDATE);
+  }
   if (node->sources[SOURCE_LENGTH])
     node->sources[SOURCE_LENGTH]->mark.stored = true;
 }

@@ -1,0 +1,224 @@
+"""The libraries that arrays.py times, each at its best. A process makes one of them, and imports no other."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from array_jobs import Argument, Digest, Job, digests_of
+from timing import Contender, measure, time_calls
+
+WARMING_S = 0.1
+MOST_WARMINGS = 4
+
+
+class Figures(NamedTuple):
+    device: str
+    seconds: float
+    first_seconds: float
+    peak_bytes: int  # of device memory in the first call, with its arguments; or 0
+    digests: list[list[Digest]]  # of the results of each kind of code that it ran
+
+
+class Side:
+    """NumPy, and what the others override."""
+
+    xp: Any = np
+    device = "CPU"
+    changes_code = False  # after its first call
+    held: tuple[tuple[Argument, ...], list[Any]] = (), []  # the last job's arguments, which the next may share
+
+    def begin(self, job: Job) -> None:
+        """Forgets the job before."""
+
+    def upload(self, array: NDArray[Any]) -> Any:
+        return self.xp.asarray(array)
+
+    def download(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array)
+
+    def prepare(self, job: Job) -> Callable[..., Any]:
+        """Gives what queues one call."""
+        return partial(job.function, self.xp)
+
+    def wait(self, result: Any) -> None:
+        pass
+
+    def first_call(self, contender: Contender) -> tuple[float, Any, int]:
+        return *time_calls(contender, 1), 0
+
+    def warm(self, contender: Contender) -> None:
+        pass
+
+    def rehearse(self, job: Job) -> None:
+        self.wait(self.prepare(job)(*job.values(self.xp, self.upload)))
+
+    def run(self, job: Job) -> Figures:
+        self.begin(job)
+        if self.held[0] != job.arguments:
+            self.held = (), []
+            self.held = job.arguments, job.values(self.xp, self.upload)
+        arguments, wait = self.held[1], self.wait
+        queue = partial(self.prepare(job), *arguments)
+        wait(arguments)
+
+        def waited() -> Any:
+            result = queue()
+            wait(result)
+            return result
+
+        contender = Contender(queue, wait) if job.queues else Contender(waited, lambda _: None)
+        first_seconds, result, peak_bytes = self.first_call(contender)
+        first = [digests_of(result, self.download)] if self.changes_code else []
+        del result
+        self.warm(contender)
+        seconds, result = measure(contender, True)
+        return Figures(self.device, seconds, first_seconds, peak_bytes, [*first, digests_of(result, self.download)])
+
+
+class Gpuprim(Side):
+    """On a daemon of its own. Those of one folder share a cache."""
+
+    changes_code = True
+
+    def __init__(self, programs: Path, folder: Path, backend: str, cores: set[int], *options: str) -> None:
+        import gpuprim
+
+        self.xp, self.programs, self.backend, self.cores = gpuprim, programs, backend, cores
+        self.socket = folder / f"{os.getpid()}.sock"
+        self.options = ["--backend", backend, "--cache-dir", str(folder / "cache"), *options]
+        self.start()
+
+    def start(self) -> None:
+        options = [*self.options, "--ready-fd=1", "--quiet", "--exit-with-parent"]
+        allowed = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, self.cores)  # which it inherits
+        self.daemon = subprocess.Popen(
+            [self.programs / "gpuprimd", "--socket", self.socket, *options], stdout=subprocess.PIPE
+        )
+        os.sched_setaffinity(0, allowed)
+        if not self.daemon.stdout or not self.daemon.stdout.readline():
+            raise RuntimeError("the daemon did not start")
+        self.xp.connect(self.socket)
+        self.device = self.xp.device().name
+
+    def begin(self, job: Job) -> None:
+        if job.name.startswith("program/"):  # a daemon's peak of memory never falls
+            self.held = (), []
+            self.daemon.terminate()
+            self.daemon.communicate()
+            self.start()
+
+    def metric(self, name: str) -> int:
+        text = subprocess.check_output([self.programs / "gpuprim", "metrics", "--socket", self.socket], text=True)
+        return int(re.findall(rf"^gpuprim_{name}\{{.*\}} (\d+)$", text, re.MULTILINE)[0])
+
+    def prepare(self, job: Job) -> Callable[..., Any]:
+        def sent(*arguments: Any) -> Any:
+            result = job.function(self.xp, *arguments)
+            result.ticket()  # or a result that nobody reads would never be computed
+            return result
+
+        return sent if job.queues else super().prepare(job)
+
+    def wait(self, result: Any) -> None:
+        self.xp.wait()
+
+    def first_call(self, contender: Contender) -> tuple[float, Any, int]:
+        return *time_calls(contender, 1), self.metric("device_peak_bytes")
+
+    def warm(self, contender: Contender) -> None:
+        """Until the daemon has compiled what it finds worth that."""
+        for _ in range(MOST_WARMINGS if self.backend == "cuda" else 0):
+            before, calls, start = self.metric("hot_programs"), 0, time.perf_counter()
+            while calls < 3 or time.perf_counter() - start < WARMING_S:
+                time_calls(contender, 1)
+                calls += 1
+            while self.metric("hot_programs_compiling"):
+                time.sleep(0.03)
+            if self.metric("hot_programs") == before:
+                return
+
+
+class Cupy(Side):
+    def __init__(self) -> None:
+        import cupy
+
+        self.xp, self.stream = cupy, cupy.cuda.get_current_stream()
+
+    def download(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array.get())
+
+    def wait(self, result: Any) -> None:
+        self.stream.synchronize()
+
+    def first_call(self, contender: Contender) -> tuple[float, Any, int]:
+        """What its arrays take at once, which is less than its pool holds."""
+        pool = self.xp.get_default_memory_pool()
+        used = [pool.used_bytes()]
+
+        class Hook(self.xp.cuda.MemoryHook):  # type: ignore[name-defined, misc]
+            def malloc_postprocess(self, **_: int) -> None:
+                used.append(pool.used_bytes())
+
+        with Hook():
+            return *time_calls(contender, 1), max(used)
+
+
+class Pytorch(Side):
+    def __init__(self) -> None:
+        import torch
+
+        self.xp = torch
+
+    def upload(self, array: NDArray[Any]) -> Any:
+        return self.xp.from_numpy(array).cuda()
+
+    def download(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array.cpu())
+
+    def wait(self, result: Any) -> None:
+        self.xp.cuda.synchronize()
+
+
+class CompiledPytorch(Pytorch):
+    def begin(self, job: Job) -> None:
+        self.xp.compiler.reset()  # or the jobs would count as recompilations of one function
+
+    def prepare(self, job: Job) -> Any:
+        function, torch = job.function, self.xp
+        return torch.compile(lambda *arguments: function(torch, *arguments), dynamic=False)
+
+
+class CompiledJax(Side):
+    def __init__(self) -> None:
+        import jax.numpy
+
+        if jax.default_backend() == "cpu":
+            raise RuntimeError("JAX has found no GPU")
+        self.xp, self.jax = jax.numpy, jax
+
+    def prepare(self, job: Job) -> Any:
+        return self.jax.jit(partial(job.function, self.xp))
+
+    def wait(self, result: Any) -> None:
+        if isinstance(result, list):
+            self.jax.block_until_ready(result)
+        else:
+            result.block_until_ready()
+
+
+PEERS: dict[str, Callable[[], Side]] = {
+    "numpy": Side,
+    "cupy": Cupy,
+    "pytorch": Pytorch,
+    "torch.compile": CompiledPytorch,
+    "jax.jit": CompiledJax,
+}
