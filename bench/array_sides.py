@@ -4,9 +4,11 @@ import os
 import re
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +19,8 @@ from timing import Contender, measure, time_calls
 
 WARMING_S = 0.1
 MOST_WARMINGS = 4
+DIAGNOSIS_S = 0.02
+PROFILE_LINES = 10
 
 
 class Figures(NamedTuple):
@@ -79,7 +83,7 @@ class Side:
         first = [digests_of(result, self.download)] if self.changes_code else []
         del result
         self.warm(contender)
-        seconds, result = measure(contender, True)
+        seconds, result = measure(contender, False)
         return Figures(self.device, seconds, first_seconds, peak_bytes, [*first, digests_of(result, self.download)])
 
 
@@ -116,9 +120,33 @@ class Gpuprim(Side):
             self.daemon.communicate()
             self.start()
 
-    def metric(self, name: str) -> int:
+    def metrics(self) -> Counter[str]:
+        """Requests are counted by their kind, as "requests_total evaluate"."""
         text = subprocess.check_output([self.programs / "gpuprim", "metrics", "--socket", self.socket], text=True)
-        return int(re.findall(rf"^gpuprim_{name}\{{.*\}} (\d+)$", text, re.MULTILINE)[0])
+        found = re.findall(r'^gpuprim_(\w+)\{socket="[^"]*"(?:,kind="(\w+)")?\} (\d+)$', text, re.MULTILINE)
+        return Counter({f"{name} {kind}".strip(): int(value) for name, kind, value in found})
+
+    def diagnose(self, job: Job) -> dict[str, Any]:
+        """Where the time of one call goes, in the job that has just run. Python has done its part after `host_us`."""
+        queue, before, host_s = partial(self.prepare(job), *self.held[1]), self.metrics(), list[float]()
+        end = time.perf_counter() + DIAGNOSIS_S
+        while (start := time.perf_counter()) < end or not host_s:
+            result = queue()
+            host_s.append(time.perf_counter() - start)
+            self.wait(result)
+        counts = {
+            name.replace("_total", ""): round(count / len(host_s), 1)
+            for name, count in (self.metrics() - before).items()
+            if name.startswith(("requests_total", "launches_total", "hot_program_")) and "metrics" not in name
+        }
+        with self.xp.profile(show=False) as profile:
+            self.wait(queue())
+        return {
+            "host_us": round(median(host_s) * 1e6, 1),
+            "device_us": round(sum(row.seconds for row in profile.rows) * 1e6, 1),
+            "counts": counts,
+            "profile": [" ".join(line.split()) for line in str(profile).splitlines()[2:][:PROFILE_LINES]],
+        }
 
     def prepare(self, job: Job) -> Callable[..., Any]:
         def sent(*arguments: Any) -> Any:
@@ -132,18 +160,18 @@ class Gpuprim(Side):
         self.xp.wait()
 
     def first_call(self, contender: Contender) -> tuple[float, Any, int]:
-        return *time_calls(contender, 1), self.metric("device_peak_bytes")
+        return *time_calls(contender, 1), self.metrics()["device_peak_bytes"]
 
     def warm(self, contender: Contender) -> None:
         """Until the daemon has compiled what it finds worth that."""
         for _ in range(MOST_WARMINGS if self.backend == "cuda" else 0):
-            before, calls, start = self.metric("hot_programs"), 0, time.perf_counter()
+            before, calls, start = self.metrics()["hot_programs"], 0, time.perf_counter()
             while calls < 3 or time.perf_counter() - start < WARMING_S:
                 time_calls(contender, 1)
                 calls += 1
-            while self.metric("hot_programs_compiling"):
+            while self.metrics()["hot_programs_compiling"]:
                 time.sleep(0.03)
-            if self.metric("hot_programs") == before:
+            if self.metrics()["hot_programs"] == before:
                 return
 
 

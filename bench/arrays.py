@@ -72,6 +72,7 @@ class Bench:
         side = Isolated(make)
         result = self.call(what, side, call, self.patience_s)
         side.stop()
+        self.note(f"{what} has ended")
         return result
 
     def prepare(self, parts: dict[str, Part]) -> None:
@@ -118,17 +119,25 @@ class Bench:
         self.figures[job.name, name] = figures
         return figures
 
+    def diagnose(self, job: Job, name: str) -> dict[str, Any]:
+        call = methodcaller("diagnose", job)
+        return self.call(f"the diagnosis of {job.name}", self.sides[name], call, self.options.timeout) or {}
+
     def run(self, part: Part) -> None:
         for job in part.jobs:
             ours = self.measure(job, part.ours)
+            diagnosis = self.diagnose(job, part.ours) if ours else {}
             for peer in part.peers:
                 if (theirs := self.measure(job, peer)) and ours:
-                    more = {"ours_first_us": round(ours.first_seconds * 1e6)}
+                    more = {"ours_first_us": round(ours.first_seconds * 1e6)} | diagnosis
+                    diagnosis = {}
                     if peer in COMPILED:
                         more["peer_first_us"] = round(theirs.first_seconds * 1e6)
                     if job.name.startswith("program/"):
                         more |= {"ours_peak_bytes": ours.peak_bytes, "peer_peak_bytes": theirs.peak_bytes}
                     print_result(part.row(job), peer, ours.seconds, theirs.seconds, ours.device, **more)
+            if diagnosis:
+                self.note(f"{job.name} has no peer's figure; ours: {diagnosis}")
         if part.summarise:
             part.summarise(self, part.jobs)
 
@@ -239,8 +248,8 @@ def parts_at(full: bool) -> dict[str, Part]:
         "programs": Part(array_jobs.whole_programs(full), ("cupy",), of_programs),
         "dispatch": Part([array_jobs.dispatch(full)], EAGER, of_dispatch),
         "matvec": Part(array_jobs.matrix_and_vector(14 if full else 6), ("cupy",), of_matvec),
-        "matmul": Part(matrices, ("cupy",)),
         "cpu": Part(array_jobs.functions(24 if full else 14, False), ("numpy",), of_cpu, "gpuprim-cpu"),
+        "matmul": Part(matrices, ("cupy",)),
     }
 
 

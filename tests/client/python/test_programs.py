@@ -95,7 +95,7 @@ def test_a_program_moves_no_temporaries(job: Job, needed_bytes: int) -> None:
 def peak_of(job: Job, side: Gpuprim) -> int:
     side.begin(job)
     side.rehearse(job)
-    return side.metric("device_peak_bytes")
+    return side.metrics()["device_peak_bytes"]
 
 
 @pytest.fixture(scope="module")
@@ -158,6 +158,8 @@ def test_the_benchmarks_rehearsal_gives_every_row_and_a_plot(tmp_path: Path) -> 
     ratios = [line["ratio"] for line in lines if line["row"].startswith("python/program/")]
     (worst,) = (line["ratio"] for line in lines if line["row"] == "python/programs-worst")
     assert len(ratios) == 12 and worst == min(ratios)
+    (jacobi,) = (line for line in lines if line["row"] == "python/program/jacobi")
+    assert jacobi["counts"]["requests evaluate"] >= 20 and "programs.py" in jacobi["profile"][0]
     (tmp_path / "results").write_text(text)
     subprocess.run([sys.executable, ROOT / "bench/plot.py", tmp_path / "results", "-o", tmp_path], check=True)
     assert "floyd warshall" in (tmp_path / "arrays.svg").read_text()
