@@ -12,8 +12,8 @@ add_library(gpuprim_test_scans OBJECT scan/data.c scan/support.c)
 target_link_libraries(gpuprim_test_scans PUBLIC gpuprim_test_daemon gpuprim_test_reference)
 gpuprim_add_test(scan
   SOURCES scan/cases.c scan/properties.c scan/random.c scan/range.c scan/refusals.c scan/tiers.c
-  LIBRARIES gpuprim_test_scans gpuprim_test_daemon)
-gpuprim_add_test(scan-family SOURCES scan/family.c LIBRARIES gpuprim_test_scans gpuprim_test_daemon)
+  LIBRARIES gpuprim_test_scans gpuprim_test_clients gpuprim_test_daemon)
+gpuprim_add_test(scan-family SOURCES scan/family.c LIBRARIES gpuprim_test_scans gpuprim_test_clients gpuprim_test_daemon)
 gpuprim_add_test(scan-large SOURCES scan/large.c LIBRARIES gpuprim_test_daemon)
 
 if(GPUPRIM_HAVE_CUDA)

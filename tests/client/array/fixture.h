@@ -4,7 +4,7 @@
 
 #include "tests/support/daemon.h"
 
-#define ARRAY_SUITE(name) TestSuite(name, .init = open_graph, .fini = close_graph, .timeout = 300)
+#define ARRAY_SUITE(name) TestSuite(name, .init = open_graph, .fini = close_graph, .timeout = 90)
 
 /* A rank and a shape, as arguments. */
 #define SHAPE(...) (uint32_t)(sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t)), ((uint64_t[]){__VA_ARGS__})
@@ -30,6 +30,10 @@ struct passes {
 extern gpuprim *gpu;
 extern gpuprim_graph *graph;
 extern struct passes sent;
+
+/* Of a long loop. The planner is the same for every device, and a GPU that other daemons keep busy takes milliseconds
+ * for each pass that waits for the one before. */
+static inline int turns(int on_cpu) { return testing_on_gpu() ? on_cpu / 10 : on_cpu; }
 
 void open_graph(void);
 void close_graph(void);

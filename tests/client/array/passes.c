@@ -204,7 +204,7 @@ Test(passes, swapping_two_rows_moves_only_those) {
 Test(passes, a_chain_with_fresh_scalars_goes_in_long_passes_of_one_program) {
   gpuprim_array *x = F32S(1, 2, 3);
   float expected[] = {1, 2, 3};
-  for (int turn = 0; turn < 100000; turn++) {
+  for (int turn = 0; turn < turns(100000); turn++) {
     const gpuprim_scope scope = gpuprim_scope_open(graph);
     const float a = turn % 3 ? 0.5F : 3.5F, b = (float)(turn % 7) / 2;
     assert_ok(gpuprim_array_assign(x, gpuprim_add(gpuprim_multiply(x, real(a)), real(b))));
@@ -212,19 +212,21 @@ Test(passes, a_chain_with_fresh_scalars_goes_in_long_passes_of_one_program) {
     for (size_t i = 0; i < 3; i++)
       expected[i] = expected[i] * a + b;
   }
-  cr_assert(sent.programs == 1 && sent.count <= 100000 / 32, "%lu programs, %lu passes", sent.programs, sent.count);
+  cr_assert(sent.programs == 1 && sent.count <= (uint64_t)turns(100000) / 32, "%lu programs, %lu passes", sent.programs,
+            sent.count);
   assert_holds(x, expected[0], expected[1], expected[2]);
 }
 
 Test(passes, time_steps_settle_into_a_few_programs) {
   gpuprim_array *m = random_data(SHAPE(16, 16)), *x = random_data(SHAPE(100)), *v = random_data(SHAPE(100));
-  for (int turn = 0; turn < 2000; turn++) {
+  for (int turn = 0; turn < turns(2000); turn++) {
     const gpuprim_scope scope = gpuprim_scope_open(graph);
     assert_ok(gpuprim_array_assign(shifted(m, 0, 0), stencil(m)));
     gpuprim_scope_close(scope);
   }
   assert_ok(gpuprim_graph_wait(graph, GPUPRIM_FOREVER));
-  cr_assert(sent.programs == 1 && sent.count <= 4000, "%lu programs, %lu passes", sent.programs, sent.count);
+  cr_assert(sent.programs == 1 && sent.count <= (uint64_t)turns(4000), "%lu programs, %lu passes", sent.programs,
+            sent.count);
   sent = (struct passes){0};
   for (int turn = 0; turn < 5000; turn++) {
     const gpuprim_scope scope = gpuprim_scope_open(graph);

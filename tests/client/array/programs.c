@@ -372,7 +372,7 @@ Test(programs, give_the_bits_of_an_eager_model) {
   const char *given = getenv("GPUPRIM_TEST_PROGRAMS");
   for (size_t i = 1; i < STREAMS; i++)
     assert_ok(gpuprim_stream_create(gpu, &streams[i]));
-  for (seed = 0; seed < (given ? strtoul(given, NULL, 10) : 200); seed++)
+  for (seed = 0; seed < (given ? strtoul(given, NULL, 10) : (uint64_t)turns(250)); seed++)
     run_program();
   cr_assert_leq(memory_figures().used_bytes, 64 * 8UL * MOST_COUNT, "more than the spare buffers is left");
 }

@@ -117,7 +117,7 @@ Test(sharing, a_late_failure_of_a_lent_array_has_the_name_that_it_was_given) {
 enum { THREADS = 6, TURNS = 300 };
 
 static void *add_to_own_element(void *element) {
-  for (int turn = 0; turn < TURNS; turn++) {
+  for (int turn = 0; turn < turns(TURNS); turn++) {
     const gpuprim_scope scope = gpuprim_scope_open(graph);
     int32_t value = turn + 1;
     if (gpuprim_array_assign(element, gpuprim_add(element, whole(1))) ||
@@ -137,7 +137,8 @@ Test(sharing, threads_on_their_own_streams_update_parts_of_one_array) {
     void *failed;
     cr_assert(!pthread_join(threads[i], &failed) && !failed);
   }
-  assert_holds(x, TURNS, TURNS, TURNS, TURNS, TURNS, TURNS);
+  const int each = turns(TURNS);
+  assert_holds(x, each, each, each, each, each, each);
 }
 
 Test(sharing, a_forked_child_is_refused_and_disturbs_nothing) {

@@ -15,30 +15,30 @@ Test(traps, a_million_updates_that_nobody_reads_take_constant_memory) {
   count_references();
   gpuprim_array *x = I32S(0, 10), *one = whole(1);
   size_t heap_bytes = 0;
-  for (int turn = 0; turn < 1000000; turn++) {
+  for (int turn = 0; turn < turns(1000000); turn++) {
     replace(&x, gpuprim_add(x, one));
     heap_bytes = turn == 10000 ? mallinfo2().uordblks : heap_bytes;
   }
   cr_assert_leq(mallinfo2().uordblks, heap_bytes + (256 << 10));
-  assert_holds(x, 1000000, 1000010);
+  assert_holds(x, turns(1000000), turns(1000000) + 10);
   cr_assert_leq(memory_figures().peak_bytes, 4096);
 }
 
 Test(traps, chains_of_views_and_of_single_writes_are_bounded_too) {
   count_references();
   gpuprim_array *x = I32S(1, 2, 3), *flipped = NULL;
-  for (int turn = 0; turn < 20001; turn++) {
+  for (int turn = 0; turn < turns(20000) + 1; turn++) {
     replace(&flipped, gpuprim_array_flip(x, gpuprim_axis(0)));
     replace(&x, gpuprim_array_copy(flipped));
   }
   cr_assert_gt(sent.count, 0);
   assert_holds(x, 3, 2, 1);
   gpuprim_array *first = gpuprim_array_index(x, 0, 0), *sum = NULL, *one = whole(1);
-  for (int turn = 0; turn < 5000; turn++) {
+  for (int turn = 0; turn < turns(5000); turn++) {
     replace(&sum, gpuprim_add(first, one));
     assert_ok(gpuprim_array_assign(first, sum));
   }
-  assert_holds(x, 5003, 2, 1);
+  assert_holds(x, turns(5000) + 3, 2, 1);
 }
 
 Test(traps, inputs_that_are_gone_are_not_kept_without_end) {
@@ -56,11 +56,11 @@ Test(traps, inputs_that_are_gone_are_not_kept_without_end) {
 
 Test(traps, a_chain_of_any_length_needs_no_stack) {
   gpuprim_array *x = I32S(0, 1), *y = x;
-  for (int turn = 0; turn < 100000; turn++) {
+  for (int turn = 0; turn < turns(100000); turn++) {
     x = gpuprim_add(whole(1), x);
     y = gpuprim_array_flip(gpuprim_negative(y), GPUPRIM_ALL_AXES);
   }
-  assert_holds(gpuprim_add(x, y), 100000, 100002);
+  assert_holds(gpuprim_add(x, y), turns(100000), turns(100000) + 2);
 }
 
 Test(traps, a_result_is_that_of_its_inputs_as_they_were) {

@@ -19,17 +19,6 @@ static gpuprim_stream *streams[MOST_AT_ONCE];
 static struct trial *sent[MOST_AT_ONCE];
 static size_t sent_count;
 
-static uint64_t metric(const char *name) {
-  char *text, start[64];
-  assert_ok(gpuprim_get_metrics(gpu, &text, NULL));
-  snprintf(start, sizeof start, "\ngpuprim_%s{", name);
-  const char *line = strstr(text, start);
-  cr_assert(line, "there is no metric %s", name);
-  const uint64_t value = strtoull(strchr(line, '}') + 1, NULL, 10);
-  free(text);
-  return value;
-}
-
 void compiling_start(void) {
   if (!testing_on_gpu())
     cr_skip_test("the CPU compiles no expressions");
@@ -43,7 +32,7 @@ void compiling_check(void) {
   static uint64_t known_failures;
   for (size_t i = 0; i < sent_count; i++)
     trial_check(sent[i]);
-  const uint64_t failures = metric("hot_program_failures_total");
+  const uint64_t failures = metric_of(gpu, "hot_program_failures_total");
   for (size_t i = 0; i < sent_count; i++) {
     if (failures > known_failures) {
       char *description = trial_describe(sent[i]);
@@ -69,7 +58,7 @@ void compiling_send(const struct program *program, struct shape shape, uint64_t 
 
 void compiling_stop(void) {
   compiling_check();
-  cr_expect(metric("hot_program_uses_total") || !is_wanted(UINT64_MAX), "no compiled program was used");
+  cr_expect(metric_of(gpu, "hot_program_uses_total") || !is_wanted(UINT64_MAX), "no compiled program was used");
   gpuprim_disconnect(gpu);
   daemon_stop(&own);
 }
@@ -142,7 +131,7 @@ Test(compiled, every_form_works_with_no_compiler_on_the_machine) {
     trial_run(&program, arranged(form, seed / FORM_COUNT % ARRANGEMENTS, lines, 1000, &dice), seed,
               (struct trial_options){.gpu = gpu});
   }
-  cr_expect_eq(metric("hot_program_uses_total"), 0);
+  cr_expect_eq(metric_of(gpu, "hot_program_uses_total"), 0);
 
   gpuprim_kernel *kernel;
   const gpuprim_arg out = {device_view(gpu, GPUPRIM_I32, 1, NULL), {0}};

@@ -4,6 +4,7 @@
  * segments. Each test takes one kind, so that compiles run side by side, and draws many shapes and lengths for it.
  * $GPUPRIM_TEST_SCALE, 1 by default, multiplies the number of kinds, and if it is below 1 the sizes too. */
 #include "tests/kernels/scan/support.h"
+#include "tests/support/clients.h"
 
 #include <criterion/parameterized.h>
 #include <math.h>
@@ -317,7 +318,7 @@ static void check_family(unsigned number, unsigned needed, unsigned possible) {
         draw_kind(&state, first && needed ? needed : draw_features(&state, needed, possible), first);
     check_kind(&state, &kind, largest);
   }
-  cr_expect_eq(hot_programs("failures"), 0, "a specialised kernel did not compile");
+  cr_expect_eq(metric_of(gpu, "hot_program_failures_total"), 0, "a specialised kernel did not compile");
 }
 
 static struct criterion_test_params numbers(double usual_count) {

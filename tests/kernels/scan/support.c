@@ -11,16 +11,6 @@ gpuprim *gpu;
 void scan_connect(void) { gpu = connect_shared(); }
 void scan_disconnect(void) { gpuprim_disconnect(gpu); }
 
-uint64_t hot_programs(const char *what) {
-  char *text, name[64];
-  assert_ok(gpuprim_get_metrics(gpu, &text, NULL));
-  snprintf(name, sizeof name, "\ngpuprim_hot_program_%s_total{", what);
-  const char *line = strstr(text, name);
-  const uint64_t total = line ? strtoull(strchr(line, '}') + 1, NULL, 10) : UINT64_MAX;
-  free(text);
-  return total;
-}
-
 double test_scale(void) {
   const char *text = getenv("GPUPRIM_TEST_SCALE");
   return text && strtod(text, NULL) > 0 ? strtod(text, NULL) : 1;

@@ -29,9 +29,6 @@ extern gpuprim *gpu;
 void scan_connect(void);
 void scan_disconnect(void);
 
-/* The daemon's total of "uses" or "failures". A compile that fails shows in no result. */
-uint64_t hot_programs(const char *what);
-
 /* $GPUPRIM_TEST_SCALE, or 1: how much work the random tests do. */
 double test_scale(void);
 

@@ -1,6 +1,7 @@
 /* On a GPU a general kernel runs a scan until its specialised one has been compiled. run-test runs the other suites
  * under both. */
 #include "tests/kernels/scan/support.h"
+#include "tests/support/clients.h"
 
 #include <stdlib.h>
 
@@ -24,12 +25,6 @@ static void check(const struct description *description) {
   free(input);
 }
 
-static uint64_t compiles(void) {
-  gpuprim_usage usage;
-  assert_ok(gpuprim_get_usage(gpu, &usage, NULL));
-  return usage.compiles;
-}
-
 Test(tiers, every_pair_of_types_takes_every_operator_and_transform_with_no_compiler) {
   start("--compile-after=never");
   uint64_t seed = 0;
@@ -48,7 +43,7 @@ Test(tiers, every_pair_of_types_takes_every_operator_and_transform_with_no_compi
         }
         check(&description);
       }
-  cr_expect_eq(compiles(), 0);
+  cr_expect_eq(usage_of(gpu).compiles, 0);
   stop();
 }
 
@@ -62,7 +57,7 @@ Test(tiers, a_specialised_kernel_takes_over) {
   start("--compile-after=0");
   const struct description description = rare_scan();
   check(&description);
-  cr_expect_eq(hot_programs("uses"), 1);
+  cr_expect_eq(metric_of(gpu, "hot_program_uses_total"), 1);
   stop();
 }
 
@@ -71,7 +66,7 @@ Test(tiers, a_scan_runs_where_no_compiler_can) {
   start("--compile-after=0");
   const struct description description = rare_scan();
   check(&description);
-  cr_expect_eq(hot_programs("uses"), 0);
-  cr_expect_eq(hot_programs("failures"), testing_on_gpu());
+  cr_expect_eq(metric_of(gpu, "hot_program_uses_total"), 0);
+  cr_expect_eq(metric_of(gpu, "hot_program_failures_total"), testing_on_gpu());
   stop();
 }

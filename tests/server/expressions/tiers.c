@@ -8,7 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-TestSuite(tiers, .timeout = 120);
+/* No device has a part in this, and a GPU's daemons are slow to start. */
+static void use_cpu(void) { setenv("GPUPRIM_TEST_BACKEND", "cpu", true); }
+
+TestSuite(tiers, .init = use_cpu, .timeout = 120);
 
 static struct test_daemon daemon_under_test;
 static gpuprim *gpu;
