@@ -1,25 +1,14 @@
 /* The command line and the mistakes. tests/client/python/test_eval.py compares the values with NumPy's. */
 #include "tests/client/cli/shell.h"
 
-#include <stdlib.h>
-
-static struct test_daemon own;
-
 static void start(void) {
-  own = daemon_start(NULL);
-  setenv("GPUPRIM_SOCKET", own.socket_path, true);
   shell_enter();
   write_text("q.txt", "10 30 20\n");
   write_text("p.txt", "1.5 2.5 4\n");
   write_text("m.csv", "1,2,3\n4,5,6\n");
 }
 
-static void stop(void) {
-  shell_leave();
-  daemon_stop(&own);
-}
-
-TestSuite(eval, .init = start, .fini = stop, .timeout = 120);
+TestSuite(eval, .init = start, .fini = shell_leave, .timeout = 120);
 
 Test(eval, inputs_are_files_names_numbers_and_standard_input) {
   expect_output("gpuprim put prices p.txt; gpuprim convert q.txt -o q.npy;"
@@ -57,6 +46,10 @@ Test(eval, a_type_is_for_all_text_and_raw_files_or_for_one_input) {
   expect_output("gpuprim eval 's / 3' s=1 --type s=f32", "0.33333334");
   expect_error("gpuprim eval q q=q.npy --type q=f32", 1, "write q.astype(f32)");
   expect_error("gpuprim eval q q=q.txt --type x=f32", 2, "'x', which is no input");
+}
+
+Test(eval, a_product_of_halves_is_rounded_once) {
+  expect_output("gpuprim eval 'f16([300, 300, 1]) @ f16([300, -300, 2])'", "2.0");
 }
 
 Test(eval, an_expression_may_start_with_a_minus_sign) {

@@ -110,11 +110,7 @@ gpuprim_array *matrix_product(struct context *context, gpuprim_array *left, gpup
     left = gpuprim_array_expand(left, -1);
   if (b.rank > 1 && a.rank > 1)
     right = gpuprim_array_expand(right, -3);
-  gpuprim_array *products = gpuprim_multiply(left, right);
-  return gpuprim_array_reduce(class_of(products) == GPUPRIM_LOGICAL ? GPUPRIM_REDUCE_ANY : GPUPRIM_REDUCE_SUM, products,
-                              gpuprim_axis(b.rank > 1 ? -2 : -1),
-                              class_of(products) == GPUPRIM_LOGICAL ? GPUPRIM_NO_TYPE : gpuprim_array_type(products),
-                              0);
+  return gpuprim_array_contract(left, right, gpuprim_axis(b.rank > 1 ? -2 : -1));
 }
 
 NATIVE(dot) {
