@@ -140,8 +140,8 @@ struct backend_table {
   gpuprim_status (*submit)(struct backend *backend, unsigned lane, struct launch launch, struct error *error);
   /* May be NULL if it refuses none. */
   void (*explain_refusal)(uint32_t cause, struct error *error);
-  /* Offers a merged launch for an empty small lane. True means that it is submitted, by a quicker way, and that the
-   * lane takes nothing more until it has finished. `arm` may be slow to notice that. May be NULL. */
+  /* Offers a merged launch, or one operation, for an empty small lane. True means that it is submitted, by a quicker
+   * way, and that the lane takes nothing more until it has finished. `arm` may be slow to notice that. May be NULL. */
   bool (*post)(struct backend *backend, unsigned lane, struct launch launch);
   /* Whether the thread of a hurried launch is still at it, and no small lane may get a launch. May be NULL. */
   bool (*is_launching)(struct backend *backend);

@@ -66,7 +66,8 @@ struct port {
 };
 
 struct expression {
-  uint64_t hash; /* of its steps; the server sets it */
+  uint64_t hash;   /* of its steps; the server sets it */
+  uint64_t serial; /* from 1; no other in the process has had it */
   enum expression_form form;
   uint32_t input_count, output_count, scalar_count, reduction_count;
   uint32_t rounds; /* the greatest `round` */

@@ -263,7 +263,9 @@ gpuprim_status expression_make(const gpuprim_step *steps, size_t count, struct e
   struct expression *made = *result = malloc(expression_bytes(&lowering.expression));
   if (!made)
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for an expression");
+  static _Atomic uint64_t serials;
   *made = lowering.expression;
+  made->serial = ++serials;
   made->instructions = memcpy(made + 1, lowering.instructions, made->count * sizeof *made->instructions);
   return GPUPRIM_OK;
 }

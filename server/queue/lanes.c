@@ -13,9 +13,8 @@ bool lanes_are_hurried(const struct queue *queue) {
 /* A post is for streams that have nothing to follow it, and a loop that will still be awake when it has finished. */
 static bool post(struct queue *queue, unsigned index, struct launch launch) {
   const struct backend_table *table = queue->backend->table;
-  if (!table->post || !launch.chains || launch.took_ns || lane_is_large(index) ||
-      lane_depth(&queue->lanes.all[index]) || queue->options.spin_us * UINT64_C(1000) <= SMALL_COST_NS ||
-      launch.count > CHAIN_OPERATIONS)
+  if (!table->post || launch.took_ns || lane_is_large(index) || lane_depth(&queue->lanes.all[index]) ||
+      queue->options.spin_us * UINT64_C(1000) <= SMALL_COST_NS || launch.count > (launch.chains ? CHAIN_OPERATIONS : 1))
     return false;
   for (uint32_t i = 0; i < launch.count; i++)
     if (request_of(launch.operations[i])->stream->unstarted)

@@ -18,6 +18,9 @@ inline void store_relaxed(u64 *at, u64 word) {
   emulated::progress();
 }
 
+inline void acquire(bool) { __threadfence_system(); }
+inline void release(bool) { __threadfence_system(); }
+
 inline u64 clock_ns() { return emulated::clock_ns(); }
 inline void await_earlier_kernel() {}
 

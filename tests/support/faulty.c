@@ -143,7 +143,7 @@ static gpuprim_status submit_late(struct backend *backend, unsigned lane, struct
 }
 
 static bool post_at_times(struct backend *backend, unsigned lane, struct launch launch) {
-  broken |= lane >= SMALL_LANES || !launch.chains || lanes[lane].submitted > lanes[lane].told;
+  broken |= lane >= SMALL_LANES || (!launch.chains && launch.count > 1) || lanes[lane].submitted > lanes[lane].told;
   if (random() % 2 || submit_late(backend, lane, launch, &(struct error){0}))
     return false;
   lanes[lane].posted = lanes[lane].submitted;

@@ -18,6 +18,24 @@ inline __device__ void store_relaxed(u64 *at, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(at), "l"(word));
 }
 
+// After a volatile read of a flag: what was written before the flag, by any device or the host, is seen. From Hopper on
+// that only empties the first cache, where a whole fence takes a trip to the second or to the host.
+inline __device__ void acquire(bool from_host) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.acquire.sys;" ::: "memory");
+#else
+  from_host ? __threadfence_system() : __threadfence();
+#endif
+}
+
+// Before a volatile write of a flag. The slow one also reaches the host.
+inline __device__ void release(bool to_host) {
+  if (to_host)
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+  else
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
 inline __device__ u64 clock_ns() {
   u64 time_ns;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time_ns));

@@ -13,6 +13,7 @@ enum {
   MOST_LAYOUT_WORDS = DIVISOR_WORDS * MOST_AXES + (GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS) * (1 + MOST_AXES),
   MOST_COPIED_WORDS =
       MOST_LAYOUT_WORDS + 1 + 2 * (GPUPRIM_MAX_STEPS * 3 / 4), /* a step takes three constants at most */
+  KNOWN_CODES = 64,
   SECTOR_BYTES = 32,
   MOST_PLANES = 254,            /* that a step can name */
   SPILLED_BYTES = 32 << 20,     /* which limit the blocks of a launch that spills */
@@ -87,13 +88,55 @@ static uint32_t most_planes_of(const struct cuda *cuda, struct use use) {
   return MIN(LEAST_PLANES + more / 2 * 2, MOST_PLANES);
 }
 
+/* What `lower` has made of the same arguments. */
+struct known_code {
+  struct code_key {
+    uint64_t serial;
+    uint32_t parts, most_planes;
+    uint64_t first_word;
+  } key;
+  struct job_head head;
+  struct code code;
+  uint64_t scalars[GPUPRIM_MAX_SCALARS];
+  unsigned long long words[INSIDE_WORDS];
+};
+
+/* As `lower`, for a capacity of up to INSIDE_WORDS. Lowering takes as long as the rest of a small request's check, and
+ * both its plan and its launch need the code. Only the loop thread comes here. */
+static void recall(struct use use, uint32_t most_planes, struct job_head *head, struct code *code) {
+  static struct known_code all[KNOWN_CODES];
+  const struct evaluation *evaluation = use.evaluation;
+  const struct expression *expression = evaluation->expression;
+  const struct code_key key = {expression->serial, use.parts, most_planes, code->count};
+  struct known_code *known = &all[(key.serial + 7 * (uint64_t)most_planes + 31 * (uint64_t)use.parts) % KNOWN_CODES];
+  const size_t scalar_bytes = expression->scalar_count * sizeof *known->scalars;
+  if (memcmp(&known->key, &key, sizeof key) != 0 || memcmp(known->scalars, evaluation->scalars, scalar_bytes) != 0) {
+    known->key = key;
+    memcpy(known->scalars, evaluation->scalars, scalar_bytes);
+    known->code = (struct code){known->words, INSIDE_WORDS, .count = code->count};
+    lower(expression, evaluation->scalars, use.parts, most_planes, &known->head, &known->code);
+  }
+  const uint32_t end = MIN(known->code.count, code->capacity);
+  if (code->count < end)
+    memcpy(code->words + code->count, known->words + code->count, (end - code->count) * sizeof *code->words);
+  code->count = known->code.count;
+  code->planes = known->code.planes;
+  code->spilled_planes = known->code.spilled_planes;
+  head->copied = known->head.copied;
+  head->constants = known->head.constants;
+  memcpy(head->starts, known->head.starts, sizeof head->starts);
+}
+
 /* `words` has room for MOST_LAYOUT_WORDS, whatever the `capacity`. */
 static struct code write_code(struct use use, uint32_t most_planes, struct job_head *head, unsigned long long *words,
                               uint32_t capacity) {
   const struct evaluation *evaluation = use.evaluation;
   *head = head_of(evaluation);
   struct code code = {words, capacity, .count = write_layout(evaluation, head, words)};
-  lower(evaluation->expression, evaluation->scalars, use.parts, most_planes, head, &code);
+  if (capacity <= INSIDE_WORDS)
+    recall(use, most_planes, head, &code);
+  else
+    lower(evaluation->expression, evaluation->scalars, use.parts, most_planes, head, &code);
   if (code.count <= INSIDE_WORDS)
     head->copied = (uint16_t)code.count;
   head->pitch_bytes = (uint16_t)pitch_bytes(code.planes, use.runs);

@@ -10,8 +10,9 @@ EMBED_TEXT(map_text, TEXT_OF("kernels/cuda/expression/map_task.h") TEXT_OF("kern
 
 enum {
   MERGED_MOST_ELEMENTS = 16384,
-  MERGED_PLANES = 20, /* which leave room for two warps */
-  STEP_NS = 80,       /* of a merged map's tile, beside INSTRUCTION_NS for each that an element costs */
+  SHARED_MOST_ELEMENTS = 65536, /* of a small map that several blocks share */
+  MERGED_PLANES = 20,           /* which leave room for two warps */
+  STEP_NS = 80,                 /* of a merged map's tile, beside INSTRUCTION_NS for each that an element costs */
   INSTRUCTION_NS = 12,
   WALKS = WALK_BOXES + 1,
   LEAST_BOXED = 8,      /* places along both axes of a box */
@@ -117,7 +118,7 @@ static uint32_t compiled_runs(const struct view *view) {
   for (uint32_t place = 0; place < expression->input_count; place++)
     bytes += gpuprim_type_size(view->evaluation.operands[place].operand.type);
   const size_t wanted = view->walk == WALK_BOXES ? 3 * BYTES_IN_FLIGHT : BYTES_IN_FLIGHT;
-  return expression->cost > MOST_UNROLLED || RUN * bytes >= wanted ? 1 : 2 * RUN * bytes >= wanted / 2 ? 2 : 4;
+  return expression->cost > MOST_UNROLLED || RUN * bytes >= wanted ? 1 : RUN * bytes * 2 >= wanted / 2 ? 2 : 4;
 }
 
 bool map_touches_host(const struct evaluation *evaluation) {
@@ -131,33 +132,51 @@ static struct use use_of(const struct view *view) {
   return (struct use){&view->evaluation, 1U << PART_WHOLE, MAP_THREADS, MAP_RUNS, 0};
 }
 
-/* Returns 0 if a block has no room for it. */
-static size_t write_small(const struct view *view, struct small_map *map, uint64_t *tiles) {
+/* Returns 0 if a block has no room for it. A thread whose runs all exist takes the interpreter's quick way. */
+static size_t write_small(const struct view *view, struct small_map *map) {
   const size_t job_bytes = evaluator_write_job(use_of(view), MERGED_PLANES, &map->job);
   if (!job_bytes)
     return 0;
+  const uint64_t runs = view->evaluation.lines * howmany(view->evaluation.line_length, RUN);
   map->threads = MIN(MERGED_THREADS, (unsigned)MERGED_PLANES_BYTES / map->job.head.pitch_bytes / 32 * 32);
-  *tiles = share(view, map->threads, MAP_RUNS, &map->task);
+  if (view->walk == WALK_FLAT)
+    map->threads = (unsigned)MIN(map->threads, roundup(howmany(runs, MAP_RUNS), 32UL));
+  map->tiles = (unsigned)share(view, map->threads, MAP_RUNS, &map->task);
   return offsetof(struct small_map, job) + job_bytes;
 }
 
 size_t small_map_write(const struct evaluation *evaluation, struct small_map *map) {
   struct view view;
   view_of(evaluation, &view);
-  return write_small(&view, map, &(uint64_t){0});
+  return write_small(&view, map);
 }
 
-/* One block has too few warps to hide anything, so its time is the sum of its latencies. */
-static bool plan_merged(const struct view *view, struct plan *plan) {
+/* Returns 0 if it does not suit the blocks. One has too few warps to hide anything, so its time is the sum of its
+ * latencies. */
+static uint64_t small_time_ns(const struct view *view, uint32_t blocks, size_t *size_bytes) {
   const struct expression *expression = view->evaluation.expression;
-  if (evaluation_elements(&view->evaluation) > MERGED_MOST_ELEMENTS)
-    return false;
   struct small_map map;
-  uint64_t tiles = 0;
-  const size_t size_bytes = write_small(view, &map, &tiles);
+  if (evaluation_elements(&view->evaluation) > MIN(blocks * MERGED_MOST_ELEMENTS, SHARED_MOST_ELEMENTS) ||
+      !(*size_bytes = write_small(view, &map)))
+    return 0;
   const uint64_t trip_ns = map_touches_host(&view->evaluation) ? HOST_TRIP_NS : DEVICE_TRIP_NS;
-  const uint64_t time_ns = tiles * (trip_ns + STEP_NS * expression->count + INSTRUCTION_NS * expression->cost);
-  if (!size_bytes || time_ns > MERGED_MAP_NS)
+  const uint64_t steps_ns = (uint64_t)STEP_NS * expression->count + (uint64_t)INSTRUCTION_NS * expression->cost;
+  const uint64_t time_ns = howmany(map.tiles, blocks) * (trip_ns + steps_ns);
+  return time_ns <= MERGED_MAP_NS ? time_ns : 0;
+}
+
+bool small_map_suits(const struct evaluation *evaluation, uint32_t blocks) {
+  if (evaluation->expression->form != EXPRESSION_MAP)
+    return false;
+  struct view view;
+  view_of(evaluation, &view);
+  return small_time_ns(&view, blocks, &(size_t){0});
+}
+
+static bool plan_merged(const struct view *view, struct plan *plan) {
+  size_t size_bytes;
+  const uint64_t time_ns = small_time_ns(view, 1, &size_bytes);
+  if (!time_ns)
     return false;
   plan->merged_bytes = (uint32_t)size_bytes;
   plan->merged_ns = HOST_TRIP_NS + time_ns;

@@ -8,7 +8,7 @@
 /* A map that one block of a merged launch runs, with the first `threads` of its threads. */
 struct small_map {
   struct map_task task;
-  unsigned threads;
+  unsigned threads, tiles;
   struct interpreter_job job; /* only the words that it uses */
 };
 
@@ -16,7 +16,10 @@ struct small_map {
 extern "C" {
 #endif
 
-/* For one whose plan has a merged_ns. Returns that plan's merged_bytes, which are a multiple of 16. */
+/* Whether so many such blocks would end it sooner than a launch of its own. It may be of any form. */
+bool small_map_suits(const struct evaluation *evaluation, uint32_t blocks);
+
+/* For one that suits some. Returns its size, a multiple of 16 bytes, which is a plan's merged_bytes. */
 size_t small_map_write(const struct evaluation *evaluation, struct small_map *map);
 
 bool map_touches_host(const struct evaluation *evaluation);

@@ -8,7 +8,7 @@
 #define TEXT_OF(path) ".incbin \"" path "\"\n"
 #define EMBED_TEXT(name, files)                                                                                        \
   __asm__(".pushsection .rodata\n.global " #name "\n.hidden " #name "\n" #name ":\n" files ".byte 0\n.popsection");    \
-  extern const char name[]
+  extern const char name[] /* NOLINT(bugprone-macro-parentheses): it is declared */
 
 /* Writes all that a program needs, up to gpuprim::fused::Compiled. */
 void evaluator_emit(const struct expression *expression, union program_kind kind, FILE *out);

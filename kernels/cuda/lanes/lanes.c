@@ -285,8 +285,7 @@ bool cuda_post(struct backend *backend, unsigned index, struct launch launch) {
   for (const struct lane *large = lanes->all + SMALL_LANES; large < lanes->all + LANES; large++)
     if (large->finished < large->submitted)
       return false;
-  if (launch.operations[0]->kind == OPERATION_LOOP || lane->allocations_seen != cuda->allocations ||
-      !resident_takes(&lanes->resident, launch))
+  if (lane->allocations_seen != cuda->allocations || !resident_takes(&lanes->resident, launch))
     return false;
   board(lane, launch);
   begin_range("posted scans and moves", index, launch.count);

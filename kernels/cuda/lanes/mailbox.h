@@ -4,16 +4,25 @@
 
 #include "kernels/cuda/lanes/merged_job.h"
 
+enum { POST_INSIDE_WORDS = 72 };
+
 struct post {
-  struct merged_job first;
-  const uint64_t *jobs; /* where its followers are */
+  uint32_t pieces;       /* of four bytes, as many as it has of this structure */
+  uint8_t block, blocks; /* that share a lone map */
   bool touches_host;
+  const uint64_t *jobs; /* of its launch, or NULL if they are inside */
+  struct merged_job first;
+  uint64_t inside[POST_INSIDE_WORDS];
 };
 
-enum { POST_PIECES = sizeof(struct post) / sizeof(uint32_t) };
+enum {
+  POST_PIECES = sizeof(struct post) / sizeof(uint32_t),
+  LEAST_POST_PIECES = POST_PIECES - 2 * POST_INSIDE_WORDS,
+};
 
 /* A word holds a piece of the post, with the post's number above it. So the block reads all of them at once, in one
- * trip over PCIe, and can tell if it has caught the host halfway. */
+ * trip over PCIe, and can tell if it has caught the host halfway. It reads as many as its last post had, and takes a
+ * second trip for a longer one. */
 struct mailbox {
   __attribute__((aligned(128))) volatile uint64_t words[POST_PIECES];
   /* The block's: the number of the last post that it has finished, and of the last kernel in which it has started. */

@@ -17,6 +17,7 @@ void cuda_merged_prepare(struct launch launch, struct place *place, struct merge
 struct written_chains {
   bool reads_host, writes_host;
   uint32_t size_bytes, shared_bytes;
+  uint32_t tiles; /* of the last map, or 0 */
 };
 
 /* Writes a merged_job for each operation of a launch that has no program, and its maps after those. */

@@ -3,7 +3,8 @@
 //   block b:  fetch its chain of jobs -> run each, with a barrier between -> the last block to end tells the host
 //
 // One block runs a whole job, so blocks never wait for each other. A scan is made of the same pieces as a large one, in
-// the same order, so merging changes no bit. The resident kernel's blocks find their chains in mailboxes instead.
+// the same order, so merging changes no bit. The resident kernel's blocks find their chains in mailboxes instead, and
+// several of them may share the tiles of a map.
 #include "kernels/backend.h"
 #include "kernels/cuda/expression/interpreter.cuh"
 #include "kernels/cuda/expression/map.cuh"
@@ -17,9 +18,14 @@ namespace gpuprim {
 namespace {
 
 constexpr int WARPS = MERGED_THREADS / 32, JOB_WORDS = sizeof(merged_job) / sizeof(u64);
-static_assert(CHAIN_OPERATIONS * JOB_WORDS <= MERGED_THREADS && POST_PIECES <= 32);
+static_assert(CHAIN_OPERATIONS * JOB_WORDS <= MERGED_THREADS);
 
 using Totals = u64[2][2 * WARPS]; // of the warps, for even and odd tiles
+
+// A launch fails if all its shared memory is over what any GPU gives unasked.
+static_assert(sizeof(post) + CHAIN_OPERATIONS * sizeof(merged_job) + sizeof(Totals) + sizeof(small_map) +
+                  MERGED_PLANES_BYTES <=
+              48 << 10);
 
 template <class S> __device__ void scan_in_block(const scan_job &job, Totals &memory) {
   // The kernel has as many registers as its hungriest kind.
@@ -45,7 +51,8 @@ template <class S> __device__ void scan_in_block(const scan_job &job, Totals &me
 }
 
 // The reads are volatile, so that they see what the host wrote before a post without the slow fence.
-__forceinline__ __device__ void map_in_block(const scan_job &where, const uint64_t *jobs) {
+__forceinline__ __device__ void map_in_block(const scan_job &where, const uint64_t *jobs, unsigned block,
+                                             unsigned blocks) {
   static_assert(sizeof(small_map) <= MERGED_THREADS * sizeof(u64));
   extern __shared__ __align__(16) char planes[];
   __shared__ small_map map;
@@ -54,7 +61,7 @@ __forceinline__ __device__ void map_in_block(const scan_job &where, const uint64
   __syncthreads();
   const fused::Interpreter<MAP_RUNS> evaluator(map.job.head, map.job.words, planes);
   if (threadIdx.x < map.threads)
-    fused::map_tiles(map.task, map.task.walk, evaluator, 0, 1, map.threads);
+    fused::map_tiles(map.task, map.task.walk, evaluator, block, blocks, map.threads);
 }
 
 #define KIND(in, out, op) in##_##out##_##op,
@@ -82,7 +89,8 @@ __device__ void fetch(const uint64_t *jobs, unsigned first, unsigned count, merg
 }
 
 // `first` is in shared memory.
-__forceinline__ __device__ void run_chain(const merged_job &first, const uint64_t *jobs) {
+__forceinline__ __device__ void run_chain(const merged_job &first, const uint64_t *jobs, unsigned block,
+                                          unsigned blocks) {
   __shared__ merged_job followers[CHAIN_OPERATIONS - 1];
   __shared__ Totals memory;
   const unsigned count = first.followers;
@@ -90,24 +98,33 @@ __forceinline__ __device__ void run_chain(const merged_job &first, const uint64_
     fetch(jobs, first.first_follower, count, followers);
   for (unsigned i = 0; i <= count; i++) {
     const merged_job &job = i ? followers[i - 1] : first;
-    job.kind == MERGED_MAP ? map_in_block(job.what, jobs) : run(job, memory);
+    job.kind == MERGED_MAP ? map_in_block(job.what, jobs, block, blocks) : run(job, memory);
     __syncthreads();
   }
 }
 
-// Whatever was written before it is seen after it. The slow one also reaches the host.
-__device__ void fence(bool with_host) { with_host ? __threadfence_system() : __threadfence(); }
-
-// For a whole warp. Returns whether the post has come by the deadline.
+// For a whole warp. Returns whether the post has come by the deadline. `to` holds the last one's size.
 __device__ bool await_post(const mailbox &box, unsigned number, u64 deadline_ns, post &to) {
-  u64 word;
-  while (word = box.words[lane_index() % POST_PIECES], !__all_sync(ALL_LANES, word >> 32 == number))
-    if (__any_sync(ALL_LANES, clock_ns() > deadline_ns))
+  constexpr int ROWS = (POST_PIECES + 31) / 32;
+  u64 words[ROWS];
+  for (unsigned polled = to.pieces;;) {
+    UNROLLED_FOR(r, ROWS) words[r] = 32 * r + lane_index() < polled ? box.words[32 * r + lane_index()] : 0;
+    const u64 head = __shfl_sync(ALL_LANES, words[0], 0);
+    const unsigned pieces = head >> 32 == number ? unsigned(head) : polled;
+    bool has_come = pieces <= polled;
+    UNROLLED_FOR(r, ROWS) has_come &= 32 * r + lane_index() >= pieces || words[r] >> 32 == number;
+    if (__all_sync(ALL_LANES, has_come))
+      break;
+    if (pieces <= polled && __any_sync(ALL_LANES, clock_ns() > deadline_ns))
       return false;
-  if (lane_index() < POST_PIECES)
-    reinterpret_cast<unsigned *>(&to)[lane_index()] = unsigned(word);
+    polled = pieces;
+  }
+  UNROLLED_FOR(r, ROWS) {
+    if (32 * r + lane_index() < POST_PIECES)
+      reinterpret_cast<unsigned *>(&to)[32 * r + lane_index()] = unsigned(words[r]);
+  }
   __syncwarp();
-  fence(to.touches_host);
+  acquire(to.touches_host);
   return true;
 }
 
@@ -122,7 +139,7 @@ extern "C" __global__ __launch_bounds__(MERGED_THREADS,
   const uint64_t *jobs = launch.outside ? launch.outside : launch.inside;
   await_earlier_kernel();
   fetch(jobs, blockIdx.x, 1, &first);
-  run_chain(first, jobs);
+  run_chain(first, jobs, 0, 1);
   LANG_END_MERGED(launch);
 }
 
@@ -133,15 +150,16 @@ extern "C" __global__ __launch_bounds__(MERGED_THREADS, 2) void resident_chains(
   unsigned number = listens ? box.done : 0;
   const u64 deadline_ns = listens && box.dismissed != generation ? clock_ns() + RESIDENT_LIFE_NS : 0;
   if (threadIdx.x == 0) {
+    next.pieces = LEAST_POST_PIECES;
     box.generation = generation;
     __threadfence_system();
   }
   __syncthreads();
   for (bool lives = true; __syncthreads_or(listens && lives && await_post(box, ++number, deadline_ns, next));) {
     const bool touches_host = next.touches_host;
-    run_chain(next.first, next.jobs);
+    run_chain(next.first, next.jobs ? next.jobs : next.inside, next.block, next.blocks);
     if (threadIdx.x == 0) {
-      fence(touches_host);
+      release(touches_host);
       box.done = number;
     }
     lives = __all_sync(ALL_LANES, clock_ns() < deadline_ns);

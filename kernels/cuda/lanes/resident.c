@@ -1,9 +1,11 @@
 #include "kernels/cuda/lanes/resident.h"
 
+#include "kernels/cuda/expression/map.h"
 #include "kernels/cuda/lanes/mailbox.h"
 #include "kernels/cuda/lanes/merged.h"
 #include "proto/spin.h"
 
+#include <stddef.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -21,7 +23,16 @@ void resident_close(struct resident *resident) {
   cudaFreeHost(resident->mailboxes);
 }
 
+/* That a lone map may have, which leaves some for other clients. */
+static uint32_t most_sharers(const struct resident *resident) {
+  return howmany((uint32_t)__builtin_popcount(resident->free), 2U);
+}
+
 bool resident_takes(struct resident *resident, struct launch launch) {
+  const struct operation *first = launch.operations[0];
+  if (launch.chains ? first->kind == OPERATION_LOOP
+                    : first->kind != OPERATION_EVALUATE || !small_map_suits(first->evaluation, most_sharers(resident)))
+    return false;
   const uint64_t before_ns = resident->asked_ns;
   resident->asked_ns = now_ns();
   return resident->asked_ns - before_ns < RESIDENT_LIFE_NS &&
@@ -29,10 +40,11 @@ bool resident_takes(struct resident *resident, struct launch launch) {
 }
 
 static void write_post(struct mailbox *mailbox, const struct post *post, uint32_t number) {
-  uint32_t pieces[POST_PIECES];
-  memcpy(pieces, post, sizeof pieces);
-  for (size_t i = 0; i < POST_PIECES; i++)
-    mailbox->words[i] = (uint64_t)number << 32 | pieces[i];
+  for (size_t i = post->pieces; i--;) { /* the size comes last, so that it sends no block after the rest too soon */
+    uint32_t piece;
+    memcpy(&piece, (const char *)post + i * sizeof piece, sizeof piece);
+    mailbox->words[i] = (uint64_t)number << 32 | piece;
+  }
 }
 
 /* The blocks that are still alive may yet take the posts, so this waits the fraction of a millisecond for their end. */
@@ -44,20 +56,39 @@ static void withdraw(struct resident *resident, uint32_t *mailboxes) {
     resident->mailboxes[__builtin_ctz(*mailboxes)].done = resident->posts[__builtin_ctz(*mailboxes)];
 }
 
-cudaError_t resident_post(struct resident *resident, struct launch launch, struct place *place, uint32_t *mailboxes) {
+/* Returns the mailboxes. Where it can, a post carries the launch's jobs, which saves its block a trip for them. */
+static uint32_t write_posts(struct resident *resident, struct launch launch, struct place *place) {
   const struct merged_job *jobs = (const void *)place->host->jobs;
-  struct post post = {.jobs = (const uint64_t *)jobs};
   const struct written_chains written = cuda_merged_write_chains(launch, place, place->host->jobs);
-  post.touches_host = written.reads_host || written.writes_host || launch.count > launch.chains;
+  struct post post;
+  memset(&post, 0, offsetof(struct post, inside));
+  post.blocks = (uint8_t)(launch.count == 1 && written.tiles ? MIN(written.tiles, most_sharers(resident)) : 1);
+  const bool fits = written.size_bytes <= sizeof post.inside && post.blocks <= ROOMY_MAILBOXES;
+  if (fits)
+    memcpy(post.inside, jobs, written.size_bytes);
   fence_fully();
-  *mailboxes = 0;
-  for (uint32_t chain = 0; chain < launch.chains; chain++) {
+  uint32_t mailboxes = 0;
+  for (uint32_t i = 0; i < launch.chains * post.blocks; i++) {
     const unsigned index = (unsigned)__builtin_ctz(resident->free);
     resident->free ^= 1U << index;
-    *mailboxes |= 1U << index;
-    memcpy(&post.first, &jobs[chain], sizeof post.first);
+    mailboxes |= 1U << index;
+    memcpy(&post.first, &jobs[i / post.blocks], sizeof post.first);
+    const bool carries = fits && index < ROOMY_MAILBOXES && (post.first.followers || post.first.kind == MERGED_MAP);
+    post.pieces = LEAST_POST_PIECES + (carries ? written.size_bytes / (uint32_t)sizeof(uint32_t) : 0);
+    post.block = (uint8_t)(i % post.blocks);
+    post.touches_host = written.reads_host || written.writes_host || (post.first.followers && !carries);
+    post.jobs = carries ? NULL : (const uint64_t *)jobs;
     write_post(&resident->mailboxes[index], &post, ++resident->posts[index]);
   }
+  return mailboxes;
+}
+
+cudaError_t resident_post(struct resident *resident, struct launch launch, struct place *place, uint32_t *mailboxes) {
+  if (!launch.chains) {
+    launch.chains = 1;
+    launch.operations[0]->chain = 0;
+  }
+  *mailboxes = write_posts(resident, launch, place);
   fence_fully();
   bool has_started = false;
   for (uint32_t left = *mailboxes; left; left &= left - 1)

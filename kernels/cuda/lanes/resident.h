@@ -2,7 +2,8 @@
  * time, and most of what it costs the daemon.
  *
  * The host posts a chain of a merged launch to a block's mailbox, and the block runs it as the merged kernel would.
- * Nothing orders that with a lane, so only a launch that has its lane to itself can go this way.
+ * Nothing orders that with a lane, so only a launch that has its lane to itself can go this way. A map that comes alone
+ * is shared among several blocks, and may then be one that was too long to merge.
  *
  * Such a block leaves after RESIDENT_LIFE_NS whatever happens, so an idle daemon leaves the GPU idle, and a
  * driver call that waits for all kernels always returns. No post is lost: after each, the host makes sure that a block
@@ -30,7 +31,7 @@ void resident_close(struct resident *resident);
 bool resident_takes(struct resident *resident, struct launch launch);
 
 /* Sets the mailboxes that it uses. Their work is finished when all that is now in the resident stream is. After a
- * failure it uses none, and each chain has either run or never will. */
+ * failure it uses none, and each post has either run or never will. */
 cudaError_t resident_post(struct resident *resident, struct launch launch, struct place *place, uint32_t *mailboxes);
 
 /* Has the blocks that have yet to start leave at once. On a crowded device they would live one after another. */

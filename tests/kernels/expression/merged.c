@@ -80,3 +80,44 @@ Test(merged, so_do_chains_whose_links_are_waited_for_one_by_one) {
   }
   scan_disconnect();
 }
+
+/* Resident blocks take a map only soon after another request, and on a lane that has been used since the last
+ * allocation. So all are made first, and the daemon then finds a few at once. The first of those is too long to merge,
+ * and they repeat their programs with other scalars and shapes. */
+Test(merged, so_do_lone_maps_that_several_blocks_share) {
+  enum { MAPS = 36, AT_ONCE = 3, MERGED_ELEMENTS = 16384 };
+  struct test_daemon own = daemon_start((const char *[]){"--spin=1000", NULL});
+  gpuprim *client = daemon_connect(&own);
+  gpuprim_stream *streams[AT_ONCE];
+  for (size_t i = 0; i < AT_ONCE; i++)
+    streams[i] = new_stream(client);
+  for (uint64_t round = 0; round < scaled_trials(2); round++) {
+    struct trial *maps[MAPS];
+    for (size_t i = 0; i < MAPS; i++) {
+      uint64_t seed = 70000 + round * MAPS + i, dice = seed;
+      const struct program program = any_program(FORM_MAP, seed, &dice);
+      const uint64_t count = i % AT_ONCE && one_in(&dice, 2) ? 1 + below(&dice, MERGED_ELEMENTS)
+                                                             : MERGED_ELEMENTS + 1 + below(&dice, 1000UL << i % 7);
+      const uint64_t lines = one_in(&dice, 2) ? 1 : 1 + below(&dice, 200);
+      const enum arrangement arrangement = one_in(&dice, 2) ? AS_ROWS : AS_COLUMNS;
+      const struct shape shape = arranged(FORM_MAP, arrangement, lines, 1 + count / lines, &dice);
+      maps[i] = trial_make(&program, shape, seed,
+                           (struct trial_options){client, streams[i % AT_ONCE], .is_tidy = one_in(&dice, 2)});
+      assert_ok(gpuprim_wait(client, streams[i % AT_ONCE], GPUPRIM_FOREVER));
+    }
+    for (size_t first = 0; first < MAPS; first += AT_ONCE) {
+      freeze(&own);
+      for (size_t i = 0; i < AT_ONCE; i++)
+        trial_send(maps[first + i], false);
+      thaw(&own);
+      for (size_t i = 0; i < AT_ONCE; i++)
+        trial_assert_ok(maps[first + i], gpuprim_wait(client, streams[i], GPUPRIM_FOREVER));
+    }
+    for (size_t i = 0; i < MAPS; i++) {
+      trial_check(maps[i]);
+      trial_free(maps[i]);
+    }
+  }
+  gpuprim_disconnect(client);
+  daemon_stop(&own);
+}

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { REQUESTS = 10000, ROUNDS = REQUESTS / ROUND_REQUESTS, LOOSE_SCANS = ROUNDS * ROUND_LOOSE_SCANS };
+enum { ROUNDS = 20, REQUESTS = ROUNDS * ROUND_REQUESTS, LOOSE_SCANS = ROUNDS * ROUND_LOOSE_SCANS };
 
 TestSuite(trace, .timeout = 120);
 
