@@ -61,7 +61,7 @@ static bool holds_integers(gpuprim_type type, gpuprim_type of) {
 static bool fits_f32(gpuprim_type type) { return type == GPUPRIM_F32 || gpuprim_type_size(type) <= 2; }
 
 gpuprim_type natural_accumulator(gpuprim_type in, gpuprim_type out, gpuprim_op op, gpuprim_transform transform) {
-  if (op == GPUPRIM_AND || op == GPUPRIM_OR || op == GPUPRIM_XOR)
+  if (op == GPUPRIM_AND || op == GPUPRIM_OR || op == GPUPRIM_XOR || (in == out && out == accumulator_type(out)))
     return out;
   if (gpuprim_type_class(in) == GPUPRIM_FLOATING || gpuprim_type_class(out) == GPUPRIM_FLOATING)
     return fits_f32(in) && fits_f32(out) ? GPUPRIM_F32 : GPUPRIM_F64;

@@ -73,13 +73,27 @@ static void encode_entries(struct writer *writer, const struct schema *schema, c
   }
 }
 
-static void encode_layout(struct writer *writer, const struct layout *layout) {
+static __attribute__((noinline)) void encode_layout(struct writer *writer, const struct layout *layout) {
   PACK(writer, array, layout->rank);
   for (uint32_t i = 0; i < layout->rank; i++)
     PACK(writer, uint64, layout->shape[i]);
   PACK(writer, array, layout->rank);
   for (uint32_t i = 0; i < layout->rank; i++)
     PACK(writer, int64, layout->strides[i]);
+}
+
+static void encode_word(struct writer *writer, const struct schema *schema, const char *key, unsigned word) {
+  word < schema->count && schema->words[word].data ? encode_text(writer, schema->words[word]) : refuse(writer, key);
+}
+
+/* The only tuple, and most of a small request. */
+static __attribute__((flatten, noinline)) void encode_view(struct writer *writer, const wire_view *view) {
+  const struct key *type = &schema_view.keys[1];
+  PACK(writer, array, view->layout ? 5 : 4);
+  PACK(writer, uint32, view->buffer);
+  encode_word(writer, type->schema, type->name.data, view->type);
+  PACK(writer, uint64, view->offset);
+  view->layout ? encode_layout(writer, view->layout) : (void)PACK(writer, uint64, view->count);
 }
 
 static void encode(struct writer *writer, const struct schema *schema, const char *key, const void *value) {
@@ -104,27 +118,18 @@ static void encode(struct writer *writer, const struct schema *schema, const cha
   case FORM_BINARY:
     PACK(writer, bin_with_body, text->data, text->size);
     break;
-  case FORM_WORD: {
-    const unsigned word = *(const unsigned *)value;
-    word < schema->count && schema->words[word].data ? encode_text(writer, schema->words[word]) : refuse(writer, key);
+  case FORM_WORD:
+    encode_word(writer, schema, key, *(const unsigned *)value);
     break;
-  }
   case FORM_SCALAR:
     encode_scalar(writer, key, value);
     break;
   case FORM_ARGUMENT:
-    argument->view.buffer ? encode(writer, &schema_view, key, &argument->view)
-                          : encode_scalar(writer, key, &argument->scalar);
+    argument->view.buffer ? encode_view(writer, &argument->view) : encode_scalar(writer, key, &argument->scalar);
     break;
-  case FORM_TUPLE: {
-    const struct layout *layout = ((const wire_view *)value)->layout;
-    PACK(writer, array, schema->count + !!layout);
-    for (const struct key *part = schema->keys; part < schema->keys + schema->count - !!layout; part++)
-      encode(writer, part->schema, part->name.data, (const char *)value + part->offset);
-    if (layout)
-      encode_layout(writer, layout);
+  case FORM_TUPLE:
+    encode_view(writer, value);
     break;
-  }
   case FORM_MAP:
     PACK(writer, map, (size_t)__builtin_popcount(schema->sent(value)));
     encode_entries(writer, schema, value, schema->sent(value));

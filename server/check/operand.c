@@ -48,8 +48,10 @@ static gpuprim_status refuse_extent(const wire_view *view, const char *what, con
 
 /* `layout` is the view's, or NULL if that is contiguous. A use's bounds hold all its elements, and what lies between.
  */
-static inline gpuprim_status add_use(struct request *request, const wire_view *view, const struct layout *layout,
-                                     bool writes, const char *what, struct operand *operand, struct error *error) {
+static inline __attribute__((always_inline)) gpuprim_status add_use(struct request *request, const wire_view *view,
+                                                                    const struct layout *layout, bool writes,
+                                                                    const char *what, struct operand *operand,
+                                                                    struct error *error) {
   struct object object;
   TRY(session_find(request->stream->session, view->buffer, OBJECT_BUFFER, &object, error));
   if (writes && object.read_only)
@@ -228,8 +230,14 @@ gpuprim_status check_interleaved(const struct use *one, const char *one_name, co
 
 gpuprim_status check_in_and_out(struct request *request, const wire_view *in, const wire_view *out,
                                 struct error *error) {
-  TRY(check_operand(request, in, false, "the input", &request->operation.in, error));
-  TRY(check_operand(request, out, true, "the output", &request->operation.out, error));
-  TRY(check_same_shape(in, out, error));
+  struct operation *operation = &request->operation;
+  if (!in->layout && !out->layout && in->count == out->count) { /* most small requests */
+    TRY(add_use(request, in, NULL, false, "the input", &operation->in, error));
+    TRY(add_use(request, out, NULL, true, "the output", &operation->out, error));
+  } else {
+    TRY(check_operand(request, in, false, "the input", &operation->in, error));
+    TRY(check_operand(request, out, true, "the output", &operation->out, error));
+    TRY(check_same_shape(in, out, error));
+  }
   return check_apart(&request->uses[1], "the output", &request->uses[0], "the input", &(bool){false}, error);
 }

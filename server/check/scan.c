@@ -74,6 +74,8 @@ static gpuprim_status check_cut(struct request *request, const struct scan_body 
 static gpuprim_status check_segments(struct request *request, const struct scan_body *body, struct error *error) {
   struct scan *scan = &request->operation.scan;
   const wire_view *keys = &body->keys, *offsets = &body->offsets;
+  if (!keys->type && !offsets->type)
+    return GPUPRIM_OK;
   TRY(check_either(keys->type, offsets->type, "keys and offsets", error));
   TRY(check_side_view(request, keys, "the view of keys", &scan->keys, error));
   TRY(check_side_view(request, offsets, "the view of offsets", &scan->offsets, error));
@@ -177,7 +179,8 @@ static gpuprim_type accumulator_of(const struct scan *scan, const struct scan_bo
                           : body->transform == GPUPRIM_NONZERO ? GPUPRIM_BOOL
                                                                : body->in.type;
   const gpuprim_type natural = natural_accumulator(in, body->out.type, body->op, body->transform);
-  return is_integer(natural) && gpuprim_type_class(body->decays.type) == GPUPRIM_FLOATING ? GPUPRIM_F64 : natural;
+  const bool decays_by_floats = body->decays.type && gpuprim_type_class(body->decays.type) == GPUPRIM_FLOATING;
+  return decays_by_floats && is_integer(natural) ? GPUPRIM_F64 : natural;
 }
 
 static gpuprim_status check_op_function(struct request *request, const struct scan_body *body, struct error *error) {

@@ -63,10 +63,14 @@ static struct batch_bounds join(struct batch_bounds a, struct batch_bounds b) {
 
 static void mark(const struct batch *batch, struct use *use, uint32_t chain) {
   struct batch_marks *marks = &use->buffer->marks;
-  const struct batch_bounds none = {UINT64_MAX, 0};
-  if (marks->serial != batch->serial)
-    *marks = (struct batch_marks){batch->serial, NULL, {none, none}, {none, none}};
+  const struct batch_bounds none = {UINT64_MAX, 0}, own = {use->begin, use->end};
   use->chain = chain;
+  if (marks->serial != batch->serial) {
+    *marks = (struct batch_marks){batch->serial, use, {none, none}, {none, none}};
+    marks->latest[use->writes] = own;
+    use->next_in_batch = NULL;
+    return;
+  }
   use->next_in_batch = marks->uses;
   marks->uses = use;
   struct batch_bounds *latest = &marks->latest[use->writes];
@@ -74,7 +78,7 @@ static void mark(const struct batch *batch, struct use *use, uint32_t chain) {
     marks->earlier[use->writes] = join(marks->earlier[use->writes], *latest);
     *latest = none;
   }
-  *latest = join(*latest, (struct batch_bounds){use->begin, use->end});
+  *latest = join(*latest, own);
 }
 
 static bool merge(struct batch *batch, struct request *request) {

@@ -66,6 +66,7 @@ static bool zero_first(struct request *request, struct buffer *buffer) {
 
 bool buffers_prepare(struct request *request) {
   const struct use *end = request->uses + request->use_count;
+  bool any_new = false;
   for (const struct use *use = request->uses; use < end; use++) {
     struct buffer *buffer = use->buffer;
     const struct request *owner = buffer->first_writer ? buffer->first_writer : buffer->maker;
@@ -78,8 +79,9 @@ bool buffers_prepare(struct request *request) {
     }
     if (buffer->needs_zeros && !overwrites(request, use))
       return zero_first(request, buffer);
+    any_new |= buffer->needs_zeros;
   }
-  for (const struct use *use = request->uses; use < end; use++)
+  for (const struct use *use = request->uses; any_new && use < end; use++)
     if (use->buffer->needs_zeros) {
       use->buffer->needs_zeros = false;
       use->buffer->first_writer = request;

@@ -63,23 +63,35 @@ static void leave_buffer(struct buffer *buffer, const struct request *request) {
   buffer_release(buffer);
 }
 
+/* Most small requests hold none of these. */
+static void release_extras(struct request *request) {
+  if (request->uses != request->few_uses)
+    free(request->uses);
+  if (request->scratch.pool)
+    account_release(&request->scratch);
+  if (request->program || request->hot_program) {
+    program_release(request->program);
+    hot_program_release(request->hot_program);
+  }
+  if (request->kernel || request->functions[0] || request->functions[1]) {
+    kernel_release(request->kernel);
+    kernel_release(request->functions[0]);
+    kernel_release(request->functions[1]);
+  }
+  if (request->expression)
+    expression_release(request->expression);
+  if (request->failure && request->failure != &no_memory)
+    free((void *)request->failure);
+  if (request->block)
+    free(request->block);
+}
+
 void request_free(struct request *request) {
   struct session *session = request->stream->session;
   for (const struct use *use = request->uses; use < request->uses + request->use_count; use++)
     leave_buffer(use->buffer, request);
-  if (request->uses != request->few_uses)
-    free(request->uses);
-  account_release(&request->scratch);
-  program_release(request->program);
-  hot_program_release(request->hot_program);
-  kernel_release(request->kernel);
-  kernel_release(request->functions[0]);
-  kernel_release(request->functions[1]);
-  expression_release(request->expression);
+  release_extras(request);
   pool_release(request->pool);
-  if (request->failure != &no_memory)
-    free((void *)request->failure);
-  free(request->block);
   session->queued_requests--;
   session->queued_bytes -= request->queued_bytes;
   session->user->queued_requests--;
