@@ -118,6 +118,8 @@ static struct value count_bins(struct operation *operation, struct value indices
   if (!bins)
     operation_fail(operation, GPUPRIM_BAD_INDEX, "there are elements, but no bins");
   struct node *node = operation_node(operation, NODE_COUNT, GPUPRIM_I64, bins, NULL, &indices);
+  if (node && !keep)
+    order_note_unsent_risk(&operation->graph->order);
   operation_link(node, 0, indices.node);
   operation_link(node, 1, keep ? keep->node : NULL);
   return value_with(operation, &result, node);

@@ -100,6 +100,8 @@ struct value value_reduce(struct operation *operation, struct value value, uint3
                    shape_words(value.rank, value.shape).text);
   if (!length)
     return identity(operation, &lines, value.type, op);
+  if (value.length && axes & 1 && (op == GPUPRIM_MIN || op == GPUPRIM_MAX))
+    order_note_unsent_risk(&operation->graph->order);
   return length == 1 ? value : value_with(operation, &lines, fold(operation, NODE_REDUCE, value, axes, op, false));
 }
 

@@ -221,7 +221,7 @@ struct cell *cell_new(struct operation *operation, struct node *node) {
     operation_take(operation, &failure_no_memory);
     return NULL;
   }
-  *cell = (struct cell){.node = node_retain(node)};
+  *cell = (struct cell){.node = node_retain(node), .risks = operation->graph->order.risks};
   node_count_holder(&operation->graph->nodes, node, 1, 0);
   return cell;
 }

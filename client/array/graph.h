@@ -2,7 +2,7 @@
  * are sent, and let go while a call waits for the device.
  *
  * Each module of this folder calls only those before it: window, failure, order, storage, node, frame, pass, choose,
- * send, plan, graph, waits, value, and then the files of the public calls. */
+ * send, plan, graph, waits, rescue, value, and then the files of the public calls. */
 #ifndef GPUPRIM_CLIENT_ARRAY_GRAPH_H
 #define GPUPRIM_CLIENT_ARRAY_GRAPH_H
 
@@ -17,6 +17,7 @@ struct cell {
   size_t arrays, retained;
   size_t
       pins; /* while there are any, others write to the node's memory, so the node stays and is no operation's source */
+  uint64_t risks; /* the order's, when it was made or last known to be out of their reach */
   bool used, assigned, wanted;
 };
 
@@ -133,6 +134,21 @@ static inline void operation_let_device_catch_up(struct operation *operation) {
   if (!operation->failure && operation->graph->order.is_far_ahead && operation->graph->options.interrupted)
     operation_await(operation, order_halfway(&operation->graph->order), GPUPRIM_FOREVER);
 }
+
+/* ---- rescue.c ---- */
+
+/* Whether a request that may fail, and that came after the cell was made, has no outcome yet. If one has failed on the
+ * thread's stream, and no call has said so, the operation fails. */
+bool cell_is_at_risk(struct operation *operation, struct cell *cell);
+
+/* Waits for those of the thread's stream, and for `value` unless that is NULL. */
+void operation_await_risks(struct operation *operation, struct node *value);
+
+/* Fails if the node follows from one that is known to have failed. */
+bool operation_require_sound(struct operation *operation, struct node *node);
+
+/* For a node with a `formula`. If storing it failed, and that has been reported, it is pending again. */
+void cell_restore_formula(gpuprim_graph *graph, struct cell *cell);
 
 /* ---- Cells ---- */
 

@@ -61,6 +61,8 @@ void node_free(struct nodes *nodes, struct node *node) {
 }
 
 void node_settle(struct nodes *nodes, struct node *node) {
+  if (node->kind == NODE_SCALAR || node->kind == NODE_INDEX)
+    node->formula = node->kind;
   node->kind = node->failure ? NODE_FAILED : NODE_DATA;
   node_count_holder(nodes, node, 0, 0);
   bury(nodes, let_go(nodes, node, NULL));

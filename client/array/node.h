@@ -48,7 +48,9 @@ struct node {
   bool known;       /* it is a length, and has been read into `scalar` */
   bool stranded;    /* it is data that no array holds any more */
   uint8_t computed; /* in how many passes it has been, without being stored */
+  uint8_t formula;  /* the kind that it had before it was stored, if that was NODE_SCALAR or NODE_INDEX */
   uint32_t thread;  /* that recorded it */
+  uint32_t sound;   /* the order's `mishaps`, when it was last found to follow from no failure */
   size_t references, arrays, wanting;
   uint64_t count, serial;
   /* The last is absent, or an i64 from 0 to `room`. The sources' elements then form `room` equal parts, of which only

@@ -17,6 +17,7 @@ struct chain {
   uint64_t stream;
   uint64_t last, judged;   /* the ledgers know the outcome of all up to `judged` */
   uint64_t exposed;        /* the last that may be waited for without the lock */
+  uint64_t risk;           /* the last that its data can make fail */
   gpuprim_ticket followed; /* the last of another stream that this one was held back for */
   struct failure *failure; /* the latest */
   struct sending *log;     /* all that is not judged, and some that is */
@@ -108,6 +109,7 @@ static void spread_failure(struct order *order, gpuprim_ticket ticket, struct fa
   struct failure *failure = cause ? failure_retain(cause) : explain(order, chain, &failed);
   failure_release(chain->failure);
   chain->failure = failure;
+  order->mishaps++;
   order_keep(order, chain->failure);
   for (size_t shared = 0; shared < 2; shared++)
     for (struct link *link = order->ledgers[shared]; link; link = link->next) {
@@ -261,6 +263,30 @@ void order_backdate(struct order *order, gpuprim_ticket before) {
   const struct chain *chain = order->chain;
   if (chain->count && before.stream == chain->stream && chain->log[chain->count - 1].last > before.sequence)
     chain->log[chain->count - 1].before = before.sequence;
+}
+
+void order_note_risk(struct order *order, gpuprim_ticket ticket) {
+  order->risks++;
+  if (ticket.sequence)
+    order->chains[ticket.stream]->risk = ticket.sequence;
+}
+
+void order_note_unsent_risk(struct order *order) {
+  order->risks++;
+  order->has_unsent_risk = true;
+}
+
+bool order_has_open_risk(struct order *order) {
+  for (size_t stream = 0; stream < order->chain_capacity; stream++)
+    if (order->chains[stream] && !order_poll(order, (gpuprim_ticket){stream, order->chains[stream]->risk}))
+      return true;
+  return false;
+}
+
+gpuprim_ticket order_risk_of_stream(const struct order *order) {
+  const uint64_t stream = order_stream(order);
+  return (gpuprim_ticket){stream,
+                          stream < order->chain_capacity && order->chains[stream] ? order->chains[stream]->risk : 0};
 }
 
 void ledger_note(struct ledger *ledger, gpuprim_ticket ticket, bool writes) {

@@ -33,6 +33,9 @@ struct order {
   struct link *failures, *ledgers[2]; /* private and shared */
   struct failure *unreported;
   bool is_far_ahead; /* a stream may have so much queued that a request would have to wait for room */
+  bool has_unsent_risk;
+  uint64_t risks;   /* how many operations have been recorded or sent that their data can make fail */
+  uint32_t mishaps; /* it grows with each failure on the device */
   struct slab ledger_records;
   struct chain **chains; /* by stream */
   size_t chain_capacity;
@@ -62,6 +65,14 @@ gpuprim_ticket order_sent(struct order *order, const char *name);
 
 /* The last run also stands for the caller's own requests after `before`. */
 void order_backdate(struct order *order, gpuprim_ticket before);
+
+/* The data can make the requests up to a ticket of order_sent fail, or an operation that is only recorded. */
+void order_note_risk(struct order *order, gpuprim_ticket ticket);
+void order_note_unsent_risk(struct order *order);
+
+/* Whether such a ticket of any stream is not done; and the last of the thread's stream. */
+bool order_has_open_risk(struct order *order);
+gpuprim_ticket order_risk_of_stream(const struct order *order);
 
 void ledger_note(struct ledger *ledger, gpuprim_ticket ticket, bool writes);
 

@@ -4,6 +4,8 @@
 
 /* Gives the cell a stored node that nothing else holds, and keeps it there. */
 static bool pin(struct operation *operation, struct cell *cell) {
+  if (cell->node->formula)
+    cell_restore_formula(operation->graph, cell);
   if (!cell->pins && operation_store(operation, cell->node, NULL) && cell->node->references > 1) {
     const unsigned held = operation->held_count;
     const struct value whole = {.node = cell->node, .type = cell->node->type, .rank = 1, .shape = {cell->node->count}};
@@ -157,7 +159,7 @@ gpuprim_status gpuprim_array_publish_sized(const char *name, gpuprim_array *arra
 
 struct loan {
   struct node *node, *length;
-  bool pinned, copied, on_host;
+  bool pinned, copied, on_host, is_result;
   gpuprim_ticket before;
 };
 
@@ -188,9 +190,9 @@ static void start_loan(struct operation *operation, gpuprim_loan *loan) {
   array->references++;
   const unsigned held = operation->held_count;
   record->copied = needs_copy(loan);
-  const bool is_result = array->cell->node->kind == NODE_EMPTY;
+  record->is_result = array->cell->node->kind == NODE_EMPTY;
   record->pinned = loan->writes && !record->copied && pin(operation, array->cell);
-  if (record->pinned && is_result)
+  if (record->pinned && record->is_result)
     array->cell->node->storage->ledger->made = (gpuprim_ticket){0};
   struct node *node =
       record->copied ? value_copy(operation, value_of(operation, array)).node : array_base(operation, array);
@@ -241,6 +243,10 @@ static void check_loan(struct operation *operation, const gpuprim_loan *loan) {
     array_resolve(operation, array);
     operation_let_go(operation, held);
   }
+  /* It is about to move to memory of its own. */
+  if (!operation->failure && loan->writes && !array->cell->pins && array->cell->node->references > 1 &&
+      cell_is_at_risk(operation, array->cell))
+    operation_await_risks(operation, NULL);
 }
 
 /* The arrays that are written come first, so that one that is read too lies in the same place. */
@@ -307,8 +313,12 @@ static void note_loans(struct operation *operation, const gpuprim_loan *loans, s
   follow_loans(operation, loans, count);
   const gpuprim_ticket ticket = order_sent(order, name);
   order_backdate(order, ((struct loan *)loans->record)->before);
+  if (!loans->trusted)
+    order_note_risk(order, ticket);
   for (const gpuprim_loan *loan = loans; loan < loans + count; loan++) {
     const struct loan *record = loan->record;
+    if (record->is_result)
+      loan->array->cell->risks = order->risks;
     ledger_note(record->node->storage->ledger, ticket, loan->writes);
     if (record->length)
       ledger_note(record->length->storage->ledger, ticket, false);

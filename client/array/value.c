@@ -315,6 +315,8 @@ struct node *array_base(struct operation *operation, gpuprim_array *array) {
   struct node *node = array->cell->node;
   if (operation->failure)
     return NULL;
+  if (node->formula)
+    cell_restore_formula(operation->graph, array->cell);
   if (!array->cell->pins)
     return operation_hold(operation, node_retain(node));
   struct node *moment = operation_node(operation, NODE_DATA, node->type, node->count, NULL, NULL);
@@ -363,7 +365,7 @@ gpuprim_array *value_return(struct operation *operation, struct value value) {
   return operation_end_with(operation, cell_new(operation, value.node), &like);
 }
 
-bool array_write(struct operation *operation, gpuprim_array *array, struct value value) {
+static bool write_value(struct operation *operation, gpuprim_array *array, struct value value) {
   struct cell *cell = array->cell;
   if (!cell->pins)
     value = secure(operation, value); /* which may wait, while the cell changes */
@@ -384,10 +386,30 @@ bool array_write(struct operation *operation, gpuprim_array *array, struct value
   if (cell->pins) {
     operation_store(operation, node, NULL);
     operation_await_host(operation);
-  } else {
+  } else if (operation_require_sound(operation, node)) {
     cell_set(operation->graph, cell, node);
     cell->assigned = true;
     cell_reconsider(operation->graph, cell);
   }
+  return !operation->failure;
+}
+
+/* Whether or not a request behind a failure runs, each element is then either the old one or the new one. */
+static bool is_safe_in_place(const struct order *order, const struct node *old, const struct node *value) {
+  return old->storage && old->references == 1 && !old->foreign && !old->twin && !old->limit && !old->known &&
+         !old->storage->ledger->failure &&
+         (value->storage ? order_knows(order, value->storage->ledger->written) : value->kind == NODE_SCALAR);
+}
+
+bool array_write(struct operation *operation, gpuprim_array *array, struct value value) {
+  struct cell *cell = array->cell;
+  if (cell->pins || !cell_is_at_risk(operation, cell))
+    return write_value(operation, array, value);
+  const bool in_place = is_safe_in_place(&operation->graph->order, cell->node, value.node);
+  if (!in_place)
+    operation_await_risks(operation, value.node);
+  cell->pins += in_place;
+  write_value(operation, array, value);
+  cell->pins -= in_place;
   return !operation->failure;
 }

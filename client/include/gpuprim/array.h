@@ -182,13 +182,14 @@ GPUPRIM_CHECKED gpuprim_status gpuprim_array_ticket(gpuprim_array *array, gpupri
 
 /* ---- Lending arrays to other calls ---- */
 
-/* The caller sets the first four members, and the library the rest. */
+/* The caller sets the first five members, and the library the rest. */
 typedef struct gpuprim_loan {
   gpuprim_array *array;
   bool writes;
   bool strided; /* any operand will do; otherwise it is contiguous, if need be by way of a copy */
   bool padded;  /* a length that the device computes stays there, in the operand; otherwise it is waited for */
-  uint8_t reserved[5];
+  bool trusted; /* in the first loan: no index or time limit can fail the calls, so later assignments need not wait */
+  uint8_t reserved[4];
   gpuprim_operand operand;
   gpuprim_view view; /* the same elements, unless `strided` */
   void *record;

@@ -44,16 +44,22 @@ void *connection_fail(Connection *connection, gpuprim_status status) {
 
 bool errand_begin(struct errand *errand, Connection *connection) {
   *errand = (struct errand){.connection = connection};
-  if (!connection_check(connection, gpuprim_stream_create(connection->gpu, &errand->env.stream)))
+  if (connection->idle_count)
+    errand->env.stream = connection->idle[--connection->idle_count];
+  else if (!connection_check(connection, gpuprim_stream_create(connection->gpu, &errand->env.stream)))
     return false;
   errand->thread = PyEval_SaveThread();
   return true;
 }
 
 bool errand_end(struct errand *errand, gpuprim_status status) {
-  gpuprim_stream_destroy(errand->connection->gpu, errand->env.stream);
+  Connection *connection = errand->connection;
   PyEval_RestoreThread(errand->thread);
-  return connection_check(errand->connection, status);
+  if (connection->idle_count < IDLE_STREAMS)
+    connection->idle[connection->idle_count++] = errand->env.stream;
+  else
+    gpuprim_stream_destroy(connection->gpu, errand->env.stream);
+  return connection_check(connection, status);
 }
 
 static void *release_gil(void *Py_UNUSED(context)) { return PyEval_SaveThread(); }
@@ -93,7 +99,8 @@ static PyObject *connection_new(PyTypeObject *type, PyObject *arguments, PyObjec
   PyThreadState *thread = PyEval_SaveThread();
   const gpuprim_status status = gpuprim_connect(&self->gpu, &options);
   PyEval_RestoreThread(thread);
-  if (!connection_check(self, status ? status : gpuprim_graph_create(self->gpu, &self->graph, &hooks)))
+  if (!connection_check(self, status ? status : gpuprim_graph_create(self->gpu, &self->graph, &hooks)) ||
+      !connection_check(self, gpuprim_stream_create(self->gpu, &self->idle[self->idle_count++])))
     Py_CLEAR(self);
   return (PyObject *)self;
 }

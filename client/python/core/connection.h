@@ -5,11 +5,15 @@
 
 #include "client/python/core/python.h"
 
+enum { IDLE_STREAMS = 32 };
+
 typedef struct {
   PyObject head;
   gpuprim *gpu;
   gpuprim_graph *graph;
   PyObject *end; /* once it is of no more use: the name of a status, and words for the connection */
+  gpuprim_stream *idle[IDLE_STREAMS]; /* for errands */
+  size_t idle_count;
 } Connection;
 
 extern PyTypeObject *connection_type;
@@ -28,7 +32,10 @@ static inline bool connection_check(Connection *connection, gpuprim_status statu
 }
 
 /* Requests that depend on no queued work take a stream of their own. So they never wait behind a long kernel, where
- * Ctrl-C could not reach them, and never report a failure that is not theirs. The GIL is let go in between. */
+ * Ctrl-C could not reach them, and never report a failure that is not theirs. The GIL is let go in between.
+ *
+ * Those streams are kept apart, because a stream tells only its last few failures exactly: many refused errands would
+ * make good work that had the same id look failed. */
 struct errand {
   Connection *connection;
   gpuprim_env env;

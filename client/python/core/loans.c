@@ -111,6 +111,7 @@ static bool run(const struct request *request, struct loans *loans) {
   if (!loans->count)
     return PyErr_Format(PyExc_ValueError, "%s has no array to work on", request->name);
   Connection *connection = loans->connection;
+  loans->items->trusted = request->trusted;
   if ((!request->trusted && !connection_check(connection, gpuprim_graph_ticket(connection->graph, NULL))) ||
       !connection_check(connection, lend_apart(request, loans)))
     return false;

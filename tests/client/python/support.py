@@ -144,9 +144,9 @@ def busy(milliseconds: int) -> gp.DeviceArray:
     return state
 
 
-def delay() -> None:
+def delay(share: int = 1) -> None:
     """Holds up the current stream for long enough that work which does not follow it comes first."""
-    gp.Kernel(_SPIN)(_steps_for_seconds() // 100, gp.zeros(1, np.uint64))
+    gp.Kernel(_SPIN)(_steps_for_seconds() // 100 // share, gp.zeros(1, np.uint64))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpuprim as gp
-from support import assert_same, busy
+from support import assert_same, busy, delay, no_wait
 
 LONG = 3_000_000
 
@@ -89,6 +89,71 @@ def test_a_refused_write_is_raised_and_loses_nothing() -> None:
     with pytest.raises(gp.InvalidError):
         x.numpy()
     assert_same(x, [1, 2])
+
+
+CHANGES = ["x += 1", "x[...] = 7", "x[1:] = x[:-1]", "x[0] = 7", "x[x > 1] = 7", "x[i] = 7", "x[::-1].sort()"]
+CHANGES += ["x += bad[0]", "x[0] = bad[0] * 2", "gp.cumsum(x, out=x[::-1], dtype=x.dtype)"]
+MAKINGS = ["x = gp.asarray([1, 2, 3])", "x = gp.ones(3, int)", "x = gp.asarray([1, 2, 3]); y = x.copy()"]
+FAILURES = ["bad = i[i + 5]", "bad = i[i < 0].min(keepdims=True)"]
+
+
+@pytest.mark.parametrize("making", MAKINGS)
+@pytest.mark.parametrize("failure", FAILURES)
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_a_change_behind_a_failure_loses_nothing(making, failure, is_slow) -> None:
+    for change in CHANGES:
+        names = {"gp": gp, "i": gp.asarray([0])}
+        exec(making, names)
+        before = [1, 1, 1] if "ones" in making else [1, 2, 3]
+        if is_slow:
+            delay(10)
+        with pytest.raises(gp.Error):
+            exec(f"{failure}; {change}; gp.wait()", names)
+        after = names["x"].tolist()
+        # A plain number does not wait for the outcome, so it may have been written.
+        assert after == before or (change.endswith("] = 7") and set(after) <= {7, *before}), change
+
+
+def test_assigning_what_is_known_to_have_failed_loses_nothing() -> None:
+    x, bad = gp.asarray([1, 2]), bad_take()
+    later = bad * 2
+    with pytest.raises(IndexError):
+        bad.numpy()
+    for value in bad, later, later + 1:
+        with pytest.raises(IndexError):
+            x += value
+        with pytest.raises(IndexError):
+            x[:1] = value
+    x += 1
+    assert x.tolist() == [2, 3]
+
+
+def test_zeros_outlive_a_failure_that_came_before_they_were_stored() -> None:
+    x = gp.zeros(3)
+    bad_take()
+    with pytest.raises(IndexError):
+        x.numpy()
+    assert x.tolist() == [0, 0, 0]
+
+
+def test_an_assignment_behind_a_kernel_does_not_wait_for_it() -> None:
+    x = gp.asarray([1, 2])
+    with no_wait():
+        x[0] = 5
+    assert x.tolist() in ([1, 2], [5, 2])
+
+
+def test_many_refused_calls_do_not_fail_a_streams_work() -> None:
+    def poll() -> None:
+        for _ in range(20):
+            with pytest.raises(gp.NotFoundError):
+                gp.attach("not yet")
+
+    poll()
+    with gp.Stream():
+        x = gp.cumsum(gp.asarray([1, 2]))
+    poll()
+    assert x.tolist() == [1, 3]
 
 
 def test_a_failure_reaches_only_the_streams_that_use_its_result() -> None:

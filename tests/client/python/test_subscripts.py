@@ -230,13 +230,14 @@ def test_indices_on_the_device_need_no_wait() -> None:
     def work() -> Any:
         x = gp.asarray([[1, 2], [3, 4], [5, 6]])
         rows = gp.argsort(-x[:, 0][x[:, 0] > 1])
+        x[x[:, 0] == 5] = x[0]
         x[rows, ::-1] = x[rows]
-        x[x[:, 0] == 5] = x[x[:, 1].argmin()]
+        x[x[:, 1].argmin(), 1] += 5
         return x
 
     with no_wait():
         work()
-    assert_same(work(), [[2, 1], [4, 3], [2, 1]])
+    assert_same(work(), [[2, 6], [4, 3], [1, 2]])
 
 
 def test_a_few_elements_of_a_view_are_picked_without_a_copy_of_it() -> None:
