@@ -67,11 +67,6 @@ def __complex__(self: DeviceArray) -> complex:
 
 
 @method
-def __reduce__(self: DeviceArray) -> Any:
-    return asarray, (_core.read(self),)
-
-
-@method
 def __copy__(self: DeviceArray) -> DeviceArray:
     return self.copy()
 

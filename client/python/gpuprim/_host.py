@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._core import DeviceArray
+
 _DLPACK_ON_HOST = (1, 3, 11, 13)  # kDLCPU, kDLCUDAHost, kDLROCMHost and kDLCUDAManaged, which are NumPy's
 _ALL_INTEGERS_BELOW = 2.0**53  # in a float64
 
@@ -23,6 +25,11 @@ def as_numpy(value: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
             value = np.asarray(value)
     elif isinstance(value, int | float | np.generic):
         value = _from_numbers(value, dtype)
+    elif _holds_device_array(value):
+        raise TypeError(
+            f"this {type(value).__name__} holds gpuprim arrays, which would cross the host: "
+            "call NumPy's function on it, or pass xarray's .data or Dask's .compute()"
+        )
     elif (shared := _try_dlpack(value)) is not None:
         value = shared
     elif (columns := _columns(value)) is not None:
@@ -32,6 +39,13 @@ def as_numpy(value: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
     else:
         value = _from_numbers(value, dtype)
     return value if dtype is None else cast(value, dtype)
+
+
+def _holds_device_array(value: Any) -> bool:
+    """Of xarray's arrays, and of Dask's, whose `_meta` is an empty chunk."""
+    data = getattr(value, "data", None) if hasattr(type(value), "dims") else value
+    inner = data._meta if hasattr(type(data), "numblocks") else data  # type: ignore[union-attr]
+    return inner is not value and isinstance(inner, DeviceArray)
 
 
 def cast(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -23,7 +23,7 @@ _HOMES = ("numpy", "numpy._core.umath", "numpy.lib.stride_tricks", "scipy.specia
 @functools.cache
 def _counterpart(function: Any) -> Any:
     name = function.__name__
-    ours = vars(sys.modules["gpuprim"]).get(name)
+    ours = vars(sys.modules["gpuprim"]).get(name) or vars(sys.modules["gpuprim.special"]).get(name)
     if ours is not None and any(getattr(sys.modules.get(home), name, None) is function for home in _HOMES):
         return ours
     module = getattr(function, "__module__", None) or ("numpy" if getattr(np, name, None) is function else None)
