@@ -51,10 +51,14 @@ static bool stays_in_rows(const struct node *view) {
   if (!anchor || anchor->sources[0]->count != view->count)
     return false;
   const struct window *window = view->window, *groups = anchor->window;
-  const uint32_t last = groups->rank - 1;
-  return last < 2 && anchor->axes == 1U << last && window->rank == groups->rank && !window->offset &&
-         window->shape[last] == groups->shape[last] && !window->strides[last] && (!last || window->strides[0] == 1) &&
-         suits_rows(anchor->count, groups->shape[last]);
+  const uint32_t folded = (uint32_t)__builtin_ctz(anchor->axes);
+  bool stays = anchor->axes == 1U << folded && window->rank == groups->rank && !window->offset;
+  int64_t stride = 1;
+  for (uint32_t axis = groups->rank; stays && axis--;) {
+    stays = window->shape[axis] == groups->shape[axis] && window->strides[axis] == (axis == folded ? 0 : stride);
+    stride *= axis == folded ? 1 : (int64_t)groups->shape[axis];
+  }
+  return stays && suits_rows(anchor->count, groups->shape[folded], folded + 1 < groups->rank);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word) { return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15 + 1; }

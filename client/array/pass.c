@@ -9,11 +9,14 @@ enum {
   MOST_DEPTH = GPUPRIM_MAX_STEPS + 32,
   SHORT_LINE = 8192, /* one block gets through it in about the time of a launch */
   ENOUGH_LINES = 64, /* to keep a GPU busy with a block for each */
+  COLUMNS = 16,      /* that a block takes together, so that it loads whole sectors */
   SMALL_PASS = 1 << 16,
   NO_SOURCE = GPUPRIM_MAX_STEPS,
 };
 
-bool suits_rows(uint64_t lines, uint64_t line_length) {
+bool suits_rows(uint64_t lines, uint64_t line_length, bool are_columns) {
+  if (are_columns)
+    return line_length * MIN(lines, COLUMNS) <= SHORT_LINE;
   return line_length <= SHORT_LINE || (line_length <= GPUPRIM_MAX_ROW && lines >= ENOUGH_LINES);
 }
 
@@ -115,7 +118,7 @@ static int visit_map(struct pass *pass, struct node *node, int frame) {
   for (unsigned i = 0; i < count; i++)
     left |= (unsigned)!is_scalar(sources[i]) << i;
   while (left) { /* the largest first, so that few results wait */
-    unsigned next = (unsigned)__builtin_ctz(left);
+    unsigned next = left & 1 ? 0 : left & 2 ? 1 : 2;
     for (unsigned i = next + 1; i < count; i++)
       if (left >> i & 1 && computes(sources[i]) &&
           (!computes(sources[next]) || sources[i]->mark.size > sources[next]->mark.size))
@@ -304,16 +307,17 @@ static uint64_t line_length(const struct pass *pass) {
   return length;
 }
 
-/* The lines must be innermost, in the index and, where it matters, in memory. */
+/* The folded axes must be neighbours. Where it matters, the inputs must be rows or columns as the index has them. */
 static bool may_be_rows(const struct pass *pass) {
   const uint64_t length = line_length(pass);
-  const uint32_t last = pass->rank - 1;
-  if (pass->axes + (pass->axes & -pass->axes) != 1U << pass->rank || !suits_rows(pass->elements / length, length))
+  const uint32_t last = pass->rank - 1, is_folded = pass->axes >> last & 1;
+  if (pass->axes & (pass->axes + (pass->axes & -pass->axes)) ||
+      !suits_rows(pass->elements / length, length, !is_folded))
     return false;
   for (unsigned i = 0; pass->elements > SMALL_PASS && i < pass->has.inputs; i++) {
     const int64_t *strides = pass->frames[pass->inputs[i].frame].strides;
-    for (uint32_t axis = 0; pass->inputs[i].kind != GPUPRIM_STEP_INDEX && !(pass->axes >> axis & 1); axis++)
-      if (strides[axis] && magnitude(strides[axis]) < magnitude(strides[last]))
+    for (uint32_t axis = 0; pass->inputs[i].kind != GPUPRIM_STEP_INDEX && axis < last; axis++)
+      if ((pass->axes >> axis & 1) != is_folded && strides[axis] && magnitude(strides[axis]) < magnitude(strides[last]))
         return false;
   }
   return true;

@@ -63,8 +63,8 @@ struct pass {
 
 static inline bool is_at_hand(const struct node *node) { return !node_is_pending(node) || node->mark.done; }
 
-/* Whether a reduction's results may come back to its elements within a pass. */
-bool suits_rows(uint64_t lines, uint64_t line_length);
+/* Whether a reduction's results may come back to its elements within a pass. Columns lie side by side. */
+bool suits_rows(uint64_t lines, uint64_t line_length, bool are_columns);
 
 /* Starts a pass that stores `root`. It gives NULL, or an older pending node that has to be stored first. Either way
  * pass_end must follow. */

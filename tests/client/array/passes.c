@@ -48,6 +48,15 @@ Test(passes, softmax_keeps_its_rows_on_the_chip) {
   cr_assert(passes.read_bytes == BYTES && passes.written_bytes == BYTES);
 }
 
+Test(passes, short_columns_stay_on_the_chip_too) {
+  gpuprim_array *m = random_data(SHAPE(4 * N));
+  const struct passes passes = passes_of(softmax(RESHAPE(m, 512, -1), 0));
+  cr_assert_str_eq(passes.kinds, "rows ");
+  cr_assert(passes.read_bytes == 4 * BYTES && passes.written_bytes == 4 * BYTES);
+  cr_assert_str_eq(passes_of(softmax(RESHAPE(m, 8, 32, -1), 1)).kinds, "rows ");
+  cr_assert_str_eq(passes_of(softmax(gpuprim_array_permute(RESHAPE(m, 512, -1), NULL), 0)).kinds, "reduce reduce map ");
+}
+
 Test(passes, lines_that_are_strided_or_few_and_long_are_no_rows) {
   gpuprim_array *m = random_data(SHAPE(4 * N));
   cr_assert_str_eq(passes_of(softmax(RESHAPE(m, -1, 64), 0)).kinds, "reduce reduce map ");

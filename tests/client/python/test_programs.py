@@ -85,6 +85,7 @@ def test_a_program_gives_numpys_results(job: Job) -> None:
 def test_the_five_functions_take_the_fewest_passes() -> None:
     kinds = [" ".join(each[0] for each in passes_of(job)) for job in array_jobs.functions(17, False)]
     assert kinds == ["reduce", "reduce reduce map", "rows", "scan", "map"]
+    assert [len(passes_of(job)) for job in array_jobs.functions(14, False)] == [1] * 5
 
 
 @pytest.mark.parametrize(("job", "needed_bytes"), LARGE, ids=name_of)
