@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import as_output, numpy_out, operand, store
+from ._arguments import as_output, common_shape, numpy_out, operand, store
 from ._core import DeviceArray
 
 _GIVE_BOOL = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "signbit"}
@@ -16,6 +16,8 @@ _NEUTRAL = {"sum": False, "prod": True, "all": True, "any": False}
 
 
 def _require_cast(name: str, given: np.dtype[Any], wanted: np.dtype[Any], casting: Any) -> None:
+    if given == wanted and casting == "same_kind":
+        return
     # NumPy takes bfloat16 for a kind of its own.
     source, target = (np.dtype(np.float16) if each.name == "bfloat16" else each for each in (given, wanted))
     if not np.can_cast(source, target, casting):
@@ -67,6 +69,9 @@ def apply(
     _require_cast(name, result.dtype, _core.as_dtype(target.dtype), casting)
     if where is not True:
         result = _core.where(_mask(where), result.astype(target.dtype, copy=False), target)
+    if isinstance(target, DeviceArray) and common_shape(target, result) is not None:
+        target[...] = result
+        return out
     if not isinstance(target, DeviceArray) or _core.describe(target)[0] != _core.describe(result)[0]:
         result = _core.broadcast(result, target.shape)
     return store(result, out)

@@ -62,6 +62,10 @@ def _is_plain(a: Input, op: object, *options: object) -> bool:
     return isinstance(a, DeviceArray) and isinstance(op, str) and all(option is None for option in options)
 
 
+def _plain_scan(x: DeviceArray, op: int, axis: int | None, exclusive: bool) -> DeviceArray:
+    return _core.scan(flat(x) if axis is None or not x.ndim else x, op, 0 if axis is None else axis, None, exclusive)
+
+
 class _Description:
     """Builds the request of a scan or a reduction."""
 
@@ -206,9 +210,7 @@ def scan(
     transform  Applied to each input in the same pass.
     """
     if _is_plain(a, op, dtype, out, initial, keys, offsets, decay, transform, reverse or None):
-        x = operand(a)
-        x = flat(x) if axis is None or not x.ndim else x
-        return _core.scan(x, choice(op, _core.OPS, "op"), 0 if axis is None else axis, None, exclusive)
+        return _plain_scan(operand(a), choice(op, _core.OPS, "op"), axis, exclusive)
     description = _Description(a, axis, needs_length=out is not None or offsets is not None)
     description.options["exclusive"] = exclusive
     if keys is not None:
@@ -257,21 +259,28 @@ def reduce(
     return description.send("reduce", out, shape, result_type, reverse)
 
 
+def _running(a: Input, op: Op, axis: int | None, dtype: DTypeLike | None, out: Output | None) -> Result:
+    """The usual call skips the options of `scan`, which take longer than a small scan itself."""
+    if isinstance(a, DeviceArray) and dtype is None and out is None:
+        return _plain_scan(a, _core.OPS.index(op), axis, False)
+    return scan(a, op, axis, dtype, out)
+
+
 def cumsum(a: Input, axis: int | None = None, dtype: DTypeLike | None = None, out: Output | None = None) -> Result:
     """np.cumsum. Floats are added pairwise, so the error grows with log n and the bits are the same on every device."""
-    return scan(a, "sum", axis, dtype, out)
+    return _running(a, "sum", axis, dtype, out)
 
 
 def cumprod(a: Input, axis: int | None = None, dtype: DTypeLike | None = None, out: Output | None = None) -> Result:
     """np.cumprod, in the order of `cumsum`."""
-    return scan(a, "prod", axis, dtype, out)
+    return _running(a, "prod", axis, dtype, out)
 
 
 def cummax(a: Input, axis: int | None = None, dtype: DTypeLike | None = None, out: Output | None = None) -> Result:
     """np.maximum.accumulate, with the arguments of `cumsum`. NaN propagates, and -0 is below +0."""
-    return scan(a, "max", axis, dtype, out)
+    return _running(a, "max", axis, dtype, out)
 
 
 def cummin(a: Input, axis: int | None = None, dtype: DTypeLike | None = None, out: Output | None = None) -> Result:
     """np.minimum.accumulate, with the arguments of `cumsum`. NaN propagates, and -0 is below +0."""
-    return scan(a, "min", axis, dtype, out)
+    return _running(a, "min", axis, dtype, out)
