@@ -19,6 +19,7 @@ from timing import Contender, measure, time_calls
 
 WARMING_S = 0.1
 MOST_WARMINGS = 4
+SHORT_S, SHORT_CALLS = 100e-6, 3000  # the daemon compiles the shortest work after 2,500 uses
 DIAGNOSIS_S = 0.02
 PROFILE_LINES = 10
 
@@ -165,10 +166,8 @@ class Gpuprim(Side):
     def warm(self, contender: Contender) -> None:
         """Until the daemon has compiled what it finds worth that."""
         for _ in range(MOST_WARMINGS if self.backend == "cuda" else 0):
-            before, calls, start = self.metrics()["hot_programs"], 0, time.perf_counter()
-            while calls < 3 or time.perf_counter() - start < WARMING_S:
-                time_calls(contender, 1)
-                calls += 1
+            before, call_s = self.metrics()["hot_programs"], min(time_calls(contender, 1)[0] for _ in range(3))
+            time_calls(contender, SHORT_CALLS if call_s < SHORT_S else int(WARMING_S / call_s) + 1)
             while self.metrics()["hot_programs_compiling"]:
                 time.sleep(0.03)
             if self.metrics()["hot_programs"] == before:
