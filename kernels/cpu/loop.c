@@ -101,7 +101,7 @@ void cpu_loop_run(struct workers *workers, struct operation *operation) {
   run.arguments.state = operation->scratch;
   run.arguments.control = &run;
   for (size_t i = 0; launch->lengths && i < LIMIT_PARAMETERS; i++) {
-    LANG_READ_LENGTH(launch->lengths->items[i], run.arguments.values[i].bits)
+    LANG_READ_LENGTH(launch->lengths->items[i], run.arguments.values[i].bits, run.failure)
   }
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];

@@ -116,13 +116,25 @@ const struct lang_signature *lang_signature(const struct lang_kernel *kernel) { 
 
 uint32_t lang_phase_count(const struct lang_kernel *kernel) { return kernel->phase_count; }
 
+static gpuprim_status explain_length(const struct lang_parameter *parameter, struct error *error) {
+  if (!parameter->rank)
+    return FAIL(error, GPUPRIM_OUT_OF_RANGE, "the length that was read from a buffer does not fit in '%s', which is %s",
+                parameter->name, gpuprim_type_name(parameter->type));
+  return FAIL(error, GPUPRIM_OUT_OF_RANGE,
+              "the view of '%s' is too short for its extent [%s], with the length that was read from a buffer",
+              parameter->name, parameter->extents->text);
+}
+
 gpuprim_status lang_explain(const struct lang_kernel *kernel, uint64_t failure, uint32_t time_limit_ms,
                             struct error *error) {
   const uint32_t offset = (uint32_t)failure >> 15, kind = failure >> 13 & 3, dimension = failure >> 10 & 7;
   const struct variable *array = kernel->arrays;
   while (array && array->number != (failure & 1023))
     array = array->next_array;
-  if (offset > kernel->source_bytes || !kind || (kind == FAILURE_INDEX && (!array || dimension >= array->rank)))
+  if (dimension == NO_ROOM && (failure & 1023) < kernel->signature.parameter_count)
+    return explain_length(&kernel->signature.parameters[failure & 1023], error);
+  if (offset > kernel->source_bytes || !kind || dimension >= MAX_DIMENSIONS ||
+      (kind == FAILURE_INDEX && (!array || dimension >= array->rank)))
     return FAIL(error, GPUPRIM_DEVICE_ERROR, "%s left an unknown failure word", kernel->signature.name);
   static const char *const ordinals[MAX_DIMENSIONS] = {"first ", "second ", "third ", "fourth ", "fifth ", "sixth "};
   char cause[600], count[16] = "";

@@ -24,9 +24,10 @@ struct lang_extent {
 struct lang_parameter {
   const char *name;
   gpuprim_type type;
-  uint32_t rank; /* 0 for a scalar */
-  bool writable; /* an array that the kernel assigns to */
-  bool needed;   /* an array for which zeros are no start */
+  uint32_t rank;           /* 0 for a scalar */
+  bool writable;           /* an array that the kernel assigns to */
+  bool needed;             /* an array for which zeros are no start */
+  bool has_narrow_atomics; /* on elements of 8 or 16 bits */
   struct lang_extent extents[LIMIT_RANK];
 };
 
@@ -105,7 +106,7 @@ gpuprim_status lang_rebind(struct lang_memo **memo, const struct lang_kernel *ke
 /* Tells a launch where an array or a length is, once that is known. An array with no elements may be at NULL. */
 void lang_place(struct lang_launch *launch, size_t parameter, void *address);
 
-/* Turns the failure word of a finished launch into GPUPRIM_BAD_INDEX or GPUPRIM_TIME_LIMIT, with its line. */
+/* Turns the failure word of a finished launch into a status and a message. */
 gpuprim_status lang_explain(const struct lang_kernel *kernel, uint64_t failure, uint32_t time_limit_ms,
                             struct error *error);
 

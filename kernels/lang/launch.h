@@ -79,18 +79,21 @@ LANG_MERGED;
   struct lang_lengths {                                                                                                \
     struct {                                                                                                           \
       const volatile void *address; /* NULL for any other parameter */                                                 \
-      unsigned size_bytes, is_signed;                                                                                  \
+      unsigned char size_bytes, is_signed;                                                                             \
+      unsigned failure; /* the word for one that is above the most; with 0 that is none */                             \
     } items[LIMIT_PARAMETERS];                                                                                         \
   }
 LANG_LENGTHS;
 
-#define LANG_READ_LENGTH(item, bits)                                                                                   \
+#define LANG_READ_LENGTH(item, bits, fault)                                                                            \
   if ((item).address) {                                                                                                \
     const uint64_t read = (item).size_bytes == 1   ? *(const volatile unsigned char *)(item).address                   \
                           : (item).size_bytes == 2 ? *(const volatile unsigned short *)(item).address                  \
                           : (item).size_bytes == 4 ? *(const volatile unsigned *)(item).address                        \
                                                    : *(const volatile uint64_t *)(item).address;                       \
-    (bits) = (item).is_signed && read >> (8 * (item).size_bytes - 1) ? 0 : read < (bits) ? read : (bits);              \
+    const uint64_t length = (item).is_signed && read >> (8 * (item).size_bytes - 1) ? 0 : read;                        \
+    (fault) = !(fault) && length > (bits) ? (item).failure : (fault);                                                  \
+    (bits) = length < (bits) ? length : (bits);                                                                        \
   }
 
 /* An entry point for the CPU, which returns 0 or a failure word. It stops soon after expired(control) is true, and

@@ -306,6 +306,10 @@ uint64_t place_bits(const struct node *element);
 /* A failure word has 32 bits, so that a program keeps it in one register. */
 enum failure_kind { FAILURE_INDEX = 1, FAILURE_RANGE, FAILURE_TIME };
 
+/* In place of an index's dimension: a length is too great for that parameter's view, or for its type. */
+enum { NO_ROOM = 7 };
+_Static_assert((int)MAX_DIMENSIONS <= NO_ROOM, "it is no dimension");
+
 static inline uint32_t failure_word(enum failure_kind kind, uint32_t offset, uint32_t array, uint32_t dimension) {
   return offset << 15 | (uint32_t)kind << 13 | dimension << 10 | array;
 }

@@ -1,6 +1,7 @@
 /* Requests about loop kernels. */
 #include "kernels/lang/lang.h"
 #include "server/check/check.h"
+#include "server/objects/buffer.h"
 #include "server/objects/programs.h"
 
 #include <stdlib.h>
@@ -108,6 +109,17 @@ gpuprim_status check_get_shape(struct request *request, const struct message *me
   return lang_shape(request->kernel->code, arguments, body->args.count, body->parameter, extents->items, error);
 }
 
+static gpuprim_status check_words(const struct request *request, const struct use *use, const char *name,
+                                  struct error *error) {
+  if (request->stream->session->queue->backend->device.shares_host_memory || use->begin == use->end ||
+      (use->begin % 4 == 0 && (use->end % 4 == 0 || use->end == use->buffer->size_bytes)))
+    return GPUPRIM_OK;
+  return FAIL(error, GPUPRIM_UNSUPPORTED,
+              "the GPU updates '%s' 4 bytes at a time, which could undo the host's writes beside its view: start and "
+              "end the view at multiples of 4 bytes, or use device memory",
+              name);
+}
+
 static gpuprim_status check_arrays(struct request *request, const wire_arguments *args, struct error *error) {
   const struct lang_parameter *parameters = lang_signature(request->kernel->code)->parameters;
   size_t arrays = 0;
@@ -123,6 +135,8 @@ static gpuprim_status check_arrays(struct request *request, const wire_arguments
     added->operand = NULL;
     added->parameter = (uint8_t)i;
     request->operation.loop.on_host |= operand.on_host;
+    if (operand.on_host && parameters[i].has_narrow_atomics)
+      TRY(check_words(request, added, parameters[i].name, error));
     /* A length is read before anything is written. */
     for (const struct use *use = request->uses; parameters[i].rank && use < added; use++)
       if (parameters[use->parameter].rank && (use->writes || added->writes))

@@ -34,7 +34,7 @@ typedef struct gpuprim_parameter {
 } gpuprim_parameter;
 
 /* An argument: `array` if it has a buffer, and `scalar` otherwise. An integer that gives extents may be a view of
- * one integer, which is read when the kernel starts, and clamped so that every array fits its view. */
+ * one integer, which is read when the kernel starts, and may pass the views only if they all end together. */
 typedef struct gpuprim_arg {
   gpuprim_view array;
   gpuprim_scalar scalar;

@@ -105,7 +105,7 @@ gpuprim_status lang_shape(const struct lang_kernel *kernel, const struct lang_ar
 
 /* The most that a length may be for one array, whose other extents are known. */
 static gpuprim_status fit_length(struct prover *prover, const struct lang_kernel *kernel, uint32_t index,
-                                 uint32_t length, uint32_t lengths, uint64_t view_count, wide *most,
+                                 uint32_t length, uint32_t lengths, uint64_t view_count, wide *fitting,
                                  struct error *error) {
   const struct variable *array = kernel->parameters[index];
   const struct lang_parameter *parameter = &kernel->signature.parameters[index];
@@ -124,14 +124,19 @@ static gpuprim_status fit_length(struct prover *prover, const struct lang_kernel
                 "'%s' is read from a buffer, so it may be only in an array's first extent, in a form such as [%s] or "
                 "[2 * %s + 1]; that is not so for '%s'",
                 name, name, name, parameter->name);
-  const wide fitting = rows < first->offset ? 0 : (rows - first->offset) / first->scale;
-  *most = fitting < *most ? fitting : *most;
+  *fitting = rows < first->offset ? 0 : (rows - first->offset) / first->scale;
   return GPUPRIM_OK;
 }
 
-/* Once the plain scalars are bound. `lengths` has a bit for each scalar that was given a view. */
+struct lengths {
+  uint32_t given; /* a bit for each scalar that was given a view */
+  uint32_t failures[LIMIT_PARAMETERS];
+};
+
+/* Once the plain scalars are bound. Where all views end together a greater length leaves nothing out, and a count that
+ * was truncated is such a length. Otherwise it is a failure. */
 static gpuprim_status bind_length(struct prover *prover, const struct lang_kernel *kernel, uint32_t length,
-                                  uint32_t lengths, const struct lang_argument *arguments, uint64_t *bits,
+                                  struct lengths *lengths, const struct lang_argument *arguments, uint64_t *bits,
                                   struct error *error) {
   const struct lang_parameter *parameter = &kernel->signature.parameters[length];
   const struct lang_argument *argument = &arguments[length];
@@ -139,19 +144,28 @@ static gpuprim_status bind_length(struct prover *prover, const struct lang_kerne
       argument->view_count != 1)
     return FAIL(error, GPUPRIM_INVALID,
                 "'%s' is a scalar, but got an array; only a length can be a view, of one integer", parameter->name);
-  wide most = type_ranges[parameter->type].most;
-  bool used = false;
+  wide least_room = 0, most_room = -1;
+  uint32_t shortest = 0;
   for (uint32_t i = 0; i < kernel->signature.parameter_count; i++) {
     uint32_t named = 0;
     for (uint32_t dimension = 0; dimension < kernel->parameters[i]->rank; dimension++)
       named |= parameters_in(kernel->parameters[i]->extents[dimension]);
-    if (named >> length & 1)
-      TRY(fit_length(prover, kernel, i, length, lengths, arguments[i].view_count, &most, error));
-    used |= named >> length & 1;
+    if (!(named >> length & 1))
+      continue;
+    wide room = 0;
+    TRY(fit_length(prover, kernel, i, length, lengths->given, arguments[i].view_count, &room, error));
+    if (most_room < 0 || room < least_room) {
+      least_room = room;
+      shortest = i;
+    }
+    most_room = room > most_room ? room : most_room;
   }
-  if (!used)
+  if (most_room < 0)
     return FAIL(error, GPUPRIM_INVALID, "'%s' got a view, but is in no extent; declare it as an array of one element",
                 parameter->name);
+  const wide of_type = type_ranges[parameter->type].most, most = least_room < of_type ? least_room : of_type;
+  lengths->failures[length] =
+      most < most_room ? failure_word(FAILURE_INDEX, 0, most < least_room ? length : shortest, NO_ROOM) : 0;
   prover->variables[length] = (struct range){0, most};
   prover->has_lengths = true;
   *bits = (uint64_t)most;
@@ -159,29 +173,31 @@ static gpuprim_status bind_length(struct prover *prover, const struct lang_kerne
 }
 
 static gpuprim_status bind_all(struct prover *prover, const struct lang_kernel *kernel,
-                               const struct lang_argument *arguments, struct lang_arguments *bound, uint32_t *lengths,
-                               struct error *error) {
+                               const struct lang_argument *arguments, struct lang_arguments *bound,
+                               struct lengths *lengths, struct error *error) {
   const uint32_t count = kernel->signature.parameter_count;
   for (uint32_t i = 0; i < count; i++) {
     if (!kernel->parameters[i]->rank && arguments[i].view_type)
-      *lengths |= 1U << i;
+      lengths->given |= 1U << i;
     else if (!kernel->parameters[i]->rank)
       TRY(bind_scalar(prover, kernel, i, &arguments[i], &bound->values[i].bits, error));
   }
-  for (uint32_t i = 0; *lengths && i < count; i++)
-    if (*lengths >> i & 1)
-      TRY(bind_length(prover, kernel, i, *lengths, arguments, &bound->values[i].bits, error));
+  for (uint32_t i = 0; lengths->given && i < count; i++)
+    if (lengths->given >> i & 1)
+      TRY(bind_length(prover, kernel, i, lengths, arguments, &bound->values[i].bits, error));
   for (uint32_t i = 0; i < count; i++)
     if (kernel->parameters[i]->rank)
       TRY(bind_array(prover, kernel, i, &arguments[i], error));
   return GPUPRIM_OK;
 }
 
-static void describe_lengths(struct lang_launch *launch, uint32_t lengths, const struct lang_argument *arguments) {
+static void describe_lengths(struct lang_launch *launch, const struct lengths *lengths,
+                             const struct lang_argument *arguments) {
   launch->lengths = memset(&launch->phases[launch->phase_count], 0, sizeof *launch->lengths);
   for (uint32_t i = 0; i < LIMIT_PARAMETERS; i++) {
-    if (lengths >> i & 1) {
-      launch->lengths->items[i].size_bytes = (unsigned)gpuprim_type_size(arguments[i].view_type);
+    if (lengths->given >> i & 1) {
+      launch->lengths->items[i].failure = lengths->failures[i];
+      launch->lengths->items[i].size_bytes = (unsigned char)gpuprim_type_size(arguments[i].view_type);
       launch->lengths->items[i].is_signed = is_signed(arguments[i].view_type);
     }
   }
@@ -241,10 +257,10 @@ gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, con
   /* Every thread starts with the extents and the uniforms, and on a GPU it may then run a single iteration. */
   struct lang_phase start = {0};
   prover.phase = &start;
-  uint32_t lengths = 0;
+  struct lengths lengths = {0};
   TRY(bind_all(&prover, kernel, arguments, &bound, &lengths, error));
   struct lang_launch *made =
-      malloc(sizeof *made + kernel->phase_count * sizeof *made->phases + (lengths ? sizeof *made->lengths : 0));
+      malloc(sizeof *made + kernel->phase_count * sizeof *made->phases + (lengths.given ? sizeof *made->lengths : 0));
   if (!made)
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the launch");
   *made = (struct lang_launch){
@@ -262,11 +278,11 @@ gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, con
     return refuse_misfit(&prover, kernel, error);
   }
   made->state_bytes = count_state_bytes(made);
-  if (lengths)
-    describe_lengths(made, lengths, arguments);
+  if (lengths.given)
+    describe_lengths(made, &lengths, arguments);
   union variant cuda_variant = {variant};
   cuda_variant.wide = prover.wide;
-  cuda_variant.has_lengths = lengths != 0;
+  cuda_variant.has_lengths = lengths.given != 0;
   made->cuda_variant = cuda_variant.bits;
   *launch = made;
   return GPUPRIM_OK;

@@ -204,6 +204,8 @@ void make_atomic(struct compiler *compiler, const struct update *update) {
                                             .operands = {target, value},
                                             .combiner.op = update->op});
   compiler->kernel->has_more_atomics = true;
+  if (target->variable->storage == STORAGE_PARAMETER && gpuprim_type_size(target->variable->type) < 4)
+    compiler->kernel->signature.parameters[target->variable->number].has_narrow_atomics = true;
 }
 
 /* The statement becomes "{ T operand = ...; target = f(previous, operand); }". */

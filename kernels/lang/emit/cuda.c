@@ -178,7 +178,9 @@ void emit_cuda_lengths(struct emitter *emitter) {
   line(emitter, "const lang_arguments *a = &given;");
   line(emitter, "const int i = threadIdx.x;");
   line(emitter, "u64 bits = a->values[i].bits;");
-  line(emitter, "%s", EXPAND_AND_QUOTE(LANG_READ_LENGTH(lengths.items[i], bits)));
+  line(emitter, "u32 fault = 0;");
+  line(emitter, "%s", EXPAND_AND_QUOTE(LANG_READ_LENGTH(lengths.items[i], bits, fault)));
+  line(emitter, "report(a, fault);");
   line(emitter, "STATE(u64, i - LIMIT_PARAMETERS) = bits;");
   line(emitter, "}");
 }

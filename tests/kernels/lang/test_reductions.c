@@ -70,6 +70,21 @@ Test(lang_reductions, a_length_from_a_buffer_is_clamped_to_the_views) {
   }
 }
 
+Test(lang_reductions, a_length_from_a_buffer_that_would_leave_out_a_part_of_a_longer_view_fails) {
+  source = "kernel void f(int8_t n, const int x[n], int y[n + 1]) { forall (int i = 0; i < n; i++) y[i + 1] = x[i]; }";
+  choose("f");
+  int x[] = {1, 2, 3, 4}, few[3] = {0}, enough[5] = {0}, many_x[200] = {0}, many_y[201] = {0};
+  assert_ran(RUN(ARRAY(I64, (long[]){2}), ARRAY(I32, x), ARRAY(I32, few)));
+  assert_same(few, ((int[]){0, 1, 2}));
+  assert_result(RUN(ARRAY(I64, (long[]){3}), ARRAY(I32, x), ARRAY(I32, few)), GPUPRIM_OUT_OF_RANGE,
+                "'y' is too short for its extent [n + 1]");
+  assert_result(RUN(ARRAY(I64, (long[]){5}), ARRAY(I32, x), ARRAY(I32, many_y)), GPUPRIM_OUT_OF_RANGE, "'x' is too");
+  assert_result(RUN(ARRAY(I64, (long[]){128}), ARRAY(I32, many_x), ARRAY(I32, many_y)), GPUPRIM_OUT_OF_RANGE,
+                "does not fit in 'n', which is i8");
+  assert_ran(RUN(ARRAY(I64, (long[]){9}), ARRAY(I32, x), ARRAY(I32, enough)));
+  assert_same(enough, ((int[]){0, 1, 2, 3, 4}));
+}
+
 Test(lang_reductions, an_index_past_a_length_from_a_buffer_is_reported_though_the_view_goes_on) {
   source = "kernel void f(long n, const int x[n], int y[4]) { forall (int i = 0; i < 4; i++) y[i] = x[i]; }";
   choose("f");

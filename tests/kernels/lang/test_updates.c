@@ -66,6 +66,26 @@ Test(lang_updates, the_value_of_an_update_is_that_of_the_serial_build) { SERIAL(
 Test(lang_updates, an_update_may_take_several_statements_or_any_number_of_turns) { SERIAL(leaders); }
 Test(lang_updates, teams_and_threads_keep_the_order_of_float_updates) { SERIAL(team_weights); }
 
+Test(lang_updates, a_gpu_refuses_narrow_updates_that_share_a_word_with_the_rest_of_a_host_buffer) {
+  source = "kernel void f(int m, const uint8_t key[2], uint8_t seen[m]) { forall (int i = 0; i < 2; i++) seen[key[i]] "
+           "|= 1 + i; }";
+  choose("f");
+  static const struct {
+    uint64_t offset, count;
+    bool shares;
+  } views[] = {{4, 4, false}, {8, 3, false}, {4, 3, true}, {3, 5, true}};
+  for (size_t i = 0; i < COUNT(views); i++) {
+    gpuprim_buffer *buffer;
+    assert_ok(gpuprim_buffer_create(gpu, &buffer, 11, &(gpuprim_buffer_options){GPUPRIM_HOST_MEMORY}, NULL));
+    const gpuprim_arg args[] = {{.scalar = gpuprim_uint(views[i].count)},
+                                {.array = {buffer, GPUPRIM_U8, 0, 2}},
+                                {.array = {buffer, GPUPRIM_U8, views[i].offset, views[i].count}}};
+    const bool refused = views[i].shares && testing_on_gpu();
+    cr_assert_eq(gpuprim_launch(gpu, function, args, 3, NULL, NULL), refused ? GPUPRIM_UNSUPPORTED : GPUPRIM_OK);
+    cr_assert_eq(((uint8_t *)gpuprim_buffer_data(buffer))[views[i].offset], refused ? 0 : 3);
+  }
+}
+
 Test(lang_updates, a_key_out_of_range_changes_nothing_and_fails_the_request) {
   int key[] = {0, 3, 2, -1, 2}, whole[3] = {0};
   float real[3] = {0};
