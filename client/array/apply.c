@@ -156,16 +156,28 @@ static struct value clip(struct operation *operation, struct value *values, gpup
   return apply_in(operation, GPUPRIM_FN_CLIP, values, type);
 }
 
+static gpuprim_fn for_bools(gpuprim_fn function) {
+  switch (function) {
+  case GPUPRIM_FN_ADD:
+  case GPUPRIM_FN_BITWISE_OR:
+    return GPUPRIM_FN_LOGICAL_OR;
+  case GPUPRIM_FN_MULTIPLY:
+  case GPUPRIM_FN_BITWISE_AND:
+    return GPUPRIM_FN_LOGICAL_AND;
+  case GPUPRIM_FN_BITWISE_XOR:
+    return GPUPRIM_FN_LOGICAL_XOR;
+  case GPUPRIM_FN_BITWISE_INVERT:
+    return GPUPRIM_FN_LOGICAL_NOT;
+  default:
+    return function;
+  }
+}
+
 /* What NumPy does where the steps have no such function of bools or integers. */
 static struct value apply_elsewhere(struct operation *operation, gpuprim_fn function, struct value *values,
                                     gpuprim_type type) {
-  static const uint8_t of_bools[][2] = {
-      {GPUPRIM_FN_ADD, GPUPRIM_FN_LOGICAL_OR},          {GPUPRIM_FN_MULTIPLY, GPUPRIM_FN_LOGICAL_AND},
-      {GPUPRIM_FN_BITWISE_AND, GPUPRIM_FN_LOGICAL_AND}, {GPUPRIM_FN_BITWISE_OR, GPUPRIM_FN_LOGICAL_OR},
-      {GPUPRIM_FN_BITWISE_XOR, GPUPRIM_FN_LOGICAL_XOR}, {GPUPRIM_FN_BITWISE_INVERT, GPUPRIM_FN_LOGICAL_NOT}};
-  for (size_t i = 0; type == GPUPRIM_BOOL && i < sizeof of_bools / sizeof *of_bools; i++)
-    if (function == of_bools[i][0])
-      return apply_in(operation, of_bools[i][1], values, type);
+  if (type == GPUPRIM_BOOL && for_bools(function) != function)
+    return apply_in(operation, for_bools(function), values, type);
   if (gpuprim_fn_result(function, GPUPRIM_BOOL))
     return apply_in(operation, function, values, GPUPRIM_BOOL);
   if (is_float(type))
@@ -228,45 +240,55 @@ struct value value_apply(struct operation *operation, gpuprim_fn function, struc
                                            : apply_elsewhere(operation, function, values, type);
 }
 
-static bool is_plain_beside(const gpuprim_array *array, const gpuprim_array *model) {
+static bool is_plain_beside(const gpuprim_array *array, const gpuprim_array *model, gpuprim_type type) {
   if (array->is_number)
-    return is_float(model->type) || (model->type != GPUPRIM_BOOL && array->type != GPUPRIM_F64 &&
-                                     whole_fits(array->cell->node->scalar, model->type));
-  bool is =
-      array->is_whole && !array->cell->pins && array->type == model->type && array->window.rank == model->window.rank;
-  for (uint32_t axis = 0; is && axis < model->window.rank; axis++)
+    return is_float(type) ||
+           (type != GPUPRIM_BOOL && array->type != GPUPRIM_F64 && whole_fits(array->cell->node->scalar, type));
+  bool is = !array->length && !array->cell->pins && array->type == type && array->window.rank == model->window.rank;
+  for (uint32_t axis = 0; is && array != model && axis < model->window.rank; axis++)
     is = array->window.shape[axis] == model->window.shape[axis];
   return is;
 }
 
-/* Most operators have whole arrays of one type and shape, or numbers that fit. They need none of the rules above, and
- * this takes a third of the time. It gives NULL for any other. */
+static struct node *plain_source(struct operation *operation, gpuprim_array *array, gpuprim_type type, uint64_t count) {
+  struct cell *cell = array->cell;
+  if (!array->is_number && (!array->is_whole || cell->node->formula))
+    return value_of(operation, array).node;
+  struct node *node = array->is_number ? operation_node(operation, NODE_SCALAR, type, count, NULL, NULL) : cell->node;
+  if (node && array->is_number)
+    node->scalar = for_floats(cell->node->scalar, type);
+  cell->used = true;
+  cell_reconsider(operation->graph, cell);
+  return node;
+}
+
+/* Most operators have arrays of one type and shape, or numbers that fit. They need none of the rules above, and this
+ * takes a third of the time. It gives NULL for any other. */
 static gpuprim_array *apply_plainly(struct operation *operation, gpuprim_fn function, gpuprim_array *const *arrays) {
-  const gpuprim_array *model = arrays[arrays[0]->is_number && arrays[1]];
+  const unsigned first = function == GPUPRIM_FN_WHERE;
+  const gpuprim_array *model = arrays[first + (arrays[first]->is_number && arrays[1])];
+  function = model->type == GPUPRIM_BOOL ? for_bools(function) : function;
   const gpuprim_type type = gpuprim_fn_result(function, model->type);
-  if (!type || model->is_number || arrays[2] || function == GPUPRIM_FN_POW || !is_plain_beside(arrays[0], model) ||
-      (arrays[1] && !is_plain_beside(arrays[1], model)) || !model->cell->node->count)
+  const uint64_t count = window_count(&model->window);
+  if (!type || !count || model->is_number || (arrays[2] && !first) || function == GPUPRIM_FN_POW)
     return NULL;
-  const uint64_t count = model->cell->node->count;
-  struct node *sources[2] = {0};
-  for (unsigned i = 0; i < 2 && arrays[i]; i++) {
-    struct cell *cell = arrays[i]->cell;
-    sources[i] =
-        arrays[i]->is_number ? operation_node(operation, NODE_SCALAR, model->type, count, NULL, NULL) : cell->node;
-    if (sources[i] && arrays[i]->is_number)
-      sources[i]->scalar = for_floats(cell->node->scalar, model->type);
-    cell->used = true;
-    cell_reconsider(operation->graph, cell);
-  }
+  for (unsigned i = 0; i < 3 && arrays[i]; i++)
+    if (!is_plain_beside(arrays[i], model, i < first ? GPUPRIM_BOOL : model->type))
+      return NULL;
+  struct node *sources[3] = {0};
+  for (unsigned i = 0; i < 3 && arrays[i]; i++)
+    sources[i] = plain_source(operation, arrays[i], model->type, count);
   struct node *node = operation_node(operation, NODE_MAP, type, count, NULL, NULL);
-  if (node) {
+  for (unsigned i = 0; node && i < 3; i++)
+    node_set_source(node, i, sources[i]);
+  if (node)
     node->code = (uint8_t)function;
-    node_set_source(node, 0, sources[0]);
-    node_set_source(node, 1, sources[1]);
-  }
   gpuprim_array like = *model;
   like.type = type;
   like.read_only = false;
+  like.is_whole = true;
+  if (!model->is_whole)
+    window_fill(&like.window, model->window.rank, model->window.shape);
   return operation_end_with(operation, cell_new(operation, node), &like);
 }
 
