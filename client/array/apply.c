@@ -296,7 +296,6 @@ gpuprim_array *gpuprim_array_apply(gpuprim_fn function, gpuprim_array *a, gpupri
   gpuprim_array *const arrays[] = {a, b, c};
   const unsigned count = gpuprim_fn_arity(function);
   struct operation operation;
-  struct value values[3];
   if (operation_begin_on(&operation, count ? gpuprim_step_name(function) : "apply", arrays, count ? count : 1)) {
     if (!count)
       operation_fail(&operation, GPUPRIM_INVALID, "there is no function %u", function);
@@ -307,8 +306,9 @@ gpuprim_array *gpuprim_array_apply(gpuprim_fn function, gpuprim_array *a, gpupri
   gpuprim_array *plain = operation.failure ? NULL : apply_plainly(&operation, function, arrays);
   if (plain)
     return plain;
-  for (unsigned i = 0; i < count; i++)
-    values[i] = value_of(&operation, arrays[i]);
+  struct value values[3];
+  for (unsigned i = 0; i < 3; i++)
+    values[i] = i >= count ? NO_VALUE : value_of(&operation, arrays[i]);
   return value_return(&operation, value_apply(&operation, function, values));
 }
 

@@ -94,7 +94,7 @@ struct value value_copy(struct operation *operation, struct value value);
 /* ---- apply.c ---- */
 
 /* As gpuprim_array_apply, with as many arguments as the function takes. */
-struct value value_apply(struct operation *operation, gpuprim_fn function, struct value *arguments);
+struct value value_apply(struct operation *operation, gpuprim_fn function, struct value *values);
 #define APPLY(operation, FUNCTION, ...) value_apply(operation, GPUPRIM_FN_##FUNCTION, (struct value[3]){__VA_ARGS__})
 
 /* ---- folds.c ---- */
