@@ -344,7 +344,7 @@ struct value value_of(struct operation *operation, gpuprim_array *array) {
 
 /* Keeps a value from following changes that others make. */
 static struct value secure(struct operation *operation, struct value value) {
-  if (!operation->failure && value.node->foreign)
+  if (value.node && value.node->foreign)
     value = value_copy(operation, value);
   if (operation->reads_pinned) {
     operation_store(operation, value.node, value.length);
@@ -369,9 +369,9 @@ static bool write_value(struct operation *operation, gpuprim_array *array, struc
   struct cell *cell = array->cell;
   if (!cell->pins)
     value = secure(operation, value); /* which may wait, while the cell changes */
-  else if (!operation->failure && value.node->foreign)
+  else if (value.node && value.node->foreign)
     value = value_copy(operation, value);
-  if (operation->failure || !value.node->count)
+  if (operation->failure || !value.node || !value.node->count)
     return !operation->failure;
   struct node *node = value.node;
   if (cell->pins || node->count != cell->node->count || !window_is_contiguous(&array->window)) {
@@ -403,7 +403,7 @@ static bool is_safe_in_place(const struct order *order, const struct node *old, 
 
 bool array_write(struct operation *operation, gpuprim_array *array, struct value value) {
   struct cell *cell = array->cell;
-  if (cell->pins || !cell_is_at_risk(operation, cell))
+  if (cell->pins || !value.node || !cell_is_at_risk(operation, cell))
     return write_value(operation, array, value);
   const bool in_place = is_safe_in_place(&operation->graph->order, cell->node, value.node);
   if (!in_place)
