@@ -53,7 +53,7 @@ static gpuprim_array *end_wrapped(struct operation *operation, struct node *node
   if (sharing > GPUPRIM_CONSTANT)
     operation_fail(operation, GPUPRIM_INVALID, "%u is no way of sharing", sharing);
   struct cell *cell = cell_new(operation, node);
-  if (cell) {
+  if (cell && node) {
     cell->pins = sharing != GPUPRIM_CONSTANT;
     like->type = node->type;
     like->read_only = sharing != GPUPRIM_WRITABLE;
@@ -236,7 +236,9 @@ static void check_loan(struct operation *operation, const gpuprim_loan *loan) {
     if (array && array->failure && (!array->graph || array->graph == operation->graph))
       operation_take(operation, failure_retain(array->failure));
     operation_fail(operation, GPUPRIM_INVALID, array ? "the arrays belong to different graphs" : "an array is NULL");
-  } else if (loan->writes && (array->read_only || !window_nests(&array->window))) {
+    return;
+  }
+  if (loan->writes && (array->read_only || !window_nests(&array->window))) {
     operation_fail(operation, GPUPRIM_FORBIDDEN, "an array that is to be written is read-only");
   } else if (!loan->padded) {
     const unsigned held = operation->held_count;
@@ -265,6 +267,8 @@ static bool store_loans(struct operation *operation, gpuprim_loan *loans, size_t
   operation_begin_plan(operation);
   for (size_t i = 0; i < count; i++) {
     const struct loan *record = loans[i].record;
+    if (!record || !record->node)
+      return false;
     plan_add_root(plan, record->node);
     plan_add_root(plan, record->length ? record->length : record->node);
   }
@@ -291,14 +295,15 @@ gpuprim_status gpuprim_array_lend(gpuprim_loan *loans, size_t count, gpuprim_env
   operation_let_device_catch_up(&operation);
   for (size_t i = 0; i < count && !operation.failure; i++)
     check_loan(&operation, &loans[i]);
-  if (!operation.failure && store_loans(&operation, loans, count) && operation_take(&operation, order_open(order))) {
+  const bool are_stored = !operation.failure && store_loans(&operation, loans, count);
+  if (are_stored && operation_take(&operation, order_open(order))) {
     follow_loans(&operation, loans, count);
     if (order->requests)
       order_sent(order, operation.name);
   }
   const gpuprim_ticket before = gpuprim_last_ticket(order->gpu, order->env.stream);
   for (size_t i = 0; i < count; i++)
-    if (operation.failure)
+    if (!are_stored || operation.failure)
       end_loan(operation.graph, &loans[i]);
     else
       describe_loan(&loans[i], before);

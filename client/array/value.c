@@ -88,7 +88,7 @@ struct value value_shaped(struct operation *operation, uint32_t rank, const uint
 }
 
 struct value value_with(const struct operation *operation, const struct value *like, struct node *node) {
-  if (operation->failure)
+  if (operation->failure || !node)
     return NO_VALUE;
   struct value value = *like;
   value.node = node;
@@ -159,7 +159,7 @@ struct value value_indices(struct operation *operation, const struct value *like
 }
 
 struct value value_view(struct operation *operation, struct node *node, const struct window *window) {
-  if (operation->failure)
+  if (operation->failure || !node)
     return NO_VALUE;
   struct value value = {node, NULL, node->type, window->rank, false, {0}};
   memcpy(value.shape, window->shape, sizeof value.shape);
