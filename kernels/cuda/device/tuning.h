@@ -14,6 +14,10 @@ enum {
   LIGHT_ROWS = 4,
   HEAVY_ROWS = 2, /* for one-byte elements and the recurrence's pairs, so that no register spills */
 
+  /* For eight-byte outputs of narrower inputs, whose tiles would otherwise reach the follower twice as often as any
+   * others. 2^28 u8 into i64 take 641 us with 8 rows and 795 us with 4. An H100 reaches 92% and 94%. */
+  WIDENING_ROWS = 8,
+
   /* 6 stages reach 97%. 7 fit only if they are not aligned to 128 bytes, and reach 94%. So does dealing the tiles out
    * in a fixed order instead of by ticket. */
   RING_BYTES = 210 << 10,

@@ -56,7 +56,11 @@ struct scan_task {
  * `value` that of the accumulator in registers. */
 #define SCAN_VECTOR_ELEMENTS(staged, recurs, widest, value)                                                            \
   (VECTOR_BYTES / ((staged) ? (value) << (recurs) : (value) == 8 ? 8 : (recurs) && (widest) == 1 ? 2 : (widest)))
-#define SCAN_ROWS(staged, recurs, elements) (!(staged) && (elements) << (recurs) > 8 ? HEAVY_ROWS : LIGHT_ROWS)
+#define SCAN_ROWS(staged, recurs, segmented, elements, in_size)                                                        \
+  ((staged)                                                        ? LIGHT_ROWS                                        \
+   : (elements) << (recurs) > 8                                    ? HEAVY_ROWS                                        \
+   : (elements) == 2 && (in_size) < 8 && !(recurs) && !(segmented) ? WIDENING_ROWS                                     \
+                                                                   : LIGHT_ROWS)
 
 /* A tile of one array, in a stage of the ring. */
 #define SCAN_STAGE_BYTES(elements, size) ((elements) * (size) + COPY_ALIGNMENT)

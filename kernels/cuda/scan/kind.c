@@ -28,7 +28,8 @@ static size_t vector_elements(union scan_kind kind) {
 
 static size_t tile_elements(union scan_kind kind) {
   const size_t elements = vector_elements(kind);
-  return elements * SCAN_ROWS(kind.staged, kind.recurs, elements) * SCAN_THREADS;
+  return elements * SCAN_ROWS(kind.staged, kind.recurs, kind.segmented, elements, gpuprim_type_size(kind.in)) *
+         SCAN_THREADS;
 }
 
 /* Kinds that give the same bits become one: integers wrap, so only min and max see the output's sign. */

@@ -79,7 +79,7 @@ struct Scan : OpOf<AccumulatorType>, Mode {
   static constexpr int UNROLL = Mode::may_retry && Op::recurs && !Op::is_quick ? 1 : 32;
   static constexpr int WIDEST = larger(larger(sizeof(In), sizeof(Decay)), sizeof(Out));
   static constexpr int N = SCAN_VECTOR_ELEMENTS(Mode::staged, Op::recurs, WIDEST, int(sizeof(Value)));
-  static constexpr int ROWS = SCAN_ROWS(Mode::staged, Op::recurs, N);
+  static constexpr int ROWS = SCAN_ROWS(Mode::staged, Op::recurs, Mode::segmented, N, sizeof(In));
   template <class Element> using View = gpuprim::View<Element, N, Mode::reverse>;
 
   static __device__ Value from_bits(u64 bits) {

@@ -129,7 +129,7 @@ private:
 
   // Each lane totals a 32nd of the tile. The loop keeps a subtree for each bit of its counter.
   static __device__ Node total_tile(Stage &stage, const Inputs &inputs, const Tile &tile, const unsigned *heads) {
-    constexpr int GROUPS = TILE / (32 * 8 * N), LEVELS = 3, LANES_PER_PART = 32 / SCAN_WARPS;
+    constexpr int GROUPS = TILE / (32 * 8 * N), LEVELS = GROUPS > 8 ? 4 : 3, LANES_PER_PART = 32 / SCAN_WARPS;
     static_assert(GROUPS <= 1 << LEVELS);
     const unsigned lane = lane_index();
     const bool aligned = inputs.aligned() && tile.template is_regular<N>(0);
