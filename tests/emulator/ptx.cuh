@@ -26,6 +26,12 @@ inline void await_earlier_kernel() {}
 
 template <class T> T *global_at(u64 address) { return reinterpret_cast<T *>(address); }
 
+template <int WORDS> void store_words(u64 address, const unsigned *word, EMULATED_SITE) {
+  if (address % (WORDS * sizeof *word))
+    emulated::fail(site, "%d words cannot be stored at once at %#llx", WORDS, address);
+  memcpy(global_at<void>(address), word, WORDS * sizeof *word);
+}
+
 inline const void *own_copies() { return reinterpret_cast<const void *>(u64(threadIdx.x) + 1); }
 inline void await_copies() { emulated::finish_copies(own_copies()); }
 

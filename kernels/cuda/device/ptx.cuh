@@ -79,6 +79,16 @@ template <class T> __forceinline__ __device__ T *global_at(u64 address) {
   return at;
 }
 
+// Two or four aligned words in one access. NVRTC may split a plain assignment into a store for each.
+template <int WORDS> __forceinline__ __device__ void store_words(u64 address, const unsigned *word) {
+  if constexpr (WORDS == 2)
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(address), "r"(word[0]), "r"(word[1]) : "memory");
+  else
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(word[0]), "r"(word[1]), "r"(word[2]),
+                 "r"(word[3])
+                 : "memory");
+}
+
 #if __CUDA_ARCH__ >= 900
 
 // An mbarrier in shared memory. Its turns count from 0. One ends when all arrivals and all announced bytes have come.

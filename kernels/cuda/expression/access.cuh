@@ -123,14 +123,14 @@ template <int RUNS> INLINED int stored_count(const Tile<RUNS> &tile, int r, bool
 // These store the low bytes of each value of run r.
 template <int SIZE, int N> INLINED void store_dense(u64 at, const Words<N> &values, int r) {
   const u32 *word = values.word + r * (SIZE == 8 ? 2 * RUN : RUN);
-  if constexpr (SIZE == 1)
+  if constexpr (SIZE == 1) {
     *global_at<u32>(at) = __byte_perm(__byte_perm(word[0], word[1], 0x40), __byte_perm(word[2], word[3], 0x40), 0x5410);
-  else if constexpr (SIZE == 2)
-    *global_at<Vector<u32, 2>>(at) = {__byte_perm(word[0], word[1], 0x5410), __byte_perm(word[2], word[3], 0x5410)};
-  else
-    UNROLLED_FOR(i, SIZE / 4) {
-      global_at<Vector<u32, 4>>(at)[i] = {word[4 * i], word[4 * i + 1], word[4 * i + 2], word[4 * i + 3]};
-    }
+  } else if constexpr (SIZE == 2) {
+    const u32 packed[] = {__byte_perm(word[0], word[1], 0x5410), __byte_perm(word[2], word[3], 0x5410)};
+    store_words<2>(at, packed);
+  } else {
+    UNROLLED_FOR(i, SIZE / 4) store_words<4>(at + 16 * i, word + 4 * i);
+  }
 }
 
 template <int SIZE, int N> INLINED void store_each(const u64 (&at)[RUN], int count, const Words<N> &values, int r) {
