@@ -259,6 +259,7 @@ using namespace gpuprim;
 extern "C" __global__ __launch_bounds__(SCAN_THREADS,
                                         PLAIN_BLOCKS) void general_scan(const __grid_constant__ scan_task given,
                                                                         const __grid_constant__ general_kind its_kind) {
+  await_earlier_kernel();
   if (!is_needed<General>(given))
     return;
   scan_task &task = work().task;

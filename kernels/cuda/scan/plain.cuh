@@ -99,6 +99,7 @@ template <class S, class Mover> __device__ void scan_tiles(const scan_task &task
 }
 
 template <class S> __device__ void scan_plain(const scan_task &task) {
+  await_earlier_kernel();
   if (!is_needed<S>(task))
     return;
   if constexpr (S::staged) {

@@ -247,6 +247,7 @@ template <class S> __device__ void scan_ring(const scan_task &task) {
   extern __shared__ __align__(COPY_ALIGNMENT) unsigned char memories[];
   __shared__ typename Ring<S>::Stage stages[RING_MOST_STAGES];
   static_assert(sizeof stages <= RING_STATIC_BYTES);
+  await_earlier_kernel();
   if (is_needed<S>(task))
     Ring<S>{cut_to_length<S>(task), stages, memories}.run();
 }

@@ -188,9 +188,9 @@ static cudaError_t launch_pass(const struct operation *operation, struct course 
   const unsigned blocks = ring ? ours : course->on_host ? HOST_BLOCKS : PLAIN_BLOCKS * ours;
   const size_t stage_bytes = scan_kind_stage_bytes(course->kind);
   const unsigned stages = ring ? (unsigned)MIN(RING_BYTES / stage_bytes, RING_MOST_STAGES) : 0;
-  return cudaLaunchKernel(kernel, (dim3){MIN(blocks, course->task.board.tiles), 1, 1},
-                          (dim3){ring ? 32 * (RING_FIXED_WARPS + stages) : SCAN_THREADS, 1, 1},
-                          (void *[]){&course->task, &kind}, stages * stage_bytes, place->stream);
+  return cuda_launch_overlapping(place->cuda, kernel, (dim3){MIN(blocks, course->task.board.tiles), 1, 1},
+                                 (dim3){ring ? 32 * (RING_FIXED_WARPS + stages) : SCAN_THREADS, 1, 1},
+                                 stages * stage_bytes, (void *[]){&course->task, &kind}, place->stream);
 }
 
 static cudaError_t launch_tiles(const struct operation *operation, struct course *course, struct place *place) {
