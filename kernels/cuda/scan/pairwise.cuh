@@ -173,6 +173,62 @@ struct Scan : OpOf<AccumulatorType>, Mode {
   }
 };
 
+// A quick recurrence is bound by its arithmetic. A thread that knows the extremes of its values' decays can spare much
+// of that, and change no bit. Rounding keeps the order, so the extremes take each sibling as the values do.
+template <class S, bool = S::recurs &&S::is_quick> struct Fading { static constexpr bool exists = false; };
+
+template <class S> struct Fading<S, true> {
+  using T = typename S::T;
+  using Value = typename S::Value;
+  using Type = typename S::Accumulator;
+  static constexpr bool exists = true, wide = sizeof(Value) == 8;
+  static constexpr Value NORMAL = Value(wide ? 0x1p-1021 : 0x1p-125);
+  static constexpr Value UNFELT = Value(wide ? 0x1p-55 : 0x1p-26); // so much of a sum is lost when it is added
+  Value least, greatest;
+
+  static __device__ Value one() { return S::identity().decay; }
+  static __device__ Value unlifted(Value x) { return x * (1 / one()); }
+
+  __device__ void start(T x) { least = greatest = fabs(x.decay); }
+  __device__ void note(T x) { least = Type::min(least, fabs(x.decay)), greatest = Type::max(greatest, fabs(x.decay)); }
+
+  // Where no product is subnormal, the lift can be taken from the sibling once, instead of from each product. Then
+  // this calls each(what joins it to a value).
+  template <class Each> __device__ bool take(T sibling, Each each) {
+    const Value decay = unlifted(sibling.decay), sum = unlifted(sibling.sum);
+    const bool exact = !S::segmented && __all_sync(ALL_LANES, (fabs(decay) >= NORMAL) & (fabs(sum) >= NORMAL) &
+                                                                  (fabs(least * sum) >= NORMAL));
+    if (exact) {
+      each([=](T &x, int, bool) { x = {x.decay * decay, x.decay * sum + x.sum}; });
+      least *= fabs(decay), greatest *= fabs(decay);
+    } else {
+      least = unlifted(least * fabs(sibling.decay)), greatest = unlifted(greatest * fabs(sibling.decay));
+    }
+    return exact;
+  }
+
+  // Whether the siblings that lanes hold for `index` would change no sum. Unless they are the last, what comes after
+  // them needs the decays, so those must be 0.
+  template <class Each> __device__ bool forgets(unsigned index, T sibling, bool are_last, Each each) const {
+    if (!__all_sync(ALL_LANES, greatest <= (are_last ? UNFELT * one() : 0)))
+      return false;
+    Value sum = !(index >> lane_index() & 1)   ? 0
+                : fabs(sibling.decay) <= one() ? fabs(sibling.sum)
+                                               : MAX<Type>::infinity();
+#pragma unroll
+    for (int bit = 1; bit < 32; bit *= 2)
+      sum = Type::max(sum, from_lane_xor(sum, bit));
+    const Value safe = unlifted(greatest * sum) * (1 / UNFELT);
+    bool unfelt = true;
+    if (safe == 0) // a zero changes only -0
+      each(
+          [&](T x, int, bool) { unfelt &= (wide ? f64_bits(x.sum) != 1ULL << 63 : f32_bits(f32(x.sum)) != 1U << 31); });
+    else
+      each([&](T x, int, bool) { unfelt &= fabs(x.sum) >= safe; });
+    return __all_sync(ALL_LANES, unfelt);
+  }
+};
+
 // A warp's part of a tile, in registers: ROWS rows of 32 vectors.
 template <class S, int ROWS = S::ROWS> struct Part {
   using T = typename S::T;
@@ -215,17 +271,10 @@ template <class S, int ROWS = S::ROWS> struct Part {
     Node total[ROWS];
     bare = S::has_identity || !exclusive ? 0 : ~0U;
     before_part = nothing();
-#pragma unroll(S::UNROLL)
-    for (int row = 0; row < ROWS; row++) {
-      before_row[row] = nothing();
-      total[row] = S::climb(scan_vector(row, exclusive), min(levels / N, 31U) + 1, [&](int level, Node sibling) {
-        const bool is_left = lane_index() >> level & 1;
-        if constexpr (S::commutes) // one select is less than a condition on each value
-          prepend_to_row(is_left ? Node(sibling) : nothing(), row);
-        else if (is_left)
-          prepend_to_row(sibling, row);
-      });
-    }
+    if constexpr (Fading<S>::exists && !S::segmented)
+      scan_rows_by_ends(exclusive, total);
+    else
+      scan_rows(exclusive, total);
 #pragma unroll(S::UNROLL)
     for (int size = 1; size < ROWS; size *= 2) {
       if (!(levels & size * 32 * N))
@@ -238,10 +287,18 @@ template <class S, int ROWS = S::ROWS> struct Part {
       for (int row = 0; row < ROWS; row += 2 * size)
         total[row] = S::join(total[row], total[row + size]);
     }
+    if constexpr (Fading<S>::exists) {
+      fading.start(value[0][0]);
+      each([&](T x, int, bool) { fading.note(x); });
+    }
     return total[0];
   }
 
+  // For all lanes.
   __device__ void prepend(Node sibling) {
+    if constexpr (Fading<S>::exists)
+      if (fading.take(sibling.total, [&](auto visit) { each(visit); }))
+        return;
     if constexpr (S::shows_order) {
 #pragma unroll(S::UNROLL)
       for (int row = 0; row < ROWS; row++)
@@ -251,14 +308,17 @@ template <class S, int ROWS = S::ROWS> struct Part {
     }
   }
 
-  // Lane l holds the left sibling for bit l of `index`.
-  __device__ void prepend_siblings(unsigned index, Node siblings) {
+  // Lane l holds the left sibling for bit l of `index`. They `are_last` if not even an initial value follows.
+  __device__ void prepend_siblings(unsigned index, Node siblings, bool are_last = false) {
     if constexpr (S::shows_order || S::segmented) {
-      for (; index && !forgets && !(S::segmented && __all_sync(ALL_LANES, closed == ALL_CLOSED)); index &= index - 1) {
-        const Node sibling = from_lane(siblings, __ffs(index) - 1);
-        prepend(sibling);
-        if constexpr (S::recurs && S::is_quick)
-          forgets = sibling.total.decay == 0 && __all_sync(ALL_LANES, !has_minus_zero());
+      for (; index && !(S::segmented && __all_sync(ALL_LANES, closed == ALL_CLOSED)); index &= index - 1) {
+        if constexpr (Fading<S>::exists)
+          if (fading.forgets(index, siblings.total, are_last, [&](auto visit) { each(visit); })) {
+            if (are_last) // the decays stay unfinished, so the Watch must take them to have strayed
+              value[0][0].decay = 0;
+            return;
+          }
+        prepend(from_lane(siblings, __ffs(index) - 1));
       }
     } else if (index) {
       prepend(S::climb(index >> lane_index() & 1 ? Node(siblings) : nothing(), 32, [](int, Node) {}));
@@ -334,20 +394,64 @@ private:
   unsigned heads = 0, closed = 0;
   // A bit for each row whose first value is still the fold of nothing, where that is no identity.
   unsigned bare;
-  // Once a recurrence's decay has come to 0, more siblings add only zeros, which change nothing but -0.
-  bool forgets = false;
+  Fading<S> fading;
   // An operator that does not show the order collects its siblings here, and combines them with each value only once.
   Node before_row[ROWS], before_part;
 
   static __device__ Node nothing() { return Node::of(S::identity(), false); }
   static __device__ unsigned bits(unsigned all, int row) { return S::segmented ? all >> row * N & VECTOR_MASK : 0; }
 
-  __device__ bool has_minus_zero() {
-    bool any = false;
-    each([&](T x, int, bool) {
-      any |= sizeof x.sum == 4 ? f32_bits(float(x.sum)) == 1U << 31 : f64_bits(x.sum) == 1ULL << 63;
-    });
-    return any;
+  __device__ void scan_rows(bool exclusive, Node (&total)[ROWS]) {
+    const unsigned lanes = min(tile.place_mask() / N, 31U) + 1;
+#pragma unroll(S::UNROLL)
+    for (int row = 0; row < ROWS; row++) {
+      before_row[row] = nothing();
+      total[row] = S::climb(scan_vector(row, exclusive), lanes, [&](int level, Node sibling) {
+        const bool is_left = lane_index() >> level & 1;
+        if constexpr (S::commutes) // one select is less than a condition on each value
+          prepend_to_row(is_left ? Node(sibling) : nothing(), row);
+        else if (is_left)
+          prepend_to_row(sibling, row);
+      });
+    }
+  }
+
+  // For a costly operator: a subtree's total is the last of its inclusive outputs, so it needs no joins of its own.
+  __device__ void scan_rows_by_ends(bool exclusive, Node (&total)[ROWS]) {
+    const auto fetch_ends = [&](unsigned lane) {
+#pragma unroll
+      for (int row = 0; row < ROWS; row++)
+        total[row] = Node::of(from_lane(value[row][N - 1], lane), false);
+    };
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+      scan_vector(row, false);
+#pragma unroll
+    for (int size = 1; size < 32; size *= 2) {
+      if (!(tile.place_mask() & size * N))
+        break;
+      fetch_ends((lane_index() & -size) - 1);
+      if (lane_index() & size) {
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+          apply(total[row], row);
+      }
+    }
+    fetch_ends(31);
+    if (exclusive) {
+#pragma unroll
+      for (int row = 0; row < ROWS; row++) {
+        const T before = from_lane(value[row][N - 1], lane_index() - 1);
+        shift(row, lane_index() ? T(before) : S::identity());
+      }
+    }
+  }
+
+  __device__ void shift(int row, T first) {
+#pragma unroll(S::UNROLL)
+    for (int i = N - 1; i > 0; i--)
+      value[row][i] = value[row][i - 1];
+    value[row][0] = first;
   }
 
   __device__ Node scan_vector(int row, bool exclusive) {
@@ -371,12 +475,8 @@ private:
     if constexpr (S::segmented)
       closed |= ((own | -own) & VECTOR_MASK) << row * N;
     const Node total = Node::of(x[N - 1], own);
-    if (exclusive) {
-#pragma unroll(S::UNROLL)
-      for (int i = N - 1; i > 0; i--)
-        x[i] = x[i - 1];
-      x[0] = S::identity();
-    }
+    if (exclusive)
+      shift(row, S::identity());
     return total;
   }
 

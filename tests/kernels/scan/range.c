@@ -153,6 +153,27 @@ Test(range, bits_are_those_of_plain_floats_where_nothing_leaves_the_range) {
   free(in);
 }
 
+/* A GPU stops where the past can change no sum. Here rare inputs, and the initial value, outweigh many tiles of decay.
+ */
+Test(range, a_large_input_is_felt_for_as_long_as_it_outweighs_its_decay) {
+  for (uint64_t seed = 0; seed < 8; seed++) {
+    const gpuprim_type type = seed == 7 ? GPUPRIM_F64 : GPUPRIM_F32;
+    const size_t count = seed < 2 ? long_count() : 200003;
+    const double fall = exp2(-(double)(7 + seed % 3)), large = type == GPUPRIM_F32 ? 0x1p60 : 0x1p150;
+    uint64_t state = seed;
+    void *in = new_array(type, count), *decays = new_array(type, count);
+    for (size_t i = 0; i < count; i++) {
+      reference_store(type, decays, i, gpuprim_float(exp2(from_to(&state, -fall, 0))));
+      reference_store(type, in, i, gpuprim_float(from_to(&state, 1, 2) * (one_in(&state, 70000) ? large : 1)));
+    }
+    struct description description = scan_of(type, count, decays);
+    description.scan.exclusive = seed & 2;
+    description.scan.init = seed % 4 == 1 ? gpuprim_float(large) : (gpuprim_scalar){0};
+    assert_scan_follows_definition(&description, in);
+    free(in), free(decays);
+  }
+}
+
 /* Each draw lies near some edge of what quick numbers can do: decays that grow or not, and sparse inputs of any size,
  * which die away through the subnormal numbers. */
 static void check_edges(gpuprim_type type, size_t count, uint64_t seed, struct reference_scan layout) {
