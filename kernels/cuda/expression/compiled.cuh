@@ -15,12 +15,12 @@ INLINED Stretch find(const Operands &operands, int operand, const Tile<RUNS> &ti
   const Stretch found = operands.find(operand, tile, r);
   if (spacing <= SPACING_APART)
     return {found.first, found.stride, spacing == SPACING_UNKNOWN && found.turns};
-  const u64 stride = spacing == SPACING_SAME ? 0 : SIZE;
+  const u64 size = spacing == SPACING_SAME ? 0 : SIZE, stride = size * tile.step;
   if ((tile.across ? operands.kept : operands.rank - operands.kept) > 1)
     return {found.first, stride};
   const u64 line = tile.line[r], place = tile.place[r];
-  return {tile.across ? operands.locate(operand, 0, place, true).address + line * stride
-                      : operands.locate(operand, line, 0, false).address + place * stride,
+  return {tile.across ? operands.locate(operand, 0, place, true).address + line * size
+                      : operands.locate(operand, line, 0, false).address + place * size,
           stride};
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/cuda/expression/evaluator.h"
 
 #include "kernels/cuda/device/program.h"
+#include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/code.h"
 #include "kernels/cuda/expression/upload.h"
 
@@ -27,6 +28,17 @@ struct divisor divisor_of(uint64_t extent) {
   const unsigned shift = 64 - (unsigned)__builtin_clzll(extent);
   const __uint128_t excess = (__uint128_t)((UINT64_C(1) << shift) - extent) << 64;
   return (struct divisor){extent, (uint64_t)(excess / extent) + 1, shift};
+}
+
+/* Every buffer starts at a multiple of MEMORY_ALIGNMENT. */
+enum spacing spacing_of(const struct evaluation *evaluation, const struct evaluated *operand, uint32_t axis) {
+  if (!operand->operand.type || operand->strides[axis] != 1)
+    return operand->strides[axis] ? SPACING_APART : SPACING_SAME;
+  uint64_t starts = (uint64_t)operand->first;
+  for (uint32_t other = 0; other < evaluation->rank; other++)
+    starts |= other == axis ? 0 : (uint64_t)operand->strides[other];
+  const size_t size = gpuprim_type_size(operand->operand.type);
+  return starts * size % MIN(RUN * size, VECTOR_BYTES) ? SPACING_NEXT : SPACING_ALIGNED;
 }
 
 static struct job_head head_of(const struct evaluation *evaluation) {

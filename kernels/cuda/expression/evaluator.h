@@ -47,6 +47,9 @@ union program_kind {
   uint64_t variant;
 };
 
+/* Of runs along `axis` that start at multiples of RUN. */
+enum spacing spacing_of(const struct evaluation *evaluation, const struct evaluated *operand, uint32_t axis);
+
 /* `extent` is from 1 to 2^63. */
 struct divisor divisor_of(uint64_t extent);
 

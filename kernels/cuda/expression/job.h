@@ -20,7 +20,7 @@ enum spacing {
   SPACING_UNKNOWN,
   SPACING_APART,
   SPACING_SAME,    /* all in one place */
-  SPACING_NEXT,    /* as neighbours */
+  SPACING_NEXT,    /* as neighbours would, but for the tile's step */
   SPACING_ALIGNED, /* and the first at a multiple of the run's size, or of 16 bytes */
 };
 

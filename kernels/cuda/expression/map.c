@@ -14,11 +14,25 @@ enum {
   MERGED_PLANES = 20,           /* which leave room for two warps */
   STEP_NS = 80,                 /* of a merged map's tile, beside INSTRUCTION_NS for each that an element costs */
   INSTRUCTION_NS = 12,
-  WALKS = WALK_BOXES + 1,
-  LEAST_BOXED = 8,      /* places along both axes of a box */
-  LEAST_SPREAD = 1024,  /* elements of a line that is dealt out to whole warps, with some idle at its end */
-  MOST_UNROLLED = 100,  /* the cost of an expression that is compiled for several runs */
-  BYTES_IN_FLIGHT = 48, /* about what a compiled thread should load at once */
+  LEAST_BOXED = 8,         /* places along both axes of a box */
+  MOST_IDLE_SHARE = 8,     /* a line is dealt out to whole warps if that adds no more than so small a part of it */
+  MOST_SHORT = 63,         /* elements of a line whose quarters would take only parts of sectors */
+  MOST_UNROLLED = 100,     /* the cost of an expression that is compiled for several runs */
+  BYTES_IN_FLIGHT = 48,    /* about what a compiled thread should load at once from memory */
+  MOST_LOADED_BYTES = 192, /* and what its registers can hold, with what comes from the caches */
+  VARIANT_OPERANDS = 12,
+  MOST_NARROW_ELEMENTS = 1 << 30, /* whose indices have 32 bits */
+};
+
+/* What tells an expression's compiled kernels apart. */
+union variant {
+  uint32_t bits;
+  struct {
+    uint32_t walk : 2, run_bits : 2;
+    uint32_t wide : 1;                        /* indices have 64 bits, and a block may take several tiles */
+    uint32_t neighbours : 1, by_warps : 1;    /* the step is 1, or 32 */
+    uint32_t spacings : 2 * VARIANT_OPERANDS; /* of the first operands, from SPACING_APART on */
+  };
 };
 
 /* The evaluation with its last axis as the line. */
@@ -78,19 +92,22 @@ static void view_of(const struct evaluation *given, struct view *view) {
 
 /* Whether every operand that moves along the line has its runs in one access each. */
 static bool is_dense(const struct evaluation *evaluation) {
-  const uint32_t last = evaluation->kept;
   for (uint32_t place = 0; evaluation->rank && place < evaluation_operand_count(evaluation); place++) {
     const struct evaluated *operand = &evaluation->operands[place];
     const size_t size = gpuprim_type_size(operand->operand.type);
-    if (!size || !operand->strides[last])
-      continue;
-    uint64_t offsets = (uintptr_t)operand->operand.address;
-    for (uint32_t axis = 0; axis < last; axis++)
-      offsets |= (uint64_t)operand->strides[axis] * size;
-    if (operand->strides[last] != 1 || RUN * size > VECTOR_BYTES || offsets & (RUN * size - 1))
+    const enum spacing spacing = spacing_of(evaluation, operand, evaluation->kept);
+    if (size && spacing != SPACING_SAME && (spacing != SPACING_ALIGNED || RUN * size > VECTOR_BYTES))
       return false;
   }
   return true;
+}
+
+/* Runs across the lines must not pass the end of an axis. */
+static void suit_program(struct view *view) {
+  const struct evaluation *evaluation = &view->evaluation;
+  if (view->walk == WALK_LINES && evaluation->line_length <= MOST_SHORT && !is_dense(evaluation) &&
+      (evaluation->kept == 1 || evaluation->shape[evaluation->kept - 1] % SHORT_LINES == 0))
+    view->walk = WALK_SHORT;
 }
 
 /* Returns the number of tiles. */
@@ -102,8 +119,13 @@ static uint64_t share(const struct view *view, uint32_t threads, uint32_t runs, 
     task->width = divisor_of(howmany(width, threads / BOX_LINES));
     return howmany(lines, (uint64_t)BAND_BOXES * BOX_LINES * runs) * BAND_BOXES * task->width.extent;
   }
+  if (view->walk == WALK_SHORT) {
+    task->width = divisor_of(length);
+    task->step = SHORT_STEP;
+    return howmany(howmany(lines, SHORT_LINES) * SHORT_STEP * length, (uint64_t)threads * runs);
+  }
   if (!is_dense(&view->evaluation)) {
-    const bool by_warps = length >= LEAST_SPREAD;
+    const bool by_warps = roundup(width, 32UL) - width <= width / MOST_IDLE_SHARE;
     task->mask = by_warps ? -32 : 0;
     task->step = by_warps ? 32 : (unsigned)width;
     width = by_warps ? roundup(width, 32UL) : width;
@@ -112,13 +134,47 @@ static uint64_t share(const struct view *view, uint32_t threads, uint32_t runs, 
   return howmany(lines * width, (uint64_t)threads * runs);
 }
 
+/* An input that is broadcast comes from the caches, and so does nothing to keep the memory busy. */
 static uint32_t compiled_runs(const struct view *view) {
-  const struct expression *expression = view->evaluation.expression;
-  size_t bytes = 0;
-  for (uint32_t place = 0; place < expression->input_count; place++)
-    bytes += gpuprim_type_size(view->evaluation.operands[place].operand.type);
+  const struct evaluation *evaluation = &view->evaluation;
+  size_t bytes = 0, streamed_bytes = 0; /* of a run */
+  for (uint32_t place = 0; place < evaluation->expression->input_count; place++) {
+    const struct evaluated *operand = &evaluation->operands[place];
+    bool repeats = false;
+    for (uint32_t axis = 0; axis < evaluation->rank; axis++)
+      repeats |= !operand->strides[axis];
+    bytes += RUN * gpuprim_type_size(operand->operand.type);
+    streamed_bytes += repeats ? 0 : RUN * gpuprim_type_size(operand->operand.type);
+  }
   const size_t wanted = view->walk == WALK_BOXES ? 3 * BYTES_IN_FLIGHT : BYTES_IN_FLIGHT;
-  return expression->cost > MOST_UNROLLED || RUN * bytes >= wanted ? 1 : RUN * bytes * 2 >= wanted / 2 ? 2 : 4;
+  uint32_t runs = evaluation->expression->cost > MOST_UNROLLED || streamed_bytes >= wanted ? 1
+                  : 4 * streamed_bytes >= wanted                                           ? 2
+                                                                                           : 4;
+  while (runs > 1 && runs * bytes > MOST_LOADED_BYTES)
+    runs /= 2;
+  return runs;
+}
+
+static union variant variant_of(struct view *view) {
+  const struct evaluation *evaluation = &view->evaluation;
+  struct map_task task;
+  suit_program(view);
+  share(view, MAP_THREADS, 1, &task);
+  union variant variant = {0};
+  variant.walk = view->walk & 3;
+  variant.run_bits = (unsigned)__builtin_ctz(compiled_runs(view)) & 3;
+  variant.wide =
+      evaluation_elements(evaluation) > MOST_NARROW_ELEMENTS || evaluation->length.type || map_touches_host(evaluation);
+  variant.neighbours = task.mask && task.step == 1;
+  variant.by_warps = task.mask && task.step == 32;
+  const uint32_t axis = evaluation->kept - (view->walk == WALK_SHORT);
+  uint32_t spacings = 0;
+  for (uint32_t place = 0; place < MIN(evaluation_operand_count(evaluation), VARIANT_OPERANDS); place++) {
+    const enum spacing spacing = spacing_of(evaluation, &evaluation->operands[place], axis);
+    spacings |= ((variant.neighbours ? spacing : MIN(spacing, SPACING_NEXT)) - SPACING_APART) << 2 * place;
+  }
+  variant.spacings = spacings & ((1U << 2 * VARIANT_OPERANDS) - 1);
+  return variant;
 }
 
 bool map_touches_host(const struct evaluation *evaluation) {
@@ -190,7 +246,7 @@ static gpuprim_status plan_map(const struct cuda *cuda, const struct operation *
   struct view view;
   view_of(operation->evaluation, &view);
   if (!plan_merged(&view, plan))
-    evaluator_plan(cuda, use_of(&view), compiled_runs(&view) * WALKS + view.walk, 1, plan);
+    evaluator_plan(cuda, use_of(&view), variant_of(&view).bits, 1, plan);
   return GPUPRIM_OK;
 }
 
@@ -201,6 +257,7 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
   struct use use = use_of(&view);
   const uint64_t filling = (uint64_t)MAP_FILLING_BLOCKS * place->cuda->backend.device.multiprocessors;
   if (operation->program) {
+    suit_program(&view);
     use.runs = compiled_runs(&view);
     if (operation->evaluation->lines >= filling * COMPILED_MAP_THREADS * use.runs * RUN)
       use.threads = COMPILED_MAP_THREADS;
@@ -215,13 +272,18 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
   return evaluator_launch(operation, use, map_kernels[0], 0, MIN(tiles, most), &task, place);
 }
 
-static void emit_map(const struct expression *expression, uint32_t variant, FILE *source) {
-  (void)expression;
+static void emit_map(const struct expression *expression, uint32_t bits, FILE *source) {
+  const union variant variant = {bits};
+  unsigned long long spacings = 0;
+  for (uint32_t place = 0; place < MIN(expression->input_count + expression->output_count, VARIANT_OPERANDS); place++)
+    spacings |= (SPACING_APART + (variant.spacings >> 2 * place & 3ULL)) << SPACING_BITS * place;
   fputs(map_text, source);
-  fprintf(source,
-          "EXPRESSION_KERNEL(kernel0, COMPILED_MAP_THREADS, 1, map_task, gpuprim::fused::map<%u>, "
-          "gpuprim::fused::Compiled<%u>)\n",
-          variant % WALKS, variant / WALKS);
+  fprintf(
+      source,
+      "EXPRESSION_KERNEL(kernel0, COMPILED_MAP_THREADS, 1, map_task, (gpuprim::fused::known_map<%s, %d, %d, %#llx>), "
+      "gpuprim::fused::Compiled<%u>)\n",
+      variant.wide ? "unsigned long long" : "unsigned", variant.walk, variant.by_warps ? 32 : variant.neighbours,
+      spacings, 1U << variant.run_bits);
 }
 
 const struct cuda_form map_on_gpu = {map_kernels, plan_map, launch_map, emit_map};

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -96,6 +97,49 @@ static void try_compiled(enum form form) {
   Test(compiled, name##_programs_follow_the_definition) { try_compiled(FORM_##E); }
 TestSuite(compiled, .timeout = 280);
 FORMS(COMPILED_TEST)
+
+/* Of a cube whose lines and planes have `margin` elements before them: each element, minus a row times a column. */
+static void check_margins(const uint64_t shape[3], uint64_t margin) {
+  struct program program = {0};
+  const unsigned x = put_read(&program, GPUPRIM_STEP_INPUT, GPUPRIM_U32);
+  const unsigned row = put_read(&program, GPUPRIM_STEP_INPUT, GPUPRIM_U32);
+  const unsigned column = put_read(&program, GPUPRIM_STEP_INPUT, GPUPRIM_U32);
+  const unsigned product = put_call(&program, GPUPRIM_FN_MULTIPLY, row, column, 0);
+  put_write(&program, GPUPRIM_STEP_STORE, put_call(&program, GPUPRIM_FN_SUBTRACT, x, product, 0));
+  const uint64_t lines = shape[0] * shape[1];
+  const uint64_t line = shape[2] + margin, plane = shape[1] * line + margin, count = shape[0] * plane + margin;
+  uint32_t *values = calloc(3 * count, sizeof *values), *expected = values + count, *found = expected + count;
+  for (uint64_t i = 0; i < count; i++)
+    values[i] = (uint32_t)i * 2654435761U;
+  for (uint64_t i = 0; i < lines; i++)
+    for (uint64_t k = 0, at = i / shape[1] * plane + i % shape[1] * line + margin; k < shape[2]; k++, at++)
+      expected[at] = values[at] - values[k] * values[i];
+  const gpuprim_view in = device_view(gpu, GPUPRIM_U32, count, NULL), out = device_view(gpu, GPUPRIM_U32, count, NULL);
+  assert_ok(gpuprim_write(gpu, values, in, NULL));
+  gpuprim_operand inputs[] = {gpuprim_operand_of(part_of(in, 0, lines * shape[2]), 3, shape),
+                              gpuprim_operand_of(part_of(in, 0, shape[2]), 1, &shape[2]),
+                              gpuprim_operand_of(part_of(in, 0, lines), 3, (uint64_t[]){shape[0], shape[1], 1})};
+  inputs[0].offset = margin, inputs[0].strides[0] = (int64_t)plane, inputs[0].strides[1] = (int64_t)line;
+  gpuprim_operand output = inputs[0];
+  output.buffer = out.buffer;
+  const gpuprim_expression expression = {program.steps, inputs, &output, NULL, shape, program.count, 3, 1, .rank = 3};
+  assert_ok(gpuprim_evaluate(gpu, &expression, NULL));
+  assert_ok(gpuprim_read(gpu, out, found, NULL));
+  cr_expect(!memcmp(found, expected, count * sizeof *found), "%lu x %lu x %lu with a margin of %lu", shape[0], shape[1],
+            shape[2], margin);
+  free(values);
+}
+
+Test(compiled, maps_cover_short_and_shifted_lines_and_nothing_between_them) {
+  static const uint64_t shapes[][3] = {{1, 30001, 3}, {1, 1501, 63}, {30, 1024, 3}, {30, 1001, 3},
+                                       {1, 901, 100}, {1, 351, 254}, {9, 40, 254}};
+  compiling_start();
+  for (size_t i = 0; i < LENGTH(shapes); i++)
+    check_margins(shapes[i], 1);
+  check_margins(shapes[0], 0);
+  check_margins(shapes[4], 0);
+  compiling_stop();
+}
 
 /* The daemon looks for gpuprim-nvrtc beside itself, and for cc in $PATH. So a copy in an empty folder has neither. */
 static void start_without_compilers(void) {

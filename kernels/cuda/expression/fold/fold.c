@@ -81,17 +81,6 @@ static uint64_t scratch_bytes(struct fold_board board) {
   return fold_board_fits(board) ? 0 : counters_bytes(board) + board.totals * sizeof(uint64_t);
 }
 
-/* Of runs along `axis` that start at multiples of RUN. Every buffer starts at a multiple of MEMORY_ALIGNMENT. */
-static enum spacing spacing_of(const struct evaluation *evaluation, const struct evaluated *operand, uint32_t axis) {
-  if (!operand->operand.type || operand->strides[axis] != 1)
-    return operand->strides[axis] ? SPACING_APART : SPACING_SAME;
-  uint64_t starts = (uint64_t)operand->first;
-  for (uint32_t other = 0; other < evaluation->rank; other++)
-    starts |= other == axis ? 0 : (uint64_t)operand->strides[other];
-  const size_t size = gpuprim_type_size(operand->operand.type);
-  return starts * size % MIN(RUN * size, VECTOR_BYTES) ? SPACING_NEXT : SPACING_ALIGNED;
-}
-
 static union variant variant_of(const struct evaluation *evaluation, struct fold_block block,
                                 const struct fold_layout *layout) {
   const uint32_t line_axes = evaluation->rank - evaluation->kept;
@@ -174,7 +163,7 @@ static unsigned long long spacings_of(const struct expression *expression, union
 static void emit(const struct expression *expression, uint32_t bits, FILE *source) {
   const union variant variant = {bits};
   const struct fold_program program = task_of(expression, variant.whole).program;
-  const unsigned threads = FOLD_ROWS_THREADS << variant.doubled_threads;
+  const unsigned threads = (unsigned)FOLD_ROWS_THREADS << variant.doubled_threads;
   fputs(fold_source, source);
   fprintf(
       source,
