@@ -41,6 +41,22 @@ enum spacing spacing_of(const struct evaluation *evaluation, const struct evalua
   return starts * size % MIN(RUN * size, VECTOR_BYTES) ? SPACING_NEXT : SPACING_ALIGNED;
 }
 
+uint32_t spacings_pack(const struct evaluation *evaluation, uint32_t axis, uint32_t count, enum spacing best) {
+  uint32_t packed = 0;
+  for (uint32_t place = 0; place < MIN(evaluation_operand_count(evaluation), count); place++) {
+    const enum spacing spacing = spacing_of(evaluation, &evaluation->operands[place], axis);
+    packed |= (MIN(spacing, best) - SPACING_APART) << 2 * place;
+  }
+  return packed;
+}
+
+unsigned long long spacings_unpack(const struct expression *expression, uint32_t packed, uint32_t count) {
+  unsigned long long spacings = 0;
+  for (uint32_t place = 0; place < MIN(expression->input_count + expression->output_count, count); place++)
+    spacings |= (SPACING_APART + (packed >> 2 * place & 3ULL)) << SPACING_BITS * place;
+  return spacings;
+}
+
 static struct job_head head_of(const struct evaluation *evaluation) {
   struct job_head head = {.lines = evaluation->lines, .line_length = evaluation->line_length};
   head.kept = (uint8_t)MAX(evaluation->kept, 1);

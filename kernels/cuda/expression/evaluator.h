@@ -50,6 +50,11 @@ union program_kind {
 /* Of runs along `axis` that start at multiples of RUN. */
 enum spacing spacing_of(const struct evaluation *evaluation, const struct evaluated *operand, uint32_t axis);
 
+/* For a variant: two bits for each of the first `count` operands, with none above `best`. Unpacked, they are a Tile's.
+ */
+uint32_t spacings_pack(const struct evaluation *evaluation, uint32_t axis, uint32_t count, enum spacing best);
+unsigned long long spacings_unpack(const struct expression *expression, uint32_t packed, uint32_t count);
+
 /* `extent` is from 1 to 2^63. */
 struct divisor divisor_of(uint64_t extent);
 

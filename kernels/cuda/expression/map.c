@@ -168,12 +168,8 @@ static union variant variant_of(struct view *view) {
   variant.neighbours = task.mask && task.step == 1;
   variant.by_warps = task.mask && task.step == 32;
   const uint32_t axis = evaluation->kept - (view->walk == WALK_SHORT);
-  uint32_t spacings = 0;
-  for (uint32_t place = 0; place < MIN(evaluation_operand_count(evaluation), VARIANT_OPERANDS); place++) {
-    const enum spacing spacing = spacing_of(evaluation, &evaluation->operands[place], axis);
-    spacings |= ((variant.neighbours ? spacing : MIN(spacing, SPACING_NEXT)) - SPACING_APART) << 2 * place;
-  }
-  variant.spacings = spacings & ((1U << 2 * VARIANT_OPERANDS) - 1);
+  const enum spacing best = variant.neighbours ? SPACING_ALIGNED : SPACING_NEXT;
+  variant.spacings = spacings_pack(evaluation, axis, VARIANT_OPERANDS, best) & ((1U << 2 * VARIANT_OPERANDS) - 1);
   return variant;
 }
 
@@ -274,9 +270,7 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
 
 static void emit_map(const struct expression *expression, uint32_t bits, FILE *source) {
   const union variant variant = {bits};
-  unsigned long long spacings = 0;
-  for (uint32_t place = 0; place < MIN(expression->input_count + expression->output_count, VARIANT_OPERANDS); place++)
-    spacings |= (SPACING_APART + (variant.spacings >> 2 * place & 3ULL)) << SPACING_BITS * place;
+  const unsigned long long spacings = spacings_unpack(expression, variant.spacings, VARIANT_OPERANDS);
   fputs(map_text, source);
   fprintf(
       source,

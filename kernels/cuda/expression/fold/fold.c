@@ -94,11 +94,9 @@ static union variant variant_of(const struct evaluation *evaluation, struct fold
   variant.shallow =
       layout->step_bits < FOLD_SHALLOW_LEVELS && evaluation->expression->reduction_count <= FOLD_SHALLOW_REDUCTIONS;
   variant.turns = !layout->transposes && line_axes > 1 && evaluation->shape[axis] % RUN;
-  uint32_t spacings = 0;
   if (line_axes && !variant.turns)
-    for (uint32_t place = 0; place < MIN(evaluation_operand_count(evaluation), VARIANT_OPERANDS); place++)
-      spacings |= (spacing_of(evaluation, &evaluation->operands[place], axis) - SPACING_APART) << 2 * place;
-  variant.spacings = spacings & ((1U << 2 * VARIANT_OPERANDS) - 1);
+    variant.spacings =
+        spacings_pack(evaluation, axis, VARIANT_OPERANDS, SPACING_ALIGNED) & ((1U << 2 * VARIANT_OPERANDS) - 1);
   return variant;
 }
 
@@ -148,15 +146,12 @@ static cudaError_t launch(const struct operation *operation, uint32_t index, str
 
 /* As a Tile has them. */
 static unsigned long long spacings_of(const struct expression *expression, union variant variant) {
-  unsigned long long spacings = 0;
-  for (uint32_t place = 0; place < MIN(expression->input_count + expression->output_count, SPACED_OPERANDS); place++) {
-    uint64_t spacing = SPACING_UNKNOWN;
-    if (expression->ports[place].per_line && !variant.transposes)
-      spacing = SPACING_SAME;
-    else if (place < VARIANT_OPERANDS && !variant.turns)
-      spacing = SPACING_APART + (variant.spacings >> 2 * place & 3);
-    spacings |= spacing << SPACING_BITS * place;
-  }
+  unsigned long long spacings = spacings_unpack(expression, variant.spacings, variant.turns ? 0 : VARIANT_OPERANDS);
+  for (uint32_t place = 0; place < MIN(expression->input_count + expression->output_count, SPACED_OPERANDS); place++)
+    if (expression->ports[place].per_line && !variant.transposes) {
+      spacings &= ~(((1ULL << SPACING_BITS) - 1) << SPACING_BITS * place);
+      spacings |= (unsigned long long)SPACING_SAME << SPACING_BITS * place;
+    }
   return spacings;
 }
 

@@ -57,8 +57,16 @@ static gpuprim_status plan_scan(const struct cuda *cuda, const struct operation 
   const struct evaluation *evaluation = operation->evaluation;
   const struct sweep interpreted = sweep_of(evaluation, false), compiled = sweep_of(evaluation, true);
   const uint32_t runs = sweep_most_runs(evaluation);
-  const union sweep_kind kind = {{(uint8_t)MIN(runs, compiled.use.runs), .lines = evaluation->lines > 1,
-                                  .columns = compiled.task.scan.layout.inner > 1}};
+  union sweep_kind kind = {.variant = 0};
+  kind.runs = (uint8_t)MIN(runs, compiled.use.runs);
+  kind.lines = evaluation->lines > 1;
+  kind.columns = compiled.task.scan.layout.inner > 1;
+  /* Only a run along a line of several axes can pass the end of one. */
+  const uint32_t line_axes = evaluation->rank - evaluation->kept;
+  const uint32_t axis = (kind.columns ? evaluation->kept : evaluation->rank) - 1;
+  if (kind.columns || line_axes == 1 || (line_axes && evaluation->shape[axis] % RUN == 0))
+    kind.spaced = 4 * sizeof kind.spacings;
+  kind.spacings = (uint16_t)spacings_pack(evaluation, axis, kind.spaced, SPACING_ALIGNED);
   return sweep_plan(cuda, &interpreted, &compiled, kind, plan, error);
 }
 
@@ -73,9 +81,10 @@ static void emit_scan(const struct expression *expression, uint32_t variant, FIL
   const union sweep_kind kind = {.variant = variant};
   const struct instruction *scan = scan_of(expression);
   char body[128];
-  snprintf(body, sizeof body, "scan<gpuprim::fused::ScanOfRuns<gpuprim::%s, gpuprim::%s, %d, %d>, %d, %d>",
+  snprintf(body, sizeof body, "scan<gpuprim::fused::ScanOfRuns<gpuprim::%s, gpuprim::%s, %d, %d>, %d, %d, %#llx>",
            types[scan->from], ops[scan->op], kind.lines, kind.columns, kind.cut,
-           expression->cost > MOST_UNROLLED_COST ? 1 : LIGHT_ROWS);
+           expression->cost > MOST_UNROLLED_COST ? 1 : LIGHT_ROWS,
+           spacings_unpack(expression, kind.spacings, kind.spaced));
   sweep_emit(expression, fused_scan_text, body, kind.runs, source);
 }
 

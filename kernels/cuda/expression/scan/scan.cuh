@@ -49,7 +49,7 @@ template <class Action> struct OnScan {
 };
 
 // A mover of plain.cuh. It takes E::RUNS of a thread's runs at a time, in a loop that is unrolled UNROLL times.
-template <class S, class E, int UNROLL> struct Evaluating {
+template <class S, class E, int UNROLL, u64 SPACINGS> struct Evaluating {
   using T = typename S::T;
   const scan_task &task;
   E &evaluator;
@@ -89,6 +89,7 @@ private:
 #pragma unroll(UNROLL)
     for (int first = 0; first < S::RUNS; first += E::RUNS) {
       Tile<E::RUNS> tile;
+      tile.spacings = SPACINGS;
       unsigned slots[E::RUNS] = {};
       UNROLLED_FOR(r, E::RUNS) {
         if constexpr (S::staged)
@@ -112,9 +113,10 @@ private:
   }
 };
 
-template <class S, bool MAY_BE_CUT, int UNROLL, class E> INLINED void scan(const sweep_task &given, E &evaluator) {
+template <class S, bool MAY_BE_CUT, int UNROLL, u64 SPACINGS, class E>
+INLINED void scan(const sweep_task &given, E &evaluator) {
   const scan_task &task = agreed<MAY_BE_CUT>(given.scan, evaluator.head);
-  scan_tiles<S>(task, Evaluating<S, E, UNROLL>{task, evaluator});
+  scan_tiles<S>(task, Evaluating<S, E, UNROLL, SPACINGS>{task, evaluator});
 }
 
 } // namespace gpuprim::fused

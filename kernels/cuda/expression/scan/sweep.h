@@ -25,7 +25,9 @@ struct sweep {
 union sweep_kind {
   struct {
     uint8_t runs;
-    bool cut, lines, columns;
+    bool cut : 1, lines : 1, columns : 1;
+    uint8_t spaced : 5; /* how many operands have their spacings here */
+    uint16_t spacings;
   };
   uint32_t variant;
 };
