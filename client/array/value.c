@@ -405,11 +405,12 @@ bool array_write(struct operation *operation, gpuprim_array *array, struct value
   struct cell *cell = array->cell;
   if (cell->pins || !value.node || !cell_is_at_risk(operation, cell))
     return write_value(operation, array, value);
-  const bool in_place = is_safe_in_place(&operation->graph->order, cell->node, value.node);
-  if (!in_place)
+  if (!is_safe_in_place(&operation->graph->order, cell->node, value.node)) {
     operation_await_risks(operation, value.node);
-  cell->pins += in_place;
+    return write_value(operation, array, value);
+  }
+  cell->pins++;
   write_value(operation, array, value);
-  cell->pins -= in_place;
+  cell->pins--;
   return !operation->failure;
 }

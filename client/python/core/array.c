@@ -51,6 +51,16 @@ PyObject *array_new_view(const Array *of, gpuprim_array *array) {
   return (PyObject *)self;
 }
 
+PyObject *array_new_users_view(const Array *of, gpuprim_array *array, enum role role) {
+  if (of->role == ROLE_ARRAY)
+    return array_new_view(of, array);
+  Array *self = (Array *)array_new(of->connection, gpuprim_array_copy(array));
+  gpuprim_array_release(array);
+  if (self && !self->rank)
+    self->role = role;
+  return (PyObject *)self;
+}
+
 static void array_free(Array *self) {
   if (self->weak_references)
     PyObject_ClearWeakRefs((PyObject *)self);
@@ -102,7 +112,7 @@ static PyObject *get_nbytes(Array *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_transpose(Array *self, void *Py_UNUSED(closure)) {
-  return array_ready(self) ? array_new_view(self, gpuprim_array_permute(self->array, NULL)) : NULL;
+  return array_ready(self) ? array_new_users_view(self, gpuprim_array_permute(self->array, NULL), ROLE_SCALAR) : NULL;
 }
 
 static Py_ssize_t array_length(Array *self) {
@@ -127,12 +137,21 @@ static PyObject *array_new_copy(const Array *of, gpuprim_array *array) {
 }
 
 static PyObject *array_astype(Array *self, PyObject *arguments, PyObject *keywords) {
-  static char *names[] = {"dtype", "copy", NULL};
+  static char *names[] = {"dtype", "order", "casting", "subok", "copy", NULL};
   gpuprim_type type;
-  int copy = true;
-  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&|$p:astype", names, to_type, &type, &copy) ||
+  const char *order, *casting = NULL;
+  int subok, copy = true;
+  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&|zspp:astype", names, to_type, &type, &order, &casting,
+                                   &subok, &copy) ||
       !array_ready(self))
     return NULL;
+  if (casting) {
+    PyObject *allowed =
+        call_imported(PACKAGE_REQUIRE_CAST, "(sOOs)", "astype", dtype_of(self->type), dtype_of(type), casting);
+    if (!allowed)
+      return NULL;
+    Py_DECREF(allowed);
+  }
   if (!copy && type == self->type)
     return Py_NewRef((PyObject *)self);
   return array_new_copy(self, gpuprim_array_astype(self->array, type));
@@ -160,6 +179,30 @@ static PyObject *array_index(Array *self) {
   if (self->rank || self->type == GPUPRIM_BOOL || is_floating(self->type))
     return PyErr_Format(PyExc_TypeError, "only an array of integers with no axis is an index");
   return array_item(self, NULL);
+}
+
+/* A scalar is a key of a dict, as its number is. */
+static Py_hash_t array_hash(Array *self) {
+  if (self->role == ROLE_ARRAY)
+    return PyObject_HashNotImplemented((PyObject *)self);
+  PyObject *item = array_item(self, NULL);
+  const Py_hash_t hash = item ? PyObject_Hash(item) : -1;
+  Py_XDECREF(item);
+  return hash;
+}
+
+/* As in NumPy, one index is into the flattened array. */
+static PyObject *array_item_at(Array *self, PyObject *indices) {
+  if (!PyTuple_Size(indices))
+    return array_item(self, NULL);
+  PyObject *key = PyTuple_Size(indices) == 1 ? PyTuple_GetItem(indices, 0) : indices;
+  PyObject *array =
+      PyTuple_Check(key) ? Py_NewRef((PyObject *)self) : PyObject_CallMethod((PyObject *)self, "reshape", "i", -1);
+  PyObject *element = array ? PyObject_GetItem(array, key) : NULL;
+  PyObject *item = element ? array_item((Array *)element, NULL) : NULL;
+  Py_XDECREF(element);
+  Py_XDECREF(array);
+  return item;
 }
 
 static int array_bool(Array *self) {
@@ -202,14 +245,15 @@ enum { OWN_METHODS = 4, OWN_SLOTS = 15, MOST_METHODS = 32, MOST_SLOTS = 64 };
 
 static PyMethodDef methods[MOST_METHODS] = {
     {"astype", ANY_FUNCTION(array_astype), METH_VARARGS | METH_KEYWORDS,
-     "astype($self, /, dtype, *, copy=True)\n--\n\n"
+     "astype($self, /, dtype, order='K', casting='unsafe', subok=True, copy=True)\n--\n\n"
      "A converted copy. Integers wrap; a float saturates in an integer, where NaN gives 0."},
     {"copy", ANY_FUNCTION(array_copy), METH_VARARGS | METH_KEYWORDS,
      "copy($self, /, order='C')\n--\n\nAn array of its own, which takes no memory until one of the two changes."},
     {"reshape", ANY_FUNCTION(array_reshape), METH_VARARGS | METH_KEYWORDS,
-     "reshape($self, shape, /, *more, order='C')\n--\n\n"
+     "reshape($self, /, shape, *more, order='C')\n--\n\n"
      "Another shape, in which one extent may be -1. It is a view where strides can express that."},
-    {"item", (PyCFunction)array_item, METH_NOARGS, "item($self, /)\n--\n\nWaits for the only element."}};
+    {"item", (PyCFunction)array_item_at, METH_VARARGS,
+     "item($self, /, *index)\n--\n\nWaits for that element, or for the only one."}};
 
 static PyType_Slot slots[MOST_SLOTS] = {
     {Py_tp_doc, "An array in the daemon's memory.\n\nOperations on it are recorded, and return at once. Reading it "
@@ -218,7 +262,7 @@ static PyType_Slot slots[MOST_SLOTS] = {
     {Py_tp_getset, attributes},
     {Py_tp_members, members},
     {Py_tp_methods, methods},
-    {Py_tp_hash, PyObject_HashNotImplemented},
+    {Py_tp_hash, array_hash},
     {Py_mp_length, array_length},
     {Py_sq_length, array_length},
     {Py_sq_item, array_at},

@@ -44,6 +44,9 @@ PyObject *array_new(Connection *connection, gpuprim_array *array);
 PyObject *array_new_result(Connection *connection, gpuprim_array *array); /* with no axis, a scalar */
 PyObject *array_new_view(const Array *of, gpuprim_array *array);
 
+/* The same for the views that users take, which of a scalar are copies. With no axis, such a copy gets `role`. */
+PyObject *array_new_users_view(const Array *of, gpuprim_array *array, enum role role);
+
 /* It waits for a length that the device computes. */
 bool array_shape(Array *x, struct shape *shape, uint64_t *count);
 

@@ -98,7 +98,7 @@ PyObject *array_get(Array *self, PyObject *given) {
   if (!view)
     return NULL;
   if (key.count != key.integers || key.integers != self->rank)
-    return array_new_view(self, view);
+    return array_new_users_view(self, view, ROLE_ARRAY);
   replace(&view, gpuprim_array_copy(view));
   Array *element = (Array *)array_new_result(self->connection, view);
   if (element && self->rank)

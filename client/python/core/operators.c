@@ -91,10 +91,22 @@ static bool is_operand(PyObject *object) {
          PyComplex_Check(object);
 }
 
+/* A list times one of NumPy's integer scalars is a longer list. */
+static bool repeats(gpuprim_fn function, const Array *x, PyObject *other) {
+  return function == GPUPRIM_FN_MULTIPLY && x->role != ROLE_ARRAY && x->type != GPUPRIM_BOOL && !is_floating(x->type) &&
+         (PyList_Check(other) || PyTuple_Check(other));
+}
+
 static PyObject *binary(gpuprim_fn function, PyObject *a, PyObject *b) {
-  if (!is_operand(is_array(a) ? b : a))
+  Array *x = (Array *)(is_array(a) ? a : b);
+  PyObject *other = is_array(a) ? b : a;
+  if (!is_operand(other))
     return Py_NewRef(Py_NotImplemented);
-  return apply((Array *)(is_array(a) ? a : b), function, (PyObject *[]){a, b}, 2);
+  if (repeats(function, x, other)) {
+    const Py_ssize_t count = PyNumber_AsSsize_t((PyObject *)x, PyExc_OverflowError);
+    return PyErr_Occurred() ? NULL : PySequence_Repeat(other, count);
+  }
+  return apply(x, function, (PyObject *[]){a, b}, 2);
 }
 
 /* NumPy's rule "same_kind". */
@@ -125,9 +137,11 @@ static PyObject *in_place(gpuprim_fn function, PyObject *a, PyObject *b) {
 #define UNARIES(X) X(negative, NEGATIVE) X(positive, POSITIVE) X(absolute, ABS) X(invert, BITWISE_INVERT)
 #define BINARIES(X)                                                                                                    \
   X(add, ADD)                                                                                                          \
-  X(subtract, SUBTRACT) X(multiply, MULTIPLY) X(true_divide, DIVIDE) X(floor_divide, FLOOR_DIVIDE)                     \
-      X(remainder, REMAINDER) X(and, BITWISE_AND) X(or, BITWISE_OR) X(xor, BITWISE_XOR) X(lshift, BITWISE_LEFT_SHIFT)  \
-          X(rshift, BITWISE_RIGHT_SHIFT)
+  X(subtract, SUBTRACT)                                                                                                \
+  X(multiply, MULTIPLY)                                                                                                \
+  X(true_divide, DIVIDE)                                                                                               \
+  X(floor_divide, FLOOR_DIVIDE) X(remainder, REMAINDER) X(and, BITWISE_AND) X(or, BITWISE_OR) X(xor, BITWISE_XOR)      \
+      X(lshift, BITWISE_LEFT_SHIFT) X(rshift, BITWISE_RIGHT_SHIFT)
 
 #define UNARY(slot, function)                                                                                          \
   static PyObject *nb_##slot(PyObject *a) { return apply((Array *)a, GPUPRIM_FN_##function, &a, 1); }

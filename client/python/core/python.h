@@ -27,6 +27,7 @@
   X(PACKAGE_ERROR, "gpuprim._errors", "make_error")                                                                    \
   X(PACKAGE_TYPE_OF, "gpuprim._types", "type_of")                                                                      \
   X(PACKAGE_DTYPE_OF, "gpuprim._types", "dtype_of")                                                                    \
+  X(PACKAGE_REQUIRE_CAST, "gpuprim._types", "require_cast")                                                            \
   X(PACKAGE_OPERAND, "gpuprim._arguments", "operand")                                                                  \
   X(PACKAGE_GET, "gpuprim._subscripts", "get")                                                                         \
   X(PACKAGE_ASSIGN, "gpuprim._subscripts", "assign")                                                                   \

@@ -18,8 +18,11 @@ static const char *const parameter_names[] = {"axis", "dtype", "out", "ddof", "k
 #define REDUCTIONS(X)                                                                                                  \
   X(sum, SUM, TYPED)                                                                                                   \
   X(prod, PROD, TYPED)                                                                                                 \
-  X(mean, MEAN, TYPED) X(min, MIN, PLAIN) X(max, MAX, PLAIN) X(all, ALL, PLAIN) X(any, ANY, PLAIN)                     \
-      X(argmin, ARGMIN, PLAIN) X(argmax, ARGMAX, PLAIN) X(var, VAR, SPREAD) X(std, STD, SPREAD)
+  X(mean, MEAN, TYPED)                                                                                                 \
+  X(min, MIN, PLAIN)                                                                                                   \
+  X(max, MAX, PLAIN)                                                                                                   \
+  X(all, ALL, PLAIN) X(any, ANY, PLAIN) X(argmin, ARGMIN, PLAIN) X(argmax, ARGMAX, PLAIN) X(var, VAR, SPREAD)          \
+      X(std, STD, SPREAD)
 
 struct call {
   const char *name;
@@ -60,18 +63,19 @@ static PyObject *reduce_in_python(const struct call *call, PyObject *x) {
     good = !PyDict_SetItemString(named, parameter_names[call->parameters[i]], call->arguments[i]);
   for (Py_ssize_t i = 0; good && call->keywords && i < PyTuple_Size(call->keywords); i++)
     good = !PyDict_SetItem(named, PyTuple_GetItem(call->keywords, i), call->arguments[call->count + i]);
-  PyObject *first = good ? Py_BuildValue("sO", call->name, x) : NULL;
+  PyObject *first = good ? Py_BuildValue(x ? "(sO)" : "(s)", call->name, x) : NULL;
   PyObject *result = first ? PyObject_Call(function, first, named) : NULL;
   Py_XDECREF(first);
   Py_XDECREF(named);
   return result;
 }
 
-/* Without `object`, the array is the first argument. */
+/* Without `object`, the array is the first argument, or the one named `a`. */
 static PyObject *reduce(struct call call, PyObject *object) {
   PyObject *given[PARAMETERS + 1] = {0};
-  if (!object && !call.count--)
-    return PyErr_Format(PyExc_TypeError, "%s needs an array", call.name);
+  if (!object && !call.count)
+    return reduce_in_python(&call, NULL);
+  call.count -= !object;
   object = object ? object : *call.arguments++;
   if (!bind(&call, given))
     return NULL;
@@ -147,19 +151,11 @@ static PyObject *bincount(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return array_new(x->connection, gpuprim_array_bincount(x->array, bins, grows));
 }
 
-static PyObject *histogram(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  Array *x;
-  uint64_t bins;
-  double low, high;
-  if (!PyArg_ParseTuple(arguments, "O&O&dd", to_array, &x, to_unsigned, &bins, &low, &high))
-    return NULL;
-  return array_new(x->connection, gpuprim_array_histogram(x->array, bins, low, high));
-}
-
 bool reductions_add(PyObject *module) {
-  static PyMethodDef functions[] = {
-      {"contract", contract, METH_VARARGS, NULL},     {"scan", scan, METH_VARARGS, NULL},
-      {"select", select_by_mask, METH_VARARGS, NULL}, {"bincount", bincount, METH_VARARGS, NULL},
-      {"histogram", histogram, METH_VARARGS, NULL},   REDUCTIONS(FUNCTION){0}};
+  static PyMethodDef functions[] = {{"contract", contract, METH_VARARGS, NULL},
+                                    {"scan", scan, METH_VARARGS, NULL},
+                                    {"select", select_by_mask, METH_VARARGS, NULL},
+                                    {"bincount", bincount, METH_VARARGS, NULL},
+                                    REDUCTIONS(FUNCTION){0}};
   return !PyModule_AddFunctions(module, functions);
 }

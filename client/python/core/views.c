@@ -6,16 +6,17 @@ PyObject *array_reshape(Array *self, PyObject *arguments, PyObject *keywords) {
   struct shape shape;
   const Py_ssize_t count = PyTuple_Size(arguments);
   PyObject *order = keywords ? PyDict_GetItemString(keywords, "order") : NULL;
-  if (!count || (keywords && PyDict_Size(keywords) > (order != NULL)))
-    return PyErr_Format(PyExc_TypeError, "reshape takes a shape, and no keyword but order");
+  PyObject *given = keywords && !count ? PyDict_GetItemString(keywords, "shape") : NULL;
+  if ((!count && !given) || (keywords && PyDict_Size(keywords) > (order != NULL) + (given != NULL)))
+    return PyErr_Format(PyExc_TypeError, "reshape takes a shape, and no option but order");
   const bool is_word = order && PyUnicode_Check(order);
   const bool reverses = is_word && !PyUnicode_CompareWithASCIIString(order, "F");
   if (order && !reverses && (!is_word || PyUnicode_CompareWithASCIIString(order, "C")))
     return PyErr_Format(PyExc_ValueError, "order must be 'C' or 'F', not %R", order);
-  if (!to_numbers(count == 1 ? PyTuple_GetItem(arguments, 0) : arguments, &shape) || !array_ready(self))
+  if (!to_numbers(given ? given : count == 1 ? PyTuple_GetItem(arguments, 0) : arguments, &shape) || !array_ready(self))
     return NULL;
   if (!reverses)
-    return array_new_view(self, gpuprim_array_reshape(self->array, shape.rank, shape.numbers));
+    return array_new_users_view(self, gpuprim_array_reshape(self->array, shape.rank, shape.numbers), ROLE_SCALAR);
   int64_t reversed[GPUPRIM_MAX_RANK];
   for (uint32_t axis = 0; axis < shape.rank; axis++)
     reversed[axis] = shape.numbers[shape.rank - 1 - axis];
@@ -24,7 +25,7 @@ PyObject *array_reshape(Array *self, PyObject *arguments, PyObject *keywords) {
   gpuprim_array *result = gpuprim_array_permute(shaped, NULL);
   gpuprim_array_release(turned);
   gpuprim_array_release(shaped);
-  return array_new_view(self, result);
+  return array_new_users_view(self, result, ROLE_SCALAR);
 }
 
 static PyObject *permute(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -59,7 +60,7 @@ static PyObject *expand(PyObject *Py_UNUSED(module), PyObject *arguments) {
   int32_t axis;
   if (!PyArg_ParseTuple(arguments, "O&O", to_array, &x, &given) || !to_axis(given, x->rank + 1, &axis))
     return NULL;
-  return array_new_view(x, gpuprim_array_expand(x->array, axis));
+  return array_new_users_view(x, gpuprim_array_expand(x->array, axis), ROLE_ARRAY);
 }
 
 static PyObject *broadcast(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -99,14 +100,27 @@ static PyObject *padded(PyObject *Py_UNUSED(module), PyObject *object) {
   return to_array(object, &x) ? array_new_view(x, gpuprim_array_padded(x->array)) : NULL;
 }
 
+static PyTypeObject *description_type;
+
 static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *object) {
   Array *x;
   gpuprim_array_info info;
   if (!to_array(object, &x) || !connection_check(x->connection, gpuprim_array_describe(x->array, &info)))
     return NULL;
-  return Py_BuildValue("NNkkkNN", tuple_of(info.shape, info.rank), tuple_of((uint64_t *)info.strides, info.rank),
-                       info.offset, (uintptr_t)info.base, (uintptr_t)info.length,
-                       PyBool_FromLong(info.writable && x->role != ROLE_ELEMENT), PyBool_FromLong(info.shared));
+  PyObject *const items[] = {tuple_of(info.shape, info.rank),
+                             tuple_of((uint64_t *)info.strides, info.rank),
+                             PyLong_FromSize_t(info.offset),
+                             PyLong_FromSize_t((uintptr_t)info.base),
+                             PyLong_FromSize_t((uintptr_t)info.length),
+                             PyBool_FromLong(info.writable && x->role != ROLE_ELEMENT),
+                             PyBool_FromLong(info.shared)};
+  PyObject *description = PyErr_Occurred() ? NULL : PyStructSequence_New(description_type);
+  for (size_t i = 0; i < sizeof items / sizeof(PyObject *); i++)
+    if (description)
+      PyStructSequence_SetItem(description, (Py_ssize_t)i, items[i]);
+    else
+      Py_XDECREF(items[i]);
+  return description;
 }
 
 bool views_add(PyObject *module) {
@@ -116,5 +130,9 @@ bool views_add(PyObject *module) {
       {"strided", strided, METH_VARARGS, NULL}, {"truncate", truncate_to, METH_VARARGS, NULL},
       {"length", length, METH_O, NULL},         {"padded", padded, METH_O, NULL},
       {"describe", describe, METH_O, NULL},     {0}};
-  return !PyModule_AddFunctions(module, functions);
+  static PyStructSequence_Field fields[] = {{"room", NULL},   {"strides", NULL},  {"offset", NULL}, {"base", NULL},
+                                            {"length", NULL}, {"writable", NULL}, {"shared", NULL}, {0}};
+  static PyStructSequence_Desc description = {"gpuprim._core._Description", NULL, fields,
+                                              sizeof fields / sizeof *fields - 1};
+  return (description_type = PyStructSequence_NewType(&description)) && !PyModule_AddFunctions(module, functions);
 }

@@ -7,7 +7,7 @@ NumPy arrays in give NumPy arrays out. If any argument is a DeviceArray, so is t
 # A later name replaces an earlier one.
 from typing import TYPE_CHECKING
 
-from . import _base, _core, _numpy, _standard, random, special
+from . import _base, _core, _numpy, _standard, lib, random, special, testing
 from . import _dask as _dask
 from ._base import *
 from ._standard import *
@@ -17,7 +17,7 @@ from ._profile import Profile, profile
 
 __version__: str = _core.version
 
-__all__ = ["Profile", "explain", "profile", "random", "special"]
+__all__ = ["Profile", "explain", "lib", "profile", "random", "special", "testing"]
 __all__ += _base.__all__
 __all__ += _standard.__all__
 __all__ += _numpy.__all__

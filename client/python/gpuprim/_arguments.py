@@ -53,9 +53,14 @@ def operand(value: Any, dtype: DTypeLike | None = None) -> DeviceArray:
     return _core.upload(np.asarray(array, _core.as_dtype(array.dtype), order="C"))
 
 
+def unmoved(value: Any) -> Any:
+    """An array on the side where it is. A function that gives a view takes it so, and then works on both kinds."""
+    return operand(value) if _core.is_resident(value) else as_numpy(value)
+
+
 def as_output(value: Any, what: str) -> NDArray[Any] | DeviceArray:
     if isinstance(value, DeviceArray):
-        writable = _core.describe(value)[5]
+        writable = _core.describe(value).writable
     elif isinstance(value, np.ndarray) or hasattr(value, "__dlpack_device__"):
         # Not by way of __array__, which may give a copy that nobody sees.
         value = as_numpy(value) if isinstance(value, np.ndarray) else by_dlpack(value)
@@ -80,7 +85,7 @@ def require_shape(shape: Shape, wanted: Shape, what: str) -> None:
 def common_shape(first: DeviceArray, second: DeviceArray) -> Shape | None:
     """The shape or the room of both, if they are known to have one shape without a wait."""
     a, b = _core.describe(first), _core.describe(second)
-    return a[0] if a[0] == b[0] and a[4] == b[4] else None
+    return a.room if a.room == b.room and a.length == b.length else None
 
 
 def require_same_shape(array: DeviceArray, model: DeviceArray, what: str) -> None:

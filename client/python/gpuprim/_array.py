@@ -91,7 +91,7 @@ def asarray(
         if copy is False:
             raise ValueError("the array is not on the device, and copy is False")
         x = operand(a, dtype)
-        return x.copy() if _core.describe(x)[6] else x
+        return x.copy() if _core.describe(x).shared else x
     if dtype is None or _core.as_dtype(dtype) == a.dtype:
         if not copy and (not a._role or copy is False):
             return a

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from . import _core
 from ._arguments import as_output, common_shape, numpy_out, operand, store
 from ._core import DeviceArray
+from ._types import require_cast
 
 _GIVE_BOOL = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "signbit"}
 _GIVE_BOOL |= {"logical_and", "logical_or", "logical_xor", "logical_not", "isfinite", "isinf", "isnan"}
@@ -15,21 +16,12 @@ _COMBINE = {"sum": _core.add, "prod": _core.multiply, "min": _core.minimum, "max
 _NEUTRAL = {"sum": False, "prod": True, "all": True, "any": False}
 
 
-def _require_cast(name: str, given: np.dtype[Any], wanted: np.dtype[Any], casting: Any) -> None:
-    if given == wanted and casting == "same_kind":
-        return
-    # NumPy takes bfloat16 for a kind of its own.
-    source, target = (np.dtype(np.float16) if each.name == "bfloat16" else each for each in (given, wanted))
-    if not np.can_cast(source, target, casting):
-        raise TypeError(f"{name} cannot convert {given} to {wanted} by the rule {casting!r}")
-
-
 def _converted(name: str, argument: Any, dtype: np.dtype[Any], casting: str) -> DeviceArray:
     if type(argument) is int and dtype.kind != "b":
         return operand(argument, dtype)
     array = operand(argument)
     if type(argument) is not float or dtype.kind in "biu":
-        _require_cast(name, array.dtype, dtype, casting)
+        require_cast(name, array.dtype, dtype, casting)
     return array.astype(dtype, copy=False)
 
 
@@ -66,13 +58,13 @@ def apply(
     if out is None:
         return result if where is True else _core.where(_mask(where), result, False)
     target = as_output(out, "out")
-    _require_cast(name, result.dtype, _core.as_dtype(target.dtype), casting)
+    require_cast(name, result.dtype, _core.as_dtype(target.dtype), casting)
     if where is not True:
         result = _core.where(_mask(where), result.astype(target.dtype, copy=False), target)
     if isinstance(target, DeviceArray) and common_shape(target, result) is not None:
         target[...] = result
         return out
-    if not isinstance(target, DeviceArray) or _core.describe(target)[0] != _core.describe(result)[0]:
+    if not isinstance(target, DeviceArray) or _core.describe(target).room != _core.describe(result).room:
         result = _core.broadcast(result, target.shape)
     return store(result, out)
 
@@ -93,7 +85,7 @@ def _spread(name: str, x: DeviceArray, mask: DeviceArray, ddof: float, **options
 
 
 @numpy_out
-def reduce(name: str, a: Any, /, *, out: Any = None, where: Any = True, initial: Any = None, **options: Any) -> Any:
+def reduce(name: str, /, a: Any, *, out: Any = None, where: Any = True, initial: Any = None, **options: Any) -> Any:
     known = {"axis", "keepdims"} | ({"dtype"} if name in ("sum", "prod", "mean", "var", "std") else set())
     unknown = options.keys() - known - ({"ddof", "correction"} if name in ("var", "std") else set())
     unknown |= {"initial"} if initial is not None and name not in _COMBINE else set()

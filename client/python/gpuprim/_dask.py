@@ -32,7 +32,7 @@ def __sizeof__(self: DeviceArray) -> int:
     if _is_called_from("distributed.worker"):
         with suppress(Error):
             self.ticket().wait()
-    return object.__sizeof__(self) + math.prod(_core.describe(self)[0]) * self.itemsize
+    return object.__sizeof__(self) + math.prod(_core.describe(self).room) * self.itemsize
 
 
 def _mixed(word: DeviceArray) -> DeviceArray:
@@ -86,10 +86,14 @@ class FailedArray(NDArrayOperatorsMixin):
         return f"FailedArray({self._error!r})"
 
 
+def _as_scalar(values: Any) -> DeviceArray:
+    return asarray(values)[()]
+
+
 @method
 def __reduce__(self: DeviceArray) -> Any:
     try:
-        return asarray, (_core.read(self),)
+        return _as_scalar if self._role else asarray, (_core.read(self),)
     except Error as error:
         # The task that made the array has succeeded, and a cluster waits forever for a result that does not
         # pickle. So the failure travels in its place. Everyone else gets it now.

@@ -95,43 +95,51 @@ def _wide_histogram(source: DeviceArray, bins: int, low: Any, high: Any) -> tupl
     return counts, edges
 
 
+def edge_arguments(x: DeviceArray, bins: Any, ends: Any) -> tuple[NDArray[Any], Any, Any]:
+    """What np.histogram_bin_edges needs, which is at most two elements of x."""
+    if isinstance(bins, str):
+        raise TypeError(f"gpuprim has no estimate {bins!r} of the bins: give their number or their edges")
+    wanted = as_numpy(bins)
+    sample = _extremes(x) if ends is None and not wanted.ndim else np.empty(0, x.dtype)
+    ends = None if ends is None else [end.item() if isinstance(end, DeviceArray) else end for end in ends]
+    return sample.view(np.uint8) if sample.dtype == bool else sample, wanted[()], ends
+
+
 @numpy_out
 def histogram(a: Input, bins: int | Input = 10, range: tuple[Any, Any] | None = None) -> tuple[Result, Result]:
     """np.histogram, for a number of bins or for their edges. Without `range`, a number of bins costs a wait."""
-    if isinstance(bins, str):
-        raise TypeError("bins must be a number or the edges; np.histogram_bin_edges can estimate those")
     source = operand(a)
     if isinstance(bins, DeviceArray) and bins.ndim:
         if bins.ndim != 1 or not bins.size:
             raise ValueError(f"the edges have the shape {bins.shape}, but must be flat and not empty")
         return _count(source, bins.size - 1, bins), bins
-    wanted = as_numpy(bins)
+    sample, wanted, ends = edge_arguments(source, bins, range)
     even = not wanted.ndim
-    sample = _extremes(source) if even and range is None else np.empty(0, source.dtype)
-    sample = sample.view(np.uint8) if sample.dtype == bool else sample
-    ends: Any = None if range is None else [end.item() if isinstance(end, DeviceArray) else end for end in range]
     if even and source.dtype.kind in "iu" and (wide := _wide_ends(sample if ends is None else ends)):
         return _wide_histogram(source, operator.index(wanted), *wide)
-    edges = np.histogram_bin_edges(sample, operator.index(wanted) if even else wanted, ends)
+    edges = np.histogram_bin_edges(sample, wanted, ends)
     # The daemon works out the same edges, unless NumPy has rounded them: to a narrower float, or in a narrow range.
     if even and edges.dtype == np.float64 and edges[1] - edges[0] > 32 * np.spacing(max(-edges[0], edges[-1], 1e-290)):
         return _count(source, edges.size - 1, low=float(edges[0]), high=float(edges[-1])), edges
     return _count(source, max(edges.size - 1, 0), operand(edges)), edges
 
 
-@numpy_out
-def bincount(x: Input, *, minlength: int = 0, length: int | None = None) -> Result:
-    """np.bincount, which waits for the greatest element. With `length` it does not, and leaves out what has no bin."""
-    source = operand(x)
+def number_of_bins(x: DeviceArray, minlength: int, length: int | None) -> int:
+    """For `bincount`. Without `length` it waits for the greatest element."""
     bins = unsigned(minlength if length is None else length, 63, "the number of bins")
     if length is not None and minlength:
         raise ValueError("minlength and length exclude each other")
-    if not split(source)[0].size:
-        return _core.full(bins, 0, INDEX)
-    if source.dtype.kind not in "biu":
-        raise TypeError(f"bincount takes integers, not {source.dtype}")
-    if length is None and (extremes := _extremes(source)).size:
-        if extremes[0] < 0:
-            raise ValueError(f"bincount has no bin for {extremes[0]}")
-        bins = max(bins, int(extremes[1]) + 1)
-    return _count(source, bins, truncate=length is not None)
+    if x.dtype.kind not in "biu" and split(x)[0].size:
+        raise TypeError(f"bincount takes integers, not {x.dtype}")
+    if length is not None or not (ends := _extremes(x)).size:
+        return bins
+    if ends[0] < 0:
+        raise ValueError(f"bincount has no bin for {ends[0]}")
+    return max(bins, int(ends[1]) + 1)
+
+
+@numpy_out
+def bincount(x: Input, *, minlength: int = 0, length: int | None = None) -> Result:
+    """np.bincount, which waits for the greatest element. With `length` it does not, and leaves out what has no bin."""
+    bins = number_of_bins(source := operand(x), minlength, length)
+    return _count(source, bins, truncate=length is not None) if split(source)[0].size else _core.full(bins, 0, INDEX)

@@ -21,7 +21,7 @@ from ._arguments import (
 )
 from ._core import DeviceArray
 from ._host import as_numpy
-from ._primitives import along, as_result, flat, from_rows, gather, row_count, run, scatter, to_rows
+from ._primitives import as_result, flat, from_rows, gather, row_count, run, scatter, to_rows, with_axis
 from ._subscripts import fitted, index_array
 from ._types import Shape
 
@@ -79,7 +79,7 @@ def _key_along(x: DeviceArray, places: DeviceArray, axis: int) -> tuple[DeviceAr
 @numpy_out
 def take_along_axis(a: Input, indices: Input, axis: int | None = -1) -> Result:
     """np.take_along_axis."""
-    (x, axis), places = along(operand(a), axis), _indices(indices)
+    (x, axis), places = with_axis(operand(a), axis), _indices(indices)
     lines = _lines(x, places, axis)
     if x.ndim == 1:
         return gather(x, places)
@@ -112,7 +112,7 @@ def put(a: Output, indices: Input, values: Input) -> None:
 def put_along_axis(a: Output, indices: Input, values: Input, axis: int | None) -> None:
     """np.put_along_axis. Of equal indices the last wins."""
     (x, copied), places = _changed(a), _indices(indices)
-    shaped, axis = along(x, axis)
+    shaped, axis = with_axis(x, axis)
     lines, given = _lines(shaped, places, axis), operand(values, x.dtype)
     if shaped.ndim == 1:
         scatter(x, places, fitted(given, places))

@@ -15,7 +15,7 @@ from ._core import DeviceArray, Handle
 from ._host import as_numpy
 from ._types import Shape, choice, number, text, unsigned
 
-Policy = Literal["auto", "direct", "loop"]
+Policy = Literal["auto", "direct", "loop", "cached"]
 _Numbers = tuple[float | None, ...]  # one for each parameter, with None for an array
 
 _MOST_REMEMBERED_SHAPES = 256
@@ -101,7 +101,7 @@ class Kernel(_Program):
         self._options = (
             unsigned(time_limit_ms, 32, "time_limit_ms"),
             tuple(unsigned(extent, 32, "an extent of team_size") for extent in (*team_size, 0, 0, 0)[:3]),
-            choice(policy, ("auto", "direct", "loop"), "policy"),
+            choice(policy, _core.POLICIES, "policy"),
         )
         self.name, parameters = _core.kernel_signature(self._handle())
         self._parameters = [_read_parameter(*parameter) for parameter in parameters]

@@ -1,6 +1,7 @@
-"""What the primitives share. They take contiguous rows, and a length on the device as an array of its own.
+"""Shapes whose first extent may still be on the device, and what the primitives share.
 
-All of this is on DeviceArrays alone, and none of it waits for a length unless it says so.
+The primitives take contiguous rows, and a length on the device as an array of its own. All of this is on
+DeviceArrays alone, and none of it waits for a length unless it says so.
 """
 
 import math
@@ -17,12 +18,33 @@ MOST_SCATTERED = 2**31 - 1  # in one request
 
 def split(x: DeviceArray) -> tuple[DeviceArray, DeviceArray | None]:
     """The room that holds the array, and its first extent if that is still on the device."""
-    return (_core.padded(x), _core.length(x)) if _core.describe(x)[4] else (x, None)
+    return (_core.padded(x), _core.length(x)) if _core.describe(x).length else (x, None)
 
 
 def join(room: DeviceArray, length: DeviceArray | None) -> DeviceArray:
     """Undoes `split`."""
     return room if length is None else _core.truncate(room, length)
+
+
+def as_long_as(x: DeviceArray, room: DeviceArray) -> DeviceArray:
+    """Gives an array that was made for the room of x the length of x."""
+    return _core.truncate(room, _core.length(x)) if _core.describe(x).length else room
+
+
+def indices(count: int) -> DeviceArray:
+    return _core.arange(0, 1, count, np.int64)
+
+
+def places(x: DeviceArray) -> DeviceArray:
+    """Each element's index in the flattened array."""
+    shape = _core.describe(x).room
+    return as_long_as(x, indices(math.prod(shape)).reshape(shape))
+
+
+def layout(x: DeviceArray) -> tuple[tuple[int, ...], tuple[int, ...], int]:
+    """The shape, and the strides and the offset in elements. It waits for the length."""
+    shape, described = x.shape, _core.describe(x)
+    return shape, described.strides, described.offset
 
 
 def split_flat(x: DeviceArray) -> tuple[DeviceArray, DeviceArray | None]:
@@ -45,7 +67,7 @@ def resolved(x: DeviceArray) -> DeviceArray:
     return x
 
 
-def along(x: DeviceArray, axis: int | None) -> tuple[DeviceArray, int]:
+def with_axis(x: DeviceArray, axis: int | None) -> tuple[DeviceArray, int]:
     """NumPy's `axis`, where None means the flattened array. With several axes it waits for the length."""
     if axis is None:
         return flat(x), 0
@@ -84,7 +106,7 @@ def gather(table: DeviceArray, indices: DeviceArray, *, trusted: bool = False) -
     """flat(table)[indices], which waits for the table's length. `trusted` promises that no index is out of range."""
     room, count = split_flat(indices)
     (result,) = run("gather", (room, count, table), table.dtype, trusted=trusted)
-    return result if count is None else _core.truncate(result, _core.length(indices))
+    return as_long_as(indices, result)
 
 
 def scatter(

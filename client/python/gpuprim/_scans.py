@@ -21,7 +21,7 @@ from ._arguments import (
 from ._core import DeviceArray
 from ._host import as_numpy
 from ._kernels import Function
-from ._primitives import along, as_result, flat, join, resolved, split
+from ._primitives import as_result, flat, join, resolved, split, with_axis
 from ._types import Shape, choice, is_half, number
 
 Op = Literal["sum", "prod", "min", "max", "and", "or", "xor"]
@@ -73,12 +73,12 @@ class _Description:
         self.options: dict[str, Any] = {}
         self.arrays: dict[str, DeviceArray] = {}
         self.given = resolved(operand(a)) if needs_length else operand(a)
-        self.source, self.axis = along(self.given if self.given.ndim else flat(self.given), axis)
+        self.source, self.axis = with_axis(self.given if self.given.ndim else flat(self.given), axis)
 
     @property
     def shape(self) -> Shape:
         """With a length on the device, only the room."""
-        return _core.describe(self.source)[0]
+        return _core.describe(self.source).room
 
     def along_axis(self, *extent: int) -> Shape:
         """The input's shape with another extent along the axis, or with none."""

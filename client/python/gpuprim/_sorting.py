@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ._arguments import Input, Result, numpy_out, operand, require_same_shape
-from ._primitives import along, as_result, flat, from_rows, gather, join, row_count, run, split, split_flat, to_rows
+from ._primitives import as_result, flat, from_rows, gather, join, row_count, run, split, split_flat, to_rows, with_axis
 from ._types import INDEX, choice
 
 Kind = Literal["quicksort", "mergesort", "heapsort", "stable"]
@@ -20,7 +20,7 @@ def sort(
 ) -> Result:
     """np.sort. It is stable whatever `kind` and `stable` say."""
     _check_kind(kind)
-    x, axis = along(operand(a), axis)
+    x, axis = with_axis(operand(a), axis)
     rows, length = split(to_rows(x, axis))
     (result,) = run("sort", (rows, length), x.dtype, rows=row_count(rows), descending=descending)
     return from_rows(join(result, length), axis)
@@ -33,7 +33,7 @@ def argsort(
     """np.argsort. It is stable whatever `kind` and `stable` say."""
     _check_kind(kind)
     x = operand(a)
-    x, axis = along(x if x.ndim else flat(x), axis)
+    x, axis = with_axis(x if x.ndim else flat(x), axis)
     rows, length = split(to_rows(x, axis))
     (order,) = run("argsort", (rows, length), INDEX, rows=row_count(rows), descending=descending)
     return from_rows(join(order, length), axis)
@@ -46,7 +46,7 @@ def sort_by_key(
     """Returns the sorted keys, and the values in their order."""
     x, y = operand(keys), operand(values)
     require_same_shape(y, x, "values")
-    (x, place), (y, _) = along(x, axis), along(y, axis)
+    (x, place), (y, _) = with_axis(x, axis), with_axis(y, axis)
     (rows, length), (beside, _) = split(to_rows(x, place)), split(to_rows(y, place))
     x, y = run("sort", (rows, length, beside), x.dtype, y.dtype, rows=row_count(rows), descending=descending)
     return from_rows(join(x, length), place), from_rows(join(y, length), place)

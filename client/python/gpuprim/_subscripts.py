@@ -17,7 +17,7 @@ from ._arguments import common_shape, operand
 from ._core import DeviceArray
 from ._errors import make_error
 from ._host import as_numpy
-from ._primitives import as_result, gather, join, scatter, split
+from ._primitives import as_result, gather, join, layout, scatter, split
 from ._types import INDEX, Shape
 
 _ALL = slice(None)
@@ -36,7 +36,7 @@ def fitted(value: DeviceArray, model: DeviceArray) -> DeviceArray:
     if common_shape(value, model) is not None:
         return value
     room, _ = split(model)
-    shape = room.shape if value.ndim < model.ndim and not _core.describe(value)[4] else model.shape
+    shape = room.shape if value.ndim < model.ndim and not _core.describe(value).length else model.shape
     extra = max(value.ndim - len(shape), 0)
     given = value.shape[extra:]
     if math.prod(value.shape[:extra]) != 1 or any(
@@ -95,7 +95,7 @@ def _leading_mask(x: DeviceArray, parts: list[Any]) -> DeviceArray | None:
         return None
     mask = operand(parts[0])
     ours, theirs = _core.describe(x), _core.describe(mask)
-    matches = ours[4] == theirs[4] and ours[0][: mask.ndim] == theirs[0]
+    matches = ours.length == theirs.length and ours.room[: mask.ndim] == theirs.room
     return mask if matches or mask.shape == x.shape[: mask.ndim] else None
 
 
@@ -139,7 +139,7 @@ class _Places:
     """`indices` says where in `memory` each element of x[key] lies."""
 
     def __init__(self, x: DeviceArray, parts: list[Any]) -> None:
-        shape, (_, strides, offset, *_) = x.shape, _core.describe(x)
+        shape, strides, offset = layout(x)
         reaches = [stride * (extent - 1) for extent, stride in zip(shape, strides, strict=True)] if x.size else []
         span = sum(map(abs, reaches)) + 1 if x.size else 0
         self._start = -sum(reach for reach in reaches if reach < 0)
@@ -214,11 +214,24 @@ def locate(x: DeviceArray, key: Any) -> tuple[DeviceArray, DeviceArray, bool]:
 def _is_flat_lookup(x: DeviceArray, parts: list[Any]) -> bool:
     """Then the indices are the places, and the request checks them."""
     is_one = x.ndim == len(parts) == 1 and isinstance(parts[0], DeviceArray) and not _is_mask(parts[0])
-    return is_one and _core.describe(x)[1] == (1,)
+    return is_one and _core.describe(x).strides == (1,)
+
+
+def _is_scalar_index(part: Any) -> bool:
+    return isinstance(part, DeviceArray) and bool(part._role) and not _is_mask(part)
+
+
+def _gives_view(x: DeviceArray, key: tuple[Any, ...], parts: list[Any]) -> bool:
+    """With NumPy's scalars for its arrays, the key is basic, and gives more than an element."""
+    if any(_is_array(part) and not _is_scalar_index(part) for part in parts):
+        return False
+    return not len(key) == sum(isinstance(part, int | DeviceArray) for part in parts) == x.ndim
 
 
 def get(x: DeviceArray, key: Any) -> DeviceArray:
-    parts = _as_parts(x, key)
+    parts, given = _as_parts(x, key), key if isinstance(key, tuple) else (key,)
+    if _gives_view(x, given, parts):  # only the host can make one, so it waits
+        return x[tuple(int(part) if _is_scalar_index(part) else part for part in given)]
     if (mask := _leading_mask(x, parts)) is not None:
         return _core.select(x, mask)
     if _is_flat_lookup(x, parts):
@@ -229,9 +242,9 @@ def get(x: DeviceArray, key: Any) -> DeviceArray:
 
 def _fill(x: DeviceArray, mask: DeviceArray, value: DeviceArray) -> bool:
     """Gives every masked row the same value, lazily. It says whether that is what the value asks for."""
-    row = _core.describe(x)[0][mask.ndim :]
+    row = _core.describe(x).room[mask.ndim :]
     extra = max(value.ndim - len(row), 0)
-    if _core.describe(value)[4] or math.prod(value.shape[:extra]) != 1:
+    if _core.describe(value).length or math.prod(value.shape[:extra]) != 1:
         return False
     value = fitted(value, _core.empty(row, x.dtype))
     x[...] = _core.where(mask[(..., *[None] * len(row))], value, x)
@@ -239,12 +252,12 @@ def _fill(x: DeviceArray, mask: DeviceArray, value: DeviceArray) -> bool:
 
 
 def assign(x: DeviceArray, key: Any, value: Any) -> None:
-    parts, (*_, writable, shared) = _as_parts(x, key), _core.describe(x)
-    if not writable:
+    parts, described = _as_parts(x, key), _core.describe(x)
+    if not described.writable:
         raise ValueError("the array is read-only")
     given = operand(value, x.dtype)
     # Writing the other rows back could undo what another process writes to them meanwhile.
-    if not shared and (mask := _leading_mask(x, parts)) is not None and _fill(x, mask, given):
+    if not described.shared and (mask := _leading_mask(x, parts)) is not None and _fill(x, mask, given):
         return
     if _is_flat_lookup(x, parts):
         scatter(x, parts[0], fitted(given, parts[0]))

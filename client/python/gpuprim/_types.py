@@ -45,8 +45,19 @@ def is_half(dtype: np.dtype[Any]) -> bool:
     return dtype.kind not in "biu" and dtype.itemsize == 2
 
 
-def choice(word: object, table: Sequence[str], what: str) -> int:
-    if not isinstance(word, str) or word not in table:
+def require_cast(name: str, given: np.dtype[Any], wanted: np.dtype[Any], casting: Any) -> None:
+    if casting in ("safe", "same_kind") and _core.promote(given, wanted) == wanted:
+        return
+    # NumPy takes bfloat16 for a kind of its own.
+    source, target = (
+        np.dtype(np.float16) if each.name == "bfloat16" and casting == "same_kind" else each for each in (given, wanted)
+    )
+    if not np.can_cast(source, target, casting):
+        raise TypeError(f"{name} cannot convert {given} to {wanted} by the rule {casting!r}")
+
+
+def choice(word: object, table: Sequence[Any], what: str) -> int:
+    if not isinstance(word, str | int | np.integer) or word not in table:
         raise ValueError(f"{what} must be one of {', '.join(map(repr, table))}, not {word!r}")
     return table.index(word)
 

@@ -35,7 +35,8 @@ class RandomState(Generator):
         """`integers`."""
         return self.integers(low, high, size, dtype)
 
-    random_sample = Generator.random
+    random_sample = sample = ranf = Generator.random
+    get_state, set_state = Generator.__getstate__, Generator.__setstate__
 
 
 @functools.cache

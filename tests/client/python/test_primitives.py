@@ -264,7 +264,7 @@ def test_a_bad_index_leaves_a_numpy_array_as_it_was() -> None:
         (lambda: gp.bincount([1.0]), TypeError, "integers"),
         (lambda: gp.histogram([np.nan]), ValueError, "not finite"),
         (lambda: gp.histogram([1], [2, 1]), ValueError, "monotonically"),
-        (lambda: gp.histogram([1], "auto"), TypeError, "bins must be"),
+        (lambda: gp.histogram([1], "auto"), TypeError, "no estimate 'auto' of the bins"),
     ],
 )
 def test_wrong_arguments_are_refused_by_name(call: Any, error: type[Exception], words: str) -> None:

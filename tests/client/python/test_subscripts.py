@@ -248,6 +248,19 @@ def test_a_few_elements_of_a_view_are_picked_without_a_copy_of_it() -> None:
     assert pool.figures().peak_bytes < 100_000
 
 
+def test_a_scalar_on_the_device_gives_a_view_as_numpys_scalar_does() -> None:
+    x = gp.asarray([[1, 2], [3, 4]])
+    last = x[:, 0].argmax()
+    x[last][0] = 7
+    column = x[..., last]
+    column += 10
+    x[last, last, ...][...] += 100
+    x[gp.asarray(last)][0] = x[[last]][0] = 0  # an array with no axis gives a copy
+    element = x[last, last]
+    x[1, 1] = 4
+    assert (x.tolist(), int(element)) == ([[1, 12], [7, 4]], 114)
+
+
 def test_an_array_is_a_sequence_of_its_rows() -> None:
     x = gp.asarray([[1, 2], [3, 4]])
     assert [row.numpy().tolist() for row in reversed(x)] == [[3, 4], [1, 2]]

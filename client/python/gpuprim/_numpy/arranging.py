@@ -10,14 +10,14 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _core
-from .._arguments import Input, Result, numpy_out, operand
+from .._arguments import Input, Result, numpy_out, operand, unmoved
 from .._core import DeviceArray
-from .._primitives import flat
+from .._primitives import flat, indices, layout, with_axis
 from .._sorting import sort_by_key
 from .._standard.manipulation import along, concat, tile
-from .._standard.shapes import indices
 from .._standard.views import moveaxis, permute_dims
-from .common import Axes, in_place, integers, layout, require_one_of
+from .._types import choice
+from .common import Axes, integers
 from .picking import flatnonzero
 
 
@@ -30,22 +30,22 @@ def is_contiguous(x: DeviceArray) -> bool:
 
 def ravel(a: Input, order: str = "C") -> Result:
     """The elements along one axis: a view if the array is contiguous, and otherwise a copy."""
-    if not isinstance(x := in_place(a), DeviceArray):
+    if not isinstance(x := unmoved(a), DeviceArray):
         return x.ravel(order)
-    require_one_of(order, ("C", "F", "A", "K"), "order")
+    choice(order, ("C", "F", "A", "K"), "order")
     if order in ("A", "K") and not is_contiguous(x):
         strides = layout(x)[1]
         by_memory = sorted(range(x.ndim), key=lambda axis: -abs(strides[axis]))
         x = _core.permute(x, by_memory) if order == "K" or is_contiguous(x.T) else x
     x = x.T if order == "F" else x
-    if x.ndim == 1 and _core.describe(x)[1] == (1,):  # which need not wait for its length
+    if x.ndim == 1 and _core.describe(x).strides == (1,):  # which need not wait for its length
         return x[...]
     return (x if is_contiguous(x) else x.copy()).reshape(-1)
 
 
 def swapaxes(a: Input, axis1: int, axis2: int) -> Result:
     """A view in which two axes have changed places."""
-    order = list(range((x := in_place(a)).ndim))
+    order = list(range((x := unmoved(a)).ndim))
     first, second = normalize_axis_index(axis1, x.ndim), normalize_axis_index(axis2, x.ndim)
     order[first], order[second] = second, first
     return permute_dims(x, order)
@@ -53,14 +53,14 @@ def swapaxes(a: Input, axis1: int, axis2: int) -> Result:
 
 def rollaxis(a: Input, axis: int, start: int = 0) -> Result:
     """A view in which an axis has moved to before axis `start`."""
-    axis = normalize_axis_index(axis, (x := in_place(a)).ndim)
+    axis = normalize_axis_index(axis, (x := unmoved(a)).ndim)
     start = start if start == x.ndim else normalize_axis_index(start, x.ndim)
     return moveaxis(x, axis, start - (axis < start))
 
 
 def _at_least(arrays: tuple[Input, ...], *keys: Any) -> Any:
     """Key i is for an array with i axes."""
-    views = tuple(x[keys[x.ndim]] if x.ndim < len(keys) else x for x in map(in_place, arrays))
+    views = tuple(x[keys[x.ndim]] if x.ndim < len(keys) else x for x in map(unmoved, arrays))
     return views[0] if len(views) == 1 else views
 
 
@@ -80,7 +80,7 @@ def atleast_3d(*arrays: Input) -> Any:
 
 
 def _with_axes(name: str, a: Input, least: int) -> Any:
-    if (x := in_place(a)).ndim < least:
+    if (x := unmoved(a)).ndim < least:
         raise ValueError(f"{name} needs {least} or more axes, but the array has {x.ndim}")
     return x
 
@@ -106,8 +106,8 @@ def rot90(m: Input, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Result:
 
 def array_split(ary: Input, indices_or_sections: Any, axis: int = 0) -> list[Result]:
     """Views of the parts between some indices, or of so many parts that are as near as can be in length."""
-    axis = normalize_axis_index(axis, (x := in_place(ary)).ndim)
-    if (cuts := in_place(indices_or_sections)).ndim:
+    axis = normalize_axis_index(axis, (x := unmoved(ary)).ndim)
+    if (cuts := unmoved(indices_or_sections)).ndim:
         bounds = [0, *cuts.tolist(), x.shape[axis]]
     elif (count := int(cuts)) > 0:
         each, longer = divmod(x.shape[axis], count)
@@ -120,8 +120,8 @@ def array_split(ary: Input, indices_or_sections: Any, axis: int = 0) -> list[Res
 def split(ary: Input, indices_or_sections: Any, axis: int = 0) -> list[Result]:
     """`array_split`, where a number of parts must divide the axis."""
     parts = array_split(ary, indices_or_sections, axis)
-    if not in_place(indices_or_sections).ndim and parts[0].shape != parts[-1].shape:
-        raise ValueError(f"{len(parts)} parts are no equal division of {in_place(ary).shape[axis]} elements")
+    if not unmoved(indices_or_sections).ndim and parts[0].shape != parts[-1].shape:
+        raise ValueError(f"{len(parts)} parts are no equal division of {unmoved(ary).shape[axis]} elements")
     return parts
 
 
@@ -142,7 +142,7 @@ def dsplit(ary: Input, indices_or_sections: Any) -> list[Result]:
 
 def sliding_window_view(x: Input, window_shape: Any, axis: Axes = None, *, writeable: bool = False) -> Result:
     """A view of every window along some axes, whose own axes come last. Windows overlap, so it cannot be written."""
-    if not isinstance(array := in_place(x), DeviceArray):
+    if not isinstance(array := unmoved(x), DeviceArray):
         return np.lib.stride_tricks.sliding_window_view(array, window_shape, axis, writeable=writeable)  # type: ignore[arg-type]
     widths = [operator.index(each) for each in (window_shape if np.iterable(window_shape) else [window_shape])]
     axes = range(array.ndim) if axis is None else normalize_axis_tuple(axis, array.ndim, allow_duplicate=True)
@@ -159,7 +159,7 @@ def sliding_window_view(x: Input, window_shape: Any, axis: Axes = None, *, write
 
 def as_strided(x: Input, shape: Any = None, strides: Any = None, *, writeable: bool = True) -> Result:
     """A view with any strides in bytes, which must stay within the array that x is a view of."""
-    if not isinstance(array := in_place(x), DeviceArray):
+    if not isinstance(array := unmoved(x), DeviceArray):
         return np.lib.stride_tricks.as_strided(array, shape, strides, writeable=writeable)
     if strides is not None and any(stride % array.itemsize for stride in strides):
         raise ValueError(f"the strides {tuple(strides)} are no multiples of the {array.itemsize} bytes of an element")
@@ -174,7 +174,7 @@ def _overlap(test: Callable[..., bool], a: Any, b: Any, max_work: Any) -> bool:
         if (
             not isinstance(a, DeviceArray)
             or not isinstance(b, DeviceArray)
-            or _core.describe(a)[3] != _core.describe(b)[3]
+            or _core.describe(a).base != _core.describe(b).base
         ):
             return False
         view, byte = np.lib.stride_tricks.as_strided, np.empty(1, np.uint8)
@@ -200,15 +200,10 @@ def append(arr: Input, values: Input, axis: int | None = None) -> Result:
     return concat([operand(arr), values], axis)
 
 
-def _along_or_flat(a: Input, axis: int | None) -> tuple[DeviceArray, int]:
-    x = operand(a)
-    return (flat(x), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
-
-
 @numpy_out
 def delete(arr: Input, obj: Any, axis: int | None = None) -> Result:
     """A copy without the slices that an index, a slice, some indices or a mask names along an axis."""
-    x, axis = _along_or_flat(arr, axis)
+    x, axis = with_axis(operand(arr), axis)
     if isinstance(obj, int | np.integer) and not isinstance(obj, bool):
         if not -x.shape[axis] <= obj < x.shape[axis]:
             raise IndexError(f"index {obj} is out of bounds for axis {axis} with size {x.shape[axis]}")
@@ -222,9 +217,9 @@ def delete(arr: Input, obj: Any, axis: int | None = None) -> Result:
 @numpy_out
 def insert(arr: Input, obj: Any, values: Input, axis: int | None = None) -> Result:
     """A copy with values before one index along an axis, or one before each of several. It waits, to check those."""
-    x, axis = _along_or_flat(arr, axis)
+    x, axis = with_axis(operand(arr), axis)
     extent, given = x.shape[axis], operand(values, x.dtype)
-    before = indices(extent)[obj] if isinstance(obj, slice) else in_place(obj)
+    before = indices(extent)[obj] if isinstance(obj, slice) else unmoved(obj)
     before = flatnonzero(before) if before.dtype == bool else before
     if before.ndim > 1:
         raise ValueError(f"the indices must be flat, but have the shape {before.shape}")
@@ -245,7 +240,7 @@ def insert(arr: Input, obj: Any, values: Input, axis: int | None = None) -> Resu
 @numpy_out
 def resize(a: Input, new_shape: Any) -> Result:
     """An array of any shape, filled with the elements over and over."""
-    line, zeros = flat(operand(a)), _core.full(new_shape, 0, in_place(a).dtype)
+    line, zeros = flat(operand(a)), _core.full(new_shape, 0, unmoved(a).dtype)
     return tile(line, -(-zeros.size // line.size))[: zeros.size].reshape(zeros.shape) if line.size else zeros
 
 

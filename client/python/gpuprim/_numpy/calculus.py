@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core
-from .._arguments import Input, Result, numpy_out, operand
+from .._arguments import Input, Result, numpy_out, operand, unmoved
 from .._core import DeviceArray
 from .._primitives import flat, gather
 from .._scans import cumsum
@@ -15,8 +15,9 @@ from .._sorting import searchsorted, sort_by_key
 from .._standard.manipulation import along, concat
 from .._standard.running import diff
 from .._standard.views import moveaxis
+from .._types import choice
 from .arranging import atleast_1d, sliding_window_view
-from .common import Axes, axes_of, facing, floats, in_place, require_one_of
+from .common import Axes, axes_of, facing, floats
 from .padding import pad
 
 
@@ -43,7 +44,7 @@ def _derivative(f: DeviceArray, axis: int, spacing: Any, edge_order: int) -> Dev
     lines, result = moveaxis(f, axis, 0), _core.empty(f.shape, f.dtype)
     if len(lines) <= edge_order:
         raise ValueError(f"a gradient of order {edge_order} needs {edge_order + 1} samples, not {len(lines)}")
-    if not in_place(spacing).ndim:
+    if not unmoved(spacing).ndim:
         slopes = _even_slopes(lines, spacing, edge_order)
     elif (coordinates := floats(spacing)).shape == (len(lines),):
         slopes = _uneven_slopes(lines, facing(diff(coordinates), 0, f.ndim), edge_order)
@@ -57,9 +58,9 @@ def _derivative(f: DeviceArray, axis: int, spacing: Any, edge_order: int) -> Dev
 @numpy_out
 def gradient(f: Input, *spacings: Any, axis: Axes = None, edge_order: int = 1) -> Result:
     """The derivative along each axis, by central differences. A spacing is a number or the samples' coordinates."""
-    require_one_of(edge_order, (1, 2), "edge_order")
+    choice(edge_order, (1, 2), "edge_order")
     axes = axes_of(x := floats(f), axis)
-    if not spacings or (len(spacings) == 1 and not in_place(spacings[0]).ndim):
+    if not spacings or (len(spacings) == 1 and not unmoved(spacings[0]).ndim):
         spacings = (spacings or (1.0,)) * len(axes)
     if len(spacings) != len(axes):
         raise TypeError(f"there are {len(spacings)} spacings for {len(axes)} axes")
@@ -130,7 +131,7 @@ def _signals(a: Input, v: Input) -> list[DeviceArray]:
 
 
 def _slide(long: DeviceArray, short: DeviceArray, mode: str) -> DeviceArray:
-    require_one_of(mode, ("full", "same", "valid"), "mode")
+    choice(mode, ("full", "same", "valid"), "mode")
     if mode != "valid":
         long = pad(long, short.size - 1 if mode == "full" else (short.size // 2, (short.size - 1) // 2))
     return _core.contract(sliding_window_view(long, short.size), short, -1)

@@ -10,17 +10,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from .. import _core
 from .._arguments import operand
 from .._core import DeviceArray
-from .._host import as_numpy
 from .._primitives import flat
 from .._standard.data_types import kind_of
 from .._standard.views import moveaxis
 
 Axes: TypeAlias = int | Sequence[int] | None
-
-
-def in_place(x: Any) -> Any:
-    """An array on either side, not moved. A function that gives a view takes it so, and then works on both kinds."""
-    return x if isinstance(x, DeviceArray) else as_numpy(x)
 
 
 def operands(*given: Any) -> list[Any]:
@@ -70,18 +64,6 @@ def facing(line: Any, axis: int, rank: int) -> Any:
     return line[(None,) * axis + (slice(None),) + (None,) * (rank - 1 - axis)]
 
 
-def require_one_of(given: Any, choices: Sequence[Any], what: str) -> None:
-    if given not in choices:
-        raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {given!r}")
-
-
 def lacking(what: str, advice: str = "x.numpy() brings an array to the host, where NumPy has it") -> TypeError:
     """NumPy raises a TypeError too where an array type declines a function, and libraries expect that."""
     return TypeError(f"gpuprim has no {what}: {advice}")
-
-
-def layout(x: DeviceArray) -> tuple[tuple[int, ...], tuple[int, ...], int]:
-    """The shape, and the strides and the offset in elements."""
-    shape = x.shape  # first, since it settles a length that is on the device
-    _, strides, offset, *_ = _core.describe(x)
-    return shape, strides, offset

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _groups
-from .._arguments import Input, Result, numpy_out, operand, require_same_shape, to_numpy
+from .._arguments import Input, Result, numpy_out, operand, require_same_shape, to_numpy, unmoved
 from .._core import DeviceArray
-from .._host import as_numpy
 from .._primitives import flat, join, scatter, split
 from .._sorting import searchsorted, sort_by_key
-from .common import facing, in_place, integers, lacking
+from .common import facing, integers
 
 
 def totals_by_key(keys: DeviceArray, values: DeviceArray, greatest: int, op: Any = "sum") -> tuple[Any, Any]:
@@ -52,22 +51,13 @@ def bincount(x: Input, weights: "Input | None" = None, minlength: int = 0, *, le
         return _groups.bincount(x, minlength=minlength, length=length)
     keys = integers(x, "the elements of bincount")
     each = _weights_for(keys, weights).astype(np.float64, copy=False)
-    if length is not None and minlength:
-        raise ValueError("minlength and length exclude each other")
-    if (bins := minlength if length is None else length) < 0:
-        raise ValueError(f"there cannot be {bins} bins")
-    if length is None and keys.size:
-        least, greatest = _groups._extremes(keys)
-        if least < 0:
-            raise ValueError(f"bincount has no bin for {least}")
-        bins = max(bins, int(greatest) + 1)
-    return _sum_in_bins(keys, each, bins)
+    return _sum_in_bins(keys, each, _groups.number_of_bins(keys, minlength, length))
 
 
 @numpy_out
 def digitize(x: Input, bins: Input, right: bool = False) -> Result:
     """The bin of each element, between edges that rise or fall. It waits for edges that are on the device."""
-    edges = in_place(bins)
+    edges = unmoved(bins)
     if edges.ndim != 1:
         raise ValueError(f"the edges must be flat, but have the shape {edges.shape}")
     side: Any = "left" if right else "right"
@@ -79,13 +69,7 @@ def digitize(x: Input, bins: Input, right: bool = False) -> Result:
 
 
 def _edges(x: DeviceArray, bins: Any, ends: Any) -> Any:
-    """As a NumPy array. They follow from at most two elements."""
-    if isinstance(bins, str):
-        raise lacking(f"estimate {bins!r} of the bins", "give their number or their edges")
-    wanted = as_numpy(bins)
-    sample = _groups._extremes(x) if ends is None and not wanted.ndim else np.empty(0, x.dtype)
-    ends = None if ends is None else [end.item() if isinstance(end, DeviceArray) else end for end in ends]
-    return np.histogram_bin_edges(sample.view(np.uint8) if sample.dtype == bool else sample, wanted[()], ends)
+    return np.histogram_bin_edges(*_groups.edge_arguments(x, bins, ends))
 
 
 def histogram_bin_edges(a: Input, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
@@ -108,8 +92,8 @@ def histogram(
     if weights is None:
         counts, edges = _groups.histogram(x, bins, range)
     else:
-        each, edges = _weights_for(x, weights), bins if in_place(bins).ndim else _edges(x, bins, range)
-        edges = in_place(edges)
+        each, edges = _weights_for(x, weights), unmoved(bins)
+        edges = edges if edges.ndim else _edges(x, bins, range)
         if edges.ndim != 1 or not edges.size or (edges[1:] < edges[:-1]).any():
             raise ValueError("the edges must be flat, and must not fall")
         counts = _sum_in_bins(_bin_of_each(x, edges), each, edges.size - 1)

@@ -8,20 +8,18 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arguments import Input, Output, Result, as_output, numpy_out, operand
+from .._arguments import Input, Output, Result, as_output, numpy_out, operand, unmoved
 from .._core import DeviceArray
-from .._primitives import flat
+from .._primitives import flat, indices, layout
 from .._standard.creation import eye, tril, triu
 from .._standard.searching import nonzero
-from .._standard.shapes import indices
 from .._standard.views import moveaxis
 from .arranging import resize
-from .common import in_place, layout
 
 
 def diagonal(a: Input, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Result:
     """A view of the elements [i, i + offset] of two axes. Their place is taken by one axis, which comes last."""
-    x = in_place(a)
+    x = unmoved(a)
     if not isinstance(x, DeviceArray):
         return x.diagonal(offset, axis1, axis2)
     if x.ndim < 2:
@@ -50,7 +48,7 @@ def diagflat(v: Input, k: int = 0) -> Result:
 
 def diag(v: Input, k: int = 0) -> Result:
     """Diagonal k of a matrix, or the matrix that has a flat array as that diagonal."""
-    if (x := in_place(v)).ndim not in (1, 2):
+    if (x := unmoved(v)).ndim not in (1, 2):
         raise ValueError(f"diag takes an array of one or two axes, not {x.ndim}")
     return diagflat(x, k) if x.ndim == 1 else diagonal(x, k)
 
@@ -58,7 +56,7 @@ def diag(v: Input, k: int = 0) -> Result:
 def fill_diagonal(a: Output, val: Any, wrap: bool = False) -> None:
     """Writes to the elements whose indices are all the same. With `wrap`, a tall matrix starts again after a gap."""
     if not isinstance(a, DeviceArray):
-        return np.fill_diagonal(in_place(as_output(a, "the array")), np.asarray(val), wrap)
+        return np.fill_diagonal(unmoved(as_output(a, "the array")), np.asarray(val), wrap)
     shape, strides, start = layout(a)
     if a.ndim < 2 or (a.ndim > 2 and len(set(shape)) > 1):
         raise ValueError(f"the shape {shape} is neither a matrix's nor a cube's")
@@ -97,14 +95,14 @@ def triu_indices(n: int, k: int = 0, m: int | None = None) -> Any:
 
 
 def _matrix_shape(arr: Input) -> tuple[int, int]:
-    if len(shape := in_place(arr).shape) != 2:
+    if len(shape := unmoved(arr).shape) != 2:
         raise ValueError(f"the shape {shape} is not a matrix's")
     return shape[0], shape[1]
 
 
 def diag_indices_from(arr: Input) -> tuple[DeviceArray, ...]:
     """`diag_indices` for an array."""
-    if len(shape := in_place(arr).shape) < 2 or len(set(shape)) > 1:
+    if len(shape := unmoved(arr).shape) < 2 or len(set(shape)) > 1:
         raise ValueError(f"the shape {shape} is neither a square's nor a cube's")
     return diag_indices(shape[0], len(shape))
 

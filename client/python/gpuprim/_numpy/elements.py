@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arguments import Input, Result, numpy_out, operand, store
+from .._arguments import Input, Result, numpy_out, operand, store, unmoved
 from .._core import DeviceArray
 from .._standard.creation import full_like, zeros_like
 from .._standard.data_types import finfo, result_type
 from .._standard.views import broadcast_arrays, broadcast_shapes
-from .common import floats, in_place, integers, is_float, operands, widened
+from .common import floats, integers, is_float, operands, widened
 from .picking import wrapped
 from .ufuncs import Formula
 
@@ -130,7 +130,7 @@ def iscomplex(x: Input) -> Result:
 
 def iscomplexobj(x: Any) -> bool:
     """Whether the type is complex, which that of a DeviceArray never is."""
-    return bool(in_place(x).dtype.kind == "c")
+    return bool(unmoved(x).dtype.kind == "c")
 
 
 def isrealobj(x: Any) -> bool:

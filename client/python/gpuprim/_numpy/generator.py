@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arguments import Input, operand, store
+from .._arguments import Input, operand, store, unmoved
 from .._core import DeviceArray
 from .._indexing import take, take_along_axis
 from .._primitives import as_result, flat
@@ -20,7 +20,7 @@ from .._sorting import argsort, searchsorted
 from .._standard.linear_algebra import matmul
 from .._types import Shape, as_shape
 from . import sampling
-from .common import floats, in_place
+from .common import floats
 from .sets import unique
 
 _LARGEST_COUNT = 2**53  # counts are worked out in float64
@@ -30,7 +30,7 @@ def _number(value: Any) -> Any:
     """A float, or an array of them on either side."""
     if isinstance(value, int | float):
         return float(value)
-    array = operand(value) if _core.is_resident(value) else in_place(value)
+    array = operand(value) if _core.is_resident(value) else unmoved(value)
     return array.astype(np.float64, copy=False)
 
 
@@ -110,7 +110,7 @@ class Generator:
     ) -> Any:
         """From `low` up to `high`, which only `endpoint` includes. With one bound, from 0 up to that."""
         low, high = (0, low) if high is None else (low, high)
-        if not any(in_place(bound).ndim for bound in (low, high) if not isinstance(bound, int)):
+        if not any(unmoved(bound).ndim for bound in (low, high) if not isinstance(bound, int)):
             least, greatest = int(low), int(high) - (not endpoint)
             if greatest < least and not math.prod(_shape(size)):
                 return _core.empty(size, dtype)
@@ -147,7 +147,7 @@ class Generator:
 
     def permutation(self, x: Any, axis: int = 0) -> Any:
         """The slices along an axis in a random order, or for a number those below it."""
-        if not (array := in_place(x)).ndim:
+        if not (array := unmoved(x)).ndim:
             return argsort(self._bits(max(operator.index(array), 0)))
         return take(array, self.permutation(array.shape[normalize_axis_index(axis, array.ndim)]), axis)
 
@@ -180,7 +180,7 @@ class Generator:
         chances = _not_negative(p, "p")
         if np.shape(chances) != (population,):
             raise ValueError(f"p has the shape {np.shape(chances)}, but there are {population} to choose from")
-        _require(abs(chances.sum() - 1) <= math.sqrt(np.finfo(floats(in_place(p)[:0]).dtype).eps), "p must sum to 1")
+        _require(abs(chances.sum() - 1) <= math.sqrt(np.finfo(floats(unmoved(p)[:0]).dtype).eps), "p must sum to 1")
         if replace:
             # A pairwise sum may step by a rounding where the chance is 0, but its running maximum there does not.
             ends = cummax(_core.where(chances > 0, cumsum(operand(chances)), 0))
@@ -192,7 +192,7 @@ class Generator:
         self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0, shuffle: bool = True
     ) -> Any:
         """Slices along an axis, or for a number those below it, with the chances p or else all alike."""
-        array, count = in_place(a), math.prod(shape := _shape(size))
+        array, count = unmoved(a), math.prod(shape := _shape(size))
         population = array.shape[normalize_axis_index(axis, array.ndim)] if array.ndim else operator.index(array)
         _require(population > 0 or not count, "there is nothing to choose from")
         _require(replace or count <= population, f"{count} of {population} cannot be chosen without replacement")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arguments import Input, Result, numpy_out, operand
+from .._arguments import Input, Result, numpy_out, operand, unmoved
 from .._array import asarray
 from .._core import DeviceArray
 from .._scans import cumprod
@@ -18,7 +18,7 @@ from .._standard.data_types import result_type
 from .._standard.manipulation import concat
 from .._standard.views import broadcast_arrays, moveaxis
 from .arranging import atleast_1d, is_contiguous
-from .common import facing, in_place, integers, lacking
+from .common import facing, integers, lacking
 from .picking import flatnonzero
 
 
@@ -145,7 +145,7 @@ def logspace(
     axis: int = 0,
 ) -> Any:
     """`base` to the powers that `linspace` gives."""
-    if in_place(base).ndim:
+    if unmoved(base).ndim:
         start, stop, base = broadcast_arrays(*map(operand, (start, stop, base)))
     result = moveaxis(_core.pow(base, linspace(start, stop, num, endpoint)), 0, axis)
     return result if dtype is None else result.astype(dtype)
@@ -155,7 +155,7 @@ def geomspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: DTypeLike | None = None, axis: int = 0
 ) -> Any:
     """Numbers from `start` to `stop`, each a fixed multiple of the one before."""
-    if any((in_place(end) == 0).any() for end in (start, stop)):
+    if any((unmoved(end) == 0).any() for end in (start, stop)):
         raise ValueError("a geometric sequence cannot include zero")
     first, last = operand(start, np.float64), operand(stop, np.float64)
     sign = _core.sign(first)

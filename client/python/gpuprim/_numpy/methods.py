@@ -1,17 +1,21 @@
 """The methods and attributes of NumPy's arrays that the standard leaves out."""
 
 import builtins
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import GenericAlias
 from typing import Any
 
 from .. import _core, _scans, _sorting
+from .._arguments import unmoved
 from .._array import method
 from .._core import DeviceArray
 from .._primitives import flat as flattened
+from .._primitives import layout
 from .._standard import elementwise, manipulation, searching, views
 from . import arranging, diagonals, elements, ordering, picking, products
-from .common import in_place, lacking, layout
+from .common import lacking
 
 # These take the array first, and then the method's arguments.
 for _function in (
@@ -64,7 +68,7 @@ def compress(self: DeviceArray, condition: Any, axis: int | None = None, out: An
 @method
 def fill(self: DeviceArray, value: Any) -> None:
     """Sets every element to one number."""
-    if type(value) not in (int, float) and in_place(value).ndim:
+    if type(value) not in (int, float) and unmoved(value).ndim:
         raise ValueError("fill takes one number; x[...] = values takes an array")
     self[...] = value
 
@@ -120,6 +124,16 @@ def __round__(self: DeviceArray, digits: int | None = None, /) -> Any:
     return builtins.round(self.item()) if digits is None else elementwise.round(self, digits)
 
 
+def _of_item(function: Callable[[Any], Any]) -> Callable[[DeviceArray], Any]:
+    return lambda self: function(self.item())
+
+
+for _name, _rounding in (("__floor__", math.floor), ("__ceil__", math.ceil), ("__trunc__", math.trunc)):
+    method(_of_item(_rounding), _name)
+method(_of_item(lambda number: number % 1 == 0), "is_integer")
+DeviceArray.__class_getitem__ = classmethod(GenericAlias)  # type: ignore[method-assign, assignment]
+
+
 @dataclass(frozen=True)
 class Flags:
     c_contiguous: bool
@@ -157,7 +171,7 @@ class Flat:
 
     def __setitem__(self, key: Any, values: Any) -> None:
         line = arranging.ravel(self.base)
-        if type(values) not in (int, float) and in_place(values).ndim:
+        if type(values) not in (int, float) and unmoved(values).ndim:
             values = arranging.resize(values, line[key].shape)
         line[key] = values
         if not arranging.may_share_memory(line, self.base):
@@ -166,7 +180,7 @@ class Flat:
 
 def _flags(self: DeviceArray) -> Flags:
     """How the view lies in the array that it is of, and whether it can be assigned to."""
-    return Flags(arranging.is_contiguous(self), arranging.is_contiguous(self.T), _core.describe(self)[5])
+    return Flags(arranging.is_contiguous(self), arranging.is_contiguous(self.T), _core.describe(self).writable)
 
 
 def _strides(self: DeviceArray) -> tuple[int, ...]:

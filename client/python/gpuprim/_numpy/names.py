@@ -1,14 +1,12 @@
 """NumPy's names for what the standard calls otherwise, and those of its names that have nothing to do with elements."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from .. import _core
+from .._arguments import unmoved
 from .._standard import elementwise, views
-from .arranging import as_strided, sliding_window_view
-from .common import in_place
 
 ndarray, ufunc = _core.DeviceArray, _core.ufunc
 
@@ -25,40 +23,32 @@ integer, signedinteger, unsignedinteger = np.integer, np.signedinteger, np.unsig
 complexfloating = np.complexfloating  # no array has it, but programs test for it
 bool_, int_, intc, intp, uint, uintp = np.bool_, np.int_, np.intc, np.intp, np.uint, np.uintp
 byte, ubyte, short, ushort, long, ulong, longlong = np.byte, np.ubyte, np.short, np.ushort, np.long, np.ulong, np.int64
+uintc, ulonglong, dtypes, geterr = np.uintc, np.uint64, np.dtypes, np.geterr
 half, single, double = np.half, np.single, np.double
 True_, False_, euler_gamma = np.True_, np.False_, np.euler_gamma
-issubdtype, promote_types, isscalar, iterable = np.issubdtype, _core.promote, np.isscalar, np.iterable
+issubdtype, promote_types, iterable = np.issubdtype, _core.promote, np.iterable
 index_exp, s_, ndindex, exceptions = np.index_exp, np.s_, np.ndindex, np.exceptions
 get_printoptions, set_printoptions, printoptions = np.get_printoptions, np.set_printoptions, np.printoptions
 
-lib = SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided, sliding_window_view=sliding_window_view))
 
-
-class _Testing:
-    """np.testing, whose assertions read the arrays. It is imported on first use, which takes a while."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(np.testing, name)
-
-
-testing = _Testing()
+def isscalar(element: Any) -> bool:
+    """Whether it is a number, or an array that stands for one of NumPy's scalars."""
+    return bool(element._role) if isinstance(element, _core.DeviceArray) else np.isscalar(element)
 
 
 def shape(a: Any) -> tuple[int, ...]:
     """The extent of each axis."""
-    return tuple(in_place(a).shape)
+    return tuple(unmoved(a).shape)
 
 
 def ndim(a: Any) -> int:
     """The number of axes."""
-    return int(in_place(a).ndim)
+    return int(unmoved(a).ndim)
 
 
 def size(a: Any, axis: int | None = None) -> int:
     """The number of elements, in all or along an axis."""
-    return int(in_place(a).size if axis is None else shape(a)[axis])
+    return int(unmoved(a).size if axis is None else shape(a)[axis])
 
 
 def _require_no_traps(settings: dict[str, Any]) -> None:

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core, _sorting
-from .._arguments import Input, Result, numpy_out, operand, store
+from .._arguments import Input, Result, numpy_out, operand, store, unmoved
 from .._core import DeviceArray
 from .._indexing import take_along_axis
 from .._primitives import as_result
 from .._standard.views import expand_dims, moveaxis
-from .common import Axes, as_lines, axes_of, floats, in_place, is_float, lacking, require_one_of, widened
+from .._types import choice
+from .common import Axes, as_lines, axes_of, floats, is_float, lacking, widened
 
 
 def _require_places(a: Any, kth: Any, axis: int | None) -> None:
@@ -26,13 +27,13 @@ def _require_places(a: Any, kth: Any, axis: int | None) -> None:
 
 def partition(a: Input, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Result:
     """A copy in which element `kth` is where a sort would put it. Here all are, since it is a sort."""
-    _require_places(in_place(a), kth, axis)
+    _require_places(unmoved(a), kth, axis)
     return _sorting.sort(a, axis)
 
 
 def argpartition(a: Input, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Result:
     """The indices of `partition`."""
-    _require_places(in_place(a), kth, axis)
+    _require_places(unmoved(a), kth, axis)
     return _sorting.argsort(a, axis)
 
 
@@ -138,8 +139,8 @@ def _interpolate(ordered: DeviceArray, place: Any, count: Any, dtype: np.dtype[A
 
 
 def _quantile(a: Input, q: Any, whole: int, axis: Axes, method: str, keepdims: bool, skips_nan: bool) -> Any:
-    require_one_of(method, [*_PLACES, *_WHOLE_PLACES], "method")
-    given = in_place(q)
+    choice(method, [*_PLACES, *_WHOLE_PLACES], "method")
+    given = unmoved(q)
     if not ((given >= 0) & (given <= whole)).all():
         raise ValueError(f"q must lie between 0 and {whole}")
     axes = axes_of(x := operand(a), axis)

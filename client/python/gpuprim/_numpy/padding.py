@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arguments import Input, Result, numpy_out, operand
+from .._arguments import Input, Result, numpy_out, operand, unmoved
 from .._core import DeviceArray
 from .._indexing import take
-from .._standard.shapes import indices
+from .._primitives import indices
 from .._standard.views import moveaxis
-from .common import facing, in_place, is_float, lacking, require_one_of
+from .._types import choice
+from .common import facing, is_float, lacking
 from .ordering import median
 
 _STATISTICS: dict[str, Any] = {"maximum": _core.max, "minimum": _core.min, "mean": _core.mean, "median": median}
@@ -32,7 +33,7 @@ def _pairs(given: Any, rank: int, what: str) -> list[list[Any]]:
     """A value for before and for after each axis, from one for all, one pair, or a pair for each."""
     if given is None or isinstance(given, int | float | str):
         return [[given, given]] * rank
-    table = operand(given) if _core.is_resident(given) else in_place(given)
+    table = operand(given) if _core.is_resident(given) else unmoved(given)
     try:
         shape = np.broadcast_shapes(table.shape, (rank, 2))
     except ValueError:
@@ -97,10 +98,10 @@ def pad(array: Input, pad_width: Any, mode: str = "constant", **options: Any) ->
     """The array with margins before and after each axis, in any of NumPy's modes that has a name."""
     if callable(mode):
         raise lacking("pad by a function")
-    require_one_of(mode, [*_OPTIONS], "mode")
+    choice(mode, [*_OPTIONS], "mode")
     if unknown := options.keys() - _OPTIONS[mode].keys():
         raise ValueError(f"the mode {mode!r} does not take {', '.join(sorted(unknown))}")
-    require_one_of(options.get("reflect_type", "even"), ("even", "odd"), "reflect_type")
+    choice(options.get("reflect_type", "even"), ("even", "odd"), "reflect_type")
     x = operand(array)
     name, given = next(iter((_OPTIONS[mode] | options).items()), ("", None))
     widths, settings = _widths(pad_width, x.ndim), _pairs(given, x.ndim, name)

@@ -9,20 +9,20 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core, _indexing
-from .._arguments import Input, Output, Result, as_output, numpy_out, operand, store
+from .._arguments import Input, Output, Result, as_output, numpy_out, operand, store, unmoved
 from .._core import DeviceArray
-from .._primitives import flat, gather
+from .._primitives import flat, gather, places
 from .._scans import cumsum
-from .._standard.data_types import can_cast, result_type
+from .._standard.data_types import result_type
 from .._standard.manipulation import along, stack
 from .._standard.searching import nonzero
-from .._standard.shapes import places
-from .common import in_place, integers, require_one_of
+from .._types import choice, require_cast
+from .common import integers
 
 
 def wrapped(indices: DeviceArray, extent: int, mode: str) -> Any:
     """NumPy's modes for an index that is out of bounds. With "raise" it stays so."""
-    require_one_of(mode, ("raise", "wrap", "clip"), "mode")
+    choice(mode, ("raise", "wrap", "clip"), "mode")
     if mode == "raise" or not extent:
         return indices
     return indices % extent if mode == "wrap" else _core.clip(indices, 0, extent - 1)
@@ -32,7 +32,7 @@ def wrapped(indices: DeviceArray, extent: int, mode: str) -> Any:
 def take(a: Input, indices: Input, axis: int | None = None, out: Any = None, mode: str = "raise") -> Result:
     """The elements at some indices along an axis, or of the flattened array."""
     if mode != "raise":
-        x = in_place(a)
+        x = unmoved(a)
         extent = x.size if axis is None else x.shape[normalize_axis_index(axis, x.ndim)]
         indices = wrapped(integers(indices, "indices"), extent, mode)
     return _indexing.take(a, indices, axis, out)
@@ -40,7 +40,7 @@ def take(a: Input, indices: Input, axis: int | None = None, out: Any = None, mod
 
 def put(a: Output, indices: Input, values: Input, mode: str = "raise") -> None:
     """`a.flat[indices] = values`, where too few values are repeated. Of equal indices the last wins."""
-    chosen = indices if mode == "raise" else wrapped(integers(indices, "indices"), in_place(a).size, mode)
+    chosen = indices if mode == "raise" else wrapped(integers(indices, "indices"), unmoved(a).size, mode)
     _indexing.put(a, chosen, values)
 
 
@@ -84,7 +84,7 @@ def extract(condition: Input, arr: Input) -> Result:
 
 
 def _strides(shape: Any, order: str) -> tuple[list[int], list[int]]:
-    require_one_of(order, ("C", "F"), "order")
+    choice(order, ("C", "F"), "order")
     extents = [operator.index(each) for each in (shape if np.iterable(shape) else [shape])]
     inner = [extents[axis + 1 :] if order == "C" else extents[:axis] for axis in range(len(extents))]
     return extents, [math.prod(each) for each in inner]
@@ -118,9 +118,8 @@ def ravel_multi_index(multi_index: Sequence[Input], dims: Any, mode: Any = "rais
 def copyto(dst: Output, src: Any, casting: str = "same_kind", where: Any = True) -> None:
     """`dst[...] = src`, where the condition holds."""
     target = operand(as_output(dst, "dst"))
-    given = result_type(target, src) if type(src) in (int, float) else in_place(src).dtype
-    if not can_cast(given, target.dtype) and not can_cast(given, target.dtype, casting):
-        raise TypeError(f"{given} cannot be cast to {target.dtype} by the rule {casting!r}")
+    given = result_type(target, src) if type(src) in (int, float) else unmoved(src).dtype
+    require_cast("copyto", given, target.dtype, casting)
     result = _core.empty(target.shape, target.dtype)
     result[...] = src
     store(result if where is True else _core.where(where, result, target), dst)

@@ -12,12 +12,12 @@ from numpy.typing import DTypeLike
 from .. import _core
 from .._arguments import Input, Result, numpy_out, operand, store
 from .._core import DeviceArray
-from .._primitives import flat
-from .._standard.data_types import can_cast, result_type
+from .._primitives import as_result, flat, layout
+from .._standard.data_types import result_type
 from .._standard.linear_algebra import matmul, tensordot, vecdot
 from .._standard.manipulation import stack
 from .._standard.views import moveaxis
-from .common import layout
+from .._types import require_cast
 
 
 @numpy_out
@@ -33,7 +33,7 @@ def dot(a: Input, b: Input, out: Any = None) -> Result:
 def inner(a: Input, b: Input, /) -> Result:
     """The sum of products along the last axis of each."""
     x, y = operand(a), operand(b)
-    return tensordot(x, y, (-1, -1)) if x.ndim and y.ndim else x * y
+    return as_result(tensordot(x, y, (-1, -1))) if x.ndim and y.ndim else x * y
 
 
 @numpy_out
@@ -189,8 +189,8 @@ def einsum(
     subscripts, given = (arguments[0], arguments[1:]) if isinstance(arguments[0], str) else _as_text(arguments)
     arrays = [operand(each) for each in given]
     common = result_type(*arrays) if dtype is None else _core.as_dtype(dtype)
-    if not all(can_cast(x, common, casting) or can_cast(x, common) for x in arrays):
-        raise TypeError(f"einsum: an array cannot be cast to {common} by the rule {casting!r}")
+    for x in arrays:
+        require_cast("einsum", x.dtype, common, casting)
     terms, result = _parse(subscripts, [x.astype(common, copy=False) for x in arrays])
     extents = _extents(terms)
     terms = [_summed(term, _needed(terms, result, place)) for place, term in enumerate(terms)]
@@ -198,4 +198,4 @@ def einsum(
         first, second = _next_pair(terms, result, extents)
         terms[first] = _product(terms[first], terms[second], _needed(terms, result, first, second))
         del terms[second]
-    return store(_lined_up(terms[0], result), out)
+    return store(as_result(_lined_up(terms[0], result)), out)

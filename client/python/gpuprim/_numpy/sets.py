@@ -8,12 +8,11 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core, _groups
 from .._arguments import Input, Result, numpy_out, operand
 from .._indexing import take
-from .._primitives import flat, scatter
+from .._primitives import flat, indices, scatter
 from .._scans import cumsum
 from .._sorting import sort, sort_by_key
 from .._standard.manipulation import concat
 from .._standard.sets import isin
-from .._standard.shapes import indices
 from .._standard.views import moveaxis
 from .common import as_lines
 from .ordering import lexsort

@@ -13,9 +13,9 @@ from .._arguments import Input, Result, as_output, in_reach, numpy_out, operand,
 from .._core import DeviceArray
 from .._indexing import take
 from .._primitives import gather, join, scatter, split
+from .._primitives import indices as counting
 from .._standard.data_types import kind_of, result_type
 from .._standard.manipulation import along, concat, repeat
-from .._standard.shapes import indices as counting
 from .._standard.views import expand_dims
 from .._subscripts import fitted, locate
 from .common import Axes, as_lines, axes_of, integers, is_float, lacking, operands

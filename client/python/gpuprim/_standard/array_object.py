@@ -10,8 +10,8 @@ from .._arguments import store
 from .._array import method
 from .._connection import Device, check_device
 from .._core import DeviceArray
+from .._types import require_cast
 from .constants import REVISIONS
-from .data_types import can_cast
 from .linear_algebra import matmul
 from .views import matrix_transpose
 
@@ -54,6 +54,5 @@ def __imatmul__(self: DeviceArray, other: Any, /) -> Any:
     product = matmul(self, other)
     if product.shape != self.shape:
         raise ValueError(f"matmul: a product of the shape {product.shape} cannot replace an array of {self.shape}")
-    if not can_cast(product, self.dtype) and not can_cast(product, self.dtype, "same_kind"):
-        raise TypeError(f"matmul gives {product.dtype}, which cannot be stored in place in {self.dtype}")
+    require_cast("matmul", product.dtype, self.dtype, "same_kind")
     return store(product, self)

@@ -9,15 +9,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arguments import Input, Result, numpy_out, operand
+from .._arguments import Input, Result, numpy_out, operand, unmoved
 from .._array import asarray
 from .._connection import Device, check_device
 from .._core import DeviceArray
-from .._host import as_numpy
-from .._primitives import flat
+from .._primitives import as_long_as, flat, indices
 from .._types import check_order
 from .data_types import kind_of, result_type
-from .shapes import as_long_as, indices, room_shape
 from .views import broadcast_arrays, moveaxis
 
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -55,11 +53,6 @@ def full(
     return _core.broadcast(operand(fill_value, dtype), shape).copy()
 
 
-def _model(x: Input) -> Any:
-    """Only the shape and the type matter, so nothing is uploaded."""
-    return x if isinstance(x, DeviceArray) else as_numpy(x)
-
-
 def empty_like(
     x: Input,
     /,
@@ -71,10 +64,10 @@ def empty_like(
 ) -> DeviceArray:
     """`empty`, with the shape and the type of x."""
     check_order(order)
-    model = _model(x)
+    model = unmoved(x)
     dtype = model.dtype if dtype is None else dtype
     if shape is None and isinstance(model, DeviceArray):
-        return as_long_as(model, empty(room_shape(model), dtype, device=device))
+        return as_long_as(model, empty(_core.describe(model).room, dtype, device=device))
     return empty(model.shape if shape is None else shape, dtype, device=device)
 
 
@@ -90,10 +83,10 @@ def full_like(
 ) -> DeviceArray:
     """`full`, with the shape and the type of x."""
     check_order(order)
-    model = _model(x)
+    model = unmoved(x)
     value = operand(fill_value, model.dtype if dtype is None else dtype)
     if shape is None and isinstance(model, DeviceArray) and value.ndim < model.ndim:
-        return as_long_as(model, full(room_shape(model), value, device=device))
+        return as_long_as(model, full(_core.describe(model).room, value, device=device))
     return full(model.shape if shape is None else shape, value, device=device)
 
 
@@ -186,7 +179,7 @@ def linspace(
     check_device(device)
     if (num := operator.index(num)) < 0:
         raise ValueError(f"linspace cannot make {num} numbers")
-    ends = [end if type(end) in (int, float) else _model(end) for end in (start, stop)]
+    ends = [end if type(end) in (int, float) else unmoved(end) for end in (start, stop)]
     inexact = result_type(*ends, 1.0)
     on_device = any(isinstance(end, DeviceArray) for end in ends)
     start, stop = (operand(end, inexact) if on_device else np.asarray(end, inexact) for end in ends)

@@ -14,14 +14,14 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import _core
 from .._arguments import Input, Result, numpy_out, operand, store
 from .._core import DeviceArray
-from .shapes import room_shape
 from .views import broadcast_shapes, moveaxis
 
 
 def _require_equal_extents(name: str, a: DeviceArray, a_axis: int, b: DeviceArray, b_axis: int) -> None:
     """The sum would broadcast an extent of 1. It waits for no length that is the same in both, or on another axis."""
     extents = [
-        (room_shape(x)[axis], 0 if axis % x.ndim else _core.describe(x)[4]) for x, axis in ((a, a_axis), (b, b_axis))
+        (_core.describe(x).room[axis], 0 if axis % x.ndim else _core.describe(x).length)
+        for x, axis in ((a, a_axis), (b, b_axis))
     ]
     if extents[0] != extents[1] and a.shape[a_axis] != b.shape[b_axis]:
         raise ValueError(

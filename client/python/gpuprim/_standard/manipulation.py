@@ -15,15 +15,14 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arguments import Input, Result, numpy_out, operand, store
+from .._arguments import Input, Result, numpy_out, operand, store, unmoved
 from .._core import DeviceArray
-from .._host import as_numpy
 from .._indexing import take
-from .._primitives import flat
+from .._primitives import flat, indices
 from .._scans import cumsum
 from .._sorting import searchsorted
-from .data_types import can_cast, result_type
-from .shapes import indices
+from .._types import require_cast
+from .data_types import result_type
 
 
 def along(axis: int, start: int | None, stop: int | None) -> tuple[slice, ...]:
@@ -40,7 +39,9 @@ def _parts(arrays: Iterable[Input]) -> list[DeviceArray]:
     return parts
 
 
-def _join(parts: list[DeviceArray], axis: int, dtype: DTypeLike | None, casting: str) -> DeviceArray:
+def _join(
+    parts: list[DeviceArray], axis: int, dtype: DTypeLike | None = None, casting: str = "same_kind"
+) -> DeviceArray:
     first = parts[0].shape
     if not first:
         raise ValueError("arrays with no axes cannot be concatenated, but they can be stacked")
@@ -49,8 +50,7 @@ def _join(parts: list[DeviceArray], axis: int, dtype: DTypeLike | None, casting:
     dtypes = {part.dtype for part in parts}
     dtype = result_type(*dtypes) if dtype is None else _core.as_dtype(dtype)
     for each in dtypes:
-        if each != dtype and not can_cast(each, dtype) and not can_cast(each, dtype, casting):
-            raise TypeError(f"{each} cannot be cast to {dtype} by the rule {casting!r}")
+        require_cast("joining", each, dtype, casting)
     for shape in (part.shape for part in parts):
         if len(shape) != len(first) or shape[:axis] != before or shape[axis + 1 :] != after:
             raise ValueError(f"the shapes {first} and {shape} differ in more than axis {axis}")
@@ -119,13 +119,13 @@ def vstack(tup: Sequence[Input], *, dtype: DTypeLike | None = None, casting: str
 @numpy_out
 def dstack(tup: Sequence[Input]) -> Result:
     """Joins arrays along their third axis. A matrix is one layer."""
-    return _join([part if part.ndim > 2 else _with_rank(part, 2)[..., None] for part in _parts(tup)], 2, None, "no")
+    return _join([part if part.ndim > 2 else _with_rank(part, 2)[..., None] for part in _parts(tup)], 2)
 
 
 @numpy_out
 def column_stack(tup: Sequence[Input]) -> Result:
     """Joins arrays along their second axis. A flat one is a column."""
-    return _join([part if part.ndim > 1 else _with_rank(part, 1)[:, None] for part in _parts(tup)], 1, None, "no")
+    return _join([part if part.ndim > 1 else _with_rank(part, 1)[:, None] for part in _parts(tup)], 1)
 
 
 def _whole_numbers(given: Any) -> list[int]:
@@ -191,7 +191,7 @@ def repeat(x: Input, /, repeats: "int | Input", axis: int | None = None) -> Resu
     x = operand(x)
     x = flat(x) if axis is None or not x.ndim else x
     axis = normalize_axis_index(axis or 0, x.ndim)
-    counts: Any = repeats if isinstance(repeats, DeviceArray) else as_numpy(repeats)
+    counts: Any = unmoved(repeats)
     if counts.dtype.kind not in "biu" and counts.size:
         raise TypeError(f"the repeats must be integers, not {counts.dtype}")
     if counts.shape not in ((), (1,), (x.shape[axis],)):

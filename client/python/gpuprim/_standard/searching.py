@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _core
 from .._arguments import Input, Result, numpy_out, operand
-from .shapes import places, room_shape
+from .._primitives import places
 
 _ABSENT: Any = object()
 
@@ -26,7 +26,7 @@ def nonzero(x: Input, /) -> tuple[Result, ...]:
     if not x.ndim:
         raise ValueError("an array with no axes has no indices")
     found, inner = _core.select(places(x), x.astype(bool)), []
-    for extent in reversed(room_shape(x)[1:]):
+    for extent in reversed(_core.describe(x).room[1:]):
         found, index = divmod(found, extent)
         inner.append(index)
     return (found, *reversed(inner))

@@ -9,15 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._arguments import Input, Result, numpy_out, operand
+from .._arguments import Input, Result, numpy_out, operand, unmoved
 from .._core import DeviceArray
-from .._host import as_numpy
-from .._primitives import flat, gather, scatter, split
+from .._primitives import as_long_as, flat, gather, indices, places, scatter, split
 from .._scans import cumsum
 from .._sorting import searchsorted, sort, sort_by_key
 from .creation import zeros_like
 from .data_types import kind_of
-from .shapes import as_long_as, indices, places, room_shape
 
 # So many values are each compared with the elements, which fuses, where a search takes a sort and three passes.
 _FEW = 16
@@ -60,7 +58,7 @@ def _counts(starts: DeviceArray) -> DeviceArray:
 
 
 def _inverse(x: DeviceArray, order: DeviceArray, starts: DeviceArray) -> DeviceArray:
-    inverse = _core.empty(room_shape(x), np.int64)
+    inverse = _core.empty(_core.describe(x).room, np.int64)
     scatter(inverse, order, cumsum(starts) - 1, trusted=True)
     return as_long_as(x, inverse)
 
@@ -122,8 +120,9 @@ def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False)
         found = _core.equal(x1, operand(x2)).any()
     else:
         x = operand(x1)
-        values: Any = flat(x2) if isinstance(x2, DeviceArray) else as_numpy([*x2] if type(x2) is set else x2).ravel()
-        is_few = not room_shape(values)[0] if isinstance(values, DeviceArray) else values.size <= _FEW
+        values: Any = unmoved([*x2] if type(x2) is set else x2)
+        values = flat(values) if isinstance(values, DeviceArray) else values.ravel()
+        is_few = not _core.describe(values).room[0] if isinstance(values, DeviceArray) else values.size <= _FEW
         if is_few:
             found = functools.reduce(_core.logical_or, (x == value for value in values), zeros_like(x, bool))
         else:

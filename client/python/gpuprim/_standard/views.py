@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _core
+from .._arguments import unmoved
 from .._array import asarray
 from .._core import DeviceArray
 from .._host import as_numpy
-from .shapes import room_shape
 
 Axes: TypeAlias = int | Sequence[int]
 _Parameters = ParamSpec("_Parameters")
@@ -25,7 +25,8 @@ def _view(numpy_function: Callable[..., Any]) -> Callable[[Callable[_Parameters,
         def dispatch(*arguments: Any, **options: Any) -> Any:
             if not arguments or isinstance(arguments[0], DeviceArray):
                 return function(*arguments, **options)
-            return numpy_function(as_numpy(arguments[0]), *arguments[1:], **options)
+            x = unmoved(arguments[0])
+            return (function if isinstance(x, DeviceArray) else numpy_function)(x, *arguments[1:], **options)
 
         return dispatch
 
@@ -47,7 +48,7 @@ def reshape(x: Any, /, shape: Axes, order: Literal["C", "F"] = "C", *, copy: boo
         return reshape(x.T, shape[::-1] if isinstance(shape, Sequence) else shape, copy=copy).T
     stays_flat = x.ndim == 1 and isinstance(shape, int | tuple) and shape in (-1, (-1,)) and order == "C"
     result = x if stays_flat else x.reshape(shape, order=order)  # which would wait for a length
-    if copy is False and _core.describe(result)[3] != _core.describe(x)[3] and x.size:
+    if copy is False and _core.describe(result).base != _core.describe(x).base and x.size and not x._role:
         raise ValueError(f"no view of this array has the shape {result.shape}, and copy is False")
     return result.copy() if copy else result
 
@@ -122,7 +123,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
     if arrays and not _core.is_resident(arrays):
         return np.broadcast_arrays(*map(as_numpy, arrays))
     views = tuple(map(asarray, arrays))
-    if len({(room_shape(view), _core.describe(view)[4]) for view in views}) <= 1:
+    if len({(_core.describe(view).room, _core.describe(view).length) for view in views}) <= 1:
         return views
     shape = broadcast_shapes(*(view.shape for view in views))
     return tuple(_core.broadcast(view, shape) for view in views)

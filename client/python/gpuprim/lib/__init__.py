@@ -1,0 +1,5 @@
+"""What gpuprim has of np.lib."""
+
+from . import stride_tricks
+
+__all__ = ["stride_tricks"]
