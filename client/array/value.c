@@ -315,12 +315,13 @@ struct node *array_base(struct operation *operation, gpuprim_array *array) {
   struct node *node = array->cell->node;
   if (operation->failure)
     return NULL;
-  if (node->formula)
-    cell_restore_formula(operation->graph, array->cell);
-  if (!array->cell->pins)
+  if (!array->cell->pins) {
+    if (node->formula)
+      cell_restore_formula(operation->graph, array->cell);
     return operation_hold(operation, node_retain(node));
+  }
   struct node *moment = operation_node(operation, NODE_DATA, node->type, node->count, NULL, NULL);
-  if (moment) {
+  if (moment && node->storage) {
     (moment->storage = node->storage)->references++;
     moment->foreign = operation->reads_pinned = true;
     operation->on_host |= gpuprim_buffer_data(node->storage->buffer) != NULL;

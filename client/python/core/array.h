@@ -58,8 +58,8 @@ bool array_assign(Array *x, gpuprim_array *to, gpuprim_array *from);
 extern const PyType_Slot operator_slots[];
 extern const PyMethodDef reduction_methods[];
 
-PyObject *array_get(Array *self, PyObject *key);
-int array_set(Array *self, PyObject *key, PyObject *value);
+PyObject *array_get(Array *self, PyObject *given);
+int array_set(Array *self, PyObject *given, PyObject *value);
 PyObject *array_reshape(Array *self, PyObject *arguments, PyObject *keywords);
 PyObject *array_item(Array *self, PyObject *nothing);
 

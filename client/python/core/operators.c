@@ -16,9 +16,10 @@ static bool is_comparison(gpuprim_fn function) {
 }
 
 /* An integer beyond 64 bits is a float beside a float, and in a comparison lies beyond all others. */
-static bool widen(PyObject *whole, gpuprim_fn function, PyObject *const *given, gpuprim_scalar *scalar) {
+static bool widen(PyObject *whole, gpuprim_fn function, PyObject *const *given, unsigned count,
+                  gpuprim_scalar *scalar) {
   bool has_float = function == GPUPRIM_FN_DIVIDE;
-  for (unsigned i = 0; i < gpuprim_fn_arity(function); i++)
+  for (unsigned i = 0; i < count; i++)
     has_float |= is_array(given[i]) ? is_floating(((Array *)given[i])->type) : PyFloat_Check(given[i]);
   if (!has_float && !is_comparison(function))
     return to_scalar(whole, scalar);
@@ -36,8 +37,8 @@ static gpuprim_array *typed_number(gpuprim_graph *graph, PyObject *number) {
 }
 
 /* A new reference for an argument that is no DeviceArray. `holder` gets what keeps its memory, if anything does. */
-static gpuprim_array *convert(gpuprim_graph *graph, gpuprim_fn function, PyObject *const *given, unsigned place,
-                              PyObject **holder) {
+static gpuprim_array *convert(gpuprim_graph *graph, gpuprim_fn function, PyObject *const *given, unsigned count,
+                              unsigned place, PyObject **holder) {
   PyObject *object = given[place];
   gpuprim_scalar scalar;
   if (PyFloat_CheckExact(object))
@@ -45,7 +46,7 @@ static gpuprim_array *convert(gpuprim_graph *graph, gpuprim_fn function, PyObjec
   if (PyBool_Check(object))
     return gpuprim_array_full(graph, GPUPRIM_BOOL, 0, NULL, gpuprim_int(object == Py_True));
   if (PyLong_Check(object))
-    return whole_to_scalar(object, &scalar) || widen(object, function, given, &scalar)
+    return whole_to_scalar(object, &scalar) || widen(object, function, given, count, &scalar)
                ? gpuprim_array_number(graph, scalar)
                : NULL;
   if (is_instance(object, NUMPY_SCALAR))
@@ -63,7 +64,7 @@ static gpuprim_array *record(Connection *connection, gpuprim_fn function, PyObje
   for (; done < count; done++) {
     Array *x = (Array *)given[done];
     if (!is_array(given[done]))
-      arrays[done] = convert(connection->graph, function, given, done, &holders[done]);
+      arrays[done] = convert(connection->graph, function, given, count, done, &holders[done]);
     else if (x->connection == connection || array_ready(x))
       arrays[done] = x->array;
     if (!arrays[done])
@@ -140,8 +141,10 @@ static PyObject *in_place(gpuprim_fn function, PyObject *a, PyObject *b) {
   X(subtract, SUBTRACT)                                                                                                \
   X(multiply, MULTIPLY)                                                                                                \
   X(true_divide, DIVIDE)                                                                                               \
-  X(floor_divide, FLOOR_DIVIDE) X(remainder, REMAINDER) X(and, BITWISE_AND) X(or, BITWISE_OR) X(xor, BITWISE_XOR)      \
-      X(lshift, BITWISE_LEFT_SHIFT) X(rshift, BITWISE_RIGHT_SHIFT)
+  X(floor_divide, FLOOR_DIVIDE)                                                                                        \
+  X(remainder, REMAINDER)                                                                                              \
+  X(and, BITWISE_AND) X(or, BITWISE_OR) X(xor, BITWISE_XOR) X(lshift, BITWISE_LEFT_SHIFT)                              \
+      X(rshift, BITWISE_RIGHT_SHIFT)
 
 #define UNARY(slot, function)                                                                                          \
   static PyObject *nb_##slot(PyObject *a) { return apply((Array *)a, GPUPRIM_FN_##function, &a, 1); }

@@ -70,8 +70,10 @@ static PyObject *take(struct records *records) {
 /* It only explains if it is given `records`. */
 static bool plan(PyObject *const *objects, size_t count, struct records *records) {
   gpuprim_array **arrays = PyMem_Calloc(count, sizeof(gpuprim_array *));
+  if (!arrays)
+    return PyErr_NoMemory();
   Array *x = NULL;
-  bool good = arrays || PyErr_NoMemory();
+  bool good = true;
   for (size_t i = 0; good && i < count; i++)
     if ((good = to_array(objects[i], &x)))
       arrays[i] = x->array;
@@ -87,7 +89,7 @@ static PyObject *evaluate(PyObject *Py_UNUSED(module), PyObject *const *arrays, 
 }
 
 static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *const *arrays, Py_ssize_t count) {
-  struct records records = {0};
+  struct records records = {NULL, false};
   plan(arrays, (size_t)count, &records);
   return take(&records);
 }

@@ -21,8 +21,8 @@ static const char *const parameter_names[] = {"axis", "dtype", "out", "ddof", "k
   X(mean, MEAN, TYPED)                                                                                                 \
   X(min, MIN, PLAIN)                                                                                                   \
   X(max, MAX, PLAIN)                                                                                                   \
-  X(all, ALL, PLAIN) X(any, ANY, PLAIN) X(argmin, ARGMIN, PLAIN) X(argmax, ARGMAX, PLAIN) X(var, VAR, SPREAD)          \
-      X(std, STD, SPREAD)
+  X(all, ALL, PLAIN)                                                                                                   \
+  X(any, ANY, PLAIN) X(argmin, ARGMIN, PLAIN) X(argmax, ARGMAX, PLAIN) X(var, VAR, SPREAD) X(std, STD, SPREAD)
 
 struct call {
   const char *name;
