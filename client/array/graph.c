@@ -145,11 +145,17 @@ void operation_begin_plan(struct operation *operation) {
   graph->plan.thread = (uint32_t)operation->thread;
 }
 
+/* The work of other threads must not get behind a request that may fail. */
+static void plan_for_all_threads(gpuprim_graph *graph) {
+  if (order_knows(&graph->order, order_risk_of_stream(&graph->order)))
+    graph->plan.thread = 0;
+}
+
 bool operation_plan(struct operation *operation, enum plan_aim aim) {
   gpuprim_graph *graph = operation->graph;
   if (graph->nodes.stranded_bytes > STRANDED_BYTES && (aim != PLAN_ROOTS || graph->plan.entered.count)) {
     aim = PLAN_WANTED;
-    graph->plan.thread = 0;
+    plan_for_all_threads(graph);
   }
   const bool has_run = plan_run(&graph->plan, aim);
   if (aim != PLAN_ROOTS && !graph->plan.rehearses && !graph->nodes.wanted)
@@ -181,7 +187,7 @@ static void keep_within_bound(struct operation *operation) {
   if (graph->nodes.serial - graph->planned_serial >= MOST_RECORDED) {
     graph->planned_serial = graph->nodes.serial;
     operation_begin_plan(operation);
-    graph->plan.thread = 0;
+    plan_for_all_threads(graph);
     plan_run(&graph->plan, PLAN_OLDER);
   }
 }

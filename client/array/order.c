@@ -20,6 +20,7 @@ struct chain {
   uint64_t risk;           /* the last that its data can make fail */
   gpuprim_ticket followed; /* the last of another stream that this one was held back for */
   struct failure *failure; /* the latest */
+  struct failure *refusal; /* the latest of order_refuse */
   struct sending *log;     /* all that is not judged, and some that is */
   size_t count, capacity;
 };
@@ -35,6 +36,12 @@ void order_keep(struct order *order, struct failure *failure) {
 struct failure *order_check(struct order *order, gpuprim_status status, const char *name) {
   order->requests += !status;
   return status ? failure_new(&order->failures, status, name, gpuprim_last_error()) : NULL;
+}
+
+struct failure *order_refuse(struct order *order, gpuprim_status status, const char *name, const char *cause) {
+  failure_release(order->chain->refusal);
+  order->chain->refusal = failure_new(&order->failures, status, name, cause);
+  return failure_retain(order->chain->refusal);
 }
 
 /* The daemon's queue has a limit, so the log has one too. */
@@ -114,10 +121,13 @@ static void spread_failure(struct order *order, gpuprim_ticket ticket, struct fa
   for (size_t shared = 0; shared < 2; shared++)
     for (struct link *link = order->ledgers[shared]; link; link = link->next) {
       struct ledger *ledger = OWNER(link, struct ledger, link);
-      if (ledger->written.stream == chain->stream && ledger->written.sequence > good && !ledger->failure) {
+      const bool is_unmade = ledger->made.stream == chain->stream && ledger->made.sequence > good;
+      if (!ledger->failure &&
+          (is_unmade || (ledger->written.stream == chain->stream && ledger->written.sequence > good))) {
         ledger->failure = failure_retain(chain->failure);
         ledger->only_change_failed =
-            ledger->made.stream == chain->stream ? ledger->made.sequence <= good : !cause && ledger->made.sequence;
+            !is_unmade && ledger->made.sequence &&
+            (ledger->made.stream == chain->stream || !cause || order_knows(order, ledger->made));
       }
     }
   /* The stream goes on only once a wait has seen the chain's end fail. */
@@ -197,7 +207,8 @@ void order_expose(struct order *order, gpuprim_ticket ticket) {
 }
 
 struct failure *order_unreported(const struct order *order, size_t stream) {
-  struct failure *failure = order->chains[stream]->failure;
+  const struct chain *chain = order->chains[stream];
+  struct failure *failure = chain->failure && !chain->failure->reported ? chain->failure : chain->refusal;
   return failure && !failure->reported ? failure_retain(failure) : NULL;
 }
 
@@ -212,12 +223,23 @@ static struct failure *follow(struct order *order, gpuprim_ticket ticket) {
   return order_check(order, gpuprim_after(order->gpu, ticket, &order->env), "wait");
 }
 
-/* With no place left, a read counts as a write, which comes after the other reads. */
+/* NULL if memory ran out. The read then counts as a write, which comes after the other reads. */
 static gpuprim_ticket *place_of_read(struct ledger *ledger, uint64_t stream) {
-  for (gpuprim_ticket *read = ledger->reads; read < ledger->reads + LEDGER_READS; read++)
-    if (!read->sequence || read->stream == stream)
+  for (gpuprim_ticket *read = ledger->reads; read < ledger->reads + ledger->read_count; read++)
+    if (read->stream == stream)
       return read;
-  return NULL;
+  if (ledger->read_count == ledger->read_capacity) {
+    gpuprim_ticket *reads = malloc(2 * ledger->read_capacity * sizeof *reads);
+    if (!reads)
+      return NULL;
+    memcpy(reads, ledger->reads, ledger->read_count * sizeof *reads);
+    if (ledger->reads != ledger->first_reads)
+      free(ledger->reads);
+    ledger->reads = reads;
+    ledger->read_capacity *= 2;
+  }
+  ledger->reads[ledger->read_count] = (gpuprim_ticket){.stream = stream};
+  return &ledger->reads[ledger->read_count++];
 }
 
 struct failure *ledger_failure(struct ledger *ledger) {
@@ -234,7 +256,7 @@ struct failure *ledger_failure(struct ledger *ledger) {
 struct failure *order_follow(struct order *order, struct ledger *ledger, bool writes) {
   struct failure *failure = follow(order, ledger->written);
   if (writes || !place_of_read(ledger, order->chain->stream))
-    for (size_t i = 0; !failure && i < LEDGER_READS; i++)
+    for (size_t i = 0; !failure && i < ledger->read_count; i++)
       failure = follow(order, ledger->reads[i]);
   return failure ? failure : ledger_failure(ledger);
 }
@@ -292,7 +314,7 @@ gpuprim_ticket order_risk_of_stream(const struct order *order) {
 void ledger_note(struct ledger *ledger, gpuprim_ticket ticket, bool writes) {
   gpuprim_ticket *read = writes ? NULL : place_of_read(ledger, ticket.stream);
   if (!read)
-    memset(ledger->reads, 0, sizeof ledger->reads);
+    ledger->read_count = 0;
   *(read ? read : &ledger->written) = ticket;
   if (writes && !ledger->made.sequence)
     ledger->made = ticket;
@@ -301,7 +323,7 @@ void ledger_note(struct ledger *ledger, gpuprim_ticket ticket, bool writes) {
 struct ledger *ledger_new(struct order *order) {
   struct ledger *ledger = slab_take(&order->ledger_records, sizeof *ledger);
   if (ledger) {
-    *ledger = (struct ledger){.references = 1};
+    *ledger = (struct ledger){.reads = ledger->first_reads, .read_capacity = FIRST_READS, .references = 1};
     link_add(&order->ledgers[0], &ledger->link);
   }
   return ledger;
@@ -309,6 +331,8 @@ struct ledger *ledger_new(struct order *order) {
 
 static void ledger_free(struct order *order, struct ledger *ledger) {
   failure_release(ledger->failure);
+  if (ledger->reads != ledger->first_reads)
+    free(ledger->reads);
   link_remove(&ledger->link);
   slab_give(&order->ledger_records, ledger, sizeof *ledger);
 }
@@ -329,7 +353,7 @@ void ledger_share(struct order *order, struct ledger *ledger, const gpuprim_buff
 
 static bool is_settled(struct order *order, const struct ledger *ledger) {
   bool is = order_poll(order, ledger->written);
-  for (size_t i = 0; is && i < LEDGER_READS; i++)
+  for (size_t i = 0; is && i < ledger->read_count; i++)
     is = order_poll(order, ledger->reads[i]);
   return is;
 }
@@ -356,12 +380,17 @@ struct ledger *ledger_find_shared(struct order *order, const gpuprim_buffer *buf
 bool ledger_is_at_hand(const struct order *order, const struct ledger *ledger) {
   const uint64_t stream = order->chain->stream;
   bool is = !ledger->failure && (ledger->written.stream == stream || order_knows(order, ledger->written));
-  for (const gpuprim_ticket *read = ledger->reads; read < ledger->reads + LEDGER_READS; read++)
+  for (const gpuprim_ticket *read = ledger->reads; read < ledger->reads + ledger->read_count; read++)
     is &= read->stream == stream || order_knows(order, *read);
   return is;
 }
 
 void order_free(struct order *order) {
+  for (size_t shared = 0; shared < 2; shared++)
+    for (struct link *link = order->ledgers[shared], *next; link; link = next) {
+      next = link->next;
+      ledger_free(order, OWNER(link, struct ledger, link));
+    }
   for (size_t stream = 0; stream < order->chain_capacity; stream++) {
     if (order->chains[stream])
       free(order->chains[stream]->log);

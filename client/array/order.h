@@ -11,12 +11,14 @@
 
 #include <gpuprim/connection.h>
 
-enum { LEDGER_READS = 3 };
+enum { FIRST_READS = 3 };
 
 /* The uses of one buffer, through any handle. */
 struct ledger {
-  gpuprim_ticket written;             /* it comes after every earlier use */
-  gpuprim_ticket reads[LEDGER_READS]; /* the last since then, of each stream */
+  gpuprim_ticket written; /* it comes after every earlier use */
+  gpuprim_ticket *reads;  /* the last since then, of each stream; in `first_reads` while they fit */
+  size_t read_count, read_capacity;
+  gpuprim_ticket first_reads[FIRST_READS];
   gpuprim_ticket made;     /* the write that gave it its elements, which later ones only change; or none yet */
   struct failure *failure; /* of the write */
   bool only_change_failed; /* then the failure is told once, and the elements can be used again */
@@ -35,7 +37,7 @@ struct order {
   bool is_far_ahead; /* a stream may have so much queued that a request would have to wait for room */
   bool has_unsent_risk;
   uint64_t risks;   /* how many operations have been recorded or sent that their data can make fail */
-  uint32_t mishaps; /* it grows with each failure on the device */
+  uint32_t mishaps; /* it grows with each failure of work */
   struct slab ledger_records;
   struct chain **chains; /* by stream */
   size_t chain_capacity;
@@ -56,6 +58,9 @@ uint64_t order_stream(const struct order *order);
 
 /* Counts a request that was sent, or turns the status and the last error into a failure. */
 struct failure *order_check(struct order *order, gpuprim_status status, const char *name);
+
+/* A failure of work that is not sent, for the stream's next wait to report too. */
+struct failure *order_refuse(struct order *order, gpuprim_status status, const char *name, const char *cause);
 
 /* Holds the stream back for the uses that a new one must come after. It fails if the buffer holds no result. */
 struct failure *order_follow(struct order *order, struct ledger *ledger, bool writes);

@@ -78,6 +78,7 @@ static void pass_failure_on(const struct sending *sending, struct node *node) {
   if (!sending->failure)
     return;
   node->failure = failure_retain(sending->failure);
+  sending->order->mishaps++;
   storage_release(sending->plan->nodes->storages, node->storage);
   node->storage = NULL;
 }

@@ -1,5 +1,8 @@
 #include "client/array/storage.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 enum {
   MOST_SPARES = 64,
   SLACK_BYTES = 1 << 20, /* above the peak, so that small buffers of many sizes do not drive each other out */
@@ -74,6 +77,14 @@ struct failure *storage_new(struct storages *storages, uint64_t size_bytes, cons
   struct order *order = storages->order;
   const uint64_t used_bytes = storages->used_bytes + size_bytes;
   const uint64_t peak_bytes = used_bytes > storages->peak_bytes ? used_bytes : storages->peak_bytes;
+  const uint64_t limit_bytes = gpuprim_device(order->gpu)->memory_bytes;
+  if (used_bytes > limit_bytes) { /* the daemon's refusal would take the work behind it too */
+    char cause[128];
+    snprintf(cause, sizeof cause,
+             "no device memory for %" PRIu64 " bytes: the limit is %" PRIu64 ", with %" PRIu64 " in use", size_bytes,
+             limit_bytes, storages->used_bytes);
+    return order_refuse(order, GPUPRIM_OUT_OF_MEMORY, name, cause);
+  }
   struct storage *storage = take_spare(storages, size_bytes);
   if (!storage) {
     trim(storages, peak_bytes - used_bytes + SLACK_BYTES);

@@ -1,6 +1,7 @@
 import asyncio
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -141,6 +142,60 @@ def test_an_assignment_behind_a_kernel_does_not_wait_for_it() -> None:
     with no_wait():
         x[0] = 5
     assert x.tolist() in ([1, 2], [5, 2])
+
+
+def test_asking_for_more_memory_than_there_is_loses_nothing() -> None:
+    x = gp.asarray([1, 2])
+    huge = gp.cumsum(gp.ones(gp.device().memory_bytes // 8 + 1))
+    x += 1
+    with pytest.raises(MemoryError, match="cumsum: no device memory"):
+        gp.wait()
+    with pytest.raises(MemoryError):
+        x[0] = huge[0]
+    assert x.tolist() == [2, 3]
+
+
+def test_a_threads_long_job_takes_no_others_work_behind_its_failure() -> None:
+    x = gp.asarray([1, 2])
+    x += 1
+
+    def fail() -> None:
+        y = gp.asarray([0])
+        bad_take()
+        for _ in range(3000):
+            y = y + 1
+        with pytest.raises(IndexError):
+            gp.wait()
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(fail).result()
+    assert x.tolist() == [2, 3]
+
+
+def test_streams_that_only_read_one_array_share_no_failure() -> None:
+    table, streams, results = gp.asarray([1, 2]), [gp.Stream() for _ in range(10)], []
+    gp.wait()
+    for place, stream in enumerate(streams):
+        with stream:
+            delay(10)
+            results.append(gp.take(table, [5 * (place % 2)]))
+    assert [int(result[0]) for result in results[::2]] == [1] * 5 and table.tolist() == [1, 2]
+    for stream in streams[1::2]:
+        with pytest.raises(IndexError):
+            stream.wait()
+
+
+def test_a_change_that_follows_another_streams_failed_read_loses_nothing() -> None:
+    with gp.Stream() as first:
+        x = gp.asarray([1, 2])
+        delay(10)
+        gp.take(x, [5])
+    with suppress(IndexError):
+        x[0] = 1
+        gp.wait()
+    with suppress(IndexError):
+        first.wait()
+    assert x.tolist() == [1, 2]
 
 
 def test_many_refused_calls_do_not_fail_a_streams_work() -> None:
