@@ -18,7 +18,7 @@ set_source_files_properties(host/convert.c expression/box.c scan/operators.c sca
 # They take long to build: -O3 gains nothing over this, and -O1 does where they are slow anyway.
 set(loop_options -ftree-vectorize -g1 -fno-trapping-math -fno-math-errno -fno-strict-aliasing)
 if(GPUPRIM_SANITIZE)
-  list(APPEND loop_options -O1)
+  list(APPEND loop_options -O1 -DLOOPS_INSTRUMENTED)
 elseif(TARGET gpuprim_cpu_avx2)
   list(APPEND loop_options "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,gpuprim_cpu>:-O1>")
 endif()

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/gpuprim-fuzz-XXXXXX";
+static char folder[] = "/tmp/gpuprim-fuzz-XXXXXX", time_limit_option[32];
 struct sockaddr_un daemon_address;
 
 static void *run_daemon(void *ready_option) {
@@ -19,7 +19,7 @@ static void *run_daemon(void *ready_option) {
   char *arguments[] = {"gpuprimd",           "--socket",           daemon_address.sun_path,
                        ready_option,         "--backend=cpu",      "--quiet",
                        "--spin=0",           "--memory-limit=64M", "--host-memory-limit=64M",
-                       "--user-compiles=20", "--cache-dir=",       "--kernel-time-limit=100"};
+                       "--user-compiles=20", "--cache-dir=",       time_limit_option};
   _exit(daemon_main(sizeof arguments / sizeof *arguments, arguments, NULL));
 }
 
@@ -28,7 +28,7 @@ static void remove_socket(void) {
   rmdir(folder);
 }
 
-gpuprim *start_daemon(void) {
+gpuprim *start_daemon(unsigned time_limit_ms) {
   static char ready_option[32];
   int ready[2];
   pthread_t thread;
@@ -36,6 +36,7 @@ gpuprim *start_daemon(void) {
   daemon_address.sun_family = AF_UNIX;
   snprintf(daemon_address.sun_path, sizeof daemon_address.sun_path, "%s/socket", folder);
   snprintf(ready_option, sizeof ready_option, "--ready-fd=%d", ready[1]);
+  snprintf(time_limit_option, sizeof time_limit_option, "--kernel-time-limit=%u", time_limit_ms);
   REQUIRE(!pthread_create(&thread, NULL, run_daemon, ready_option));
   REQUIRE(TEMP_FAILURE_RETRY(read(ready[0], &(char){0}, 1)) == 1);
   gpuprim *gpu;

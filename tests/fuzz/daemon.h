@@ -13,6 +13,6 @@
 extern struct sockaddr_un daemon_address;
 
 /* Returns a connection to it. */
-gpuprim *start_daemon(void);
+gpuprim *start_daemon(unsigned time_limit_ms);
 
 #endif

@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes) {
   static gpuprim *gpu;
   if (!gpu)
-    gpu = start_daemon();
+    gpu = start_daemon(2); /* instrumented code takes a hundred times the estimate, and a formula has many passes */
   char *formula;
   REQUIRE(asprintf(&formula, "used = a, x, m; %.*s", (int)size_bytes, (const char *)data) > 0);
   struct variable inputs[] = {{.name = span_of("a")}, {.name = span_of("x")}, {.name = span_of("m")}};

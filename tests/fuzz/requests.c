@@ -138,7 +138,7 @@ static void await_empty_daemon(void) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes) {
   if (!watcher)
-    watcher = start_daemon();
+    watcher = start_daemon(100);
   if (!size_bytes)
     return 0;
   const unsigned manner = data[0];

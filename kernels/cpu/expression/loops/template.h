@@ -12,14 +12,16 @@
 #endif
 
 /* A call would keep a loop from being vectorised. Where it will not be anyway, inlining only slows the build. */
-#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__ || (defined __x86_64__ && !defined LOOPS_FOR_AVX2)
+#if defined LOOPS_INSTRUMENTED || (defined __x86_64__ && !defined LOOPS_FOR_AVX2)
 #define FLATTENED
 #else
 #define FLATTENED __attribute__((flatten))
 #endif
 
 #define PRAGMA(text) _Pragma(#text)
-#ifdef __clang__
+#ifdef LOOPS_INSTRUMENTED
+#define INDEPENDENT
+#elif defined __clang__
 #define INDEPENDENT PRAGMA(clang loop vectorize(assume_safety))
 #else
 #define INDEPENDENT PRAGMA(GCC ivdep)
