@@ -157,9 +157,19 @@ bool operation_plan(struct operation *operation, enum plan_aim aim) {
     aim = PLAN_WANTED;
     plan_for_all_threads(graph);
   }
+  struct order *order = &graph->order;
+  if (order->has_unsent_risk && graph->has_unsent_change && graph->plan.entered.count)
+    aim = PLAN_WANTED; /* so that the changes from before it are sent before it */
   const bool has_run = plan_run(&graph->plan, aim);
-  if (aim != PLAN_ROOTS && !graph->plan.rehearses && !graph->nodes.wanted)
+  if (aim != PLAN_ROOTS && !graph->plan.rehearses && !graph->nodes.wanted) {
     graph->planned_serial = graph->nodes.serial;
+    graph->has_unsent_change = false;
+  }
+  if (aim == PLAN_WANTED && !graph->plan.rehearses && order->has_unsent_risk &&
+      operation_take(operation, order_open(order))) {
+    order->has_unsent_risk = false;
+    order_note_risk(order, order_unfinished(order, order_stream(order)));
+  }
   return operation_take(operation, has_run ? NULL : &failure_no_memory);
 }
 

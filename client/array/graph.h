@@ -58,6 +58,7 @@ struct gpuprim_graph {
   struct caller *callers;
   struct landing *landings; /* that nobody waits for any more */
   struct slab arrays, cells;
+  bool has_unsent_change;  /* an assignment may be pending */
   uint64_t planned_serial; /* of the youngest node when the bound was last looked at */
   struct order order;
   struct storages storages;

@@ -8,11 +8,9 @@ bool cell_is_at_risk(struct operation *operation, struct cell *cell) {
   if (cell->risks == order->risks || operation->failure || !operation_take(operation, order_open(order)))
     return false;
   if (order->has_unsent_risk) {
-    order->has_unsent_risk = false;
     operation_begin_plan(operation);
     if (!operation_plan(operation, PLAN_WANTED))
       return false;
-    order_note_risk(order, order_unfinished(order, order_stream(order)));
   }
   const bool is = order_has_open_risk(order);
   if (!is)

@@ -293,6 +293,10 @@ gpuprim_status gpuprim_array_lend(gpuprim_loan *loans, size_t count, gpuprim_env
     return operation_end(&operation);
   struct order *order = &operation.graph->order;
   operation_let_device_catch_up(&operation);
+  if (!loans->trusted && !operation.failure && operation.graph->has_unsent_change) { /* they must not get behind it */
+    operation_begin_plan(&operation);
+    operation_plan(&operation, PLAN_WANTED);
+  }
   for (size_t i = 0; i < count && !operation.failure; i++)
     check_loan(&operation, &loans[i]);
   const bool are_stored = !operation.failure && store_loans(&operation, loans, count);

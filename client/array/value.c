@@ -389,7 +389,7 @@ static bool write_value(struct operation *operation, gpuprim_array *array, struc
     operation_await_host(operation);
   } else if (operation_require_sound(operation, node)) {
     cell_set(operation->graph, cell, node);
-    cell->assigned = true;
+    cell->assigned = operation->graph->has_unsent_change = true;
     cell_reconsider(operation->graph, cell);
   }
   return !operation->failure;

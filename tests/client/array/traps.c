@@ -176,6 +176,20 @@ Test(traps, a_failure_that_another_wait_took_still_reaches_the_results) {
   assert_holds(gpuprim_negative(I32S(1, 2)), -1, -2);
 }
 
+Test(traps, a_failure_takes_no_older_arrays_values) {
+  gpuprim_array *x = I32S(1, 2), *indices = I32S(0, 9), *table = I32S(5, 6);
+  assert_ok(gpuprim_array_assign(x, gpuprim_add(x, whole(1))));
+  gpuprim_array *picked = gpuprim_array_empty(graph, GPUPRIM_I32, SHAPE(2));
+  gpuprim_loan loans[] = {{.array = picked, .writes = true}, {.array = table}, {.array = indices}};
+  gpuprim_env env;
+  assert_ok(gpuprim_array_lend(loans, 3, &env));
+  assert_ok(gpuprim_array_take_back(loans, 3, "gather",
+                                    gpuprim_gather(gpu, loans[1].view, loans[2].view, loans[0].view, NULL, &env)));
+  for (int turn = 0; turn < 2; turn++)
+    assert_fails(gpuprim_array_assign(x, gpuprim_add(x, picked)), GPUPRIM_BAD_INDEX, "gather: ");
+  assert_holds(x, 2, 3);
+}
+
 Test(traps, a_failure_crosses_streams_and_both_go_on) {
   gpuprim_env other = {0};
   assert_ok(gpuprim_stream_create(gpu, &other.stream));

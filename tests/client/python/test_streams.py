@@ -115,6 +115,14 @@ def test_a_change_behind_a_failure_loses_nothing(making, failure, is_slow) -> No
         assert after == before or (change.endswith("] = 7") and set(after) <= {7, *before}), change
 
 
+def test_a_change_from_before_a_minimum_of_nothing_is_made() -> None:
+    x, y = gp.asarray([1, 2]), gp.asarray([1, 2])
+    x += 1
+    with pytest.raises(ValueError):
+        (gp.sort(y - y[y < 0].min()) + x).numpy()
+    assert x.tolist() == [2, 3]
+
+
 def test_assigning_what_is_known_to_have_failed_loses_nothing() -> None:
     x, bad = gp.asarray([1, 2]), bad_take()
     later = bad * 2
