@@ -5,12 +5,11 @@
 #include "client/python/core/python.h"
 
 /* X(the file's name) */
-#define PARTS(X)                                                                                                       \
-  X(values)                                                                                                            \
-  X(connection)                                                                                                        \
-  X(handle)                                                                                                            \
-  X(tickets) X(array) X(operators) X(reductions) X(creation) X(views) X(transfer) X(requests) X(kernels) X(sharing)    \
-      X(passes) X(timings)
+/* clang-format off */
+#define PARTS(X) \
+  X(values) X(connection) X(handle) X(tickets) X(array) X(operators) X(reductions) X(creation) X(views) X(transfer) \
+  X(requests) X(kernels) X(sharing) X(passes) X(timings)
+/* clang-format on */
 
 #define DECLARE(part) bool part##_add(PyObject *module);
 PARTS(DECLARE)

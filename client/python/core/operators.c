@@ -136,15 +136,12 @@ static PyObject *in_place(gpuprim_fn function, PyObject *a, PyObject *b) {
 
 /* X(slot, function) */
 #define UNARIES(X) X(negative, NEGATIVE) X(positive, POSITIVE) X(absolute, ABS) X(invert, BITWISE_INVERT)
-#define BINARIES(X)                                                                                                    \
-  X(add, ADD)                                                                                                          \
-  X(subtract, SUBTRACT)                                                                                                \
-  X(multiply, MULTIPLY)                                                                                                \
-  X(true_divide, DIVIDE)                                                                                               \
-  X(floor_divide, FLOOR_DIVIDE)                                                                                        \
-  X(remainder, REMAINDER)                                                                                              \
-  X(and, BITWISE_AND) X(or, BITWISE_OR) X(xor, BITWISE_XOR) X(lshift, BITWISE_LEFT_SHIFT)                              \
-      X(rshift, BITWISE_RIGHT_SHIFT)
+/* clang-format off */
+#define BINARIES(X) \
+  X(add, ADD) X(subtract, SUBTRACT) X(multiply, MULTIPLY) X(true_divide, DIVIDE) X(floor_divide, FLOOR_DIVIDE) \
+  X(remainder, REMAINDER) X(and, BITWISE_AND) X(or, BITWISE_OR) X(xor, BITWISE_XOR) X(lshift, BITWISE_LEFT_SHIFT) \
+  X(rshift, BITWISE_RIGHT_SHIFT)
+/* clang-format on */
 
 #define UNARY(slot, function)                                                                                          \
   static PyObject *nb_##slot(PyObject *a) { return apply((Array *)a, GPUPRIM_FN_##function, &a, 1); }
