@@ -69,9 +69,10 @@ gpuprim_status search_connect(struct search *search, int socket, struct error *e
 }
 
 /* A daemon on demand that hangs up before its welcome was leaving, or has failed to start for another process. In that
- * case this one gets its own turn, and hears why. */
+ * case this one gets its own turn, however many come first, and hears why. */
 bool search_goes_on(struct search *search, gpuprim_status *status, struct error *error) {
   if (*status == GPUPRIM_DISCONNECTED && search->is_on_demand && now_ns() < search->deadline_ns) {
+    search->starts = 0;
     poll(NULL, 0, PAUSE_MS);
     return true;
   }

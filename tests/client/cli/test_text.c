@@ -55,7 +55,7 @@ Test(text, a_float_beside_it_rounds_no_integer) {
                                          "sort <(seq 2) --values mixed --values-out v",
                                          "histogram <(seq 2) --edges mixed",
                                          "search <(seq 2) --sorted mixed",
-                                         "put m mixed"};
+                                         "put mixed mixed"};
   for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
     char script[80];
     snprintf(script, sizeof script, "gpuprim %s", commands[i]);

@@ -143,6 +143,19 @@ Test(on_demand, a_failed_start_says_why_to_each_of_many) {
   expect_error("gpuprim info", 1, "never answered");
 }
 
+/* On a GPU a start takes a while to fail, and all who wait for it meanwhile are sent away. */
+Test(on_demand, the_failed_starts_of_others_use_up_no_turn) {
+  write_text("hang_up.py", "import os, socket, sys\n"
+                           "listener = socket.create_server(sys.argv[1], family=socket.AF_UNIX)\n"
+                           "if not os.fork():\n"
+                           "    listener.settimeout(30)\n"
+                           "    client = listener.accept()\n"
+                           "    os.unlink(sys.argv[1])\n");
+  wrap_daemon("own=$TMPDIR/gpuprim-$UID; mkdir -p -m 700 $own; echo >> starts;"
+              "(( $(wc -l < starts) > 12 )) || exec python3 hang_up.py $own/daemon.sock");
+  expect_output("seq 3 | gpuprim scan; wc -l < starts", "1 3 6 13");
+}
+
 Test(on_demand, an_upgrade_replaces_an_idle_one_once) {
   expect_output(TOOLS "install; p=$(pid); install; for i in {1..8}; do echo $i | gpuprim put x$i 2>&1 & done; wait;"
                       "gone $p; gpuprim ls | grep -cw 'x[0-9]'; grep -c serving $own/daemon.log",
