@@ -52,6 +52,10 @@ template <int RUNS> struct Tile {
 // How many elements a run has that starts at `first`, if the indices stop before `end`.
 INLINED int run_count(u64 first, u64 end) { return first >= end ? 0 : end - first < RUN ? int(end - first) : RUN; }
 
+// Likewise, if `left` are there from its first on. It is no signed clamp: for Hopper, ptxas 13.0 makes that one
+// instruction, whose flag it wrongly takes for a later comparison with RUN.
+INLINED int run_count(int left) { return left > 0 ? int(min(unsigned(left), unsigned(RUN))) : 0; }
+
 // N values of one value type, as they would lie in memory. Indices must be known when it is compiled.
 template <int N> struct Words {
   u32 word[2 * N];

@@ -219,7 +219,7 @@ template <class E, class Reductions> class Folder {
   INLINED void set_tile(u64 line, u64 place, int gap, int left, int lines_left) {
     UNROLLED_FOR(r, RUNS) {
       tile.line[r] = line, tile.place[r] = place + r * gap;
-      tile.count[r] = tile.across ? (left > r * gap ? lines_left : 0) : max(min(left - r * gap, int(RUN)), 0);
+      tile.count[r] = tile.across ? (left > r * gap ? lines_left : 0) : run_count(left - r * gap);
     }
   }
 

@@ -17,7 +17,7 @@ template <class Box, int RUNS>
 INLINED void place_along(const scan_layout &layout, const Box &box, unsigned slot, Tile<RUNS> &tile, int r) {
   const int place = slot & box.place_mask();
   tile.place[r] = (u64(box.index) << box.span_bits) + place;
-  tile.count[r] = box.find_line(layout, slot, tile.line[r]) ? max(0, min(box.places - place, int(RUN))) : 0;
+  tile.count[r] = box.find_line(layout, slot, tile.line[r]) ? run_count(box.places - place) : 0;
 }
 
 // Makes run r of the elements from `index` on, counted in the order of memory. Returns the slot of the first.

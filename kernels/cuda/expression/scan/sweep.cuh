@@ -48,7 +48,7 @@ template <int RUNS> INLINED unsigned deal_rows(const scan_layout &layout, unsign
   unsigned present = 0;
   UNROLLED_FOR(r, RUNS) {
     const int slot = ((threadIdx.x / 32 * RUNS + r) * 32 + lane_index()) * RUN;
-    tile.line[r] = 0, tile.place[r] = first + slot, tile.count[r] = max(0, min(count - slot, int(RUN)));
+    tile.line[r] = 0, tile.place[r] = first + slot, tile.count[r] = run_count(count - slot);
     present |= ((1U << tile.count[r]) - 1) << RUN * r;
   }
   return present;
