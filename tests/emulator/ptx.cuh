@@ -35,7 +35,7 @@ template <int WORDS> void store_words(u64 address, const unsigned *word, EMULATE
 inline const void *own_copies() { return reinterpret_cast<const void *>(u64(threadIdx.x) + 1); }
 inline void await_copies() { emulated::finish_copies(own_copies()); }
 
-template <int BYTES, bool PASSES_L1 = false> void start_copy(void *to, const void *from, EMULATED_SITE) {
+template <int BYTES> void start_copy(void *to, const void *from, EMULATED_SITE) {
   const u64 offset = u64(to) - u64(emulated::position.dynamic_shared);
   if ((u64(to) | u64(from)) % BYTES || offset + BYTES > emulated::position.dynamic_shared_bytes)
     emulated::fail(site, "a copy cannot move %d bytes from %p to %p", BYTES, from, to);

@@ -50,14 +50,11 @@ inline __device__ void await_earlier_kernel() {
 }
 
 // Starts a copy of 4, 8 or 16 aligned bytes from global to shared memory. It is complete once its thread has awaited
-// it.
-template <int BYTES, bool PASSES_L1 = false> __forceinline__ __device__ void start_copy(void *to, const void *from) {
+// it. It goes through the first cache, or all blocks would queue at the few lines that hold a broadcast row.
+template <int BYTES> __forceinline__ __device__ void start_copy(void *to, const void *from) {
 #if __CUDA_ARCH__ >= 800
   const unsigned place = unsigned(__cvta_generic_to_shared(to));
-  if constexpr (PASSES_L1)
-    asm volatile("cp.async.cg.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(BYTES) : "memory");
-  else
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(BYTES) : "memory");
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(BYTES) : "memory");
 #else
   struct alignas(BYTES) Piece {
     unsigned words[BYTES / 4];

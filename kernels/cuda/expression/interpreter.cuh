@@ -202,7 +202,7 @@ private:
   INLINED void load(const Operands &operands, Step step, const Tile<RUNS> &tile) const {
     u64 at[RUNS];
     if (find_quads(operands, step, tile, at)) {
-      UNROLLED_FOR(r, RUNS) start_copy<16, true>(plane(step.to()) + r, reinterpret_cast<const void *>(at[r]));
+      UNROLLED_FOR(r, RUNS) start_copy<16>(plane(step.to()) + r, reinterpret_cast<const void *>(at[r]));
     } else {
       load_runs(operands, step, tile);
     }
@@ -225,7 +225,7 @@ private:
       const char *from = reinterpret_cast<const char *>(stretch.first);
       if (size && stretch.is_dense(size, tile.count[r])) {
         if (size == 4)
-          start_copy<16, true>(to, from);
+          start_copy<16>(to, from);
         else if (size == 8) // each of the two takes half of every sector
           start_copy<16>(to, from), start_copy<16>(to + 16, from + 16);
         else
