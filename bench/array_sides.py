@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from array_jobs import Argument, Digest, Job, digests_of
 from timing import Contender, measure, time_calls
 
-WARMING_S = 0.1
+WARMING_S, MOST_WARMING_S = 0.1, 0.25
+USUAL_CALLS = 100
 MOST_WARMINGS = 4
 SHORT_S, SHORT_CALLS = 100e-6, 3000  # the daemon compiles the shortest work after 2,500 uses
 DIAGNOSIS_S = 0.02
@@ -167,7 +168,8 @@ class Gpuprim(Side):
         """Until the daemon has compiled what it finds worth that."""
         for _ in range(MOST_WARMINGS if self.backend == "cuda" else 0):
             before, call_s = self.metrics()["hot_programs"], min(time_calls(contender, 1)[0] for _ in range(3))
-            time_calls(contender, SHORT_CALLS if call_s < SHORT_S else int(WARMING_S / call_s) + 1)
+            calls = SHORT_CALLS if call_s < SHORT_S else min(USUAL_CALLS, int(MOST_WARMING_S / call_s))
+            time_calls(contender, max(calls, int(WARMING_S / call_s), 1))
             while self.metrics()["hot_programs_compiling"]:
                 time.sleep(0.03)
             if self.metrics()["hot_programs"] == before:

@@ -21,7 +21,7 @@ def _serve(connection: Connection, make: Callable[[], Any]) -> None:
     os.setpgid(0, 0)
     os.dup2(2, 1)  # the parent's standard output is for results
     made = None
-    with suppress(EOFError):
+    with suppress(EOFError, BrokenPipeError):
         while True:
             call = connection.recv()
             try:
