@@ -103,6 +103,7 @@ struct backend {
 
 struct backend_table {
   const char *name;
+  bool leaves_cores_free; /* its launches take none of the host's, so the loop may spin while they run */
 
   /* W. GPUPRIM_UNSUPPORTED means that the machine has no such device at all. */
   gpuprim_status (*open)(const struct backend_options *options, struct backend **backend, struct error *error);

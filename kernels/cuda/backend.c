@@ -113,6 +113,7 @@ static void cuda_unload(struct backend *backend, void *program) {
 
 const struct backend_table cuda_backend = {
     .name = "cuda",
+    .leaves_cores_free = true,
     .open = cuda_open,
     .close = cuda_close,
     .allocate = cuda_allocate,
