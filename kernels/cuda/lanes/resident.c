@@ -28,10 +28,17 @@ static uint32_t most_sharers(const struct resident *resident) {
   return howmany((uint32_t)__builtin_popcount(resident->free), 2U);
 }
 
-bool resident_takes(struct resident *resident, struct launch launch) {
+/* The blocks interpret. A map that was too long to merge ends sooner by a launch, once it has its program. */
+static bool suits(const struct resident *resident, struct launch launch) {
   const struct operation *first = launch.operations[0];
-  if (launch.chains ? first->kind == OPERATION_LOOP
-                    : first->kind != OPERATION_EVALUATE || !small_map_suits(first->evaluation, most_sharers(resident)))
+  if (launch.chains)
+    return first->kind != OPERATION_LOOP;
+  return first->kind == OPERATION_EVALUATE && !first->program &&
+         small_map_suits(first->evaluation, most_sharers(resident));
+}
+
+bool resident_takes(struct resident *resident, struct launch launch) {
+  if (!suits(resident, launch))
     return false;
   const uint64_t before_ns = resident->asked_ns;
   resident->asked_ns = now_ns();
