@@ -8,6 +8,12 @@ template <int RUNS> INLINED unsigned spacing_of(int operand, const Tile<RUNS> &t
   return operand < SPACED_OPERANDS ? tile.spacings >> SPACING_BITS * operand & ((1 << SPACING_BITS) - 1) : 0;
 }
 
+// For Hopper, ptxas 13.0 gets max(min(x, y), 0) == y wrong if it sees the 0. This is the magic number of a division
+// by 1.
+INLINED u64 unseen_zero(const Operands &operands) {
+  return reinterpret_cast<const divisor *>(operands.words)[operands.rank - 1].magic;
+}
+
 // A stride that is known puts the runs at constant distances.
 template <int SIZE, int RUNS>
 INLINED Stretch find(const Operands &operands, int operand, const Tile<RUNS> &tile, int r) {

@@ -65,6 +65,8 @@ static void emit_value(const struct instruction *instruction, uint32_t at, FILE 
     fprintf(out, "unpacked<%s>(w%u, k)", classes[instruction->type], at);
   } else if (instruction->code == GPUPRIM_STEP_SCALAR) {
     fprintf(out, "low_bits<%s>(scalars[%d])", value, instruction->place);
+  } else if (instruction->code == GPUPRIM_STEP_CONSTANT && !constant_bits(instruction)) {
+    fprintf(out, "low_bits<%s>(unseen_zero(operands))", value);
   } else if (instruction->code == GPUPRIM_STEP_CONSTANT) {
     fprintf(out, "low_bits<%s>(%#" PRIx64 "ULL)", value, constant_bits(instruction));
   } else if (instruction->code == GPUPRIM_STEP_CONVERT) {

@@ -141,6 +141,20 @@ Test(compiled, maps_cover_short_and_shifted_lines_and_nothing_between_them) {
   compiling_stop();
 }
 
+/* ptxas 13.0 fuses these three steps wrongly, unless the 0 is hidden from it. */
+Test(compiled, a_clamped_integer_equals_its_limit_only_where_it_reached_it) {
+  struct program program = {0};
+  const unsigned x = put_read(&program, GPUPRIM_STEP_INPUT, GPUPRIM_I32),
+                 limit = put_constant(&program, GPUPRIM_I32, 4);
+  const unsigned least = put_call(&program, GPUPRIM_FN_MINIMUM, x, limit, 0);
+  const unsigned clamped = put_call(&program, GPUPRIM_FN_MAXIMUM, least, put_constant(&program, GPUPRIM_I32, 0), 0);
+  put_write(&program, GPUPRIM_STEP_STORE, clamped);
+  put_write(&program, GPUPRIM_STEP_STORE, put_call(&program, GPUPRIM_FN_EQUAL, clamped, limit, 0));
+  compiling_start();
+  compiling_send(&program, (struct shape){1, 0, {100000}}, 1, (struct trial_options){.is_tidy = true});
+  compiling_stop();
+}
+
 /* The daemon looks for gpuprim-nvrtc beside itself, and for cc in $PATH. So a copy in an empty folder has neither. */
 static void start_without_compilers(void) {
   char folder[] = "/tmp/gpuprim-alone-XXXXXX", copy[sizeof folder + 16], name[PATH_MAX];
