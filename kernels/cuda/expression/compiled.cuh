@@ -104,6 +104,27 @@ template <int RUNS> INLINED Words<RUNS * RUN> indices(const Operands &operands, 
   return values;
 }
 
+// With a rounded reciprocal, one correction gives the rounded quotient (Brisebarre, Muller and Raina, 2004), as long as
+// nothing comes near the ends of the range. That takes half the instructions of a division.
+template <class V, int N> INLINED void divide_all(const V (&x)[N], V y, V (&quotients)[N]) {
+  constexpr V MOST = V(sizeof(V) == 4 ? 0x1p50 : 0x1p450);
+  const auto is_moderate = [](V value) { return (fabs(value) >= 1 / MOST) & (fabs(value) <= MOST); };
+  bool moderate = is_moderate(y);
+  UNROLLED_FOR(k, N) moderate &= is_moderate(x[k]);
+  if (moderate) {
+    const V reciprocal = 1 / y;
+    UNROLLED_FOR(k, N) {
+      const V guess = x[k] * reciprocal;
+      if constexpr (sizeof(V) == 4)
+        quotients[k] = fmaf(fmaf(-y, guess, x[k]), reciprocal, guess);
+      else
+        quotients[k] = fma(fma(-y, guess, x[k]), reciprocal, guess);
+    }
+  } else {
+    UNROLLED_FOR(k, N) quotients[k] = x[k] / y;
+  }
+}
+
 template <class V, int N> INLINED Words<N> words_of(const V (&values)[N]) {
   Words<N> words = {};
   UNROLLED_FOR(k, N) words.set(k, values[k]);

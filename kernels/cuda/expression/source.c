@@ -82,6 +82,13 @@ static void emit_value(const struct instruction *instruction, uint32_t at, FILE 
   fputs(";\n", out);
 }
 
+/* In rows, all of a thread's elements belong to one line. */
+static bool shares_divisor(const struct expression *expression, const struct part *part, uint32_t at) {
+  const struct instruction *instruction = &part->instructions[at];
+  return instruction->code == FN_DIVIDE && instruction->scope == SCOPE_ELEMENT && expression->form == EXPRESSION_ROWS &&
+         part->instructions[instruction->sources[1]].scope != SCOPE_ELEMENT;
+}
+
 static void emit_part(const struct expression *expression, enum expression_part which, FILE *out) {
   struct part part;
   part_of(expression, which, &part);
@@ -94,7 +101,10 @@ static void emit_part(const struct expression *expression, enum expression_part 
               part.instructions[i].place);
   for (uint32_t i = 0; i < part.count; i++) {
     emit_preparation(&part.instructions[i], i, out);
-    if (part.instructions[i].last_use != i)
+    if (shares_divisor(expression, &part, i))
+      fprintf(out, "      %s v%u[N]; divide_all(v%d, v%d[0], v%u);\n", value_name(&part.instructions[i]), i,
+              part.instructions[i].sources[0], part.instructions[i].sources[1], i);
+    else if (part.instructions[i].last_use != i)
       emit_value(&part.instructions[i], i, out);
   }
   fputs("      return;\n    }\n", out);

@@ -141,6 +141,19 @@ Test(compiled, maps_cover_short_and_shifted_lines_and_nothing_between_them) {
   compiling_stop();
 }
 
+/* A program takes one reciprocal for a row, where no number is extreme. */
+Test(compiled, rows_that_are_divided_by_their_maximum_have_rounded_quotients) {
+  compiling_start();
+  for (uint64_t seed = 0; seed < 12; seed++) {
+    struct program program = {.form = FORM_ROWS};
+    const unsigned x = put_read(&program, GPUPRIM_STEP_INPUT, seed % 2 ? GPUPRIM_F64 : GPUPRIM_F32);
+    const unsigned most = put_fold(&program, GPUPRIM_STEP_REDUCE, x, GPUPRIM_MAX, false);
+    put_write(&program, GPUPRIM_STEP_STORE, put_call(&program, GPUPRIM_FN_DIVIDE, x, most, 0));
+    compiling_send(&program, (struct shape){2, 2, {41, 1000}}, seed, (struct trial_options){.is_tidy = true});
+  }
+  compiling_stop();
+}
+
 /* ptxas 13.0 fuses these three steps wrongly, unless the 0 is hidden from it. */
 Test(compiled, a_clamped_integer_equals_its_limit_only_where_it_reached_it) {
   struct program program = {0};

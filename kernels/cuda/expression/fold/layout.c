@@ -93,6 +93,13 @@ struct fold_block fold_compiled_block(const struct evaluation *evaluation) {
     if (elements * words <= FOLD_INPUT_REGISTERS && elements * expression->cost <= FOLD_STEP_INSTRUCTIONS &&
         elements / 2 < evaluation->line_length)
       break;
+  /* A row that one warp can hold needs no meeting of warps. */
+  const unsigned doubled = 2 * RUN * block.runs;
+  if (rows && !goes_across(evaluation) && bits_for(evaluation->line_length) == bits_for(doubled) + WARP_BITS &&
+      doubled * words <= FOLD_CROWDED_INPUT_REGISTERS && doubled * expression->cost <= FOLD_STEP_INSTRUCTIONS &&
+      block.runs == FOLD_MOST_RUNS &&
+      fold_resident_blocks(expression, block.threads) * block.threads < FOLD_CROWDED_THREADS)
+    return (struct fold_block){block.threads, 2 * block.runs};
   /* Longer rows then stay in registers, and fewer of the longest share the cache. */
   const unsigned most =
       RUN * block.runs * words <= FOLD_CROWDED_INPUT_REGISTERS ? FOLD_CROWDED_THREADS : FOLD_LEAST_RESIDENT_THREADS;
