@@ -181,7 +181,7 @@ static struct value drop_axes(struct value value, uint32_t axes) {
   return value;
 }
 
-gpuprim_array *gpuprim_array_reduce(gpuprim_reduction reduction, gpuprim_array *array, gpuprim_axes given,
+gpuprim_array *gpuprim_array_reduce(gpuprim_reduction reduction, gpuprim_array *array, gpuprim_axes given_axes,
                                     gpuprim_type type, double correction) {
 #define NAME(enumerator, name) name,
   static const char *const names[] = {GPUPRIM_REDUCTIONS(NAME)};
@@ -192,14 +192,14 @@ gpuprim_array *gpuprim_array_reduce(gpuprim_reduction reduction, gpuprim_array *
   if (operation_begin_on(&operation, is_known ? names[reduction] : "reduce", &array, 1) && !is_known)
     operation_fail(&operation, GPUPRIM_INVALID, "there is no reduction %u", reduction);
   struct value value = value_of(&operation, array);
-  if (!check_axes(&operation, given, value.rank, &axes) || (type && !check_type(&operation, type)))
+  if (!check_axes(&operation, given_axes, value.rank, &axes) || (type && !check_type(&operation, type)))
     return value_return(&operation, NO_VALUE);
   value = reduce(&operation, reduction, value, axes, type, correction);
-  return value_return(&operation, drop_axes(value, given & GPUPRIM_KEEPDIMS ? 0 : axes));
+  return value_return(&operation, drop_axes(value, given_axes & GPUPRIM_KEEPDIMS ? 0 : axes));
 }
 
 /* No array ever holds the products, so they are not stored even where each operation is sent at once. */
-gpuprim_array *gpuprim_array_contract(gpuprim_array *a, gpuprim_array *b, gpuprim_axes given) {
+gpuprim_array *gpuprim_array_contract(gpuprim_array *a, gpuprim_array *b, gpuprim_axes given_axes) {
   struct operation operation;
   uint32_t axes;
   operation_begin_on(&operation, "contract", (gpuprim_array *[]){a, b}, 2);
@@ -208,13 +208,13 @@ gpuprim_array *gpuprim_array_contract(gpuprim_array *a, gpuprim_array *b, gpupri
   left = value_convert(&operation, left, wide);
   right = value_convert(&operation, right, wide);
   const struct value products = APPLY(&operation, MULTIPLY, left, right);
-  if (!check_axes(&operation, given, products.rank, &axes))
+  if (!check_axes(&operation, given_axes, products.rank, &axes))
     return value_return(&operation, NO_VALUE);
   const struct value sums = value_convert(&operation, value_reduce(&operation, products, axes, GPUPRIM_SUM), type);
-  return value_return(&operation, drop_axes(sums, given & GPUPRIM_KEEPDIMS ? 0 : axes));
+  return value_return(&operation, drop_axes(sums, given_axes & GPUPRIM_KEEPDIMS ? 0 : axes));
 }
 
-gpuprim_array *gpuprim_array_scan(gpuprim_op op, gpuprim_array *array, int32_t given, gpuprim_type type,
+gpuprim_array *gpuprim_array_scan(gpuprim_op op, gpuprim_array *array, int32_t given_axis, gpuprim_type type,
                                   bool exclusive) {
   struct operation operation;
   uint32_t axis;
@@ -222,7 +222,7 @@ gpuprim_array *gpuprim_array_scan(gpuprim_op op, gpuprim_array *array, int32_t g
   if (operation_begin_on(&operation, name, &array, 1) && !gpuprim_op_name(op))
     operation_fail(&operation, GPUPRIM_INVALID, "there is no operator %u", op);
   struct value value = value_of(&operation, array);
-  if (!check_axis(&operation, given, value.rank, &axis) || (type && !check_type(&operation, type)))
+  if (!check_axis(&operation, given_axis, value.rank, &axis) || (type && !check_type(&operation, type)))
     return value_return(&operation, NO_VALUE);
   type = type ? type : type_of_fold(value.type, op);
   value = prepare(&operation, value_convert(&operation, value, type), &op);

@@ -6,8 +6,10 @@
 
 /* Starts `view` as a copy of the array, whose length is then known. */
 static bool begin(struct operation *operation, const char *name, gpuprim_array *array, gpuprim_array *view) {
-  if (!operation_begin_on(operation, name, &array, 1) || !array_resolve(operation, array))
+  if (!operation_begin_on(operation, name, &array, 1) || !array_resolve(operation, array)) {
+    *view = (gpuprim_array){0};
     return false;
+  }
   *view = *array;
   view->is_number = false;
   return true;
@@ -43,12 +45,13 @@ static int64_t clamp_bound(int64_t bound, int64_t extent, bool backwards) {
   return bound < 0 ? -backwards : bound >= extent ? extent - backwards : bound;
 }
 
-gpuprim_array *gpuprim_array_slice(gpuprim_array *array, int32_t given, int64_t start, int64_t stop, int64_t step) {
+gpuprim_array *gpuprim_array_slice(gpuprim_array *array, int32_t given_axis, int64_t start, int64_t stop,
+                                   int64_t step) {
   struct operation operation;
   gpuprim_array view;
   struct window *window = &view.window;
   uint32_t axis;
-  if (!begin(&operation, "slice", array, &view) || !check_axis(&operation, given, window->rank, &axis))
+  if (!begin(&operation, "slice", array, &view) || !check_axis(&operation, given_axis, window->rank, &axis))
     return end(&operation, &view);
   if (!step) {
     operation_fail(&operation, GPUPRIM_INVALID, "the step is 0");
@@ -63,12 +66,12 @@ gpuprim_array *gpuprim_array_slice(gpuprim_array *array, int32_t given, int64_t 
   return end(&operation, &view);
 }
 
-gpuprim_array *gpuprim_array_index(gpuprim_array *array, int32_t given, int64_t index) {
+gpuprim_array *gpuprim_array_index(gpuprim_array *array, int32_t given_axis, int64_t index) {
   struct operation operation;
   gpuprim_array view;
   struct window *window = &view.window;
   uint32_t axis;
-  if (!begin(&operation, "index", array, &view) || !check_axis(&operation, given, window->rank, &axis))
+  if (!begin(&operation, "index", array, &view) || !check_axis(&operation, given_axis, window->rank, &axis))
     return end(&operation, &view);
   const int64_t extent = (int64_t)window->shape[axis];
   if (index < -extent || index >= extent) {
@@ -99,12 +102,12 @@ gpuprim_array *gpuprim_array_permute(gpuprim_array *array, const int32_t *order)
   return end(&operation, &view);
 }
 
-gpuprim_array *gpuprim_array_flip(gpuprim_array *array, gpuprim_axes given) {
+gpuprim_array *gpuprim_array_flip(gpuprim_array *array, gpuprim_axes given_axes) {
   struct operation operation;
   gpuprim_array view;
   struct window *window = &view.window;
   uint32_t axes;
-  if (begin(&operation, "flip", array, &view) && check_axes(&operation, given, window->rank, &axes))
+  if (begin(&operation, "flip", array, &view) && check_axes(&operation, given_axes, window->rank, &axes))
     for (uint32_t axis = 0; axis < window->rank; axis++)
       if (axes >> axis & 1) {
         window->offset += (window->shape[axis] - 1) * (uint64_t)window->strides[axis];
@@ -113,14 +116,14 @@ gpuprim_array *gpuprim_array_flip(gpuprim_array *array, gpuprim_axes given) {
   return end(&operation, &view);
 }
 
-gpuprim_array *gpuprim_array_expand(gpuprim_array *array, int32_t given) {
+gpuprim_array *gpuprim_array_expand(gpuprim_array *array, int32_t given_axis) {
   struct operation operation;
   gpuprim_array view;
   struct window *window = &view.window;
   uint32_t axis;
   if (begin(&operation, "expand", array, &view) && window->rank == GPUPRIM_MAX_RANK)
     operation_fail(&operation, GPUPRIM_LIMIT, "the limit is %d axes", GPUPRIM_MAX_RANK);
-  if (!operation.failure && check_axis(&operation, given, window->rank + 1, &axis)) {
+  if (!operation.failure && check_axis(&operation, given_axis, window->rank + 1, &axis)) {
     for (uint32_t i = window->rank++; i > axis; i--) {
       window->shape[i] = window->shape[i - 1];
       window->strides[i] = window->strides[i - 1];
@@ -166,12 +169,12 @@ static bool find_extents(struct operation *operation, const struct window *windo
                         shape_words(window->rank, window->shape).text, shape_words(rank, shape).text);
 }
 
-gpuprim_array *gpuprim_array_reshape(gpuprim_array *array, uint32_t rank, const int64_t *given) {
+gpuprim_array *gpuprim_array_reshape(gpuprim_array *array, uint32_t rank, const int64_t *given_shape) {
   struct operation operation;
   gpuprim_array view;
   uint64_t shape[GPUPRIM_MAX_RANK] = {0};
-  if (!begin(&operation, "reshape", array, &view) || !find_extents(&operation, &view.window, rank, given, shape) ||
-      window_reshape(&view.window, rank, shape))
+  if (!begin(&operation, "reshape", array, &view) ||
+      !find_extents(&operation, &view.window, rank, given_shape, shape) || window_reshape(&view.window, rank, shape))
     return end(&operation, &view);
   const struct value like = value_shaped(&operation, rank, shape);
   return value_return(&operation, value_with(&operation, &like, value_of(&operation, array).node));
