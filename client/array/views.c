@@ -6,10 +6,10 @@
 
 /* Starts `view` as a copy of the array, whose length is then known. */
 static bool begin(struct operation *operation, const char *name, gpuprim_array *array, gpuprim_array *view) {
-  if (!operation_begin_on(operation, name, &array, 1) || !array_resolve(operation, array)) {
-    *view = (gpuprim_array){0};
+  if (operation_begin_on(operation, name, &array, 1))
+    array_resolve(operation, array);
+  if (operation->failure)
     return false;
-  }
   *view = *array;
   view->is_number = false;
   return true;
