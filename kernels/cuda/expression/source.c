@@ -55,6 +55,7 @@ static void emit_preparation(const struct instruction *instruction, uint32_t at,
             instruction->from, instruction->op, instruction->place, instruction->exclusive, at);
     return;
   default:
+    break;
   }
 }
 

@@ -70,6 +70,12 @@ static struct value emit_binary(struct emitter *emitter, const struct node *node
     right = pin(emitter, node->operands[1], type, right);
   if (divides || may_overflow || operation == SHIFT_LEFT || operation == SHIFT_RIGHT)
     return define(emitter, type, "%s_%s(%s, %s)", names[operation], gpuprim_type_name(type), left.text, right.text);
+  const bool with_zero =
+      node->operands[1]->kind == NODE_CONSTANT && !is_floating(type) && !constant_value(node->operands[1]);
+  if (emitter->target == LANG_CUDA && (operation == EQUAL || operation == NOT_EQUAL) && !is_floating(type) &&
+      !with_zero)
+    return define(emitter, node->type, "own_xor%d(%s, %s) %s 0", gpuprim_type_size(type) == 8 ? 64 : 32, left.text,
+                  right.text, operation_spellings[operation]);
   return define(emitter, node->type, "%s %s %s", left.text, operation_spellings[operation], right.text);
 }
 

@@ -20,6 +20,16 @@ static const char pins[] =
     "OWN_FUNCTION u64 own_pin(u64 x) { __asm__(\"\" : \"+r\"(x)); return x; }\n"
     "#endif\n";
 
+/* For Hopper, ptxas 13.0 gets max(min(x, y), 0) == y wrong. It finds no such comparison in these, which cost no more. */
+static const char differences[] =
+    "#if defined __CUDACC_VER_MAJOR__ && __CUDA_ARCH__ >= 900\n"
+    "OWN_FUNCTION u32 own_xor32(u32 x, u32 y) { asm(\"xor.b32 %0, %0, %1;\" : \"+r\"(x) : \"r\"(y)); return x; }\n"
+    "OWN_FUNCTION u64 own_xor64(u64 x, u64 y) { asm(\"xor.b64 %0, %0, %1;\" : \"+l\"(x) : \"l\"(y)); return x; }\n"
+    "#else\n"
+    "#define own_xor32(x, y) ((x) ^ (y))\n"
+    "#define own_xor64(x, y) ((x) ^ (y))\n"
+    "#endif\n";
+
 const char kernel_prelude[] =
     "#define FUNCTION OWN_FUNCTION\n"
     "#define uint64_t u64\n"
@@ -48,4 +58,6 @@ void lang_emit_prelude(enum lang_target target, FILE *out) {
   fputs(target == LANG_C ? c_opening : cuda_opening, out);
   arithmetic_emit(out);
   fputs(pins, out);
+  if (target == LANG_CUDA)
+    fputs(differences, out);
 }

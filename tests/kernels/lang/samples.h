@@ -22,6 +22,14 @@ kernel void update_bytes(int n, uint8_t a[n], const short b[n]) {
   }
 }
 
+kernel void clamp(int n, int limit, int a[n], int reached[n]) {
+  forall (int i = 0; i < n; i++) {
+    const int least = a[i] < limit ? a[i] : limit, clamped = least > 0 ? least : 0;
+    a[i] = clamped;
+    reached[i] = clamped == limit ? 7 : limit;
+  }
+}
+
 kernel void jacobi(int h, int w, const REAL in[h][w], REAL out[h][w]) {
   forall (int y = 1; y < h - 1; y++)
     forall (int x = 1; x <= w - 2; ++x)

@@ -39,6 +39,16 @@ Test(lang_run, an_iteration_sees_its_own_stores) {
   assert_same(a, expected);
 }
 
+/* ptxas 13.0 fuses the clamp and the comparison wrongly, if it sees both. */
+Test(lang_run, a_clamped_integer_equals_its_limit_only_where_it_reached_it) {
+  int a[] = {-5, 0, 3, 4, 9}, reached[COUNT(a)] = {0};
+  const int clamped[] = {0, 0, 3, 4, 4}, expected[] = {4, 4, 4, 7, 7};
+  choose("clamp");
+  assert_ran(RUN(INT(COUNT(a)), INT(4), ARRAY(I32, a), ARRAY(I32, reached)));
+  assert_same(a, clamped);
+  assert_same(reached, expected);
+}
+
 Test(lang_run, a_nest_of_two_matches_the_serial_build_with_long_and_short_rows) {
   enum { N = 300000 };
   static double in[N], out[N], expected[N];
