@@ -24,7 +24,6 @@
 enum {
   SOCKET_PERIOD_NS = 10000, /* a look at the sockets is a system call, during which the rings wait */
   WATCH_PERIOD_MS = 1000,
-  SPINS_FOR_DEVICE = 10,
 };
 
 struct daemon {
@@ -266,13 +265,6 @@ static bool has_stopped(struct daemon *daemon) {
   return !daemon->store.jobs.running;
 }
 
-/* A wake-up by the device can take longer than two launches, and their lane then runs dry. */
-static uint64_t spin_ns(const struct queue *queue) {
-  const bool awaits_device =
-      queue->lanes.in_flight && queue->backend->table->leaves_cores_free && !is_crowded(&queue->crowd);
-  return queue->options.spin_us * UINT64_C(1000) * (awaits_device ? SPINS_FOR_DEVICE : 1);
-}
-
 static void serve(struct daemon *daemon) {
   struct queue *queue = &daemon->queue;
   queue->now_ns = now_ns();
@@ -288,7 +280,8 @@ static void serve(struct daemon *daemon) {
     accounts_trim(&daemon->store.accounts, now);
     keep_watch(daemon);
     active_ns = active ? now : active_ns;
-    if (now - active_ns >= spin_ns(queue) && scheduler_may_sleep(queue) && connections_doze(&daemon->connections)) {
+    if (now - active_ns >= queue_spin_ns(queue) && scheduler_may_sleep(queue) &&
+        connections_doze(&daemon->connections)) {
       sleep_loop(daemon, now);
       looked_ns = queue->now_ns = now_ns();
     } else if (now - looked_ns >= SOCKET_PERIOD_NS || connections_expect_socket(&daemon->connections)) {

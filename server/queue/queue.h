@@ -51,4 +51,13 @@ struct queue {
 /* It starts as zeros, and the store is open. */
 void queue_open(struct queue *queue, struct store *store, struct queue_options options, unsigned cores);
 
+/* How long the loop polls in vain before it sleeps. A wake-up by the device can take longer than two launches, and
+ * their lane then runs dry. */
+static inline uint64_t queue_spin_ns(const struct queue *queue) {
+  enum { SPINS_FOR_DEVICE = 10 };
+  const bool awaits_device =
+      queue->lanes.in_flight && queue->backend->table->leaves_cores_free && !is_crowded(&queue->crowd);
+  return queue->options.spin_us * UINT64_C(1000) * (awaits_device ? SPINS_FOR_DEVICE : 1);
+}
+
 #endif

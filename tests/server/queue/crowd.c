@@ -1,5 +1,5 @@
-/* The loop's yielding, on a clock of the test's own. */
-#include "server/queue/crowd.h"
+/* The loop's spinning and yielding, on a clock of the test's own. */
+#include "server/queue/queue.h"
 
 #include <criterion/criterion.h>
 
@@ -25,4 +25,32 @@ Test(crowd, a_loop_that_gets_its_core_back_soon_always_yields) {
 Test(crowd, a_loop_of_low_priority_loses_little_time_by_yielding) {
   for (uint64_t yield_ms = 10; yield_ms <= 1000; yield_ms *= 10)
     cr_assert_lt(part_yielded(yield_ms * NS_PER_MS), 0.03);
+}
+
+enum { CORES = 4 };
+
+static uint64_t spin_ns(uint32_t spin_us, bool is_gpu, unsigned launches, unsigned busy_clients) {
+  static struct backend_table table;
+  static struct backend backend = {.table = &table};
+  static struct queue queue;
+  table.leaves_cores_free = is_gpu;
+  queue.backend = &backend;
+  queue.options.spin_us = spin_us;
+  queue.lanes.in_flight = launches;
+  queue.crowd = (struct crowd){.cores = CORES};
+  for (unsigned i = 0; i < busy_clients; i++)
+    crowd_count(&queue.crowd, 0, NS_PER_SECOND);
+  return queue_spin_ns(&queue);
+}
+
+Test(crowd, the_loop_spins_longer_only_while_a_gpu_has_work_and_the_clients_leave_it_a_core) {
+  cr_expect_eq(spin_ns(200, true, 1, CORES - 1), 2000000);
+  cr_expect_eq(spin_ns(200, true, 1, CORES), 200000);
+  cr_expect_eq(spin_ns(200, true, 0, 1), 200000);
+  cr_expect_eq(spin_ns(200, false, 1, 1), 200000);
+}
+
+Test(crowd, the_longer_spin_holds_at_both_ends_of_the_options_range) {
+  cr_expect_eq(spin_ns(0, true, 1, 1), 0);
+  cr_expect_eq(spin_ns(1000000, true, 1, 1), 10 * NS_PER_SECOND);
 }
