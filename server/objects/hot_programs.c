@@ -12,6 +12,7 @@ enum {
   LEAST_USES = 3,
   CORES_FOR_TWO_COMPILERS = 8,
   COMPILES_PER_DOUBLING = 16,
+  SUSPECT_OVERRUN_NS = 50000, /* more than it takes to make a launch and to see its end */
 };
 
 #define MINUTE_NS (60000 * NS_PER_MS)
@@ -104,20 +105,34 @@ static bool start(struct hot_programs *all, struct hot_program *program, const s
   return true;
 }
 
-/* NULL if memory ran out. */
-static struct hot_program *find_or_add(struct hot_programs *all, const struct hot_use *use) {
+static struct hot_key key_of(const struct hot_use *use) {
   struct hot_key key = {.variant = use->plan->recipe.variant};
-  unsigned hash = (unsigned)(key.variant * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-  if (use->expression) {
+  if (use->expression)
     memcpy(key.digest, use->expression->digest, DIGEST_BYTES);
-    hash += use->expression->hh.hashv;
-  }
+  return key;
+}
+
+static unsigned hash_of(const struct hot_use *use) {
+  return (unsigned)(use->plan->recipe.variant * UINT64_C(0x9e3779b97f4a7c15) >> 32) +
+         (use->expression ? use->expression->hh.hashv : 0);
+}
+
+static struct hot_program *find(const struct hot_programs *all, const struct hot_use *use) {
+  const struct hot_key key = key_of(use);
+  const unsigned hash = hash_of(use);
   struct hot_program *program;
   HASH_FIND_BYHASHVALUE(hh, all->table, &key, sizeof key, hash, program);
+  return program;
+}
+
+/* NULL if memory ran out. */
+static struct hot_program *find_or_add(struct hot_programs *all, const struct hot_use *use) {
+  struct hot_program *program = find(all, use);
   if (program || !(program = malloc(sizeof *program)))
     return program;
-  *program = (struct hot_program){.key = key, .all = all};
-  HASH_ADD_BYHASHVALUE(hh, all->table, key, sizeof key, hash, program);
+  *program = (struct hot_program){.key = key_of(use), .all = all};
+  const unsigned hash = hash_of(use);
+  HASH_ADD_BYHASHVALUE(hh, all->table, key, sizeof program->key, hash, program);
   if (!program->hh.tbl) {
     free(program);
     return NULL;
@@ -126,7 +141,7 @@ static struct hot_program *find_or_add(struct hot_programs *all, const struct ho
   return program;
 }
 
-bool hot_programs_use(struct hot_programs *all, const struct hot_use *use, struct hot_program **result) {
+bool hot_programs_use(struct hot_programs *all, const struct hot_use *use, struct hot_answer *answer) {
   const bool waits = !all->compile_after_ms;
   struct hot_program *program = all->compile_after_ms == COMPILE_NEVER ? NULL : find_or_add(all, use);
   if (!program)
@@ -137,7 +152,7 @@ bool hot_programs_use(struct hot_programs *all, const struct hot_use *use, struc
     if (!program->references++)
       DL_DELETE(all->idle, program);
     all->uses++;
-    *result = program;
+    answer->program = program;
     return true;
   }
   remove_unloaded(all, program);
@@ -146,9 +161,22 @@ bool hot_programs_use(struct hot_programs *all, const struct hot_use *use, struc
     return true;
   program->uses += program->uses < LEAST_USES;
   program->spent_ns += MIN(use->plan->cost_ns, MINUTE_NS);
-  if (!waits && !repays(all, program, use))
+  if (!waits && !repays(all, program, use)) {
+    *answer = (struct hot_answer){.is_warming = true, .runs_alone = program->is_suspect};
     return true;
+  }
   return (has_free_compiler(all) && !start(all, program, use)) || !waits;
+}
+
+void hot_programs_note_end(struct hot_programs *all, const struct hot_use *use, uint64_t overrun_ns, bool ran_alone) {
+  struct hot_program *program = find(all, use);
+  if (!program)
+    return;
+  program->is_suspect = overrun_ns > SUSPECT_OVERRUN_NS;
+  if (!ran_alone)
+    return;
+  program->spent_ns += MIN(overrun_ns, program->worst_overrun_ns);
+  program->worst_overrun_ns = MAX(overrun_ns, program->worst_overrun_ns);
 }
 
 void hot_program_release(struct hot_program *program) {

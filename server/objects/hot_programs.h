@@ -1,6 +1,7 @@
 /* Programs that only make work quicker: compiled expressions and scans. A request runs without one until it is loaded.
  * It is compiled in the background once its recipe has used enough device time to repay that, and serves all users,
- * since it holds nothing of theirs.
+ * since it holds nothing of theirs. A use counts for its estimate when it starts, and for its overrun, the time that it
+ * took beyond that, when it ends.
  *
  * They have their own table, bounds and compilers, apart from those of programs.h, so no flood of them can push out or
  * hold up a loop kernel. There is no queue: a recipe that finds the compilers busy is taken at a later use. */
@@ -19,8 +20,10 @@ struct hot_program {
   struct hot_programs *all;
   enum { HOT_WARMING, HOT_COMPILING, HOT_LOADED, HOT_FAILED } state;
   unsigned references; /* requests that run with it */
-  uint32_t uses;       /* these two while it is warming */
+  uint32_t uses;       /* these four while it is warming */
   uint64_t spent_ns;
+  uint64_t worst_overrun_ns; /* is not in spent_ns, since any one use can meet a stall of the daemon or the driver */
+  bool is_suspect;           /* its last launch had an overrun, though perhaps for another request in it */
   void *loaded;
   struct hot_program *prev, *next;
   UT_hash_handle hh;
@@ -44,9 +47,19 @@ struct hot_use {
   uint64_t now_ns;
 };
 
-/* Counts the use, and takes a reference to the program if that is loaded. Otherwise `*result` is left alone. False,
- * only with a compile_after_ms of 0, means that the request must ask again after the end of a job. */
-bool hot_programs_use(struct hot_programs *all, const struct hot_use *use, struct hot_program **result);
+struct hot_answer {
+  struct hot_program *program; /* a reference, if it is loaded */
+  bool is_warming;             /* hot_programs_note_end is wanted */
+  bool runs_alone;             /* the request needs a launch of its own, to show what it takes */
+};
+
+/* Counts the use, and fills in a zeroed answer. False, only with a compile_after_ms of 0, means that the request must
+ * ask again after the end of a job. */
+bool hot_programs_use(struct hot_programs *all, const struct hot_use *use, struct hot_answer *answer);
+
+/* `overrun_ns` is that of the use's whole launch. */
+void hot_programs_note_end(struct hot_programs *all, const struct hot_use *use, uint64_t overrun_ns, bool ran_alone);
+
 void hot_program_release(struct hot_program *program);
 
 /* Ends the compilers, and starts no more. */

@@ -133,7 +133,7 @@ static bool follow(struct batch *batch, const struct request *request) {
 
 bool batch_add(struct batch *batch, struct request *request) {
   const uint64_t bytes = inline_bytes(&request->operation);
-  if (batch->count && (request->timed || batch->first->timed))
+  if (batch->count && (request_runs_alone(request) || request_runs_alone(batch->first)))
     return false;
   if (batch->inline_bytes + bytes > LIMIT_INLINE_BYTES ||
       !(request->plan.merged_ns ? merge(batch, request) : follow(batch, request)))

@@ -4,6 +4,8 @@
 #include "server/queue/queue.h"
 #include "server/queue/stream.h"
 
+#include <sys/param.h>
+
 enum { LONG_EXPRESSION_NS = 100000000, ESTIMATE_MARGIN = 64 };
 
 bool lanes_are_hurried(const struct queue *queue) {
@@ -44,7 +46,7 @@ uint64_t lanes_submit(struct queue *queue, unsigned index) {
   lane->cost_ns += flight->cost_ns;
   lane->submitted++;
   queue->lanes.in_flight++;
-  queue->lanes.launches++;
+  flight->serial = queue->lanes.launches++;
   histogram_add(&queue->metrics.batch_sizes, batch->count);
   return flight->cost_ns;
 }
@@ -88,6 +90,17 @@ void lanes_stop_dropped(struct queue *queue) {
   }
 }
 
+/* Any earlier launch, on any lane, may have kept this one from starting. So only the time since the last of those ended
+ * is taken for its own. */
+static uint64_t end_overrun_ns(struct lanes *lanes, const struct flight *flight, uint64_t now) {
+  for (const struct lane *lane = lanes->all; lane < lanes->all + LANES; lane++)
+    if (lane_depth(lane) && lane->flights[lane->finished % LANE_DEPTH].serial < flight->serial)
+      return 0;
+  const uint64_t own_ns = now - MAX(flight->submitted_ns, lanes->oldest_ended_ns);
+  lanes->oldest_ended_ns = now;
+  return own_ns - MIN(own_ns, flight->cost_ns);
+}
+
 const struct flight *lanes_land(struct queue *queue, unsigned index) {
   struct lane *lane = &queue->lanes.all[index];
   struct flight *flight = &lane->flights[lane->finished++ % LANE_DEPTH];
@@ -95,9 +108,11 @@ const struct flight *lanes_land(struct queue *queue, unsigned index) {
   lane->closed = false;
   lane->cost_ns -= flight->cost_ns;
   lane->guesses -= flight->cost_is_guess;
+  const uint64_t now = now_ns();
+  flight->overrun_ns = end_overrun_ns(&queue->lanes, flight, now);
   if (lane_is_large(index)) {
     const uint64_t began_ns = flight->submitted_ns > lane->finished_ns ? flight->submitted_ns : lane->finished_ns;
-    lane->finished_ns = now_ns();
+    lane->finished_ns = now;
     flight->took_ns = lane->finished_ns - began_ns;
     queue->lanes.finished_loops_ns += time_limits_ns(flight) ? flight->took_ns : 0;
   }

@@ -8,8 +8,10 @@ struct queue;
 
 struct flight {
   uint32_t count;
+  uint64_t serial; /* among the launches of all lanes */
   uint64_t cost_ns, charged_ns, submitted_ns;
-  uint64_t took_ns; /* on a large lane, once it has finished */
+  uint64_t took_ns;    /* on a large lane, once it has finished */
+  uint64_t overrun_ns; /* by then: how much longer than its cost it was the oldest launch on the device */
   bool cost_is_guess;
   bool has_stopped; /* loop kernels that nobody waits for */
   struct operation *operations[LAUNCH_OPERATIONS];
@@ -31,6 +33,7 @@ struct lane {
 struct lanes {
   unsigned in_flight; /* launches */
   uint64_t launches;
+  uint64_t oldest_ended_ns;   /* when a launch that was the oldest of all lanes was last found finished */
   uint64_t finished_loops_ns; /* the time that large launches with loop kernels have taken */
   struct lane all[LANES];
 };

@@ -69,9 +69,9 @@ static void release_extras(struct request *request) {
     free(request->uses);
   if (request->scratch.pool)
     account_release(&request->scratch);
-  if (request->program || request->hot_program) {
+  if (request->program || request->hot.program) {
     program_release(request->program);
-    hot_program_release(request->hot_program);
+    hot_program_release(request->hot.program);
   }
   if (request->kernel || request->functions[0] || request->functions[1]) {
     kernel_release(request->kernel);
@@ -122,9 +122,19 @@ gpuprim_status request_reserve_uses(struct request *request, size_t count, struc
   return request->uses ? GPUPRIM_OK : FAIL(error, no_memory.status, "%s", no_memory.message);
 }
 
-void request_land(struct request *request) {
+static struct hot_use hot_use_of(const struct request *request) {
+  const struct session *session = request->stream->session;
+  return (struct hot_use){&request->plan, request->expression, session->user, session->queue->now_ns};
+}
+
+void request_land(struct request *request, const struct flight *flight) {
   const struct operation *operation = &request->operation;
   struct error error;
+  if (request->hot.is_warming) {
+    const struct hot_use use = hot_use_of(request);
+    hot_programs_note_end(&request->stream->session->queue->store->hot_programs, &use, flight->overrun_ns,
+                          flight->count == 1);
+  }
   if (!operation->failure)
     return;
   if (operation->failure >= OPERATION_REFUSED)
@@ -180,12 +190,11 @@ bool request_compile(struct request *request) {
 }
 
 bool request_find_hot_program(struct request *request) {
-  struct session *session = request->stream->session;
-  struct queue *queue = session->queue;
-  const struct hot_use use = {&request->plan, request->expression, session->user, queue->now_ns};
-  if (!hot_programs_use(&queue->store->hot_programs, &use, &request->hot_program))
+  struct queue *queue = request->stream->session->queue;
+  const struct hot_use use = hot_use_of(request);
+  if (!hot_programs_use(&queue->store->hot_programs, &use, &request->hot))
     return stream_park(request->stream, &queue->job_waiters);
   request->plan.gains_by_program = false; /* a request may be started again, and counts once */
-  request->operation.program = request->hot_program ? request->hot_program->loaded : NULL;
+  request->operation.program = request->hot.program ? request->hot.program->loaded : NULL;
   return true;
 }

@@ -8,7 +8,9 @@
 #include "proto/limits.h"
 #include "proto/messages.h"
 #include "server/objects/account.h"
+#include "server/objects/hot_programs.h"
 
+struct flight;
 struct request;
 
 /* What a descriptor on its way to the client, and a long reply that is not written yet, count for in the queue. */
@@ -59,7 +61,7 @@ struct request {
   struct kernel *kernel, *functions[2]; /* those of plan.recipe */
   struct known_expression *expression;
   struct program *program;
-  struct hot_program *hot_program;
+  struct hot_answer hot;
   void *block; /* from malloc: inline data, a loop kernel's launch, or a reply */
 
   unsigned use_count;
@@ -85,8 +87,8 @@ void request_weigh(struct request *request, uint64_t size_bytes);
 /* Makes room for `count` uses, before the first is added. */
 gpuprim_status request_reserve_uses(struct request *request, size_t count, struct error *error);
 
-/* Fails the request, if its finished operation has a failure. */
-void request_land(struct request *request);
+/* Takes note of its finished launch, and fails it if its operation has a failure. */
+void request_land(struct request *request, const struct flight *flight);
 
 /* Both return false, for a `start` to return. GPUPRIM_DEVICE_ERROR also ends the daemon. */
 bool request_fail(struct request *request, const struct error *error);
@@ -101,6 +103,10 @@ bool request_compile(struct request *request);
 
 /* A step of a start: gives it the program that it gains by, if that is loaded. */
 bool request_find_hot_program(struct request *request);
+
+static inline bool request_runs_alone(const struct request *request) {
+  return request->timed || request->hot.runs_alone;
+}
 
 static inline bool uses_overlap(const struct use *a, const struct use *b) {
   return a->buffer == b->buffer && a->begin < b->end && b->begin < a->end && a->begin < a->end && b->begin < b->end;

@@ -222,7 +222,7 @@ static void take_launch(struct queue *queue, unsigned index) {
   for (uint32_t i = 0; i < flight->count; i++) {
     struct request *request = request_of(flight->operations[i]);
     struct stream *stream = request->stream;
-    request_land(request);
+    request_land(request, flight);
     stream->in_flight--;
     if (!stream->in_flight && stream->list == &stream->session->large.queue)
       stream_wake(stream); /* what comes next may be short, and was there only to stay on this lane */

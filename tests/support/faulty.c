@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { MOST_DELAY_NS = 100000 };
@@ -29,6 +30,7 @@ static struct {
 } lanes[LANES];
 static volatile sig_atomic_t released;
 static bool broken;
+static uint64_t lags_until_ns;
 static char gained_program; /* its address stands for all those of FILL_THAT_GAINS */
 static struct fault_plan *fault_plan;
 
@@ -58,7 +60,12 @@ static bool fills_with(const struct operation *operation, uint64_t bits) {
   return operation->kind == OPERATION_FILL && operation->fill_bits == bits;
 }
 
-static bool gains(uint64_t bits) { return bits >> 16 == FILL_THAT_GAINS >> 16; }
+static bool gains(uint64_t bits) { return bits >> 20 == FILL_THAT_GAINS >> 20; }
+
+static bool lags(const struct operation *operation) {
+  return operation->kind == OPERATION_FILL && gains(operation->fill_bits) && operation->fill_bits & LAGS &&
+         !operation->program;
+}
 
 static void on_signal(int number) { released = number; }
 
@@ -121,7 +128,9 @@ static gpuprim_status plan_faulty(struct backend *backend, const struct operatio
   if (fills_with(operation, FILL_THAT_SYNCS))
     real->trim(backend); /* which synchronises a stream */
   if (operation->kind == OPERATION_FILL && gains(operation->fill_bits)) {
-    *plan = (struct plan){.cost_ns = NS_PER_MS, .gains_by_program = true, .recipe.variant = operation->fill_bits};
+    *plan = (struct plan){.cost_ns = operation->fill_bits & SEEMS_SHORT ? 1000 : NS_PER_SECOND,
+                          .gains_by_program = true,
+                          .recipe.variant = operation->fill_bits & ~(uint64_t)(SEEMS_SHORT | LAGS)};
     return GPUPRIM_OK;
   }
   if (!fills_with(operation, FILL_THAT_HOLDS))
@@ -138,7 +147,11 @@ static gpuprim_status submit_late(struct backend *backend, unsigned lane, struct
     return FAIL(error, GPUPRIM_DEVICE_ERROR, "lane %u has a launch behind a post", lane);
   launch.hurried = false; /* it is passed on when the real back end may not be ready for that */
   const uint64_t delay_ns = random() % 2 ? (uint64_t)random() % MOST_DELAY_NS : 0;
-  lanes[lane].held[lanes[lane].submitted++ % LANE_DEPTH] = (struct held){launch, now_ns() + delay_ns};
+  for (size_t i = 0; i < launch.count; i++)
+    if (lags(launch.operations[i]))
+      lags_until_ns = MAX(lags_until_ns, now_ns()) + LAG_MS * NS_PER_MS;
+  lanes[lane].held[lanes[lane].submitted++ % LANE_DEPTH] =
+      (struct held){launch, MAX(lags_until_ns, now_ns()) + delay_ns};
   return GPUPRIM_OK;
 }
 

@@ -12,11 +12,18 @@
 #define FILL_THAT_BREAKS UINT64_C(0xdeaddeaddeaddead) /* is a sticky error of the device */
 #define FILL_THAT_SYNCS UINT64_C(0x5a5c5a5c5a5c5a5c)  /* makes the loop thread wait for the device */
 
-/* With any number in its low 16 bits, this fill gains by a program of its own, and is estimated at 1 ms. Once it runs
+/* With any number in its low 16 bits, this fill gains by a program of its own, and is estimated at 1 s. Once it runs
  * with that program it writes FILL_COMPILED instead. The number picks the compiler, from the top down. */
-#define FILL_THAT_GAINS UINT64_C(0x6a156a156a150000)
+#define FILL_THAT_GAINS UINT64_C(0x6a156a156a100000)
 #define FILL_COMPILED UINT64_C(0xc0de)
 enum { COMPILER_THAT_FAILS = 0xffff, COMPILER_THAT_IS_MISSING = 0xfffe, COMPILER_THAT_HANGS = 0xfffd };
+
+/* These may be added to it, and leave its program the same. */
+enum {
+  SEEMS_SHORT = 1 << 16, /* it is estimated at 1 µs */
+  LAGS = 1 << 17,        /* without its program it holds up its launch, and later ones on every lane, for LAG_MS */
+};
+enum { LAG_MS = 200 };
 
 enum { SIZE_THAT_FAILS = 7777 * 256 }; /* the device has no memory for an allocation of this size */
 

@@ -58,7 +58,7 @@ static void run_loop_kernel(void) {
 }
 
 Test(tiers, a_program_comes_once_it_has_repaid_itself_and_serves_every_client) {
-  START("--compile-after=7");
+  START("--compile-after=7000");
   cr_assert_eq(uses_until_compiled(1, 99), 7);
   gpuprim_disconnect(gpu);
   connect_anew();
@@ -70,6 +70,60 @@ Test(tiers, a_program_comes_once_it_has_repaid_itself_and_serves_every_client) {
 Test(tiers, one_long_use_is_not_enough) {
   START("--compile-after=1");
   cr_assert_eq(uses_until_compiled(1, 99), 3);
+  stop();
+}
+
+enum { SHORT = SEEMS_SHORT, MISJUDGED = SEEMS_SHORT | LAGS };
+#define BELOW_ONE_LAG "--compile-after=190"
+
+static void queue_fill(unsigned number, gpuprim_view view, gpuprim_stream *stream) {
+  const gpuprim_env env = {.stream = stream, .nosync = true};
+  assert_ok(gpuprim_fill(gpu, gpuprim_uint(FILL_THAT_GAINS + number), view, &env));
+}
+
+Test(tiers, work_that_takes_far_longer_than_its_estimate_is_compiled_as_soon) {
+  START(BELOW_ONE_LAG);
+  cr_assert_eq(uses_until_compiled(MISJUDGED + 1, 6), 3);
+  stop();
+}
+
+Test(tiers, one_stall_does_not_make_short_work_hot) {
+  START(BELOW_ONE_LAG);
+  cr_assert(!runs_compiled(MISJUDGED + 1));
+  cr_assert_eq(uses_until_compiled(SHORT + 1, 4), 4);
+  stop();
+}
+
+Test(tiers, slow_one_offs_compile_neither_themselves_nor_short_work_that_waits_on_another_lane) {
+  START(BELOW_ONE_LAG);
+  gpuprim_stream *other = new_stream(gpu);
+  const gpuprim_view others = device_view(gpu, GPUPRIM_U64, 1, NULL);
+  for (unsigned number = 2; number < 6; number++) {
+    const uint64_t launches = metric_of(gpu, "launches_total");
+    queue_fill(MISJUDGED + number, others, other);
+    while (metric_of(gpu, "launches_total") == launches)
+      usleep(1000);
+    cr_assert(!runs_compiled(SHORT + 1));
+    assert_ok(gpuprim_wait(gpu, other, GPUPRIM_FOREVER));
+  }
+  await_compilers();
+  cr_assert_eq(usage_of(gpu).compiles, 0);
+  stop();
+}
+
+Test(tiers, of_two_that_share_a_slow_launch_only_the_slow_one_is_compiled) {
+  START(BELOW_ONE_LAG);
+  for (unsigned round = 0; round < 4; round++) {
+    const uint64_t launches = metric_of(gpu, "launches_total");
+    freeze(&daemon_under_test);
+    queue_fill(MISJUDGED + 1, word, NULL);
+    queue_fill(SHORT + 2, word, NULL);
+    thaw(&daemon_under_test);
+    assert_ok(gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER));
+    cr_assert(round || metric_of(gpu, "launches_total") == launches + 1);
+    await_compilers();
+  }
+  cr_assert(runs_compiled(SHORT + 1) && !runs_compiled(SHORT + 2) && usage_of(gpu).compiles == 1);
   stop();
 }
 
@@ -109,7 +163,7 @@ Test(tiers, a_flood_of_one_off_recipes_compiles_nothing_and_leaves_a_hot_one) {
 }
 
 Test(tiers, each_of_many_lukewarm_recipes_must_repay_more) {
-  START("--compile-after=4");
+  START("--compile-after=4000");
   for (unsigned number = 0; number < 16; number++)
     cr_assert_eq(uses_until_compiled(number, 99), 4);
   cr_assert_eq(uses_until_compiled(16, 99), 8);
