@@ -252,7 +252,7 @@ static bool is_plain_beside(const gpuprim_array *array, const gpuprim_array *mod
 
 static struct node *plain_source(struct operation *operation, gpuprim_array *array, gpuprim_type type, uint64_t count) {
   struct cell *cell = array->cell;
-  if (!array->is_number && (!array->is_whole || cell->node->formula))
+  if (!array->is_number && (!array->is_whole || cell->node->formula || cell->node->failure))
     return value_of(operation, array).node;
   struct node *node = array->is_number ? operation_node(operation, NODE_SCALAR, type, count, NULL, NULL) : cell->node;
   if (node && array->is_number)

@@ -31,6 +31,11 @@ void failure_release(struct failure *failure) {
   }
 }
 
+void failure_dismiss(struct failure *failure) {
+  if (failure && failure->references)
+    failure->reported = true;
+}
+
 gpuprim_status failure_report(const struct failure *failure) {
   return failure ? FAIL(&last_error, failure->status, "%s", failure->message) : GPUPRIM_OK;
 }

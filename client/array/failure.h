@@ -23,6 +23,9 @@ struct failure *failure_new(struct link **list, gpuprim_status status, const cha
 struct failure *failure_retain(struct failure *failure);
 void failure_release(struct failure *failure);
 
+/* No wait need tell of it any more. It takes NULL. */
+void failure_dismiss(struct failure *failure);
+
 /* Makes it the calling thread's last error. NULL gives GPUPRIM_OK. It needs no lock. */
 gpuprim_status failure_report(const struct failure *failure);
 

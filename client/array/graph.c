@@ -59,6 +59,8 @@ void operation_return(struct operation *operation) {
   operation->caller = caller;
   graph->operation = operation;
   graph->order.env = caller ? caller->env : (gpuprim_env){.nosync = true};
+  graph->order.origin =
+      (graph->order.env.stream ? graph->order.env.stream->id + 1ULL : 0) << 32 | (uint32_t)operation->thread;
   graph->order.chain = NULL;
 }
 
@@ -217,8 +219,7 @@ gpuprim_status operation_end(struct operation *operation) {
     operation_let_go(operation, 0);
     keep_within_bound(operation);
   }
-  if (operation->failure && operation->failure->references)
-    operation->failure->reported = true;
+  failure_dismiss(operation->failure);
   const gpuprim_status status = failure_report(operation->failure);
   leave(operation);
   return status;

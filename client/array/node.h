@@ -1,5 +1,6 @@
 /* A node is a flat sequence of elements whose values never change: an assignment makes a new one. It is pending, with
- * older nodes as its sources, until a pass stores it. Then it is data, and lets its sources go. */
+ * older nodes as its sources, until a pass stores it. Then it is data, and lets its sources go. One that
+ * found no memory is refused: it stays pending, with the cause as its `failure`, until a plan takes it up again. */
 #ifndef GPUPRIM_CLIENT_ARRAY_NODE_H
 #define GPUPRIM_CLIENT_ARRAY_NODE_H
 
@@ -49,10 +50,10 @@ struct node {
   bool stranded;    /* it is data that no array holds any more */
   uint8_t computed; /* in how many passes it has been, without being stored */
   uint8_t formula;  /* the kind that it had before it was stored, if that was NODE_SCALAR or NODE_INDEX */
-  uint32_t thread;  /* that recorded it */
   uint32_t sound;   /* the order's `mishaps`, when it was last found to follow from no failure */
   size_t references, arrays, wanting;
   uint64_t count, serial;
+  uint64_t origin; /* the order's when it was recorded; 0 once it has been refused */
   /* The last is absent, or an i64 from 0 to `room`. The sources' elements then form `room` equal parts, of which only
    * so many count. */
   struct node *sources[SOURCES];
@@ -85,6 +86,7 @@ static inline uint32_t element_bytes(const struct node *node) {
 }
 
 static inline bool node_is_pending(const struct node *node) { return node->kind > NODE_FAILED; }
+static inline bool node_is_refused(const struct node *node) { return node->failure && node_is_pending(node); }
 static inline uint64_t node_bytes(const struct node *node) { return node->count * element_bytes(node); }
 
 static inline struct node *node_retain(struct node *node) {
@@ -125,7 +127,7 @@ static inline void node_count_holder(struct nodes *nodes, struct node *node, int
   node->wanting += (size_t)wanting;
   if (node->storage)
     node_set_stranded(nodes, node, !node->arrays && !node->foreign);
-  if (!node->wanting)
+  if (!node->wanting || node->failure)
     link_remove(&node->wanted);
   else if (!node->wanted.back && node->kind > NODE_INDEX) /* the others cost nothing where they are used */
     link_add(&nodes->wanted, &node->wanted);

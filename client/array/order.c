@@ -18,11 +18,15 @@ struct chain {
   uint64_t last, judged;   /* the ledgers know the outcome of all up to `judged` */
   uint64_t exposed;        /* the last that may be waited for without the lock */
   uint64_t risk;           /* the last that its data can make fail */
+  uint64_t paced;          /* what `last` was at the latest order_pace */
   gpuprim_ticket followed; /* the last of another stream that this one was held back for */
   struct failure *failure; /* the latest */
   struct failure *refusal; /* the latest of order_refuse */
   struct sending *log;     /* all that is not judged, and some that is */
   size_t count, capacity;
+  gpuprim_stream *detour; /* the stream, if it is the graph's own; and who used it last */
+  uint64_t plan, origin;
+  struct chain *next_detour;
 };
 
 void order_keep(struct order *order, struct failure *failure) {
@@ -38,10 +42,44 @@ struct failure *order_check(struct order *order, gpuprim_status status, const ch
   return status ? failure_new(&order->failures, status, name, gpuprim_last_error()) : NULL;
 }
 
-struct failure *order_refuse(struct order *order, gpuprim_status status, const char *name, const char *cause) {
+void order_refuse(struct order *order, struct failure *failure) {
+  order_keep(order, failure);
+  if (order_open(order) || (order->chain->refusal && !order->chain->refusal->reported))
+    return;
   failure_release(order->chain->refusal);
-  order->chain->refusal = failure_new(&order->failures, status, name, cause);
-  return failure_retain(order->chain->refusal);
+  order->chain->refusal = failure_retain(failure);
+}
+
+struct failure *order_take_detour(struct order *order, uint64_t plan, uint64_t origin, const char *name) {
+  struct chain *chain = order->detours;
+  while (chain && (chain->plan != plan || chain->origin != origin) &&
+         !order_poll(order, (gpuprim_ticket){chain->stream, chain->last}))
+    chain = chain->next_detour;
+  gpuprim_stream *stream = chain ? chain->detour : NULL;
+  const gpuprim_status status = chain ? GPUPRIM_OK : gpuprim_stream_create(order->gpu, &stream);
+  if (status)
+    return order_check(order, status, name);
+  order->env.stream = stream;
+  order->chain = NULL;
+  struct failure *failure = order_open(order);
+  if (!(chain = order->chain)) {
+    gpuprim_stream_destroy(order->gpu, stream);
+    return failure;
+  }
+  if (!chain->detour) {
+    order_poll(order, (gpuprim_ticket){chain->stream, chain->last}); /* its last user may have left a failure */
+    chain->detour = stream;
+    chain->next_detour = order->detours;
+    order->detours = chain;
+  }
+  chain->plan = plan;
+  chain->origin = origin;
+  return failure;
+}
+
+void order_come_home(struct order *order, gpuprim_stream *home) {
+  order->env.stream = home;
+  order->chain = NULL;
 }
 
 /* The daemon's queue has a limit, so the log has one too. */
@@ -183,6 +221,23 @@ bool order_poll(struct order *order, gpuprim_ticket ticket) {
   if (status != GPUPRIM_TIMEOUT)
     failure_release(order_judge(order, ticket, status));
   return status != GPUPRIM_TIMEOUT;
+}
+
+static void await_locked(struct order *order, gpuprim_ticket ticket) {
+  if (!order_knows(order, ticket))
+    failure_release(order_judge(order, ticket, gpuprim_wait_ticket(order->gpu, ticket, GPUPRIM_FOREVER)));
+}
+
+void order_drain_all(struct order *order) {
+  for (size_t stream = 0; stream < order->chain_capacity; stream++)
+    await_locked(order, order_unfinished(order, stream));
+}
+
+void order_drain(struct order *order) { await_locked(order, order_unfinished(order, order->chain->stream)); }
+
+void order_pace(struct order *order) {
+  await_locked(order, (gpuprim_ticket){order->chain->stream, order->chain->paced});
+  order->chain->paced = order->chain->last;
 }
 
 gpuprim_ticket order_unfinished(const struct order *order, size_t stream) {
@@ -386,6 +441,8 @@ bool ledger_is_at_hand(const struct order *order, const struct ledger *ledger) {
 }
 
 void order_free(struct order *order) {
+  for (const struct chain *chain = order->detours; chain; chain = chain->next_detour)
+    gpuprim_stream_destroy(order->gpu, chain->detour);
   for (size_t shared = 0; shared < 2; shared++)
     for (struct link *link = order->ledgers[shared], *next; link; link = next) {
       next = link->next;

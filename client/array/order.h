@@ -39,11 +39,13 @@ struct order {
   uint64_t risks;   /* how many operations have been recorded or sent that their data can make fail */
   uint32_t mishaps; /* it grows with each failure of work */
   struct slab ledger_records;
+  struct chain *detours;
   struct chain **chains; /* by stream */
   size_t chain_capacity;
 
   /* Of the thread that holds the graph's lock. */
   gpuprim_env env;
+  uint64_t origin;     /* the thread in the lower half, and the stream that it has set in the upper */
   struct chain *chain; /* NULL until order_open */
   uint64_t requests;   /* since the last order_sent */
 };
@@ -59,8 +61,19 @@ uint64_t order_stream(const struct order *order);
 /* Counts a request that was sent, or turns the status and the last error into a failure. */
 struct failure *order_check(struct order *order, gpuprim_status status, const char *name);
 
-/* A failure of work that is not sent, for the stream's next wait to report too. */
-struct failure *order_refuse(struct order *order, gpuprim_status status, const char *name, const char *cause);
+/* Keeps the cause for which work was not sent, for the stream's next wait to report. */
+void order_refuse(struct order *order, struct failure *failure);
+
+/* Between two runs of requests, the thread changes to a stream of the graph's own, and back to its `home`. That stream
+ * holds no unfinished work but what was sent with the same `plan` and `origin`. The first includes order_open. */
+struct failure *order_take_detour(struct order *order, uint64_t plan, uint64_t origin, const char *name);
+void order_come_home(struct order *order, gpuprim_stream *home);
+
+/* These wait with the graph's lock held, which only a want of memory justifies. The first waits for all streams, the
+ * second for the thread's, and the third for what that stream held at the previous order_pace. */
+void order_drain_all(struct order *order);
+void order_drain(struct order *order);
+void order_pace(struct order *order);
 
 /* Holds the stream back for the uses that a new one must come after. It fails if the buffer holds no result. */
 struct failure *order_follow(struct order *order, struct ledger *ledger, bool writes);

@@ -21,6 +21,13 @@ static void enter(struct plan *plan, struct node *node) {
   node->mark.plan = plan->number;
   node->mark.holders[ALL_HOLDERS] = node->references;
   node->mark.computed = node->computed;
+  if (node_is_refused(node)) { /* it gets another try, whose outcome is what counts */
+    if (!plan->rehearses)
+      failure_dismiss(node->failure);
+    failure_release(node->failure);
+    node->failure = NULL;
+    node_count_holder(plan->nodes, node, 0, 0);
+  }
   push(plan, &plan->entered, node);
 }
 
@@ -41,7 +48,7 @@ void plan_begin(struct plan *plan, bool rehearses, gpuprim_pass_visitor *visit, 
   plan->rehearses = rehearses;
   plan->visit = visit;
   plan->context = context;
-  plan->lacks_memory = false;
+  plan->lacks_memory = plan->is_frugal = false;
   plan->thread = 0;
   plan->number++;
   plan->entered.count = plan->order.count = plan->candidates.count = plan->waiting.count = 0;
@@ -104,8 +111,13 @@ static void release_if_unheld(struct plan *plan, struct node *node) {
   }
 }
 
-static bool may_join(const struct pass *pass, const struct node *node) {
-  return !is_at_hand(node) && node->mark.holders[PLANNED_HOLDERS] && !pass_stores(pass, node);
+static bool may_share_pass(const struct plan *plan, const struct node *node) {
+  return !must_stay_apart(plan, node->origin, plan->pass.outputs[0].node->origin);
+}
+
+static bool may_join(const struct plan *plan, const struct node *node) {
+  return !is_at_hand(node) && node->mark.holders[PLANNED_HOLDERS] && !pass_stores(&plan->pass, node) &&
+         may_share_pass(plan, node);
 }
 
 static void add_siblings(struct plan *plan, const struct node *root) {
@@ -114,7 +126,7 @@ static void add_siblings(struct plan *plan, const struct node *root) {
   if (kept && kept->kind == NODE_KEPT && kept->sources[0] == root->sources[1] &&
       (kept->mark.plan != plan->number || kept->mark.holders[ALL_HOLDERS])) {
     add_late_root(plan, kept);
-    if (may_join(pass, kept))
+    if (may_join(plan, kept))
       pass_join(pass, kept);
   }
   const size_t first = plan->cursor > NEAR_CANDIDATES ? plan->cursor - NEAR_CANDIDATES : 0;
@@ -122,7 +134,7 @@ static void add_siblings(struct plan *plan, const struct node *root) {
     for (size_t i = first; i < plan->candidates.count && i <= plan->cursor + NEAR_CANDIDATES; i++) {
       struct node *node = plan->candidates.items[i];
       if (node->mark.stored == stored && node->mark.segment == root->mark.segment &&
-          pass->has.outputs < GPUPRIM_MAX_OUTPUTS && may_join(pass, node))
+          pass->has.outputs < GPUPRIM_MAX_OUTPUTS && may_join(plan, node))
         pass_join(pass, node);
     }
 }
@@ -136,13 +148,14 @@ static bool is_worth_storing(const struct node *node) {
 }
 
 /* Stores what later passes would have to compute again. It gives one that has to be stored before this pass. */
-static struct node *keep_costly_parts(struct pass *pass) {
+static struct node *keep_costly_parts(struct plan *plan) {
+  struct pass *pass = &plan->pass;
   for (unsigned i = pass->has.visits; i--;) {
     struct node *node = pass->visits[i].node;
     if (!is_worth_storing(node))
       continue;
     const bool repeats = node->kind == NODE_VIEW && node->count > node->sources[0]->count;
-    if (!repeats && pass_keep(pass, &pass->visits[i]))
+    if (!repeats && may_share_pass(plan, node) && pass_keep(pass, &pass->visits[i]))
       take_as_done(node);
     else if (!repeats && node->count / 4 <= pass->elements)
       return node;
@@ -206,18 +219,17 @@ static struct node *try_pass(struct plan *plan, struct node *root) {
   struct node *obstacle = pass_begin(pass, root);
   if (obstacle)
     return obstacle;
-  if (root->kind != NODE_UPDATE || pass->outputs[0].kind == GPUPRIM_STEP_LINE_STORE)
+  if (!plan->is_frugal && (root->kind != NODE_UPDATE || pass->outputs[0].kind == GPUPRIM_STEP_LINE_STORE))
     add_siblings(plan, root);
   for (unsigned i = 0; i < pass->has.outputs; i++)
     take_as_done(pass->outputs[i].node);
-  obstacle = keep_costly_parts(pass);
+  obstacle = plan->is_frugal ? NULL : keep_costly_parts(plan);
   if (!obstacle && root->kind == NODE_UPDATE)
     obstacle = place_update(plan, root, &placement);
-  if (obstacle) {
+  if (obstacle || !send_pass(plan, placement)) {
     take_back(pass);
     return obstacle;
   }
-  send_pass(plan, placement);
   for (unsigned i = 0; i < pass->has.visits; i++) {
     struct node *node = pass->visits[i].node;
     if (node->mark.computed < MOST_RECOMPUTING && !pass->visits[i].earlier)
@@ -242,23 +254,23 @@ static struct node *find_selection(const struct plan *plan, const struct node *k
   return NULL;
 }
 
-/* Stores a node, or gives one that must come first. */
+/* Stores a node, gives one that must come first, or sets the plan's refusal. */
 static struct node *try_node(struct plan *plan, struct node *node) {
   struct node *obstacle = NULL;
-  if (node->kind == NODE_KEPT && !node->mark.deferred && (obstacle = find_selection(plan, node))) {
+  if (node->kind == NODE_KEPT && !node->mark.deferred && !plan->is_frugal && (obstacle = find_selection(plan, node))) {
     node->mark.deferred = true;
     return obstacle;
   }
   if ((node->kind == NODE_UPDATE || node->kind == NODE_PRODUCT) && !is_at_hand(node->sources[0]))
     return node->sources[0];
   if (node->kind == NODE_EMPTY) {
-    take_as_done(node);
-    send_empty(plan, node);
+    if (send_empty(plan, node))
+      take_as_done(node);
   } else if (node->kind == NODE_PRODUCT) {
     if (node->sources[SOURCE_LENGTH] && !is_at_hand(node->sources[SOURCE_LENGTH]))
       return node->sources[SOURCE_LENGTH];
-    take_as_done(node);
-    send_product(plan, node);
+    if (send_product(plan, node))
+      take_as_done(node);
     release_if_unheld(plan, node->sources[0]);
   } else {
     obstacle = try_pass(plan, node);
@@ -267,11 +279,35 @@ static struct node *try_node(struct plan *plan, struct node *node) {
   return obstacle;
 }
 
+static void refuse(struct plan *plan, struct node *node, struct failure *cause) {
+  if (node->mark.done || node->failure)
+    return;
+  node->failure = failure_retain(cause);
+  node->origin = 0;
+  node_count_holder(plan->nodes, node, 0, 0);
+}
+
+/* The first refusal may have been of memory that only saves time. After that, what waits for a node needs it. */
+static void take_refusal(struct plan *plan) {
+  for (size_t i = 0; plan->is_frugal && i < plan->waiting.count; i++)
+    refuse(plan, plan->waiting.items[i], plan->refusal);
+  plan->waiting.count = !plan->is_frugal;
+  plan->is_frugal = true;
+  failure_release(plan->refusal);
+  plan->refusal = NULL;
+}
+
 static void store(struct plan *plan, struct node *node) {
   push(plan, &plan->waiting, node);
   while (plan->waiting.count && !plan->lacks_memory) {
     node = plan->waiting.items[plan->waiting.count - 1];
-    struct node *obstacle = node->mark.done || !node->mark.holders[ALL_HOLDERS] ? NULL : try_node(plan, node);
+    struct node *obstacle = NULL;
+    if (!node->mark.done && node->mark.holders[ALL_HOLDERS] && !(plan->refusal = failure_retain(node->failure)))
+      obstacle = try_node(plan, node);
+    if (plan->refusal) {
+      take_refusal(plan);
+      continue;
+    }
     plan->lacks_memory |= obstacle == node; /* cannot be, and must not loop */
     if (!obstacle) {
       plan->waiting.count--;
@@ -314,6 +350,18 @@ static void put_in_order(struct plan *plan) {
   free(places);
 }
 
+/* What follows from a refused node is refused too, so that plans leave it alone until it is used. */
+static void report_refusals(struct plan *plan) {
+  for (size_t i = 0; i < plan->order.count; i++) {
+    struct node *node = plan->order.items[i];
+    for (struct node **source = node->sources; source < node->sources + SOURCES; source++)
+      if (*source && !is_at_hand(*source) && (*source)->failure)
+        refuse(plan, node, (*source)->failure);
+    if (!node->mark.done && node->failure && node->mark.holders[ALL_HOLDERS])
+      order_refuse(plan->nodes->storages->order, node->failure);
+  }
+}
+
 static void commit(struct plan *plan) {
   struct node **entered = (struct node **)plan->entered.items;
   size_t count = 0;
@@ -339,7 +387,7 @@ bool plan_run(struct plan *plan, enum plan_aim aim) {
   }
   struct link *link = plan->nodes->wanted;
   for (size_t count = 0; link && (aim != PLAN_ROOTS || count < NEAR_WANTED); link = link->next, count++)
-    if (!plan->thread || OWNER(link, struct node, wanted)->thread == plan->thread)
+    if (!plan->thread || (uint32_t)OWNER(link, struct node, wanted)->origin == plan->thread)
       plan_add_root(plan, OWNER(link, struct node, wanted));
   for (size_t i = 0; i < (aim == PLAN_WANTED ? plan->entered.count : asked); i++)
     ((struct node *)plan->entered.items[i])->mark.asked = true;
@@ -359,6 +407,8 @@ bool plan_run(struct plan *plan, enum plan_aim aim) {
     if (node->mark.stored && (node->mark.needed || needs_all) && node->mark.holders[PLANNED_HOLDERS])
       store(plan, node);
   }
+  if (plan->is_frugal)
+    report_refusals(plan);
   if (!plan->rehearses)
     commit(plan);
   return !plan->lacks_memory;

@@ -27,6 +27,8 @@ struct plan {
   gpuprim_pass_visitor *visit;
   void *context;
   bool rehearses, lacks_memory;
+  bool is_frugal;          /* it has been refused memory, so it stores nothing only to save time */
+  struct failure *refusal; /* of the last pass, which was then not sent */
   uint32_t thread; /* only its wanted nodes count, so that its failures skip nobody else's; 0 for all threads' */
   uint64_t number;
   struct pile entered, order, waiting; /* of nodes */
@@ -40,7 +42,7 @@ void plan_begin(struct plan *plan, bool rehearses, gpuprim_pass_visitor *visit, 
 /* The caller holds it until plan_run returns. */
 void plan_add_root(struct plan *plan, struct node *node);
 
-/* Afterwards the roots are data or have failed, unless it rehearses. False if memory ran out before that. */
+/* Afterwards each root is data, failed or refused, unless it rehearses. False if the heap ran out before that. */
 bool plan_run(struct plan *plan, enum plan_aim aim);
 
 void plan_free(struct plan *plan);
@@ -63,9 +65,13 @@ static inline bool is_grid(const struct node *node) {
 /* Where an update's result goes. */
 enum placement { PLACE_ANEW, PLACE_ON_OLD, PLACE_ON_COPY };
 
-/* Each gives its outputs a storage or a failure. Holders have been counted down as if it were done. */
-void send_pass(struct plan *plan, enum placement placement);
-void send_product(struct plan *plan, struct node *node);
-void send_empty(struct plan *plan, struct node *node);
+/* Each gives its outputs a storage or a failure; or sets `refusal`, changes nothing and gives false. A pass's holders
+ * have been counted down as if it were done. */
+bool send_pass(struct plan *plan, enum placement placement);
+bool send_product(struct plan *plan, struct node *node);
+bool send_empty(struct plan *plan, struct node *node);
+
+/* Whether a failure of one's work could otherwise take the other's, so that they may not share a pass or a stream. */
+bool must_stay_apart(const struct plan *plan, uint64_t origin, uint64_t other);
 
 #endif

@@ -35,8 +35,8 @@ bool operation_require_sound(struct operation *operation, struct node *node) {
     return !operation->failure;
   for (node->next = NULL; node;) {
     struct node *const *sources = node->sources;
-    if (!operation_take(operation,
-                        node->storage ? ledger_failure(node->storage->ledger) : failure_retain(node->failure))) {
+    if (!node_is_pending(node) && !operation_take(operation, node->storage ? ledger_failure(node->storage->ledger)
+                                                                           : failure_retain(node->failure))) {
       order->mishaps++; /* what has been marked may follow from it */
       return false;
     }

@@ -4,8 +4,10 @@
 #include <gpuprim/scan.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { MOST_TAGS = 64, MOST_USES = GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS + 2 };
+enum { SHORT_STEPS = 16, MOST_SCRATCH_BYTES = 256 << 20 };
 
 /* Requests that belong together. Once it has a failure, all that is asked of it does nothing. */
 struct sending {
@@ -13,6 +15,8 @@ struct sending {
   struct order *order;
   const char *name;
   struct failure *failure;
+  bool may_lack_scratch;
+  gpuprim_stream *home; /* the thread's stream */
   unsigned use_count;
   struct {
     struct ledger *ledger;
@@ -20,12 +24,23 @@ struct sending {
   } uses[MOST_USES];
 };
 
-static void begin(struct sending *sending, struct plan *plan, const char *name) {
+bool must_stay_apart(const struct plan *plan, uint64_t origin, uint64_t other) {
+  struct order *order = plan->nodes->storages->order;
+  return origin != other && (order->has_unsent_risk || order_has_open_risk(order));
+}
+
+/* What another thread or stream has recorded takes a detour, where only its own inputs can fail it. */
+static void begin(struct sending *sending, struct plan *plan, const struct node *node, const char *name) {
   sending->plan = plan;
   sending->order = plan->nodes->storages->order;
   sending->name = name;
   sending->use_count = 0;
+  sending->may_lack_scratch = false;
+  sending->home = sending->order->env.stream;
   sending->failure = plan->rehearses ? NULL : order_open(sending->order);
+  if (!plan->rehearses && !sending->failure && node->kind != NODE_EMPTY &&
+      must_stay_apart(plan, node->origin, sending->order->origin))
+    sending->failure = order_take_detour(sending->order, plan->number, node->origin, name);
 }
 
 static bool is_on(const struct sending *sending) { return !sending->failure && !sending->plan->rehearses; }
@@ -48,21 +63,46 @@ static gpuprim_view view_of(struct sending *sending, const struct node *node, bo
 
 /* `heir_of` is NULL, or a node whose memory it shares until that is released. */
 static void give_memory(struct sending *sending, struct node *node, const struct node *heir_of) {
-  if (is_on(sending) && heir_of && heir_of->failure)
-    sending->failure = failure_retain(heir_of->failure);
   if (!is_on(sending))
     return;
-  if (!heir_of) {
+  if (!heir_of)
     sending->failure = storage_new(sending->plan->nodes->storages, node_bytes(node), sending->name, &node->storage);
-    return;
-  }
-  (node->storage = heir_of->storage)->references++;
-  if (node->kind != NODE_UPDATE)
-    node->storage->ledger->made = (gpuprim_ticket){0};
+  else if ((node->storage = heir_of->storage))
+    node->storage->references++;
+}
+
+static void drop_memory(const struct sending *sending, struct node *node) {
+  storage_release(sending->plan->nodes->storages, node->storage);
+  node->storage = NULL;
 }
 
 static void check(struct sending *sending, gpuprim_status status) {
   sending->failure = order_check(sending->order, status, sending->name);
+}
+
+/* A fold or a long map may take scratch memory when its turn comes. If that is in doubt, it runs alone. This comes
+ * before its uses. */
+static void expect_scratch(struct sending *sending, uint64_t elements) {
+  if (is_on(sending) && (sending->may_lack_scratch = !storages_keep_room(sending->plan->nodes->storages,
+                                                                         MIN(elements / 8, MOST_SCRATCH_BYTES), false)))
+    order_drain(sending->order);
+}
+
+/* Whether the request that has just been sent found none. It has then changed nothing, and there is a failure. */
+static bool lacked_scratch(struct sending *sending) {
+  struct order *order = sending->order;
+  if (!sending->may_lack_scratch || sending->failure)
+    return false;
+  const gpuprim_ticket ticket = order_sent(order, sending->name);
+  order_expose(order, ticket);
+  const gpuprim_status status = gpuprim_wait_ticket(order->gpu, ticket, GPUPRIM_FOREVER);
+  if (status != GPUPRIM_OUT_OF_MEMORY)
+    return false;
+  check(sending, status);
+  struct failure *of_stream = order_judge(order, ticket, status);
+  failure_dismiss(of_stream);
+  failure_release(of_stream);
+  return true;
 }
 
 static gpuprim_ticket note_uses(struct sending *sending) {
@@ -79,13 +119,27 @@ static void pass_failure_on(const struct sending *sending, struct node *node) {
     return;
   node->failure = failure_retain(sending->failure);
   sending->order->mishaps++;
-  storage_release(sending->plan->nodes->storages, node->storage);
-  node->storage = NULL;
+  drop_memory(sending, node);
 }
 
-static void end(struct sending *sending) {
-  order_keep(sending->order, sending->failure);
+static bool refuse(struct sending *sending) {
+  order_come_home(sending->order, sending->home);
+  sending->plan->refusal = sending->failure;
+  return false;
+}
+
+static bool end(struct sending *sending) {
+  struct order *order = sending->order;
+  if (sending->may_lack_scratch)
+    order_drain(order); /* so that any other failure reaches the ledgers */
+  if (order->env.stream != sending->home) {
+    if (order->has_unsent_risk && order->chain)
+      order_note_risk(order, order_unfinished(order, order_stream(order)));
+    order_come_home(order, sending->home);
+  }
+  order_keep(order, sending->failure);
   failure_release(sending->failure);
+  return true;
 }
 
 static bool is_watched(const struct sending *sending) { return sending->plan->visit && !sending->failure; }
@@ -98,20 +152,26 @@ static void tell_of_request(const struct sending *sending, const struct node *no
     sending->plan->visit(&pass, sending->plan->context);
 }
 
-void send_empty(struct plan *plan, struct node *node) {
+bool send_empty(struct plan *plan, struct node *node) {
   struct sending sending;
-  begin(&sending, plan, node->name);
+  begin(&sending, plan, node, node->name);
   give_memory(&sending, node, NULL);
+  if (sending.failure)
+    return refuse(&sending);
   use(&sending, node, true);
   note_uses(&sending);
   pass_failure_on(&sending, node);
-  end(&sending);
+  return end(&sending);
 }
 
-void send_product(struct plan *plan, struct node *node) {
+bool send_product(struct plan *plan, struct node *node) {
   struct sending sending;
   const struct node *source = node->sources[0];
-  begin(&sending, plan, node->name);
+  begin(&sending, plan, node, node->name);
+  give_memory(&sending, node, NULL);
+  if (sending.failure)
+    return refuse(&sending);
+  expect_scratch(&sending, source->count);
   const gpuprim_view in = view_of(&sending, source, false);
   gpuprim_scan_options options = {.op = GPUPRIM_PROD,
                                   .exclusive = node->exclusive,
@@ -121,11 +181,14 @@ void send_product(struct plan *plan, struct node *node) {
     options.rank = node->window->rank;
     options.axis = 1;
   }
-  give_memory(&sending, node, NULL);
   const gpuprim_view out = view_of(&sending, node, true);
   if (is_on(&sending))
     check(&sending,
           (node->runs ? gpuprim_scan : gpuprim_reduce)(sending.order->gpu, in, out, &options, &sending.order->env));
+  if (lacked_scratch(&sending)) {
+    drop_memory(&sending, node);
+    return refuse(&sending);
+  }
   tell_of_request(&sending, node,
                   (gpuprim_pass){.kind = "product",
                                  .elements = source->count,
@@ -133,7 +196,7 @@ void send_product(struct plan *plan, struct node *node) {
                                  .written_bytes = node_bytes(node),
                                  .ticket = note_uses(&sending)});
   pass_failure_on(&sending, node);
-  end(&sending);
+  return end(&sending);
 }
 
 static uint64_t copy_part(struct sending *sending, const struct node *update, const struct window *part) {
@@ -168,7 +231,8 @@ static uint64_t copy_surroundings(struct sending *sending, const struct node *up
 
 static void prepare_update(struct sending *sending, struct node *update, enum placement placement) {
   const struct node *old = update->sources[0];
-  give_memory(sending, update, placement == PLACE_ON_OLD ? old : NULL);
+  if (is_on(sending))
+    sending->failure = placement == PLACE_ON_OLD ? failure_retain(old->failure) : NULL;
   if (placement == PLACE_ON_OLD || update->sources[1]->count == old->count)
     return;
   use(sending, old, false);
@@ -181,8 +245,9 @@ static void prepare_update(struct sending *sending, struct node *update, enum pl
   tell_of_request(sending, update, told);
 }
 
-/* An input that nothing needs afterwards, and that is read only at the element that is being written. */
-static const struct node *find_donor(const struct pass *pass, const struct pass_operand *output) {
+/* An input that nothing needs afterwards, and that is read only at the element that is being written. A write must
+ * follow other streams' reads, and would fail with them. */
+static const struct node *find_donor(struct order *order, const struct pass *pass, const struct pass_operand *output) {
   const struct pass_operand *end = pass->inputs + pass->has.inputs;
   for (const struct pass_operand *input = pass->inputs; output->kind == GPUPRIM_STEP_STORE && input < end; input++) {
     const struct node *node = input->node;
@@ -191,7 +256,7 @@ static const struct node *find_donor(const struct pass *pass, const struct pass_
                  node->count == output->node->count && node_bytes(node) == node_bytes(output->node);
     for (const struct pass_operand *other = pass->inputs; suits && other < end; other++)
       suits = other->node != node || other->frame == WHOLE_FRAME;
-    if (suits)
+    if (suits && (ledger_is_at_hand(order, node->storage->ledger) || !order_has_open_risk(order)))
       return node;
   }
   return NULL;
@@ -273,11 +338,33 @@ static gpuprim_operand operand_of(struct sending *sending, const struct pass_ope
                         operand->node->type);
 }
 
-void send_pass(struct plan *plan, enum placement placement) {
+static bool place_outputs(struct sending *sending, enum placement placement) {
+  const struct pass *pass = &sending->plan->pass;
+  const struct pass_operand *end = pass->outputs + pass->has.outputs;
+  for (const struct pass_operand *output = pass->outputs; output < end && is_on(sending); output++)
+    if (output->node->kind == NODE_UPDATE)
+      give_memory(sending, output->node, placement == PLACE_ON_OLD ? output->node->sources[0] : NULL);
+    else
+      give_memory(sending, output->node,
+                  pass->outputs->node->kind == NODE_UPDATE ? NULL : find_donor(sending->order, pass, output));
+  return !sending->failure;
+}
+
+static bool refuse_pass(struct sending *sending) {
+  for (unsigned i = 0; i < sending->plan->pass.has.outputs; i++)
+    drop_memory(sending, sending->plan->pass.outputs[i].node);
+  return refuse(sending);
+}
+
+bool send_pass(struct plan *plan, enum placement placement) {
   const struct pass *pass = &plan->pass;
   gpuprim_operand inputs[GPUPRIM_MAX_INPUTS], outputs[GPUPRIM_MAX_OUTPUTS];
   struct sending sending;
-  begin(&sending, plan, name_of(pass));
+  begin(&sending, plan, pass->outputs[0].node, name_of(pass));
+  if (!place_outputs(&sending, placement))
+    return refuse_pass(&sending);
+  if (pass->has.form != FORM_MAP || pass->has.steps > SHORT_STEPS)
+    expect_scratch(&sending, pass->elements);
   for (unsigned i = 0; i < pass->has.inputs; i++)
     inputs[i] = operand_of(&sending, &pass->inputs[i], false);
   const gpuprim_expression expression = {.steps = pass->steps,
@@ -296,16 +383,19 @@ void send_pass(struct plan *plan, enum placement placement) {
     const struct pass_operand *output = &pass->outputs[i];
     if (output->node->kind == NODE_UPDATE)
       prepare_update(&sending, output->node, placement);
-    else
-      give_memory(&sending, output->node, pass->outputs->node->kind == NODE_UPDATE ? NULL : find_donor(pass, output));
     outputs[i] = operand_of(&sending, output, true);
   }
   if (is_on(&sending))
     check(&sending, gpuprim_evaluate(sending.order->gpu, &expression, &sending.order->env));
+  if (lacked_scratch(&sending))
+    return refuse_pass(&sending);
+  for (unsigned i = 0; is_on(&sending) && i < pass->has.outputs; i++)
+    if (pass->outputs[i].node->kind != NODE_UPDATE)
+      pass->outputs[i].node->storage->ledger->made = (gpuprim_ticket){0};
   const gpuprim_ticket ticket = note_uses(&sending);
   if (is_watched(&sending))
     tell_of_pass(plan, &expression, ticket);
   for (unsigned i = 0; i < pass->has.outputs; i++)
     pass_failure_on(&sending, pass->outputs[i].node);
-  end(&sending);
+  return end(&sending);
 }

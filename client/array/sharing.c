@@ -160,6 +160,7 @@ gpuprim_status gpuprim_array_publish_sized(const char *name, gpuprim_array *arra
 struct loan {
   struct node *node, *length;
   bool pinned, copied, on_host, is_result;
+  bool may_lack_scratch; /* in the first */
   gpuprim_ticket before;
 };
 
@@ -281,6 +282,15 @@ static bool store_loans(struct operation *operation, gpuprim_loan *loans, size_t
   return !operation->failure;
 }
 
+/* No primitive takes more scratch memory than a few copies of its arrays. */
+static void expect_scratch(struct operation *operation, const gpuprim_loan *loans, size_t count) {
+  uint64_t size_bytes = 0;
+  for (const gpuprim_loan *loan = loans; loan < loans + count; loan++)
+    size_bytes += window_count(&loan->array->window) * (2 * gpuprim_type_size(loan->array->type) + sizeof(uint64_t));
+  ((struct loan *)loans->record)->may_lack_scratch =
+      loans->trusted && !storages_keep_room(&operation->graph->storages, size_bytes, true);
+}
+
 gpuprim_status gpuprim_array_lend(gpuprim_loan *loans, size_t count, gpuprim_env *env) {
   struct operation operation;
   TRY(need(count ? loans : NULL, "the first loan"));
@@ -301,6 +311,7 @@ gpuprim_status gpuprim_array_lend(gpuprim_loan *loans, size_t count, gpuprim_env
     check_loan(&operation, &loans[i]);
   const bool are_stored = !operation.failure && store_loans(&operation, loans, count);
   if (are_stored && operation_take(&operation, order_open(order))) {
+    expect_scratch(&operation, loans, count);
     follow_loans(&operation, loans, count);
     if (order->requests)
       order_sent(order, operation.name);
@@ -331,7 +342,7 @@ static void note_loans(struct operation *operation, const gpuprim_loan *loans, s
     ledger_note(record->node->storage->ledger, ticket, loan->writes);
     if (record->length)
       ledger_note(record->length->storage->ledger, ticket, false);
-    operation->on_host |= record->on_host;
+    operation->on_host |= record->on_host || record->may_lack_scratch; /* either is waited for */
   }
   if (failed)
     order_poll(order, ticket);

@@ -1,18 +1,28 @@
 #include "client/array/storage.h"
 
+#include "proto/error.h"
+#include "proto/spin.h"
+
+#include <gpuprim/gpuprim.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
 
 enum {
   MOST_SPARES = 64,
-  SLACK_BYTES = 1 << 20, /* above the peak, so that small buffers of many sizes do not drive each other out */
-  SPARE_SHARE = 16,      /* of the device's memory, which other processes want too */
+  SLACK_BYTES = 1 << 20,    /* above the peak, so that small buffers of many sizes do not drive each other out */
+  SPARE_SHARE = 16,         /* of the device's memory, which other processes want too */
+  LEAVING_BYTES = 64 << 20, /* that may be replaced before the device has let go of them */
+  FIXED_SCRATCH_BYTES = 16 << 20,
+  STALE_MS = 100, /* the age at which the daemon's word on the room no longer counts */
 };
 
 static void destroy(struct storages *storages, struct storage *storage) {
   struct order *order = storages->order;
   if (storage->owns_handle && !order_open(order))
     order->requests += !gpuprim_buffer_destroy(order->gpu, storage->buffer, &order->env);
+  storages->leaving_bytes += storage->size_bytes;
   ledger_release(order, storage->ledger);
   link_remove(&storage->link);
   slab_give(&storages->records, storage, sizeof *storage);
@@ -73,26 +83,96 @@ static struct storage *new_record(struct storages *storages, struct ledger *ledg
   return storage;
 }
 
+static gpuprim_status open_stream(struct storages *storages, gpuprim_env *env) {
+  if (!storages->stream)
+    TRY(gpuprim_stream_create(storages->order->gpu, &storages->stream));
+  *env = (gpuprim_env){.stream = storages->stream, .pool = storages->order->env.pool};
+  return GPUPRIM_OK;
+}
+
+static void note_room(const gpuprim_limit *limit, void *room_bytes) {
+  if (!strcmp(limit->name, "device_bytes") && limit->most > limit->used)
+    *(uint64_t *)room_bytes = limit->most - limit->used;
+}
+
+/* It asks the daemon only if the last answer leaves too little. */
+static bool has_room(struct storages *storages, uint64_t size_bytes) {
+  gpuprim *gpu = storages->order->gpu;
+  const uint64_t memory_bytes = gpuprim_device(gpu)->memory_bytes;
+  gpuprim_env env;
+  gpuprim_pool_figures pool;
+  if (open_stream(storages, &env) ||
+      (env.pool && (gpuprim_pool_get_figures(gpu, env.pool, &pool, &env) ||
+                    (pool.limit_bytes && pool.used_bytes + size_bytes > pool.limit_bytes))))
+    return false;
+  uint64_t room_bytes = 0;
+  if (storages->taken_bytes + size_bytes > memory_bytes &&
+      !gpuprim_list_limits(gpu, GPUPRIM_OWN_USER, note_room, &room_bytes, &env)) {
+    storages->taken_bytes = memory_bytes - MIN(room_bytes, memory_bytes);
+    storages->asked_ns = now_ns();
+  }
+  return storages->taken_bytes + size_bytes <= memory_bytes;
+}
+
+static void forget_room(struct storages *storages) {
+  storages->taken_bytes = gpuprim_device(storages->order->gpu)->memory_bytes;
+}
+
+bool storages_keep_room(struct storages *storages, uint64_t size_bytes, bool looks_around) {
+  size_bytes += FIXED_SCRATCH_BYTES;
+  if (looks_around && now_ns() - storages->asked_ns > STALE_MS * NS_PER_MS)
+    forget_room(storages);
+  const bool has = has_room(storages, size_bytes);
+  if (has)
+    storages->scratch_bytes = MAX(storages->scratch_bytes, size_bytes);
+  else
+    storages_trim(storages, 0);
+  return has;
+}
+
+/* It runs ahead of the queued work, so it must neither take that work's scratch memory nor pile up what it holds. */
+static gpuprim_status create(struct storages *storages, uint64_t size_bytes, gpuprim_buffer **buffer) {
+  struct order *order = storages->order;
+  gpuprim_env env;
+  TRY(open_stream(storages, &env));
+  if (storages->leaving_bytes > LEAVING_BYTES) {
+    storages->leaving_bytes = 0;
+    order_pace(order);
+  }
+  if (storages->scratch_bytes && !has_room(storages, size_bytes + storages->scratch_bytes)) {
+    storages->scratch_bytes = 0;
+    order_drain_all(order);
+  }
+  storages->taken_bytes += size_bytes;
+  const gpuprim_status status = gpuprim_buffer_create(order->gpu, buffer, size_bytes, NULL, &env);
+  if (status != GPUPRIM_OUT_OF_MEMORY)
+    return status;
+  forget_room(storages);
+  storages_trim(storages, 0);
+  order_drain_all(order);
+  return gpuprim_buffer_create(order->gpu, buffer, size_bytes, NULL, &env);
+}
+
 struct failure *storage_new(struct storages *storages, uint64_t size_bytes, const char *name, struct storage **result) {
   struct order *order = storages->order;
   const uint64_t used_bytes = storages->used_bytes + size_bytes;
   const uint64_t peak_bytes = used_bytes > storages->peak_bytes ? used_bytes : storages->peak_bytes;
   const uint64_t limit_bytes = gpuprim_device(order->gpu)->memory_bytes;
-  if (used_bytes > limit_bytes) { /* the daemon's refusal would take the work behind it too */
+  if (used_bytes > limit_bytes) { /* no wait could help */
     char cause[128];
     snprintf(cause, sizeof cause,
              "no device memory for %" PRIu64 " bytes: the limit is %" PRIu64 ", with %" PRIu64 " in use", size_bytes,
              limit_bytes, storages->used_bytes);
-    return order_refuse(order, GPUPRIM_OUT_OF_MEMORY, name, cause);
+    return failure_new(&order->failures, GPUPRIM_OUT_OF_MEMORY, name, cause);
   }
   struct storage *storage = take_spare(storages, size_bytes);
   if (!storage) {
-    trim(storages, peak_bytes - used_bytes + SLACK_BYTES);
+    storages_trim(storages, peak_bytes - used_bytes + SLACK_BYTES);
     if (!(storage = new_record(storages, ledger_new(order))))
       return &failure_no_memory;
-    struct failure *failure =
-        order_check(order, gpuprim_buffer_create(order->gpu, &storage->buffer, size_bytes, NULL, &order->env), name);
-    if (failure) {
+    const gpuprim_status status = create(storages, size_bytes, &storage->buffer);
+    if (status) {
+      struct failure *failure = order_check(order, status, name);
       destroy(storages, storage);
       return failure;
     }
@@ -138,5 +218,6 @@ void storages_free(struct storages *storages) {
     destroy(storages, OWNER(storages->used, struct storage, link));
   while (storages->spare)
     destroy(storages, OWNER(storages->spare, struct storage, link));
+  gpuprim_stream_destroy(storages->order->gpu, storages->stream);
   slab_free(&storages->records);
 }

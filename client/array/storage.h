@@ -1,5 +1,8 @@
 /* Buffers that hold arrays. Those that fall free are kept for the next result of their size, which then needs no
- * request to make it, but never so that the graph has more memory than it has needed at once. */
+ * request to make it, but never so that the graph has more memory than it has needed at once.
+ *
+ * A refusal on a stream would take all the work behind it. So a new buffer is asked for on a stream that has no work,
+ * where the answer comes at once, and is used only after that. */
 #ifndef GPUPRIM_CLIENT_ARRAY_STORAGE_H
 #define GPUPRIM_CLIENT_ARRAY_STORAGE_H
 
@@ -21,10 +24,20 @@ struct storages {
   struct slab records;
   struct link *used, *spare;
   uint64_t used_bytes, peak_bytes, spare_bytes, spare_count;
+  uint64_t leaving_bytes;         /* destroyed since the last order_pace; queued work may still hold them */
+  gpuprim_stream *stream;         /* for new buffers and questions; NULL until the first */
+  uint64_t taken_bytes, asked_ns; /* of the device, what could not be had at that time, and what has been taken since */
+  uint64_t scratch_bytes;         /* the most that a queued request may take */
 };
 
-/* With any contents, and ready to be written, after order_open. */
+/* With any contents, and ready to be written, after order_open. It may learn of failures of earlier work, so it
+ * comes before order_follow. */
 struct failure *storage_new(struct storages *storages, uint64_t size_bytes, const char *name, struct storage **result);
+
+/* Whether a request will find its scratch memory, which is at most `size_bytes` and a fixed part. New buffers then
+ * leave room for it. Otherwise all spares are given up, and nothing may be sent behind the request until it is done. It
+ * comes between two runs of requests. With `looks_around` it allows for what other processes have taken lately. */
+bool storages_keep_room(struct storages *storages, uint64_t size_bytes, bool looks_around);
 
 /* NULL if memory ran out. */
 struct storage *storage_wrap(struct storages *storages, gpuprim_buffer *buffer, bool owns_handle);

@@ -66,7 +66,7 @@ struct node *operation_node(struct operation *operation, enum node_kind kind, gp
     return NULL;
   node->name = operation->name;
   node->tag = operation->tag;
-  node->thread = (uint32_t)operation->thread;
+  node->origin = operation->graph->order.origin;
   if (over && over->length) {
     operation_link(node, SOURCE_LENGTH, over->length);
     node->room = over->shape[0];
@@ -318,6 +318,8 @@ struct node *array_base(struct operation *operation, gpuprim_array *array) {
   if (!array->cell->pins) {
     if (node->formula)
       cell_restore_formula(operation->graph, array->cell);
+    if (node_is_refused(node) && !operation_store(operation, node, NULL)) /* or work would pile up behind it */
+      return NULL;
     return operation_hold(operation, node_retain(node));
   }
   struct node *moment = operation_node(operation, NODE_DATA, node->type, node->count, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "tests/support/faulty.h"
 
+#include "kernels/expression/evaluation.h"
 #include "kernels/toolchain.h"
 #include "proto/spin.h"
 #include "server/daemon.h"
@@ -133,9 +134,14 @@ static gpuprim_status plan_faulty(struct backend *backend, const struct operatio
                           .recipe.variant = operation->fill_bits & ~(uint64_t)(SEEMS_SHORT | LAGS)};
     return GPUPRIM_OK;
   }
-  if (!fills_with(operation, FILL_THAT_HOLDS))
-    return real->plan(backend, operation, plan, error);
-  plan->cost_ns = COST_UNKNOWN;
+  if (fills_with(operation, FILL_THAT_HOLDS)) {
+    plan->cost_ns = COST_UNKNOWN;
+    return GPUPRIM_OK;
+  }
+  TRY(real->plan(backend, operation, plan, error));
+  if (operation->kind == OPERATION_EVALUATE && operation->evaluation->expression->has_lines &&
+      getenv(FOLD_SCRATCH_VARIABLE))
+    plan->scratch_bytes += FOLD_SCRATCH_BYTES;
   return GPUPRIM_OK;
 }
 

@@ -27,6 +27,10 @@ enum { LAG_MS = 200 };
 
 enum { SIZE_THAT_FAILS = 7777 * 256 }; /* the device has no memory for an allocation of this size */
 
+/* Where this is set, an expression that reduces or scans takes so much more scratch memory, as it would on a GPU. */
+#define FOLD_SCRATCH_VARIABLE "GPUPRIM_TEST_FOLD_SCRATCH"
+enum { FOLD_SCRATCH_BYTES = 1 << 20 };
+
 /* Where this is set, the back end starts slowly: once the daemon has got SIGUSR1. */
 #define SLOW_START_VARIABLE "GPUPRIM_TEST_SLOW_START"
 

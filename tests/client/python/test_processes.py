@@ -117,12 +117,13 @@ def test_a_lost_daemon_fails_the_waits_and_its_successor_is_found(other_socket: 
 
     with daemons.running(other_socket) as daemon:
         gp.connect(other_socket)
-        kernel, host, lost = gp.Kernel(DOUBLE), gp.host_array([1, 2]), gp.asarray([1])
+        kernel, host, lost = gp.Kernel(DOUBLE), gp.host_array([1, 2]), gp.asarray([1, 2])
         gp.wait()
         daemon.send_signal(signal.SIGSTOP)
         os.waitpid(daemon.pid, os.WUNTRACED)
+        lost += 1  # where it lies, since a new buffer needs an answer
         with pytest.raises(gp.DaemonError):
-            asyncio.run(wait_for_the_end(gp.cumsum(lost).ticket()))
+            asyncio.run(wait_for_the_end(lost.ticket()))
     with daemons.running(other_socket):
         assert_same(kernel(x=host), [2, 4])
         with pytest.raises(gp.DaemonError, match="the array belongs to a connection that is lost"):
