@@ -147,3 +147,13 @@ Test(losses, a_result_outlives_the_failure_of_a_stream_that_computes_it) {
     assert_holds(x, 1 + turn, 2 + turn);
   }
 }
+
+Test(losses, new_buffers_do_not_pile_up_ahead_of_the_work_that_frees_old_ones) {
+  for (uint64_t turn = 0; turn < 40; turn++) {
+    const gpuprim_scope scope = gpuprim_scope_open(graph);
+    gpuprim_array *x = gpuprim_negative(counting(16UL * COUNT + turn)); /* so that no spare fits */
+    assert_ok(gpuprim_array_evaluate(&x, 1));
+    gpuprim_scope_close(scope);
+  }
+  cr_assert_leq(memory_figures().peak_bytes, 256UL * MIB);
+}
