@@ -4,6 +4,7 @@ add_dependencies(test-service gpuprim_cli)
 gpuprim_add_test(soak SOURCES soak.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients gpuprim_wild_requests)
 gpuprim_add_test(starting SOURCES machine.c starting.c ${PROJECT_SOURCE_DIR}/server/system/machine.c
                  LIBRARIES gpuprim_test_shell gpuprim_test_clients)
+target_compile_definitions(test-starting PRIVATE GPUPRIM_BUILT_FOR_GPUS=$<TARGET_EXISTS:gpuprim_cuda>)
 add_dependencies(test-starting gpuprim_cli)
 gpuprim_add_test(on-demand SOURCES on_demand.c LIBRARIES gpuprim_test_shell gpuprim_proto)
 add_dependencies(test-on-demand gpuprim_cli)

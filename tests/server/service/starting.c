@@ -191,6 +191,10 @@ Test(starting, the_doctor_finds_a_driver_that_is_too_old) {
   if (shell("unshare -rm mount -t tmpfs none /proc/driver").status)
     cr_skip_test("there are no user namespaces");
   const char *said = doctor_with_driver("12040");
+  if (!GPUPRIM_BUILT_FOR_GPUS) {
+    cr_expect(strstr(said, "PROBLEM this gpuprim was built without the CUDA toolkit"), "%s", said);
+    return;
+  }
   cr_expect(strstr(said, "PROBLEM the driver is for CUDA 12.4, and gpuprim needs one for 1"), "%s", said);
   said = doctor_with_driver("99010");
   cr_expect(strstr(said, "ok      the driver is for CUDA 99.1, which will do\n"), "%s", said);
