@@ -12,7 +12,12 @@ enum {
   YOUNG_NODES = 64, /* may belong to a statement that is not finished */
   SEGMENT_NODES = 1024,
   SEGMENT_STEPS = GPUPRIM_MAX_STEPS - 32,
+  UNCUT_NODES = GPUPRIM_MAX_INPUTS / SOURCE_LENGTH, /* so few fit one pass, whatever they are */
 };
+
+_Static_assert(UNCUT_NODES <= +GPUPRIM_MAX_REDUCTIONS && UNCUT_NODES * SOURCE_LENGTH <= GPUPRIM_MAX_SCALARS &&
+                   UNCUT_NODES * (1 + SOURCE_LENGTH) <= SEGMENT_STEPS,
+               "the inputs are the first to run out");
 
 static bool is_inlined(const struct node *node) { return node_is_pending(node) && !node->mark.stored; }
 
@@ -203,8 +208,8 @@ size_t plan_choose(struct plan *plan) {
     pass_demand_on(order[i]);
   size_t older = 0, segment = 0;
   for (size_t start = 0; start < count;) {
-    bool forced;
-    const size_t end = find_cut(order, start, count, &forced);
+    bool forced = false;
+    const size_t end = count <= UNCUT_NODES ? count : find_cut(order, start, count, &forced);
     for (; start < end; start++) {
       order[start]->mark.segment = segment;
       estimate(order[start]);

@@ -267,11 +267,20 @@ void array_release(gpuprim_array *array) {
 
 static struct caller *find_caller(struct operation *operation) {
   gpuprim_graph *graph = operation->graph;
-  if (!operation->caller && (operation->caller = malloc(sizeof *operation->caller))) {
-    *operation->caller = (struct caller){operation->thread, {.nosync = true}, .next = graph->callers};
-    graph->callers = operation->caller;
-  }
-  return operation->caller;
+  if (operation->caller)
+    return operation->caller;
+  struct caller *caller = graph->spare_caller ? graph->spare_caller : calloc(1, sizeof *caller);
+  if (!caller)
+    return NULL;
+  *caller = (struct caller){operation->thread, {.nosync = true}, caller->arrays, graph->callers};
+  graph->spare_caller = NULL;
+  return graph->callers = operation->caller = caller;
+}
+
+static void caller_free(struct caller *caller) {
+  if (caller)
+    free(caller->arrays.items);
+  free(caller);
 }
 
 /* Threads come and go, so only those with something to remember have a record. */
@@ -282,8 +291,8 @@ static void forget_idle_caller(struct operation *operation) {
   while (*place != caller)
     place = &(*place)->next;
   *place = caller->next;
-  free(caller->arrays.items);
-  free(caller);
+  caller_free(operation->graph->spare_caller);
+  operation->graph->spare_caller = caller;
   operation->caller = NULL;
 }
 
@@ -418,10 +427,9 @@ void gpuprim_graph_destroy(gpuprim_graph *graph) {
   landings_free(graph);
   storages_free(&graph->storages);
   leave(&operation);
-  for (struct caller *caller; (caller = graph->callers); free(caller)) {
+  for (struct caller *caller; (caller = graph->callers); caller_free(caller))
     graph->callers = caller->next;
-    free(caller->arrays.items);
-  }
+  caller_free(graph->spare_caller);
   plan_free(&graph->plan);
   order_free(&graph->order);
   slab_free(&graph->nodes.records);

@@ -56,7 +56,8 @@ struct gpuprim_graph {
   void *observer_context;
   struct operation *operation; /* that has the lock */
   struct caller *callers;
-  struct landing *landings; /* that nobody waits for any more */
+  struct caller *spare_caller; /* so that a loop of scopes allocates nothing */
+  struct landing *landings;    /* that nobody waits for any more */
   struct slab arrays, cells;
   bool has_unsent_change;  /* an assignment may be pending */
   uint64_t planned_serial; /* of the youngest node when the bound was last looked at */

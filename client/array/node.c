@@ -35,11 +35,15 @@ static struct node *let_go(struct nodes *nodes, struct node *node, struct node *
   if (node->window)
     slab_give(&nodes->windows, node->window, sizeof *node->window);
   node->window = NULL;
-  for (struct node **source = node->sources; source < node->sources + SOURCES; *source++ = NULL)
-    if (*source && !--(*source)->references) {
-      (*source)->next = dead;
-      dead = *source;
+#pragma GCC unroll 4
+  for (unsigned i = 0; i < SOURCES; i++) {
+    struct node *source = node->sources[i];
+    if (source && !--source->references) {
+      source->next = dead;
+      dead = source;
     }
+  }
+  memset(node->sources, 0, sizeof node->sources);
   return dead;
 }
 

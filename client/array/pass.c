@@ -470,19 +470,19 @@ bool pass_stores(const struct pass *pass, const struct node *node) {
   return false;
 }
 
-struct window pass_window(const struct pass *pass, const struct pass_operand *operand) {
-  if (operand->kind >= GPUPRIM_STEP_SELECT)
-    return (struct window){.rank = 1, .shape = {operand->node->count}, .strides = {1}};
+void pass_window(const struct pass *pass, const struct pass_operand *operand, struct window *window) {
+  if (operand->kind >= GPUPRIM_STEP_SELECT) {
+    window_fill(window, 1, &operand->node->count);
+    return;
+  }
   const bool per_line = operand->kind == GPUPRIM_STEP_LINE_INPUT || operand->kind == GPUPRIM_STEP_LINE_STORE;
   const struct frame *frame = &pass->frames[operand->frame];
-  struct window window = {.rank = pass->rank, .offset = (uint64_t)frame->offset};
+  window->rank = pass->rank;
+  window->offset = (uint64_t)frame->offset + (operand->kind == GPUPRIM_STEP_INDEX ? operand->node->scalar.as.u : 0);
   for (uint32_t axis = 0; axis < pass->rank; axis++) {
-    window.shape[axis] = per_line && pass->axes >> axis & 1 ? 1 : pass->shape[axis];
-    window.strides[axis] = frame->strides[axis];
+    window->shape[axis] = per_line && pass->axes >> axis & 1 ? 1 : pass->shape[axis];
+    window->strides[axis] = frame->strides[axis];
   }
-  if (operand->kind == GPUPRIM_STEP_INDEX)
-    window.offset += operand->node->scalar.as.u;
-  return window;
 }
 
 void pass_end(struct pass *pass) { forget_visits(pass, 0); }

@@ -79,7 +79,7 @@ bool pass_keep(struct pass *pass, const struct visit *visit);
 bool pass_stores(const struct pass *pass, const struct node *node);
 
 /* The places that an operand takes in its node, for each element or, by its kind, for each line. */
-struct window pass_window(const struct pass *pass, const struct pass_operand *operand);
+void pass_window(const struct pass *pass, const struct pass_operand *operand, struct window *window);
 
 void pass_end(struct pass *pass);
 

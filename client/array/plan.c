@@ -7,6 +7,7 @@ enum {
   MOST_PUT_OFF = 256,   /* nodes that a read looks at and leaves, for the next read to look at again */
   NEAR_CANDIDATES = 24, /* on either side of a pass's root, that are asked to join it */
   MOST_RECOMPUTING = 3, /* passes */
+  FEW_NODES = 16,       /* are sorted in less time than it takes to get memory for it */
 };
 
 static void push(struct plan *plan, struct pile *pile, struct node *node) {
@@ -36,6 +37,8 @@ static void gather(struct plan *plan, size_t next, bool needed) {
   for (; next < plan->entered.count; next++) {
     struct node *node = plan->entered.items[next];
     node->mark.needed = needed;
+    if (node->kind < NODE_VIEW)
+      continue;
     for (unsigned i = 0; i < SOURCES; i++)
       if (node->sources[i]) {
         enter(plan, node->sources[i]);
@@ -70,7 +73,7 @@ static void count_holders(struct node *node, enum holders holders, bool down) {
     node = node->next;
     for (unsigned i = 0; i < SOURCES; i++)
       if (sources[i] && !(down ? --sources[i]->mark.holders[holders] : sources[i]->mark.holders[holders]++) &&
-          !is_at_hand(sources[i])) {
+          sources[i]->kind >= NODE_VIEW && !sources[i]->mark.done) {
         sources[i]->next = node;
         node = sources[i];
       }
@@ -170,13 +173,14 @@ static bool share_memory(const struct node *one, const struct node *other) {
 /* Whether an update in place would change what its own pass has yet to read. */
 static bool reads_what_it_writes(const struct pass *pass, const struct node *old) {
   const struct pass_operand *output = &pass->outputs[0];
-  const struct window written = pass_window(pass, output);
   for (const struct pass_operand *input = pass->inputs; input < pass->inputs + pass->has.inputs; input++) {
     if (input->kind == GPUPRIM_STEP_INDEX || !share_memory(input->node, old))
       continue;
     if (input->node->type != old->type)
       return true;
-    const struct window read = pass_window(pass, input);
+    struct window read, written;
+    pass_window(pass, input, &read);
+    pass_window(pass, output, &written);
     if ((input->frame != output->frame || output->kind != GPUPRIM_STEP_STORE) && windows_may_overlap(&read, &written))
       return true;
   }
@@ -323,11 +327,21 @@ static int by_age(const void *one, const void *other) {
   return (a > b) - (a < b);
 }
 
+static void insert_by_age(void **nodes, size_t count) {
+  for (size_t i = 1; i < count; i++) {
+    struct node *node = nodes[i];
+    size_t place = i;
+    for (; place && ((struct node *)nodes[place - 1])->serial > node->serial; place--)
+      nodes[place] = nodes[place - 1];
+    nodes[place] = node;
+  }
+}
+
 /* Pending nodes are mostly of nearly one age, and then each goes straight to its place. */
 static void put_in_order(struct plan *plan) {
   struct pile *order = &plan->order;
   uint64_t oldest = UINT64_MAX, youngest = 0;
-  for (size_t i = 0; i < plan->entered.count; i++) {
+  for (size_t i = plan->entered.count; i--;) { /* users are entered before their sources */
     struct node *node = plan->entered.items[i];
     if (node_is_pending(node)) {
       push(plan, order, node);
@@ -335,8 +349,10 @@ static void put_in_order(struct plan *plan) {
       youngest = node->serial > youngest ? node->serial : youngest;
     }
   }
-  if (order->count < 2)
+  if (order->count <= FEW_NODES) {
+    insert_by_age(order->items, order->count);
     return;
+  }
   void **places = youngest - oldest < 8 * order->count ? calloc(youngest - oldest + 1, sizeof *places) : NULL;
   if (!places) {
     qsort(order->items, order->count, sizeof *order->items, by_age);

@@ -332,8 +332,9 @@ static void tell_of_pass(const struct plan *plan, const gpuprim_expression *expr
   plan->visit(&told, plan->context);
 }
 
-static gpuprim_operand operand_of(struct sending *sending, const struct pass_operand *operand, bool writes) {
-  const struct window window = pass_window(&sending->plan->pass, operand);
+static inline gpuprim_operand operand_of(struct sending *sending, const struct pass_operand *operand, bool writes) {
+  struct window window;
+  pass_window(&sending->plan->pass, operand, &window);
   return window_operand(&window, operand->kind == GPUPRIM_STEP_INDEX ? NULL : use(sending, operand->node, writes),
                         operand->node->type);
 }

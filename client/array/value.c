@@ -161,7 +161,12 @@ struct value value_indices(struct operation *operation, const struct value *like
 struct value value_view(struct operation *operation, struct node *node, const struct window *window) {
   if (operation->failure || !node)
     return NO_VALUE;
-  struct value value = {node, NULL, node->type, window->rank, false, {0}};
+  struct value value;
+  value.node = node;
+  value.length = NULL;
+  value.type = node->type;
+  value.rank = window->rank;
+  value.is_number = false;
   memcpy(value.shape, window->shape, sizeof value.shape);
   const uint64_t count = window_count(window);
   if (count == node->count && window_is_contiguous(window))

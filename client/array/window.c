@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 void window_fill(struct window *window, uint32_t rank, const uint64_t *shape) {
   window->rank = rank;
@@ -134,13 +133,6 @@ bool window_reshape(struct window *window, uint32_t rank, const uint64_t *shape)
   }
   *window = result;
   return true;
-}
-
-gpuprim_operand window_operand(const struct window *window, gpuprim_buffer *buffer, gpuprim_type type) {
-  gpuprim_operand operand = {.buffer = buffer, .type = type, .rank = window->rank, .offset = window->offset};
-  memcpy(operand.shape, window->shape, window->rank * sizeof *window->shape);
-  memcpy(operand.strides, window->strides, window->rank * sizeof *window->strides);
-  return operand;
 }
 
 struct shape_words shape_words(uint32_t rank, const uint64_t *shape) {

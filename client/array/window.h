@@ -3,6 +3,7 @@
 #define GPUPRIM_CLIENT_ARRAY_WINDOW_H
 
 #include <gpuprim/operand.h>
+#include <string.h>
 
 #define MOST_ELEMENTS (UINT64_C(1) << 48) /* the daemon's limit, below which no size overflows */
 
@@ -48,7 +49,23 @@ bool window_broadcast(struct window *window, uint32_t rank, const uint64_t *shap
 /* The shape has the same count. False, with no change, if strides cannot express it. */
 bool window_reshape(struct window *window, uint32_t rank, const uint64_t *shape);
 
-gpuprim_operand window_operand(const struct window *window, gpuprim_buffer *buffer, gpuprim_type type);
+/* Each member is set by itself: GCC clears a struct of this size with a string instruction, which is slow to start. */
+static inline gpuprim_operand window_operand(const struct window *window, gpuprim_buffer *buffer, gpuprim_type type) {
+  gpuprim_operand operand;
+  operand.buffer = buffer;
+  operand.type = type;
+  operand.rank = window->rank;
+  operand.offset = window->offset;
+  operand.length = (gpuprim_view){0};
+  operand.mistake = NULL;
+  memset(operand.shape, 0, sizeof operand.shape);
+  memset(operand.strides, 0, sizeof operand.strides);
+  for (uint32_t axis = 0; axis < window->rank; axis++) {
+    operand.shape[axis] = window->shape[axis];
+    operand.strides[axis] = window->strides[axis];
+  }
+  return operand;
+}
 
 struct shape_words {
   char text[GPUPRIM_MAX_RANK * sizeof "18446744073709551615, " + sizeof "()"];

@@ -22,12 +22,7 @@ void gpuprim_stream_destroy(gpuprim *gpu, gpuprim_stream *stream) {
   pthread_mutex_unlock(&gpu->lock);
 }
 
-static gpuprim_ticket last_ticket(gpuprim_stream *stream) {
-  pthread_mutex_lock(&stream->gpu->lock);
-  const gpuprim_ticket ticket = {stream->id, stream->issued};
-  pthread_mutex_unlock(&stream->gpu->lock);
-  return ticket;
-}
+static gpuprim_ticket last_ticket(const gpuprim_stream *stream) { return (gpuprim_ticket){stream->id, stream->issued}; }
 
 gpuprim_ticket gpuprim_last_ticket(gpuprim *gpu, gpuprim_stream *stream) {
   return process_choose_stream(gpu, stream, &stream) ? (gpuprim_ticket){0} : last_ticket(stream);

@@ -41,7 +41,8 @@ struct gpuprim {
 
   /* These belong to process.c. */
   bool forked;
-  pid_t maker; /* the process that connected */
+  pid_t maker;     /* the process that connected */
+  uint64_t number; /* from 1; unlike its address, it is never reused */
   gpuprim *previous, *next;
 };
 

@@ -11,6 +11,8 @@
 
 struct thread {
   size_t index;
+  uint64_t connection; /* the number of the one that it used last, whose default stream it then finds with no lock */
+  gpuprim_stream *stream;
   struct thread *next_free;
 };
 
@@ -23,6 +25,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gpuprim *connections;
 static struct thread *free_threads;
 static size_t thread_count;
+static uint64_t connection_count;
 
 static void lock_all(void) {
   pthread_mutex_lock(&lock);
@@ -57,6 +60,7 @@ static void on_thread_exit(void *value) {
   lock_all();
   for (gpuprim *gpu = connections; gpu; gpu = gpu->next)
     stream_release_default(&gpu->streams, thread->index);
+  thread->connection = 0;
   thread->next_free = free_threads;
   free_threads = thread;
   self = NULL;
@@ -85,6 +89,7 @@ gpuprim_status process_add(gpuprim *gpu) {
   pthread_once(&once, set_up);
   pthread_mutex_lock(&lock);
   gpu->maker = getpid();
+  gpu->number = ++connection_count;
   gpu->next = connections;
   if (connections)
     connections->previous = gpu;
@@ -111,11 +116,22 @@ static gpuprim_status enrol_thread(void) {
     if ((self = free_threads))
       free_threads = self->next_free;
     else if ((self = malloc(sizeof *self)))
-      self->index = thread_count++;
+      *self = (struct thread){.index = thread_count++};
     pthread_mutex_unlock(&lock);
     if (!self || pthread_setspecific(exit_key, self))
       return FAIL(&last_error, GPUPRIM_OUT_OF_MEMORY, "no memory for this thread's default stream");
   }
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status find_default_stream(gpuprim *gpu, gpuprim_stream **stream) {
+  TRY(enrol_thread());
+  pthread_mutex_lock(&gpu->lock);
+  const gpuprim_status status = stream_obtain_default(gpu, self->index, stream);
+  pthread_mutex_unlock(&gpu->lock);
+  TRY(status);
+  self->connection = gpu->number;
+  self->stream = *stream;
   return GPUPRIM_OK;
 }
 
@@ -125,9 +141,9 @@ gpuprim_status process_choose_stream(gpuprim *gpu, gpuprim_stream *given, gpupri
     *stream = given;
     return given->gpu == gpu ? GPUPRIM_OK : FAIL(&last_error, GPUPRIM_INVALID, "the stream is another connection's");
   }
-  TRY(enrol_thread());
-  pthread_mutex_lock(&gpu->lock);
-  const gpuprim_status status = stream_obtain_default(gpu, self->index, stream);
-  pthread_mutex_unlock(&gpu->lock);
-  return status;
+  const struct thread *thread = self;
+  if (!thread || thread->connection != gpu->number)
+    return find_default_stream(gpu, stream);
+  *stream = thread->stream;
+  return GPUPRIM_OK;
 }

@@ -83,7 +83,7 @@ static gpuprim_status send_locked(gpuprim_stream *stream, const struct header *h
     stream->must_resume |= resumes;
     return status;
   }
-  stream->issued += resumes ? 2 : 1;
+  atomic_store_explicit(&stream->issued, stream->issued + (resumes ? 2 : 1), memory_order_release);
   if (header->kind != MESSAGE_DESTROY)
     atomic_store_explicit(&stream->last_work, stream->issued, memory_order_relaxed);
   return GPUPRIM_OK;
