@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 enum { FAR_AHEAD = 2048 }; /* requests: half of what the daemon queues for a connection */
+enum { FIRST_BUCKETS = 16 };
 
 struct sending {
   uint64_t before, last; /* tickets */
@@ -388,7 +389,9 @@ static void ledger_free(struct order *order, struct ledger *ledger) {
   failure_release(ledger->failure);
   if (ledger->reads != ledger->first_reads)
     free(ledger->reads);
+  order->shared_count -= ledger->shared;
   link_remove(&ledger->link);
+  link_remove(&ledger->in_bucket);
   slab_give(&order->ledger_records, ledger, sizeof *ledger);
 }
 
@@ -398,12 +401,40 @@ void ledger_release(struct order *order, struct ledger *ledger) {
     ledger_free(order, ledger);
 }
 
+/* A buffer is known by its identity, or until it has one by its handle. */
+static struct link **bucket_of(struct order *order, uint64_t identity, const gpuprim_buffer *buffer) {
+  const uint64_t hash = (identity ? identity : (uintptr_t)buffer) * 0x9e3779b97f4a7c15 >> 32;
+  return order->buckets ? &order->buckets[hash & (order->bucket_count - 1)] : &order->first_bucket;
+}
+
+static void put_in_bucket(struct order *order, struct ledger *ledger) {
+  link_remove(&ledger->in_bucket);
+  link_add(bucket_of(order, ledger->identity, ledger->buffer), &ledger->in_bucket);
+}
+
+/* Without the memory, searches only take longer. */
+static void add_buckets(struct order *order) {
+  const size_t count = order->bucket_count ? 2 * order->bucket_count : FIRST_BUCKETS;
+  struct link **old = order->buckets, **buckets = calloc(count, sizeof(void *));
+  if (!buckets)
+    return;
+  order->buckets = buckets;
+  order->bucket_count = count;
+  for (struct link *link = order->ledgers[1]; link; link = link->next)
+    put_in_bucket(order, OWNER(link, struct ledger, link));
+  free(old);
+}
+
 void ledger_share(struct order *order, struct ledger *ledger, const gpuprim_buffer *buffer) {
+  if (order->shared_count >= order->bucket_count)
+    add_buckets(order);
+  order->shared_count += !ledger->shared;
   ledger->shared = true;
   ledger->buffer = buffer;
   ledger->identity = gpuprim_buffer_identity(buffer);
   link_remove(&ledger->link);
   link_add(&order->ledgers[1], &ledger->link);
+  put_in_bucket(order, ledger);
 }
 
 static bool is_settled(struct order *order, const struct ledger *ledger) {
@@ -413,17 +444,39 @@ static bool is_settled(struct order *order, const struct ledger *ledger) {
   return is;
 }
 
+static bool free_if_settled(struct order *order, struct ledger *ledger) {
+  const bool frees = !ledger->references && is_settled(order, ledger);
+  if (frees)
+    ledger_free(order, ledger);
+  return frees;
+}
+
+/* Of those that linger. It comes whenever the number has doubled, so its cost for each ledger is constant. */
+static void sweep(struct order *order) {
+  for (struct link *link = order->ledgers[1], *next; link; link = next) {
+    next = link->next;
+    free_if_settled(order, OWNER(link, struct ledger, link));
+  }
+  order->sweep_at = 2 * order->shared_count;
+}
+
+static struct ledger *search_bucket(struct order *order, uint64_t identity, const gpuprim_buffer *buffer) {
+  for (struct link *link = *bucket_of(order, identity, buffer), *next; link; link = next) {
+    struct ledger *ledger = OWNER(link, struct ledger, in_bucket);
+    next = link->next;
+    if (ledger->identity == identity && (identity || ledger->buffer == buffer) && !free_if_settled(order, ledger))
+      return ledger;
+  }
+  return NULL;
+}
+
 struct ledger *ledger_find_shared(struct order *order, const gpuprim_buffer *buffer) {
   const uint64_t identity = gpuprim_buffer_identity(buffer);
-  struct ledger *found = NULL;
-  for (struct link *link = order->ledgers[1], *next; link; link = next) {
-    struct ledger *ledger = OWNER(link, struct ledger, link);
-    next = link->next;
-    if (!ledger->references && is_settled(order, ledger))
-      ledger_free(order, ledger);
-    else if (ledger->identity ? ledger->identity == identity : ledger->buffer == buffer)
-      found = ledger;
-  }
+  if (order->shared_count >= order->sweep_at)
+    sweep(order);
+  struct ledger *found = search_bucket(order, 0, buffer);
+  if (!found && identity)
+    found = search_bucket(order, identity, buffer);
   if (found)
     found->references++;
   else if (!(found = ledger_new(order)))
@@ -454,6 +507,7 @@ void order_free(struct order *order) {
     free(order->chains[stream]);
   }
   free(order->chains);
+  free(order->buckets);
   slab_free(&order->ledger_records);
   failures_free(&order->failures);
 }

@@ -26,7 +26,7 @@ struct ledger {
   bool shared;                  /* others can reach the buffer; a failure is then told once, since they may repair it */
   const gpuprim_buffer *buffer; /* these two find a shared one, and are never followed */
   uint64_t identity;
-  struct link link;
+  struct link link, in_bucket;
 };
 
 struct order {
@@ -40,6 +40,9 @@ struct order {
   uint32_t mishaps; /* it grows with each failure of work */
   struct slab ledger_records;
   struct chain *detours;
+  struct link *first_bucket, **buckets; /* of the shared ledgers; the first serves until there are others */
+  size_t bucket_count;                  /* 0, or a power of two */
+  size_t shared_count, sweep_at;
   struct chain **chains; /* by stream */
   size_t chain_capacity;
 

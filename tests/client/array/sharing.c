@@ -55,6 +55,27 @@ Test(sharing, work_on_a_constant_buffer_fuses_and_leaves_it_alone) {
                GPUPRIM_INVALID, "gpuprim_operand_index");
 }
 
+/* An assignment must see that its source lies in the memory that it writes, whatever was wrapped in between. */
+Test(sharing, a_buffer_is_recognised_among_many_that_are_wrapped) {
+  enum { BUFFERS = 200, COUNT = 64 };
+  gpuprim_operand operands[BUFFERS];
+  gpuprim_array *arrays[BUFFERS];
+  gpuprim_array *indices = gpuprim_array_arange(graph, GPUPRIM_F32, gpuprim_int(0), gpuprim_int(1), COUNT);
+  for (size_t i = 0; i < BUFFERS; i++) {
+    operands[i] = new_floats(GPUPRIM_DEVICE_MEMORY, COUNT);
+    arrays[i] = gpuprim_array_wrap(graph, operands[i], GPUPRIM_WRITABLE);
+    const gpuprim_scope scope = gpuprim_scope_open(graph);
+    assert_ok(gpuprim_array_status(gpuprim_array_wrap(graph, new_floats(GPUPRIM_DEVICE_MEMORY, 1), GPUPRIM_CONSTANT)));
+    gpuprim_scope_close(scope);
+  }
+  for (size_t i = 0; i < BUFFERS; i++) {
+    gpuprim_array *again = gpuprim_array_wrap(graph, operands[i], GPUPRIM_CONSTANT);
+    assert_ok(gpuprim_array_assign(arrays[i], indices));
+    assert_ok(gpuprim_array_assign(arrays[i], gpuprim_array_flip(again, GPUPRIM_ALL_AXES)));
+    assert_holds(part(arrays[i], COUNT - 2, END), 1, 0);
+  }
+}
+
 Test(sharing, a_published_array_is_shared_both_ways_and_a_part_is_copied) {
   char name[32];
   snprintf(name, sizeof name, "array-%d", getpid());
