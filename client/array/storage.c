@@ -16,6 +16,8 @@ enum {
   LEAVING_BYTES = 64 << 20, /* that may be replaced before the device has let go of them */
   FIXED_SCRATCH_BYTES = 16 << 20,
   STALE_MS = 100, /* the age at which the daemon's word on the room no longer counts */
+  IDLE_SPARE_BYTES = 16 << 20,
+  MOST_RESTS = 2, /* a turn of a loop may take a ticket, and then wait */
 };
 
 static void destroy(struct storages *storages, struct storage *storage) {
@@ -60,6 +62,35 @@ void storages_trim(struct storages *storages, uint64_t spare_bytes) {
   account_for_destroys(storages->order);
 }
 
+static bool holds_size(const uint64_t sizes[REMEMBERED_SIZES], uint64_t size_bytes) {
+  bool holds = false;
+  for (size_t i = 0; i < REMEMBERED_SIZES; i++)
+    holds |= sizes[i] == size_bytes;
+  return holds;
+}
+
+void storages_rest(struct storages *storages) {
+  if (storages->spare_bytes <= IDLE_SPARE_BYTES)
+    return;
+  uint64_t earlier[REMEMBERED_SIZES], kept_bytes = 0;
+  memcpy(earlier, storages->given_up, sizeof earlier);
+  for (struct link *link = storages->spare, *next; link; link = next) {
+    struct storage *storage = OWNER(link, struct storage, link);
+    next = link->next;
+    if (storage->rests < MOST_RESTS && holds_size(earlier, storage->size_bytes)) {
+      storage->rests++;
+    } else if (kept_bytes + storage->size_bytes <= IDLE_SPARE_BYTES) {
+      kept_bytes += storage->size_bytes;
+    } else {
+      if (!holds_size(storages->given_up, storage->size_bytes))
+        storages->given_up[storages->given_up_count++ % REMEMBERED_SIZES] = storage->size_bytes;
+      leave_spares(storages, storage);
+      destroy(storages, storage);
+    }
+  }
+  account_for_destroys(storages->order);
+}
+
 static struct storage *take_spare(struct storages *storages, uint64_t size_bytes) {
   for (struct link *link = storages->order->env.pool ? NULL : storages->spare; link; link = link->next) {
     struct storage *storage = OWNER(link, struct storage, link);
@@ -67,6 +98,7 @@ static struct storage *take_spare(struct storages *storages, uint64_t size_bytes
       leave_spares(storages, storage);
       link_remove(link);
       storage->references = 1;
+      storage->rests = 0;
       storage->ledger->made = (gpuprim_ticket){0};
       return storage;
     }

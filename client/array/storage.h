@@ -16,11 +16,15 @@ struct storage {
   uint64_t size_bytes; /* 0 unless it was made here */
   size_t references;
   bool owns_handle, has_pool;
+  uint8_t rests; /* that it has been kept through, since it fell free */
   struct link link;
 };
 
+enum { REMEMBERED_SIZES = 8 };
+
 struct storages {
   struct order *order;
+  uint64_t given_up[REMEMBERED_SIZES], given_up_count; /* the latest sizes that storages_rest has destroyed */
   struct slab records;
   struct link *used, *spare;
   uint64_t used_bytes, peak_bytes, spare_bytes, spare_count;
@@ -47,6 +51,10 @@ void storage_release(struct storages *storages, struct storage *storage);
 
 /* Destroys the oldest spare buffers until the rest have at most so much. */
 void storages_trim(struct storages *storages, uint64_t spare_bytes);
+
+/* At a wait, after which the program may be idle for long. Few spares stay, but for those of a size that an earlier
+ * wait gave up in vain: the program is then in a loop, and they stay until it has passed them over. */
+void storages_rest(struct storages *storages);
 
 void storages_free(struct storages *storages);
 

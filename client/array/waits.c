@@ -1,7 +1,7 @@
 /* Waiting for the device, which lets go of the graph's lock. */
 #include "client/array/graph.h"
 
-enum { SLICE_MS = 50, IDLE_SPARE_BYTES = 16 << 20 };
+enum { SLICE_MS = 50 };
 
 static bool is_interrupted(struct operation *operation) {
   const gpuprim_graph_options *options = &operation->graph->options;
@@ -80,7 +80,7 @@ gpuprim_status gpuprim_graph_wait(gpuprim_graph *graph, int64_t timeout_ms) {
   if (!send_wanted(&operation, "wait", graph))
     return operation_end(&operation);
   struct order *order = &graph->order;
-  storages_trim(&graph->storages, IDLE_SPARE_BYTES);
+  storages_rest(&graph->storages);
   struct timespec start, now;
   clock_gettime(CLOCK_MONOTONIC, &start);
   for (size_t stream = 0; stream < order->chain_capacity && !operation.failure; stream++) {
@@ -116,7 +116,7 @@ gpuprim_status gpuprim_graph_ticket(gpuprim_graph *graph, gpuprim_ticket *ticket
   if ((graph->nodes.wanted && !operation_plan(&operation, PLAN_WANTED)) || !ticket ||
       !operation_take(&operation, order_open(order)))
     return operation_end(&operation);
-  storages_trim(&graph->storages, IDLE_SPARE_BYTES);
+  storages_rest(&graph->storages);
   if (operation_take(&operation, order_unreported(order, order_stream(order)))) {
     *ticket = order_unfinished(order, order_stream(order));
     order_expose(order, *ticket);

@@ -223,6 +223,22 @@ Test(sharing, a_binding_sees_the_lines_of_a_pass_and_is_told_when_a_call_may_blo
   cr_assert(ticket.sequence && binding.lines == 210 && binding.pauses == 2 && binding.resumes == 2);
 }
 
+Test(sharing, a_wait_gives_up_free_memory_unless_a_loop_needs_it_again) {
+  const uint64_t count = 5 << 20, size_bytes = count * sizeof(float);
+  for (int turn = 0; turn < 3; turn++) {
+    const gpuprim_scope scope = gpuprim_scope_open(graph);
+    gpuprim_array *result = gpuprim_array_full(graph, GPUPRIM_F32, 1, &count, gpuprim_int(turn));
+    assert_ok(gpuprim_array_evaluate(&result, 1));
+    gpuprim_scope_close(scope);
+    gpuprim_ticket ticket;
+    assert_ok(gpuprim_graph_ticket(graph, &ticket));
+    assert_ok(gpuprim_graph_wait(graph, GPUPRIM_FOREVER));
+    cr_assert_eq(memory_figures().used_bytes, turn ? size_bytes : 0, "in turn %d", turn);
+  }
+  assert_ok(gpuprim_graph_wait(graph, GPUPRIM_FOREVER));
+  cr_assert_eq(memory_figures().used_bytes, 0);
+}
+
 Test(sharing, a_destroyed_graph_leaves_no_buffer) {
   assert_ok(gpuprim_array_wait(gpuprim_exp(random_data(SHAPE(1000))), GPUPRIM_FOREVER));
   gpuprim_graph_destroy(graph);
