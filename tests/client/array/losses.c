@@ -1,5 +1,6 @@
 /* Neither a lack of memory nor another thread's failure takes an array's values. */
 #include "tests/client/array/fixture.h"
+#include "tests/support/clients.h"
 #include "tests/support/faulty.h"
 
 #include <pthread.h>
@@ -58,12 +59,12 @@ Test(losses, work_behind_a_result_that_another_client_left_no_memory_for_is_done
   gpuprim_buffer *ballast;
   gpuprim_array *x = I32S(1, 2);
   assert_ok(gpuprim_buffer_create(other, &ballast, 56UL * MIB, NULL, NULL));
-  gpuprim_array *large = gpuprim_negative(counting(16UL * COUNT)), *later = gpuprim_negative(x);
+  gpuprim_array *large = gpuprim_negative(counting(16UL * COUNT)), *behind = gpuprim_negative(x);
   assert_ok(gpuprim_array_assign(x, gpuprim_add(x, whole(1))));
   assert_fails(gpuprim_graph_wait(graph, GPUPRIM_FOREVER), GPUPRIM_OUT_OF_MEMORY, "negative: no device memory");
   assert_ok(gpuprim_graph_wait(graph, GPUPRIM_FOREVER));
   assert_holds(x, 2, 3);
-  assert_holds(later, -1, -2);
+  assert_holds(behind, -1, -2);
   assert_ok(gpuprim_buffer_destroy(other, ballast, NULL));
   assert_holds(part(stored(large), 1, 3), -1, -2);
   gpuprim_disconnect(other);
@@ -119,24 +120,37 @@ Test(losses, a_sort_that_finds_no_scratch_memory_has_nothing_behind_it) {
   assert_holds(x, 2, 3);
 }
 
+static struct test_daemon holding;
+static bool has_released;
+
+/* The stream is held, or the graph might learn of the failure before it sends anything behind it. A
+ * daemon holds only until its first release, so after that either may happen. */
 static void *use_behind_a_failure(void *array) {
+  hold_stream(gpu, &later);
   gpuprim_array *bins = gpuprim_array_bincount(I32S(1, 9), 3, false);
   assert_ok(gpuprim_array_evaluate(&bins, 1));
   gpuprim_array *both[] = {gpuprim_negative(array), array};
   assert_ok(gpuprim_array_evaluate(both, 2));
-  assert_fails(gpuprim_array_wait(both[0], GPUPRIM_FOREVER), GPUPRIM_BAD_INDEX, "bincount");
+  release_streams(&holding);
+  assert_fails(gpuprim_array_wait(has_released ? bins : both[0], GPUPRIM_FOREVER), GPUPRIM_BAD_INDEX, "bincount");
+  has_released = true;
   return NULL;
 }
 
 Test(losses, a_change_outlives_the_failure_of_a_thread_that_computes_it) {
+  holding = daemon_start_program(FAULTY_DAEMON, NULL);
+  move_to(&holding);
   gpuprim_array *x = stored(I32S(1, 2));
   assert_ok(gpuprim_array_assign(x, gpuprim_add(x, whole(1))));
   pthread_t thread;
   cr_assert(!pthread_create(&thread, NULL, use_behind_a_failure, x) && !pthread_join(thread, NULL));
   assert_holds(x, 2, 3);
+  daemon_stop(&holding);
 }
 
 Test(losses, a_result_outlives_the_failure_of_a_stream_that_computes_it) {
+  holding = daemon_start_program(FAULTY_DAEMON, NULL);
+  move_to(&holding);
   gpuprim_env first = {0};
   assert_ok(gpuprim_stream_create(gpu, &first.stream));
   for (int turn = 0; turn < 3; turn++) {
@@ -146,6 +160,7 @@ Test(losses, a_result_outlives_the_failure_of_a_stream_that_computes_it) {
     use_behind_a_failure(x);
     assert_holds(x, 1 + turn, 2 + turn);
   }
+  daemon_stop(&holding);
 }
 
 Test(losses, new_buffers_do_not_pile_up_ahead_of_the_work_that_frees_old_ones) {
