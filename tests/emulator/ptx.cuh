@@ -42,6 +42,8 @@ template <int BYTES> void start_copy(void *to, const void *from, EMULATED_SITE) 
   emulated::start_copy(own_copies(), to, from, BYTES);
 }
 
+inline void start_streaming(void *to, const void *from, EMULATED_SITE) { start_copy<16>(to, from, site); }
+
 // A bulk copy lands as late as it may: when its turn ends.
 class alignas(8) Barrier {
   unsigned short arrivals, missing;

@@ -63,6 +63,16 @@ template <int BYTES> __forceinline__ __device__ void start_copy(void *to, const 
 #endif
 }
 
+// Likewise 16 bytes, past the first cache, which is small where blocks take much shared memory.
+__forceinline__ __device__ void start_streaming(void *to, const void *from) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned place = unsigned(__cvta_generic_to_shared(to));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from) : "memory");
+#else
+  start_copy<16>(to, from);
+#endif
+}
+
 inline __device__ void await_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");

@@ -1,5 +1,7 @@
 #include "kernels/cuda/expression/forms.h"
 
+#include "kernels/cuda/expression/lean/kernels.h"
+
 static const struct cuda_form *const forms[EXPRESSION_HISTOGRAM + 1] = {
     [EXPRESSION_MAP] = &map_on_gpu,   [EXPRESSION_REDUCE] = &fold_on_gpu,   [EXPRESSION_ROWS] = &fold_on_gpu,
     [EXPRESSION_SCAN] = &scan_on_gpu, [EXPRESSION_SELECT] = &select_on_gpu, [EXPRESSION_HISTOGRAM] = &histogram_on_gpu,
@@ -19,6 +21,10 @@ cudaError_t cuda_expression_open(struct cuda *cuda) {
   for (size_t form = 0; form < sizeof forms / sizeof *forms; form++)
     for (size_t i = 0; forms[form]->interpreted[i]; i++)
       CUDA_TRY(allow_shared_memory(cuda, forms[form]->interpreted[i]));
+  for (size_t i = 0; i < sizeof lean_map_kernels / sizeof *lean_map_kernels; i++) {
+    CUDA_TRY(allow_shared_memory(cuda, lean_map_kernels[i]));
+    CUDA_TRY(allow_shared_memory(cuda, lean_fold_kernels[i]));
+  }
   return cudaSuccess;
 }
 

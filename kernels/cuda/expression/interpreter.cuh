@@ -165,15 +165,6 @@ private:
     replace(a, [&](int k) { return a.word[k] ? b.template get<V>(k) : c.template get<V>(k); });
   }
 
-  static INLINED Fold fold_of(Step step) {
-    return {GPUPRIM_STEP_REDUCE + int(step.c() >> FOLD_CODE_SHIFT),
-            int(step.detail()),
-            int(step.type()),
-            int(step.low >> OPERATOR_SHIFT & 7),
-            int(step.c() % (1 << FOLD_CODE_SHIFT)),
-            step.has(EXCLUSIVE_FOLD)};
-  }
-
   template <int SIZE> static INLINED void load_each(char *to, const u64 (&at)[RUN], int count) {
     if constexpr (SIZE >= 4) {
       UNROLLED_FOR(k, RUN) {

@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/forms.h"
+#include "kernels/cuda/expression/lean/lean.h"
 
 #include <stddef.h>
 #include <sys/param.h>
@@ -155,6 +156,12 @@ static uint32_t compiled_runs(const struct view *view) {
   return runs;
 }
 
+/* Also where there is not a block for each tile. */
+static bool needs_wide_indices(const struct evaluation *evaluation) {
+  return evaluation_elements(evaluation) > MOST_NARROW_ELEMENTS || evaluation->length.type ||
+         map_touches_host(evaluation);
+}
+
 static union variant variant_of(struct view *view) {
   const struct evaluation *evaluation = &view->evaluation;
   struct map_task task;
@@ -163,8 +170,7 @@ static union variant variant_of(struct view *view) {
   union variant variant = {0};
   variant.walk = view->walk & 3;
   variant.run_bits = (unsigned)__builtin_ctz(compiled_runs(view)) & 3;
-  variant.wide =
-      evaluation_elements(evaluation) > MOST_NARROW_ELEMENTS || evaluation->length.type || map_touches_host(evaluation);
+  variant.wide = needs_wide_indices(evaluation);
   variant.neighbours = task.mask && task.step == 1;
   variant.by_warps = task.mask && task.step == 32;
   const uint32_t axis = evaluation->kept - (view->walk == WALK_SHORT);
@@ -246,10 +252,23 @@ static gpuprim_status plan_map(const struct cuda *cuda, const struct operation *
   return GPUPRIM_OK;
 }
 
+/* Few lines would leave some of a box's runs idle. */
+static uint32_t lean_runs(const struct view *view) {
+  const bool is_thin = view->walk == WALK_BOXES && view->evaluation.lines < (uint64_t)BOX_LINES * LEAN_RUNS;
+  return is_thin ? LEAN_WIDE_RUNS : lean_most_runs(view->evaluation.expression);
+}
+
 static cudaError_t launch_map(const struct operation *operation, uint32_t index, struct place *place) {
   (void)index;
   struct view view;
   view_of(operation->evaluation, &view);
+  struct map_task task;
+  if (!operation->program && !needs_wide_indices(&view.evaluation)) {
+    const struct use lean = {&view.evaluation, 1U << PART_WHOLE, LEAN_MAP_THREADS, lean_runs(&view), 0};
+    struct interpreter_job job;
+    if (lean_write_job(place->cuda, lean, &job))
+      return lean_launch(lean_map_kernels, lean, share(&view, lean.threads, lean.runs, &task), &task, &job, place);
+  }
   struct use use = use_of(&view);
   const uint64_t filling = (uint64_t)MAP_FILLING_BLOCKS * place->cuda->backend.device.multiprocessors;
   if (operation->program) {
@@ -258,7 +277,6 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
     if (operation->evaluation->lines >= filling * COMPILED_MAP_THREADS * use.runs * RUN)
       use.threads = COMPILED_MAP_THREADS;
   }
-  struct map_task task;
   const uint64_t tiles = share(&view, use.threads, use.runs, &task);
   /* Blocks that a length leaves nothing for would still have to start. */
   const uint64_t most = map_touches_host(&view.evaluation) ? HOST_MAP_BLOCKS

@@ -21,6 +21,15 @@ struct Step {
   INLINED unsigned to() const { return high >> 24; }
 };
 
+INLINED Fold fold_of(Step step) {
+  return {GPUPRIM_STEP_REDUCE + int(step.c() >> FOLD_CODE_SHIFT),
+          int(step.detail()),
+          int(step.type()),
+          int(step.low >> OPERATOR_SHIFT & 7),
+          int(step.c() % (1 << FOLD_CODE_SHIFT)),
+          step.has(EXCLUSIVE_FOLD)};
+}
+
 template <class V> INLINED u64 bits_of(V value) {
   if constexpr (sizeof value == 4)
     return low_bits<u32>(value);

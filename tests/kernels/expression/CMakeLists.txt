@@ -4,7 +4,7 @@ target_link_libraries(gpuprim_test_definition PUBLIC gpuprim gpuprim_test_refere
 target_compile_options(gpuprim_test_definition PRIVATE -O1 -g1 -fno-sanitize=all)
 
 gpuprim_add_test(expression
-  SOURCES forms.c loops.c merged.c programs.c report.c shapes.c sweep.c compiled.c trial.c unfused.c
+  SOURCES forms.c lean.c loops.c merged.c programs.c report.c shapes.c sweep.c compiled.c trial.c unfused.c
   LIBRARIES gpuprim_test_definition gpuprim_cpu gpuprim_test_clients gpuprim_test_scans gpuprim_test_daemon)
 gpuprim_add_test(expression-large SOURCES large.c programs.c
   LIBRARIES gpuprim_test_clients gpuprim_test_scans gpuprim_test_daemon)

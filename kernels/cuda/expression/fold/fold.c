@@ -4,6 +4,7 @@
 #include "kernels/cuda/expression/fold/layout.h"
 #include "kernels/cuda/expression/fold/tuning.h"
 #include "kernels/cuda/expression/forms.h"
+#include "kernels/cuda/expression/lean/lean.h"
 #include "kernels/cuda/expression/map.h"
 
 #include <sys/param.h>
@@ -123,11 +124,27 @@ static uint64_t blocks_of(const struct evaluation *evaluation, const struct fold
   return MIN(items, MAX(items / MAX(FOLD_BLOCK_STEPS >> layout->step_bits, 1), FOLD_GRID_BLOCKS));
 }
 
+/* Short lines would leave half of a thread's runs idle. The scratch was planned for the other evaluators. */
+static bool goes_lean(const struct cuda *cuda, const struct operation *operation, const struct evaluation *evaluation,
+                      struct course *course, struct interpreter_job *job) {
+  if (operation->program)
+    return false;
+  struct fold_block block = fold_interpreted_block(evaluation);
+  block.runs = evaluation->line_length <= (uint64_t)RUN * LEAN_WIDE_RUNS ? LEAN_WIDE_RUNS
+                                                                         : lean_most_runs(evaluation->expression);
+  *course = course_of(cuda, evaluation, block);
+  return scratch_bytes(course->board) <= operation->scratch_bytes && lean_write_job(cuda, course->use, job);
+}
+
 static cudaError_t launch(const struct operation *operation, uint32_t index, struct place *place) {
   struct fold_view view;
   const struct evaluation *evaluation = fold_view_of(operation->evaluation, &view);
-  const struct fold_block block = (operation->program ? fold_compiled_block : fold_interpreted_block)(evaluation);
-  struct course course = course_of(place->cuda, evaluation, block);
+  struct course course;
+  struct interpreter_job job;
+  const bool lean = goes_lean(place->cuda, operation, evaluation, &course, &job);
+  if (!lean)
+    course = course_of(place->cuda, evaluation,
+                       (operation->program ? fold_compiled_block : fold_interpreted_block)(evaluation));
   struct fold_task *task = &course.task;
   task->by_batches = divisor_of(task->layout.batches);
   task->counters = place->device->fold_counters;
@@ -141,7 +158,9 @@ static cudaError_t launch(const struct operation *operation, uint32_t index, str
     task->failure = (void *)&place->host->failures[index];
     task->failure_code = EVALUATION_NO_EXTREME;
   }
-  return evaluator_launch(operation, course.use, fold_kernels[0], 0, blocks_of(evaluation, &task->layout), task, place);
+  const uint64_t blocks = blocks_of(evaluation, &task->layout);
+  return lean ? lean_launch(lean_fold_kernels, course.use, blocks, task, &job, place)
+              : evaluator_launch(operation, course.use, fold_kernels[0], 0, blocks, task, place);
 }
 
 /* As a Tile has them. */
