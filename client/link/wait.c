@@ -4,15 +4,18 @@
 #include "client/link/patience.h"
 #include "client/link/ticket.h"
 
-/* A stream that moves on while the caller spins is likely to be done soon, so the spin is renewed a few times. */
+/* A stream that moves on while the caller spins is likely to be done soon, so the spin is renewed a few times. It also
+ * is for as long as the page asks, if nothing is queued behind. */
 static void spin_for(const gpuprim_stream *stream, uint64_t sequence, uint64_t spin_ns, uint64_t deadline_ns,
                      bool has_more_queued) {
   enum { RENEWALS = 10 };
   const _Atomic uint64_t *done = &stream->gpu->page->streams[stream->id].done;
+  const uint64_t least_ns = has_more_queued ? 0 : stream->gpu->page->last_spin_ns;
   for (unsigned renewals = 0;; renewals++) {
     const uint64_t before = *done;
     await_counter(stream->gpu->page, done, sequence, spin_ns, has_more_queued);
-    if (*done >= sequence || *done == before || renewals == RENEWALS || now_ns() + spin_ns >= deadline_ns)
+    const bool gives_up = *done == before && (renewals + 1) * spin_ns >= least_ns;
+    if (*done >= sequence || gives_up || renewals == RENEWALS || now_ns() + spin_ns >= deadline_ns)
       return;
   }
 }

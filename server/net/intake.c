@@ -5,6 +5,8 @@
 #include "server/net/greeting.h"
 #include "server/queue/departure.h"
 
+#include <sys/param.h>
+
 enum { BURST_REQUESTS = 32 }; /* in one read of a socket: they take longer than handing the read to a worker */
 
 static gpuprim_status client_left(struct error *error) { return FAIL(error, GPUPRIM_DISCONNECTED, "%s", ""); }
@@ -43,6 +45,7 @@ static void note_heard(struct connection *connection) {
   const uint32_t spin_ns = wanted_ns < UINT32_MAX ? (uint32_t)wanted_ns : UINT32_MAX;
   if (page && spin_ns != connection->spin_ns) {
     page->nap_after_ns = queue->options.spin_us * UINT32_C(1000);
+    page->last_spin_ns = (uint32_t)MIN(queue_last_spin_ns(queue), UINT32_MAX);
     page->spin_ns = connection->spin_ns = spin_ns;
   }
 }

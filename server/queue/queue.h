@@ -51,13 +51,20 @@ struct queue {
 /* It starts as zeros, and the store is open. */
 void queue_open(struct queue *queue, struct store *store, struct queue_options options, unsigned cores);
 
+enum { SPINS_FOR_DEVICE = 10 };
+
 /* How long the loop polls in vain before it sleeps. A wake-up by the device can take longer than two launches, and
  * their lane then runs dry. */
 static inline uint64_t queue_spin_ns(const struct queue *queue) {
-  enum { SPINS_FOR_DEVICE = 10 };
   const bool awaits_device =
       queue->lanes.in_flight && queue->backend->table->leaves_cores_free && !is_crowded(&queue->crowd);
   return queue->options.spin_us * UINT64_C(1000) * (awaits_device ? SPINS_FOR_DEVICE : 1);
+}
+
+/* How long a client polls for the last of its work. Its wake-up would add to the time of each waited launch. */
+static inline uint64_t queue_last_spin_ns(const struct queue *queue) {
+  const bool has_core = queue->backend->table->leaves_cores_free && has_free_core(&queue->crowd);
+  return has_core ? queue->options.spin_us * UINT64_C(1000) * SPINS_FOR_DEVICE : 0;
 }
 
 #endif

@@ -29,7 +29,7 @@ Test(crowd, a_loop_of_low_priority_loses_little_time_by_yielding) {
 
 enum { CORES = 4 };
 
-static uint64_t spin_ns(uint32_t spin_us, bool is_gpu, unsigned launches, unsigned busy_clients) {
+static const struct queue *queue_with(uint32_t spin_us, bool is_gpu, unsigned launches, unsigned busy_clients) {
   static struct backend_table table;
   static struct backend backend = {.table = &table};
   static struct queue queue;
@@ -40,7 +40,18 @@ static uint64_t spin_ns(uint32_t spin_us, bool is_gpu, unsigned launches, unsign
   queue.crowd = (struct crowd){.cores = CORES};
   for (unsigned i = 0; i < busy_clients; i++)
     crowd_count(&queue.crowd, 0, NS_PER_SECOND);
-  return queue_spin_ns(&queue);
+  return &queue;
+}
+
+static uint64_t spin_ns(uint32_t spin_us, bool is_gpu, unsigned launches, unsigned busy_clients) {
+  return queue_spin_ns(queue_with(spin_us, is_gpu, launches, busy_clients));
+}
+
+Test(crowd, a_client_spins_longer_for_its_last_work_only_on_a_gpu_and_while_a_core_is_spare) {
+  cr_expect_eq(queue_last_spin_ns(queue_with(200, true, 0, CORES - 2)), 2000000);
+  cr_expect_eq(queue_last_spin_ns(queue_with(200, true, 0, CORES - 1)), 0);
+  cr_expect_eq(queue_last_spin_ns(queue_with(200, false, 0, 1)), 0);
+  cr_expect_eq(queue_last_spin_ns(queue_with(0, true, 0, 1)), 0);
 }
 
 Test(crowd, the_loop_spins_longer_only_while_a_gpu_has_work_and_the_clients_leave_it_a_core) {
