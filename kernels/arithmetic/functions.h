@@ -11,7 +11,8 @@
  * vectorised. Unless is_rare_NAME_V holds, usual_NAME_V gives the same bits. Neither of those branches. */
 #define FUNCTIONS_WITH_RARE_ARGUMENTS(X)                                                                               \
   X(SIN, sin, 1)                                                                                                       \
-  X(COS, cos, 1) X(TAN, tan, 1) X(FMOD, fmod, 2) X(REMAINDER, remainder, 2) X(FLOOR_DIVIDE, floor_divide, 2)
+  X(COS, cos, 1)                                                                                                       \
+  X(TAN, tan, 1) X(FMOD, fmod, 2) X(REMAINDER, remainder, 2) X(FLOOR_DIVIDE, floor_divide, 2) X(LOGADDEXP, logaddexp, 2)
 
 #ifdef __cplusplus
 #define RARE_ARITHMETIC static inline __noinline__ __host__ __device__
@@ -91,6 +92,7 @@ ARITHMETIC u64 high_product(u64 x, u64 y) {
 /* clang-format off */
 #include "kernels/arithmetic/philox.h"
 #include "kernels/arithmetic/maths/series.h"
+#include "kernels/arithmetic/maths/fractions.h"
 #include "kernels/arithmetic/maths/f32.h"
 #include "kernels/arithmetic/maths/f64.h"
 #include "kernels/arithmetic/maths/gamma.h"

@@ -7,10 +7,12 @@
   X("", philox, 0)                                                                                                     \
   X("maths/", remainder, 0)                                                                                            \
   X("maths/", series, 0)                                                                                               \
+  X("maths/", fractions, NEED(series))                                                                                 \
   X("maths/", pairs, NEED(series))                                                                                     \
   X("maths/", exponential, NEED(pairs))                                                                                \
   X("maths/", logarithm, NEED(pairs))                                                                                  \
   X("maths/", power, NEED(exponential) | NEED(logarithm))                                                              \
+  X("maths/", logaddexp, NEED(exponential) | NEED(logarithm) | NEED(fractions))                                        \
   X("maths/", trigonometric, NEED(pairs))                                                                              \
   X("maths/", angle, NEED(pairs))                                                                                      \
   X("maths/", hyperbolic, NEED(exponential) | NEED(logarithm))                                                         \

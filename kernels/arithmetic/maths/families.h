@@ -21,6 +21,7 @@
 #include "kernels/arithmetic/maths/exponential.h"
 #include "kernels/arithmetic/maths/logarithm.h"
 #include "kernels/arithmetic/maths/power.h"
+#include "kernels/arithmetic/maths/logaddexp.h"
 #include "kernels/arithmetic/maths/trigonometric.h"
 #include "kernels/arithmetic/maths/angle.h"
 #include "kernels/arithmetic/maths/hyperbolic.h"

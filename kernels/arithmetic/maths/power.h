@@ -36,16 +36,3 @@ ARITHMETIC REAL TYPED(fn_hypot)(REAL x, REAL y) {
   const REAL scale = FROM_BITS(2 * BITS(1) - unit), u = large * scale, v = small * scale;
   return a == INFINITE || b == INFINITE ? INFINITE : LIBRARY(sqrt)(FMA(u, u, v * v)) * FROM_BITS(unit);
 }
-
-/* The larger plus log(1 + e^-distance). */
-ARITHMETIC REAL TYPED(fn_logaddexp)(REAL x, REAL y) {
-  const REAL large = x > y ? x : y, small = x > y ? y : x;
-  const struct TYPED(exp_parts) parts = TYPED(pair_exp_in_parts)(TYPED(whole_sum)(small, -large));
-  const PAIR rest = TYPED(pair_tidied)(parts.rest);
-  const REAL scale = TYPED(times_two_to)(1, BITS(parts.rounded));
-  const PAIR sum = TYPED(ordered_sum)(1, TYPED(times_two_to)(rest.high, BITS(parts.rounded)));
-  const PAIR logarithm = TYPED(pair_log)(TYPED(pair_of)(sum.high, FMA(rest.low, scale, sum.low)), 0);
-  return FABS(large) < INFINITE ? TYPED(pair_value)(TYPED(pair_plus)(logarithm, large))
-         : small == small       ? large
-                                : small;
-}

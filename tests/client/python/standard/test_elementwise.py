@@ -1,5 +1,6 @@
 """Each function of elements and each operator, at every pair of special values in every pair of types."""
 
+import decimal
 import inspect
 import operator
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ ARITIES = {
 }
 ROUNDED = "exp expm1 log log1p log2 log10 logaddexp pow hypot atan2".split()
 ROUNDED += [f"{a}{name}{h}" for name in ("sin", "cos", "tan") for a in ("", "a") for h in ("", "h")]
-ULPS = dict.fromkeys(ROUNDED, 4) | {"logaddexp": 256}  # whose terms may cancel
+ULPS = dict.fromkeys(ROUNDED, 4) | {"logaddexp": 256}  # NumPy's loses digits where its terms cancel
 OPERATORS = {name: name for name in ("pow", "abs")} | {
     "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "floordiv": "floor_divide",
     "mod": "remainder", "and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor", "lshift": "bitwise_left_shift",
@@ -120,3 +121,13 @@ def test_rounding_to_decimals_is_numpys(dtype: str, decimals: int) -> None:
 def test_rounding_to_decimals_keeps_what_numpy_would_overflow_or_blur() -> None:
     assert_agree(gp.round(gp.asarray([1e308, np.inf]), 5), [1e308, np.inf])
     assert_agree(gp.round(gp.asarray([2**62 + 13]), -1), [4611686018427387920])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("more", [0, 1e-3, 0.1])
+def test_logaddexp_of_probabilities_that_add_up_to_about_one(dtype: str, more: float) -> None:
+    p = np.random.default_rng(1).random(100) ** 8
+    x, y = (np.log(p) + more).astype(dtype), np.log1p(-p).astype(dtype)
+    with decimal.localcontext(decimal.Context(prec=90)):
+        exact = [float(sum(decimal.Decimal(float(z)).exp() for z in pair).ln()) for pair in zip(x, y, strict=True)]
+    np.testing.assert_array_max_ulp(gp.logaddexp(gp.asarray(x), gp.asarray(y)).numpy(), np.array(exact, dtype), 2)

@@ -50,6 +50,25 @@ static void judge_all(bool narrow) {
 Test(accuracy, f32_is_within_its_bounds_and_has_the_special_cases) { judge_all(true); }
 Test(accuracy, f64_is_within_its_bounds_and_has_the_special_cases) { judge_all(false); }
 
+/* e^x + e^y is near 1, by every distance down to the least that floats allow. */
+Test(accuracy, logaddexp_keeps_its_digits_where_its_terms_cancel) {
+  for (int narrow = 0; narrow < 2; narrow++) {
+    struct worst worst = {0};
+    u64 state = 1;
+    for (size_t i = 0; i < setting("GPUPRIM_TEST_SAMPLES", 3000) * 4; i++) {
+      const f64 fraction = (f64)(sample_bits(&state) >> 11) * 0x1p-53;
+      const f64 spread = (f64)(i64)sample_bits(&state) * 0x1p-62;
+      const f64 wide = -ldexp(fraction, -(int)(sample_bits(&state) % (i % 4 ? 3 : narrow ? 150 : 1075)));
+      const f64 x = narrow ? (f32)wide : wide;
+      const f64 y = log(-expm1(x)) + ldexp(spread, -(int)(sample_bits(&state) % (i & 4 ? 4 : narrow ? 30 : 60)));
+      judge(SUBJECT_logaddexp, narrow, x, narrow ? (f32)y : y, &worst);
+    }
+    cr_log_info("logaddexp of f%d near 0: %.3f ULP", narrow ? 32 : 64, worst.ulp);
+    cr_expect_leq(worst.ulp, 2, "logaddexp(%a, %a) gives %a, which is off by %.3f ULP", worst.x, worst.y, worst.got,
+                  worst.ulp);
+  }
+}
+
 Test(accuracy, the_judge_sees_errors_and_wrong_special_cases) {
   cr_expect_eq(error_ulp(SUBJECT_exp2, true, 3, 0, 8 + 0x3p-20), 3);
   cr_expect_eq(error_ulp(SUBJECT_exp2, false, -1074, 0, 0), 1);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <mpfr.h>
 
-enum { PRECISION = 128 };
+enum { PRECISION = 128, CANCELLING_PRECISION = 320 };
 
 static void true_logaddexp(mpfr_t out, mpfr_t x, mpfr_t y) {
   if (mpfr_less_p(x, y))
@@ -13,10 +13,11 @@ static void true_logaddexp(mpfr_t out, mpfr_t x, mpfr_t y) {
     mpfr_set(out, x, MPFR_RNDN);
     return;
   }
-  mpfr_sub(out, y, x, MPFR_RNDN);
-  mpfr_exp(out, out, MPFR_RNDN);
-  mpfr_log1p(out, out, MPFR_RNDN);
-  mpfr_add(out, out, x, MPFR_RNDN);
+  MPFR_DECL_INIT(term, CANCELLING_PRECISION);
+  mpfr_sub(term, y, x, MPFR_RNDN);
+  mpfr_exp(term, term, MPFR_RNDN);
+  mpfr_log1p(term, term, MPFR_RNDN);
+  mpfr_add(out, term, x, MPFR_RNDN);
 }
 
 static void true_value(enum subject_id id, mpfr_t out, mpfr_t x, mpfr_t y) {
@@ -37,11 +38,7 @@ static void true_value(enum subject_id id, mpfr_t out, mpfr_t x, mpfr_t y) {
 }
 
 /* Where terms cancel, docs/functions.md promises the last place of this and no finer. */
-static double cancelled(enum subject_id id, f64 x, f64 y) {
-  if (id == SUBJECT_logaddexp && fmax(x, y) < 0)
-    return fmin(-fmax(x, y), 0.5);
-  return id == SUBJECT_lgamma && x < -2 ? 0.5 : 0;
-}
+static double cancelled(enum subject_id id, f64 x) { return id == SUBJECT_lgamma && x < -2 ? 0.5 : 0; }
 
 double error_ulp(enum subject_id id, bool narrow, f64 x, f64 y, f64 got) {
   MPFR_DECL_INIT(first, DBL_MANT_DIG);
@@ -53,7 +50,7 @@ double error_ulp(enum subject_id id, bool narrow, f64 x, f64 y, f64 got) {
   const f64 nearest = narrow ? mpfr_get_flt(truth, MPFR_RNDN) : mpfr_get_d(truth, MPFR_RNDN);
   if (isnan(nearest) || isnan(got))
     return isnan(nearest) && isnan(got) ? 0 : INFINITY;
-  const double floor = cancelled(id, x, y);
+  const double floor = cancelled(id, x);
   const bool special = isinf(x) || isinf(y) || (subjects[id].arguments == 1 && x == 0);
   if (floor == 0 && !signbit(got) != !signbit(nearest))
     return INFINITY;
