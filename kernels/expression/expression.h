@@ -77,6 +77,7 @@ struct expression {
   struct port ports[GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS], scalar_ports[GPUPRIM_MAX_SCALARS]; /* by place */
   uint32_t named_inputs, named_scalars; /* the least that a request must bring */
   bool has_lines;                       /* some step is a reduction or a scan, if only one that is gone */
+  bool has_rare_arguments;              /* some function takes far longer than its cost for some values */
   uint8_t extreme;                      /* GPUPRIM_MIN or GPUPRIM_MAX if a reduction has no result for nothing, or 0 */
 };
 

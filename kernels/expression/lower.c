@@ -1,6 +1,7 @@
 /* Checked steps become instructions. A pass backwards finds what the outputs need, and whose NaNs they can tell apart.
  * A pass forwards then writes each step as up to three instructions: itself, a conversion and `settle`. Each is the
  * only use of the one before, so no more results are live than among the steps. */
+#include "kernels/arithmetic/functions.h"
 #include "kernels/expression/check.h"
 #include "proto/steps.h"
 
@@ -113,6 +114,13 @@ static uint32_t cost_of(const struct instruction *instruction) {
   return (is_function(code) ? costs[code] : 1U) << (gpuprim_type_size(instruction->from) == 8 && !is_random);
 }
 
+static bool has_rare_arguments(const struct instruction *instruction) {
+#define IS_IT(enumerator, ...) instruction->code == FN_##enumerator ||
+  return (FUNCTIONS_WITH_RARE_ARGUMENTS(IS_IT) false) &&
+         (instruction->from == GPUPRIM_F32 || instruction->from == GPUPRIM_F64);
+#undef IS_IT
+}
+
 static uint8_t scope_of(unsigned code, uint8_t of_sources) {
   if (code == GPUPRIM_STEP_LINE_INPUT || code == GPUPRIM_STEP_REDUCE || code == GPUPRIM_STEP_LINE_STORE)
     return SCOPE_LINE;
@@ -153,6 +161,7 @@ static uint16_t add(struct lowering *lowering, struct instruction added) {
   expression->form = MAX(expression->form, form_of(&added));
   expression->rounds = MAX(expression->rounds, added.round);
   expression->cost += cost_of(&added);
+  expression->has_rare_arguments |= has_rare_arguments(&added);
   lowering->instructions[number] = added;
   return number;
 }

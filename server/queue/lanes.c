@@ -1,12 +1,17 @@
 #include "server/queue/lanes.h"
 
+#include "kernels/expression/evaluation.h"
 #include "proto/spin.h"
 #include "server/queue/queue.h"
 #include "server/queue/stream.h"
 
 #include <sys/param.h>
 
-enum { LONG_EXPRESSION_NS = 100000000, ESTIMATE_MARGIN = 64 };
+enum {
+  LONG_EXPRESSION_NS = 100000000,
+  ESTIMATE_MARGIN = 64,
+  RARE_ARGUMENTS_MARGIN = 2048, /* the remainder of 10^308 by 10^-300 takes a step for each bit between them */
+};
 
 bool lanes_are_hurried(const struct queue *queue) {
   return queue->lanes.in_flight && queue->options.spin_us && has_free_core(&queue->crowd);
@@ -60,6 +65,8 @@ static uint64_t time_limits_ns(const struct flight *flight) {
     const struct plan *plan = &request_of(flight->operations[i])->plan;
     if (operation->kind == OPERATION_LOOP && !plan->merged_ns)
       sum_ns += operation->loop.time_limit_ms * NS_PER_MS;
+    else if (operation->kind == OPERATION_EVALUATE && operation->evaluation->expression->has_rare_arguments)
+      sum_ns += plan->cost_ns * RARE_ARGUMENTS_MARGIN;
     else if (operation->kind == OPERATION_EVALUATE && plan->cost_ns > LONG_EXPRESSION_NS)
       sum_ns += plan->cost_ns * ESTIMATE_MARGIN;
   }

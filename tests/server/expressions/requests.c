@@ -6,6 +6,7 @@
 #include "tests/support/raw.h"
 #include "tests/support/wild_requests.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -165,6 +166,26 @@ Test(requests, bursts_with_many_operands_run_as_if_in_order) {
   assert_ok(gpuprim_read(gpu, memory, actual, NULL));
   for (uint32_t slot = 0; slot < SLOTS; slot++)
     cr_assert(actual[slot][0] == expected[slot] && actual[slot][SLOT - 1] == expected[slot], "slot %u", slot);
+  stop();
+}
+
+/* Each of these remainders takes over a hundred times its estimate. */
+Test(requests, slow_arguments_are_not_taken_for_a_hang) {
+  stop();
+  faulty = daemon_start((const char *[]){"--backend=cpu", "--hang-timeout=500", "--compile-after=never", NULL});
+  gpu = daemon_connect(&faulty);
+  const gpuprim_view pair = device_view(gpu, GPUPRIM_F64, 2, NULL);
+  assert_ok(gpuprim_write(gpu, (double[]){0x1.3p1023, 0x1.7654321p-1000}, pair, NULL));
+  const gpuprim_view greatest = device_view(gpu, GPUPRIM_F64, 1, NULL);
+  assert_ok(EVALUATE(
+      NULL,
+      STEPS(STEP(INDEX, I64, 0), STEP(CONVERT, F64, 0), STEP(INPUT, F64, 1), FN(SUBTRACT, F64, 2, 1),
+            STEP(INPUT, F64, 2), FN(FMOD, F64, 3, 4), STEP(REDUCE, F64, 5, GPUPRIM_MAX), STEP(LINE_STORE, F64, 6, 0)),
+      SHAPE(1 << 21), .axes = 1, INPUTS(indices(0, 1 << 21), flat(part_of(pair, 0, 1)), flat(part_of(pair, 1, 1))),
+      OUTPUTS(flat(greatest))));
+  double result;
+  assert_ok(gpuprim_read(gpu, greatest, &result, NULL));
+  cr_assert_eq(result, fmod(0x1.3p1023, 0x1.7654321p-1000));
   stop();
 }
 
