@@ -83,3 +83,9 @@ def test_the_python_pages_code_runs() -> None:
     names: dict[str, Any] = {}
     for text in code:
         exec(text, names)
+
+
+def test_the_readmes_program_prints_what_it_says(capsys: pytest.CaptureFixture[str]) -> None:
+    [code] = [text for language, text in blocks("../README.md") if language == "python"]
+    exec(code, {})
+    assert f"# {capsys.readouterr().out.strip()}, from one pass" in code
