@@ -22,9 +22,12 @@ struct primitive_job {
 
   struct column keys; /* of a sort, or absent */
   unsigned digits;
-  uint32_t *digit_counts; /* DIGIT_VALUES for each of them */
-  uint32_t *places;       /* of sorted elements, or of a scatter's winners */
-  uint32_t *starts;       /* of runs: a bit for each element, and one at the length, which ends the last */
+  uint32_t *digit_counts;      /* DIGIT_VALUES for each of them */
+  uint32_t *places;            /* of sorted elements, or of a scatter's winners */
+  unsigned long long *outputs; /* of a scatter of few elements: 2^slot_bits slots, each 0 or an output's place + 1 */
+  uint64_t seed;               /* of their hash */
+  unsigned slot_bits;
+  uint32_t *starts; /* of runs: a bit for each element, and one at the length, which ends the last */
   struct tally *tallies;
   struct column count; /* gets the number of runs */
   unsigned lanes;      /* of a group that finds an extreme: a power of two, up to a warp */

@@ -117,6 +117,22 @@ Test(cases, a_bad_index_is_named_and_the_rest_is_done) {
   assert_all_as_expected();
 }
 
+Test(cases, the_last_of_equal_indices_wins_in_a_far_larger_output) {
+  for (size_t count = 1; count < 5000; count = 4 * count + 3) {
+    const size_t room = 50 * count;
+    const struct twin in = random_twin(GPUPRIM_U16, count), indices = twin_of(GPUPRIM_I32, count, NULL);
+    const struct twin out = twin_of(GPUPRIM_U16, room, NULL);
+    for (size_t i = 0; i < count; i++) {
+      const size_t place = 50 * below(&dice, count);
+      expect_number(indices, i, (int64_t)place);
+      expect_element(out, place, in, i);
+    }
+    upload(indices);
+    assert_ok(gpuprim_scatter(gpu, in.view, indices.view, out.view, NULL, NULL));
+    assert_all_as_expected();
+  }
+}
+
 /* The memory was just another buffer's. */
 static gpuprim_view recycled(uint64_t count) {
   const gpuprim_view used = device_view(gpu, GPUPRIM_I32, count, NULL);
