@@ -210,7 +210,7 @@ def delete(arr: Input, obj: Any, axis: int | None = None) -> Result:
         index = int(obj) % x.shape[axis]
         return concat([x[along(axis, None, index)], x[along(axis, index + 1, None)]], axis)
     kept = _core.full(x.shape[axis], True, bool)
-    kept[obj] = False
+    kept[list(obj) if isinstance(obj, tuple) else obj] = False  # as a key, a tuple would name several axes
     return x[(slice(None),) * axis + (kept,)]
 
 

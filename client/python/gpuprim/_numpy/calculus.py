@@ -115,7 +115,8 @@ def interp(x: Input, xp: Input, fp: Input, left: Any = None, right: Any = None, 
         at, (knots, values) = at % abs(period), sort_by_key(knots % abs(period), values)
         knots = concat([knots[-1:] - abs(period), knots, knots[:1] + abs(period)])
         values, left, right = concat([values[-1:], values, values[:1]]), None, None
-    slopes = concat([diff(values) / diff(knots), _core.full(1, 0, np.float64)])
+    stays_infinite = _core.isinf(values[:-1]) & (_core.isfinite(values[1:]) | (values[1:] == values[:-1]))
+    slopes = concat([_core.where(stays_infinite, 0, diff(values) / diff(knots)), _core.full(1, 0, np.float64)])
     piece = _core.maximum(searchsorted(knots, at, "right") - 1, 0)
     start, value, slope = (gather(each, piece, trusted=True) for each in (knots, values, slopes))
     inside = _core.where(at == start, value, slope * (at - start) + value)
@@ -130,11 +131,21 @@ def _signals(a: Input, v: Input) -> list[DeviceArray]:
     return both
 
 
+def _overhang(end: DeviceArray, short: DeviceArray, widths: tuple[int, int]) -> DeviceArray:
+    """Weights that hang over the end are left out, since an infinite one times the padding would be NaN."""
+    inside = _core.full(end.size, True, bool)
+    samples, inside = (sliding_window_view(pad(each, widths), short.size) for each in (end, inside))
+    return _core.contract(samples, _core.where(inside, short, False), -1)
+
+
 def _slide(long: DeviceArray, short: DeviceArray, mode: str) -> DeviceArray:
     choice(mode, ("full", "same", "valid"), "mode")
-    if mode != "valid":
-        long = pad(long, short.size - 1 if mode == "full" else (short.size // 2, (short.size - 1) // 2))
-    return _core.contract(sliding_window_view(long, short.size), short, -1)
+    reach = short.size - 1
+    before, after = {"full": (reach, reach), "same": (short.size // 2, reach // 2), "valid": (0, 0)}[mode]
+    first = [_overhang(long[:reach], short, (before, 0))] if before else []
+    last = [_overhang(long[-reach:], short, (0, after))] if after else []
+    middle = _core.contract(sliding_window_view(long, short.size), short, -1)
+    return concat([*first, middle, *last]) if before else middle
 
 
 @numpy_out

@@ -75,6 +75,7 @@ ALONG_AN_AXIS = """
 np.swapaxes(x, axis, 0), x.swapaxes(-1, axis), np.rollaxis(x, axis), np.rollaxis(x, axis, x.ndim), np.flipud(x)
 np.array_split(x, 3, axis), np.split(x, [1, 3], axis), np.split(x, x.shape[axis], axis), np.hsplit(x, 1)
 np.delete(x, -1, axis), np.delete(x, slice(None, None, 2), axis), np.delete(x, [0, -1], axis), np.delete(x, 0)
+np.delete(x, (0, -1), axis), np.delete(x, (), axis), np.delete(x, np.nonzero(x.ravel() > 0))
 np.insert(x, 1, 7, axis), np.insert(x, [-1], 7, axis), np.insert(x, [1, 0, -1], 7, axis)
 np.insert(x, [1, 0, 1], [5, 6, 7])
 np.insert(x, 0, x.max(axis), axis), np.insert(x, -1, [5, 6]), np.append(x, x, axis)
@@ -243,6 +244,20 @@ def test_einsum_agrees_with_numpy(data, inputs, explicit, ellipsis):
 def test_einsum_takes_lists_of_numbers_and_broadcasts_an_extent_of_one():
     x = np.arange(6).reshape(2, 3)
     agree("np.einsum(x, [0, 1], x, [2, 1], [2, 0]), np.einsum(x, [..., 1]), np.einsum('ij,ij->i', x, x[:, :1])", x=x)
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+@pytest.mark.parametrize(
+    "weights", [[np.inf], [np.inf, 1], [1, 2, np.nan], [-np.inf, 1, 2, 3], [np.nan, 1, 2, 3, 4, 5]]
+)
+def test_a_weight_that_is_not_finite_reaches_only_the_sums_that_have_it(weights, mode):
+    line = "np.convolve(x, w, mode), np.correlate(x, w, mode), np.correlate(w, x, mode)"
+    agree(line, x=np.arange(1.0, 7), w=np.array(weights), mode=mode)
+
+
+def test_a_line_to_an_infinite_value_is_infinite():
+    values = np.array([-np.inf, -np.inf, 1, np.inf, 2, np.inf, -np.inf, np.nan, np.inf, np.inf])
+    agree("np.interp(x, np.arange(10), values)", x=np.arange(-1, 10.5, 0.5), values=values)
 
 
 def test_windows_are_views():
