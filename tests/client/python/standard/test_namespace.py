@@ -69,6 +69,14 @@ def test_what_is_left_out_says_so(name: str, words: str) -> None:
         getattr(gp, name)
 
 
+@pytest.mark.parametrize("statement", ["import gpuprim.{}", "from gpuprim import {}", "from gpuprim.{} import norm"])
+@pytest.mark.parametrize(("name", "words"), [("fft", "Fourier"), ("linalg", "only matmul")])
+def test_an_import_of_an_extension_says_so_too(statement: str, name: str, words: str) -> None:
+    with pytest.raises(ImportError, match=f"gpuprim has no {name}.*{words}"):
+        exec(statement.format(name), {})
+    assert not hasattr(gp, name)
+
+
 def test_complex_numbers_are_refused_wherever_they_enter() -> None:
     x = gp.ones(2)
     for call in [
