@@ -34,7 +34,7 @@ def _uneven_slopes(f: DeviceArray, steps: DeviceArray, edge_order: int) -> tuple
     """The slopes of the parabola through each three samples, from those of its two chords."""
     chords = (f[1:] - f[:-1]) / steps
     bends = (chords[1:] - chords[:-1]) / (steps[1:] + steps[:-1])
-    between = chords[:-1] + bends * steps[:-1]
+    between = (chords[:-1] * steps[1:] + chords[1:] * steps[:-1]) / (steps[1:] + steps[:-1])
     if edge_order == 1:
         return chords[0], between, chords[-1]
     return chords[0] - bends[0] * steps[0], between, chords[-1] + bends[-1] * steps[-1]

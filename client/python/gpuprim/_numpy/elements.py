@@ -80,7 +80,7 @@ def logaddexp2(x1: Any, x2: Any) -> Any:
 
 
 @numpy_out
-def divmod(x1: Any, x2: Any, /, out: tuple[Any, Any] = (None, None)) -> tuple[Result, Result]:
+def divmod(x1: Any, x2: Any, /, *, out: tuple[Any, Any] = (None, None)) -> tuple[Result, Result]:
     """The quotient, rounded down, and the remainder."""
     a, b = operands(x1, x2)
     quotient, remainder = a // b, a % b
@@ -88,7 +88,7 @@ def divmod(x1: Any, x2: Any, /, out: tuple[Any, Any] = (None, None)) -> tuple[Re
 
 
 @numpy_out
-def modf(x: Input, /, out: tuple[Any, Any] = (None, None)) -> tuple[Result, Result]:
+def modf(x: Input, /, *, out: tuple[Any, Any] = (None, None)) -> tuple[Result, Result]:
     """The fraction and the whole part, each with the sign of x."""
     (real,) = _inexact(operand(x))
     whole = _core.trunc(real)

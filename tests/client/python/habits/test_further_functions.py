@@ -255,6 +255,10 @@ def test_a_weight_that_is_not_finite_reaches_only_the_sums_that_have_it(weights,
     agree(line, x=np.arange(1.0, 7), w=np.array(weights), mode=mode)
 
 
+def test_the_slope_beside_an_infinite_value_is_infinite():
+    agree("np.gradient(x, [0, 1, 3, 4, 7.0])[[0, 1, 3, 4]]", x=np.array([1, 2, np.inf, 4, 5]))
+
+
 def test_a_line_to_an_infinite_value_is_infinite():
     values = np.array([-np.inf, -np.inf, 1, np.inf, 2, np.inf, -np.inf, np.nan, np.inf, np.inf])
     agree("np.interp(x, np.arange(10), values)", x=np.arange(-1, 10.5, 0.5), values=values)
