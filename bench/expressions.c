@@ -131,7 +131,7 @@ static double time_numexpr(const char *text, uint64_t count) {
 static void bench_cpu(const struct row *row) {
   const struct formula *const formulas[] = {&scaled_sum, &filter_sum, &long_chain, &maths[0]};
   const uint64_t count = rehearsing ? REHEARSAL_COUNT : CPU_COUNT;
-  const size_t rows = LENGTH(formulas);
+  const size_t rows = sizeof formulas / sizeof(void *);
   double ours_us = 1, theirs_us = 1;
   for (size_t i = 0; i < rows; i++) {
     struct bench_job job = job_open(cpu_daemon_connect(), formulas[i], count);

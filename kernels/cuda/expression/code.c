@@ -151,7 +151,8 @@ static void move_if_spilled(struct lowering *lowering, enum step_op op, uint32_t
   for (unsigned half = 0; is_spilled(lowering, value) && half < width_of(lowering, value); half++) {
     const unsigned plane = lowering->homes[value] + half - lowering->limit;
     put(lowering,
-        (struct step){.op = op, .detail = plane % 256, .c = (uint8_t)(plane / 256), .to = (uint8_t)(2 * way + half)});
+        (struct step){
+            .op = (uint8_t)op, .detail = (uint8_t)plane, .c = (uint8_t)(plane / 256), .to = (uint8_t)(2 * way + half)});
   }
 }
 

@@ -1,6 +1,6 @@
 #include "kernels/cuda/expression/forms.h"
 
-#include "kernels/cuda/expression/lean/kernels.h"
+#include "kernels/cuda/expression/lean_kernels.h"
 
 static const struct cuda_form *const forms[EXPRESSION_HISTOGRAM + 1] = {
     [EXPRESSION_MAP] = &map_on_gpu,   [EXPRESSION_REDUCE] = &fold_on_gpu,   [EXPRESSION_ROWS] = &fold_on_gpu,
@@ -18,7 +18,7 @@ cudaError_t cuda_expression_open(struct cuda *cuda) {
   int shared_bytes;
   CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, cuda->options.device));
   cuda->shared_bytes = (uint32_t)shared_bytes;
-  for (size_t form = 0; form < sizeof forms / sizeof *forms; form++)
+  for (size_t form = 0; form < sizeof forms / sizeof(void *); form++)
     for (size_t i = 0; forms[form]->interpreted[i]; i++)
       CUDA_TRY(allow_shared_memory(cuda, forms[form]->interpreted[i]));
   for (size_t i = 0; i < sizeof lean_map_kernels / sizeof *lean_map_kernels; i++) {

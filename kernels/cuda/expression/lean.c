@@ -1,4 +1,4 @@
-#include "kernels/cuda/expression/lean/lean.h"
+#include "kernels/cuda/expression/lean.h"
 
 #include "kernels/cuda/expression/code.h"
 

@@ -1,10 +1,10 @@
 /* The lean interpreter, for the commonest maps, reductions and rows. It runs the same code as the general one (code.h),
  * but its addresses take no division and it has few rolled functions, so all of a thread's accumulator is in use. */
-#ifndef GPUPRIM_KERNELS_CUDA_EXPRESSION_LEAN_LEAN_H
-#define GPUPRIM_KERNELS_CUDA_EXPRESSION_LEAN_LEAN_H
+#ifndef GPUPRIM_KERNELS_CUDA_EXPRESSION_LEAN_H
+#define GPUPRIM_KERNELS_CUDA_EXPRESSION_LEAN_H
 
 #include "kernels/cuda/expression/evaluator.h"
-#include "kernels/cuda/expression/lean/kernels.h"
+#include "kernels/cuda/expression/lean_kernels.h"
 
 /* How many a thread may take. LEAN_WIDE_RUNS serve any expression. */
 uint32_t lean_most_runs(const struct expression *expression);

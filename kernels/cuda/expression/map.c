@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/forms.h"
-#include "kernels/cuda/expression/lean/lean.h"
+#include "kernels/cuda/expression/lean.h"
 
 #include <stddef.h>
 #include <sys/param.h>

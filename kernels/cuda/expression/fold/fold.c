@@ -4,7 +4,7 @@
 #include "kernels/cuda/expression/fold/layout.h"
 #include "kernels/cuda/expression/fold/tuning.h"
 #include "kernels/cuda/expression/forms.h"
-#include "kernels/cuda/expression/lean/lean.h"
+#include "kernels/cuda/expression/lean.h"
 #include "kernels/cuda/expression/map.h"
 
 #include <sys/param.h>

@@ -4,7 +4,7 @@
 #define GPUPRIM_KERNELS_CUDA_EXPRESSION_LEAN_INTERPRETER_CUH
 
 #include "kernels/cuda/expression/access.cuh"
-#include "kernels/cuda/expression/lean/kernels.h"
+#include "kernels/cuda/expression/lean_kernels.h"
 #include "kernels/cuda/expression/rolled.cuh"
 
 namespace gpuprim::fused {
