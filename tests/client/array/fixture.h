@@ -41,7 +41,7 @@ void close_graph(void);
 /* Replaces the graph by one without scopes. */
 void count_references(void);
 
-void record_pass(const gpuprim_pass *pass, void *passes);
+void record_pass(const gpuprim_pass *pass, void *context); /* in a struct passes */
 
 /* Evaluates the array, and gives its passes, which must be those that explain foretold. */
 struct passes passes_of(gpuprim_array *array);

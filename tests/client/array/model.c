@@ -169,8 +169,8 @@ struct model model_select(const struct model *model, const struct model *mask) {
   for (uint64_t i = 0; i < model_count(mask); i++)
     shape[0] += *model_at(mask, i) != 0;
   const struct model result = model_new(model->type, model->rank - mask->rank + 1, shape);
-  for (uint64_t i = 0, kept = 0; i < model_count(model); i++)
-    if (*model_at(mask, i / inner) != 0)
-      result.first[kept++] = *model_at(model, i);
+  for (uint64_t i = 0, kept = 0; i < model_count(mask); i++)
+    for (uint64_t j = 0; j < inner && *model_at(mask, i) != 0; j++)
+      result.first[kept++] = *model_at(model, i * inner + j);
   return result;
 }

@@ -18,7 +18,8 @@ Test(rules, types_are_promoted) {
                                       "LddddLLLLddd", "eefddefddefd", "fffddffddffd", "dddddddddddd"};
   for (size_t row = 0; row < 12; row++)
     for (size_t column = 0; column < 12; column++) {
-      const gpuprim_type a = strchr(letters, table[0][row]) - letters, b = strchr(letters, table[0][column]) - letters;
+      const gpuprim_type a = (gpuprim_type)(strchr(letters, table[0][row]) - letters);
+      const gpuprim_type b = (gpuprim_type)(strchr(letters, table[0][column]) - letters);
       cr_assert_eq(letters[gpuprim_promote(a, b)], table[row][column], "%c and %c", letters[a], letters[b]);
     }
   cr_assert(gpuprim_promote(GPUPRIM_BF16, GPUPRIM_F16) == GPUPRIM_F32 &&
