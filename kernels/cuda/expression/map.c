@@ -18,6 +18,7 @@ enum {
   LEAST_BOXED = 8,         /* places along both axes of a box */
   MOST_IDLE_SHARE = 8,     /* a line is dealt out to whole warps if that adds no more than so small a part of it */
   MOST_SHORT = 63,         /* elements of a line whose quarters would take only parts of sectors */
+  MOST_LIGHT = 8,          /* the cost of an expression that memory bounds even in the lean interpreter */
   MOST_UNROLLED = 100,     /* the cost of an expression that is compiled for several runs */
   BYTES_IN_FLIGHT = 48,    /* about what a compiled thread should load at once from memory */
   MOST_LOADED_BYTES = 192, /* and what its registers can hold, with what comes from the caches */
@@ -242,20 +243,34 @@ static bool plan_merged(const struct view *view, struct plan *plan) {
   return true;
 }
 
+/* Few lines would leave some of a box's runs idle. */
+static struct use lean_use_of(const struct view *view) {
+  const bool is_thin = view->walk == WALK_BOXES && view->evaluation.lines < (uint64_t)BOX_LINES * LEAN_RUNS;
+  const uint32_t runs = is_thin ? LEAN_WIDE_RUNS : lean_most_runs(view->evaluation.expression);
+  return (struct use){&view->evaluation, 1U << PART_WHOLE, LEAN_MAP_THREADS, runs, 0};
+}
+
+/* On an H200, a + b.T has 91% of a copy's speed on the lean interpreter, and 77% as a program. */
+static bool is_best_interpreted(const struct cuda *cuda, const struct view *view) {
+  if (view->walk != WALK_BOXES || view->evaluation.expression->cost > MOST_LIGHT ||
+      needs_wide_indices(&view->evaluation))
+    return false;
+  const struct use lean = lean_use_of(view);
+  struct interpreter_job job;
+  return lean.runs == LEAN_RUNS && lean_write_job(cuda, lean, &job);
+}
+
 static gpuprim_status plan_map(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                                struct error *error) {
   (void)error;
   struct view view;
   view_of(operation->evaluation, &view);
-  if (!plan_merged(&view, plan))
-    evaluator_plan(cuda, use_of(&view), variant_of(&view).bits, 1, plan);
+  if (plan_merged(&view, plan))
+    return GPUPRIM_OK;
+  const bool gains = !is_best_interpreted(cuda, &view);
+  evaluator_plan(cuda, use_of(&view), variant_of(&view).bits, 1, plan);
+  plan->gains_by_program = gains;
   return GPUPRIM_OK;
-}
-
-/* Few lines would leave some of a box's runs idle. */
-static uint32_t lean_runs(const struct view *view) {
-  const bool is_thin = view->walk == WALK_BOXES && view->evaluation.lines < (uint64_t)BOX_LINES * LEAN_RUNS;
-  return is_thin ? LEAN_WIDE_RUNS : lean_most_runs(view->evaluation.expression);
 }
 
 static cudaError_t launch_map(const struct operation *operation, uint32_t index, struct place *place) {
@@ -264,7 +279,7 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
   view_of(operation->evaluation, &view);
   struct map_task task;
   if (!operation->program && !needs_wide_indices(&view.evaluation)) {
-    const struct use lean = {&view.evaluation, 1U << PART_WHOLE, LEAN_MAP_THREADS, lean_runs(&view), 0};
+    const struct use lean = lean_use_of(&view);
     struct interpreter_job job;
     if (lean_write_job(place->cuda, lean, &job))
       return lean_launch(lean_map_kernels, lean, share(&view, lean.threads, lean.runs, &task), &task, &job, place);

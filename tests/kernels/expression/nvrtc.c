@@ -58,10 +58,8 @@ static void assert_compiles(const char *source, size_t source_bytes, const char 
   free(image);
 }
 
-static void assert_compiles_everywhere(struct sample sample) {
-  static const char *const architectures[] = {"--gpu-architecture=sm_75", "--gpu-architecture=sm_80",
-                                              "--gpu-architecture=sm_90", "--gpu-architecture=sm_100",
-                                              "--gpu-architecture=sm_120"};
+/* The caller frees the expression of its recipe. */
+static struct plan plan_of(struct sample sample) {
   struct error error;
   struct expression *expression;
   cr_assert_eq(expression_make(sample.steps, sample.count, &expression, &error), GPUPRIM_OK, "%s", error.message);
@@ -74,6 +72,14 @@ static void assert_compiles_everywhere(struct sample sample) {
   const struct operation operation = {.kind = OPERATION_EVALUATE, .evaluation = &evaluation};
   struct plan plan = {0};
   cr_assert_eq(cuda_expression_plan(&cuda, &operation, &plan, &error), GPUPRIM_OK, "%s", error.message);
+  return plan;
+}
+
+static void assert_compiles_everywhere(struct sample sample) {
+  static const char *const architectures[] = {"--gpu-architecture=sm_75", "--gpu-architecture=sm_80",
+                                              "--gpu-architecture=sm_90", "--gpu-architecture=sm_100",
+                                              "--gpu-architecture=sm_120"};
+  const struct plan plan = plan_of(sample);
   cr_assert(plan.gains_by_program);
   char *source = NULL;
   size_t source_bytes = 0;
@@ -83,7 +89,7 @@ static void assert_compiles_everywhere(struct sample sample) {
   for (size_t i = 0; i < sizeof architectures / sizeof *architectures; i++)
     assert_compiles(source, source_bytes, architectures[i]);
   free(source);
-  free(expression);
+  free((void *)plan.recipe.expression);
 }
 
 Test(expression_nvrtc, flat_and_transposed_maps_compile) {
@@ -91,7 +97,24 @@ Test(expression_nvrtc, flat_and_transposed_maps_compile) {
                                FN(ADD, F32, 0, 3), STEP(STORE, F32, 4, 0)),
                          1, 1, .shape = {1 << 20}};
   assert_compiles_everywhere(triad);
-  assert_compiles_everywhere((struct sample){triad.steps, triad.count, 2, 2, {1000, 1000}, true});
+  assert_compiles_everywhere(
+      (struct sample){STEPS(STEP(INPUT, F32, 0), STEP(INPUT, F32, 1), FN(DIVIDE, F32, 0, 1), STEP(STORE, F32, 2, 0)),
+                      2,
+                      2,
+                      {1000, 1000},
+                      true});
+}
+
+Test(expression_nvrtc, a_light_transposed_map_stays_interpreted) {
+  const struct sample sum = {
+      STEPS(STEP(INPUT, F32, 0), STEP(INPUT, F32, 1), FN(ADD, F32, 0, 1), STEP(STORE, F32, 2, 0)),
+      2,
+      2,
+      {1000, 1000},
+      true};
+  const struct plan plan = plan_of(sum);
+  cr_expect(!plan.gains_by_program);
+  free((void *)plan.recipe.expression);
 }
 
 Test(expression_nvrtc, a_map_of_mixed_types_with_maths_compiles) {
