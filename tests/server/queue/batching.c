@@ -98,7 +98,8 @@ Test(batching, workers_launches_of_one_kernel_merge_and_each_has_its_own_failure
   enum { WORKERS = 12, WRONG = 5 };
   static const char source[] = "kernel void ramp(int n, int step, int shift, int out[n]) {"
                                "  forall (int i = 0; i < n; i++) out[i + shift] = step * i; }";
-  struct test_daemon daemon = daemon_start(NULL);
+  /* One that spins gives a launcher that is free whatever it has read so far. */
+  struct test_daemon daemon = daemon_start((const char *[]){"--spin=0", NULL});
   gpuprim *workers[WORKERS];
   gpuprim_kernel *kernels[WORKERS];
   gpuprim_arg args[WORKERS][4];
