@@ -32,13 +32,14 @@ INSTRUCTION_FUNCTIONS(LOOPS)
 /* All of a chunk goes the usual way, in vectors, and its rare elements are then done again. */
 #define USUAL_LOOP(T, V, name, arguments)                                                                              \
   CHUNK_LOOP(each_usual_##name##_##V, V, V, V, arguments, {                                                            \
+    u32 is_rare[CHUNK];                                                                                                \
     u32 rare = 0;                                                                                                      \
     for (size_t i = 0; i < CHUNK; i++) {                                                                               \
       to[i] = CALL_##arguments(usual_##name##_##V);                                                                    \
-      rare |= CALL_##arguments(is_rare_##name##_##V);                                                                  \
+      rare |= is_rare[i] = CALL_##arguments(is_rare_##name##_##V);                                                     \
     }                                                                                                                  \
     for (size_t i = 0; rare && i < CHUNK && i < count; i++)                                                            \
-      if (CALL_##arguments(is_rare_##name##_##V))                                                                      \
+      if (is_rare[i])                                                                                                  \
         to[i] = CALL_##arguments(fn_##name##_##V);                                                                     \
   })
 #define USUAL_LOOPS(E, name, arguments) FLOAT_VALUES(USUAL_LOOP, name, arguments)
