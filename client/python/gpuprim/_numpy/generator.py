@@ -30,8 +30,7 @@ def _number(value: Any) -> Any:
     """A float, or an array of them on either side."""
     if isinstance(value, int | float):
         return float(value)
-    array = operand(value) if _core.is_resident(value) else unmoved(value)
-    return array.astype(np.float64, copy=False)
+    return unmoved(value).astype(np.float64, copy=False)
 
 
 def _require(holds: Any, complaint: str) -> None:

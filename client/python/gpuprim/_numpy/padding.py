@@ -33,7 +33,7 @@ def _pairs(given: Any, rank: int, what: str) -> list[list[Any]]:
     """A value for before and for after each axis, from one for all, one pair, or a pair for each."""
     if given is None or isinstance(given, int | float | str):
         return [[given, given]] * rank
-    table = operand(given) if _core.is_resident(given) else unmoved(given)
+    table = unmoved(given)
     try:
         shape = np.broadcast_shapes(table.shape, (rank, 2))
     except ValueError:

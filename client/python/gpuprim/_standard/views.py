@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _core
-from .._arguments import unmoved
+from .._arguments import common_shape, unmoved
 from .._array import asarray
 from .._core import DeviceArray
 from .._host import as_numpy
@@ -123,7 +123,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
     if arrays and not _core.is_resident(arrays):
         return np.broadcast_arrays(*map(as_numpy, arrays))
     views = tuple(map(asarray, arrays))
-    if len({(_core.describe(view).room, _core.describe(view).length) for view in views}) <= 1:
+    if all(common_shape(views[0], view) is not None for view in views[1:]):
         return views
     shape = broadcast_shapes(*(view.shape for view in views))
     return tuple(_core.broadcast(view, shape) for view in views)

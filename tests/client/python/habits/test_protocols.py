@@ -1,7 +1,6 @@
 """NumPy's own ufuncs and functions on gpuprim's arrays, and the arrays' text."""
 
 import pickle
-import re
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from lines import NUMBERS, agree, arrays, assert_alike, briefly, on_device, seed
 from scipy import special
 
 import gpuprim as gp
-from daemons import ROOT
+from test_docs import blocks
 
 UFUNCS = sorted({each.__name__ for each in vars(np).values() if isinstance(each, np.ufunc)})
 LACKING = {"bitwise_count", "frexp", "gcd", "isnat", "lcm", "ldexp", "spacing"}
@@ -133,7 +132,7 @@ def test_a_ufunc_of_another_library_is_ours_only_if_it_is_known_to_mean_the_same
 
 
 def test_the_pages_code_runs():
-    code = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/numpy.md").read_text(), re.M | re.S)
+    code = [text for language, text in blocks("numpy.md") if language == "python"]
     assert len(code) == 2
     for text in code:
         exec(text, {})
