@@ -149,7 +149,7 @@ void operation_await_risks(struct operation *operation, struct node *value);
 /* Fails if the node follows from one that is known to have failed. */
 bool operation_require_sound(struct operation *operation, struct node *node);
 
-/* For a node with a `formula`. If storing it failed, and that has been reported, it is pending again. */
+/* If storing a node with a `formula` failed, and that has been reported, it is pending again. */
 void cell_restore_formula(gpuprim_graph *graph, struct cell *cell);
 
 /* ---- Cells ---- */

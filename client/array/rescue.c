@@ -54,7 +54,7 @@ bool operation_require_sound(struct operation *operation, struct node *node) {
 
 void cell_restore_formula(gpuprim_graph *graph, struct cell *cell) {
   struct node *node = cell->node;
-  const struct ledger *ledger = node->storage ? node->storage->ledger : NULL;
+  const struct ledger *ledger = node->formula && node->storage ? node->storage->ledger : NULL;
   if (cell->pins || !ledger || !ledger->failure || !ledger->failure->reported || ledger->only_change_failed ||
       ledger->shared || ledger->made.stream != ledger->written.stream)
     return;

@@ -50,8 +50,7 @@ gpuprim_status gpuprim_array_read(gpuprim_array *array, void *to, size_t size_by
   struct operation operation;
   if (!operation_begin_on(&operation, "read", &array, 1))
     return operation_end(&operation);
-  if (array->cell->node->formula)
-    cell_restore_formula(operation.graph, array->cell);
+  cell_restore_formula(operation.graph, array->cell);
   if (array->length && operation_store(&operation, array->cell->node, array->length))
     array_resolve(&operation, array);
   const struct window window = array->window;
@@ -71,8 +70,7 @@ gpuprim_status gpuprim_array_read(gpuprim_array *array, void *to, size_t size_by
 static bool plan_for(struct operation *operation, gpuprim_array *const *arrays, size_t count) {
   struct plan *plan = &operation->graph->plan;
   for (size_t i = 0; i < count; i++) {
-    if (arrays[i]->cell->node->formula)
-      cell_restore_formula(operation->graph, arrays[i]->cell);
+    cell_restore_formula(operation->graph, arrays[i]->cell);
     plan_add_root(plan, arrays[i]->cell->node);
     if (arrays[i]->length)
       plan_add_root(plan, arrays[i]->length);

@@ -4,8 +4,7 @@
 
 /* Gives the cell a stored node that nothing else holds, and keeps it there. */
 static bool pin(struct operation *operation, struct cell *cell) {
-  if (cell->node->formula)
-    cell_restore_formula(operation->graph, cell);
+  cell_restore_formula(operation->graph, cell);
   if (!cell->pins && operation_store(operation, cell->node, NULL) && cell->node->references > 1) {
     const unsigned held = operation->held_count;
     const struct value whole = {.node = cell->node, .type = cell->node->type, .rank = 1, .shape = {cell->node->count}};

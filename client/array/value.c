@@ -321,8 +321,7 @@ struct node *array_base(struct operation *operation, gpuprim_array *array) {
   if (operation->failure)
     return NULL;
   if (!array->cell->pins) {
-    if (node->formula)
-      cell_restore_formula(operation->graph, array->cell);
+    cell_restore_formula(operation->graph, array->cell);
     if (node_is_refused(node) && !operation_store(operation, node, NULL)) /* or work would pile up behind it */
       return NULL;
     return operation_hold(operation, node_retain(node));
