@@ -16,6 +16,12 @@ ARITHMETIC struct long_fraction fraction_of(f64 x) {
   return fraction_of_words((u64)((x - C_LIBRARY(floor)(x)) * 0x1p54) << 10, 0, 0);
 }
 
+/* x / 2^bits, for 1 to 63 bits. */
+ARITHMETIC struct long_fraction fraction_shifted(struct long_fraction x, u32 bits) {
+  return fraction_of_words(x.high >> bits, x.high << (64 - bits) | x.middle >> bits,
+                           x.middle << (64 - bits) | x.low >> bits);
+}
+
 ARITHMETIC struct long_fraction fraction_difference(struct long_fraction x, struct long_fraction y) {
   const u64 middle = x.middle - y.middle, borrowed = x.low < y.low;
   return fraction_of_words(x.high - y.high - (x.middle < y.middle) - (middle < borrowed), middle - borrowed,

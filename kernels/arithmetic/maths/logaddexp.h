@@ -51,7 +51,7 @@ ARITHMETIC PAIR TYPED(pair_of_fraction)(struct long_fraction x) {
     sum = TYPED(pair_plus)(sum, (REAL)(u32)(x.low & 0xffff));
     sum =
         TYPED(pair_of)(TYPED(rounded_product)(sum.high, (REAL)0x1p-16), TYPED(rounded_product)(sum.low, (REAL)0x1p-16));
-    x = fraction_of_words(x.high >> 16, x.high << 48 | x.middle >> 16, x.middle << 48 | x.low >> 16);
+    x = fraction_shifted(x, 16);
   }
   return TYPED(pair_tidied)(sum);
 }
@@ -64,7 +64,7 @@ ARITHMETIC PAIR TYPED(small_excess)(REAL small, u32 k, REAL scaled_t) {
   const struct long_fraction scaled = fraction_of(scaled_t);
   struct long_fraction t = scaled, factor = fraction_of_words(0, 0, 1), of_t = factor, of_r = factor;
   for (u32 left = k, by; (by = min_u32(left, 63)) > 0; left -= by)
-    t = fraction_of_words(t.high >> by, t.high << (64 - by) | t.middle >> by, t.middle << (64 - by) | t.low >> by);
+    t = fraction_shifted(t, by);
   for (u32 n = 46; n > 1; n--) {
     factor = fraction_multiple(factor, n);
     of_t = fraction_less_product(factor, t, of_t);
