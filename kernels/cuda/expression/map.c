@@ -250,14 +250,18 @@ static struct use lean_use_of(const struct view *view) {
   return (struct use){&view->evaluation, 1U << PART_WHOLE, LEAN_MAP_THREADS, runs, 0};
 }
 
+/* Returns false if the map needs the general interpreter. */
+static bool write_lean(const struct cuda *cuda, const struct view *view, struct use *use, struct interpreter_job *job) {
+  *use = lean_use_of(view);
+  return !needs_wide_indices(&view->evaluation) && lean_write_job(cuda, *use, job);
+}
+
 /* On an H200, a + b.T has 91% of a copy's speed on the lean interpreter, and 77% as a program. */
 static bool is_best_interpreted(const struct cuda *cuda, const struct view *view) {
-  if (view->walk != WALK_BOXES || view->evaluation.expression->cost > MOST_LIGHT ||
-      needs_wide_indices(&view->evaluation))
-    return false;
-  const struct use lean = lean_use_of(view);
+  struct use lean;
   struct interpreter_job job;
-  return lean.runs == LEAN_RUNS && lean_write_job(cuda, lean, &job);
+  return view->walk == WALK_BOXES && view->evaluation.expression->cost <= MOST_LIGHT &&
+         write_lean(cuda, view, &lean, &job) && lean.runs == LEAN_RUNS;
 }
 
 static gpuprim_status plan_map(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
@@ -278,12 +282,10 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
   struct view view;
   view_of(operation->evaluation, &view);
   struct map_task task;
-  if (!operation->program && !needs_wide_indices(&view.evaluation)) {
-    const struct use lean = lean_use_of(&view);
-    struct interpreter_job job;
-    if (lean_write_job(place->cuda, lean, &job))
-      return lean_launch(lean_map_kernels, lean, share(&view, lean.threads, lean.runs, &task), &task, &job, place);
-  }
+  struct use lean;
+  struct interpreter_job job;
+  if (!operation->program && write_lean(place->cuda, &view, &lean, &job))
+    return lean_launch(lean_map_kernels, lean, share(&view, lean.threads, lean.runs, &task), &task, &job, place);
   struct use use = use_of(&view);
   const uint64_t filling = (uint64_t)MAP_FILLING_BLOCKS * place->cuda->backend.device.multiprocessors;
   if (operation->program) {
