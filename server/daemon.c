@@ -230,7 +230,7 @@ static gpuprim_status start(struct daemon *daemon, const struct backend_table *(
   daemon->store.hot_programs.compile_after_ms = daemon->options.compile_after_ms;
   queue_open(&daemon->queue, &daemon->store, daemon->options.queue, cores);
   metrics_name(&daemon->queue.metrics, daemon->listener.address.sun_path);
-  connections_open(&daemon->connections, &daemon->queue, &daemon->loop);
+  TRY(connections_open(&daemon->connections, &daemon->queue, &daemon->loop, error));
   lobby_close(daemon->lobby, &daemon->connections);
   listener_start(&daemon->listener, &daemon->connections);
   if (daemon->options.on_demand)
@@ -327,6 +327,6 @@ int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const
   uv_walk(&daemon.loop, close_handle, NULL);
   uv_run(&daemon.loop, UV_RUN_DEFAULT);
   uv_loop_close(&daemon.loop);
-  unread_free(&daemon.connections.unread);
+  connections_free(&daemon.connections);
   return 0;
 }

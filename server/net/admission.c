@@ -1,8 +1,10 @@
 #include "server/net/admission.h"
 
 #include "server/net/intake.h"
+#include "server/queue/reply.h"
 
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -30,13 +32,34 @@ void connections_free_seat(struct connections *all) {
   free_seat(all, NULL, HELLO_MS * NS_PER_MS);
 }
 
+/* Gives a turn to each client that has hung up, which refunds its user unless it has left work behind. */
+static void hear_hang_ups(struct connections *all) {
+  for (struct epoll_event event; epoll_wait(all->hang_ups, &event, 1, 0) > 0;) {
+    struct connection *connection = event.data.ptr;
+    struct error error;
+    connection->inlet.hung_up = connection->inlet.readable = true;
+    if (connection_serve(connection, &error))
+      connection_end_for_cause(connection, &error);
+  }
+  sessions_announce(all->queue);
+  sessions_free_ended(all->queue);
+}
+
+/* The loop may find a new client before the hang-up that came first, and that made room for it. */
+static bool has_room(struct connections *all, struct user *user, struct error *error) {
+  if (!user_admit(user, error))
+    return true;
+  hear_hang_ups(all);
+  return !user_admit(user, error);
+}
+
 /* Whether one that is refused only wants the figures is not known until its hello. */
 static gpuprim_status admit(struct connections *all, struct connection *connection, struct peer peer, bool is_last,
                             struct error *error) {
   struct user *user = peer.user;
   if (is_last)
     error_set(error, GPUPRIM_LIMIT, "the daemon has run out of descriptors (RLIMIT_NOFILE)");
-  connection->in_seat = is_last || user_admit(user, error);
+  connection->in_seat = is_last || !has_room(all, user, error);
   if (connection->in_seat && !user_has_seat(user))
     free_seat(all, user, 0);
   if (connection->in_seat && (!user_has_seat(user) || (is_last && !user_is_trusted(user))))
@@ -67,6 +90,7 @@ void connections_add(struct connections *all, int socket, int spare, bool is_las
   }
   connection->user = peer.user;
   connection->session->page.descriptor = spare;
+  epoll_ctl(all->hang_ups, EPOLL_CTL_ADD, socket, &(struct epoll_event){EPOLLRDHUP | EPOLLONESHOT, {connection}});
   DL_APPEND(connection->all->every, connection);
   if (connection->in_seat)
     DL_APPEND2(connection->all->seated, connection, prev_seated, next_seated);

@@ -3,7 +3,11 @@
 #include "server/queue/departure.h"
 #include "server/system/log.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 #include <utlist.h>
 
 enum { USUAL_FRAME_BYTES = 32 << 10 }; /* the room for frames that CONNECTION_BYTES pays for */
@@ -79,6 +83,7 @@ static void end(struct connection *connection, const struct error *why) {
   if (connection == connection->all->from_backlog)
     connection->all->from_backlog = NULL;
   uv_poll_stop(&connection->poll);
+  epoll_ctl(connection->all->hang_ups, EPOLL_CTL_DEL, connection->inlet.socket, NULL);
   struct session *session = connection->session;
   connection->session = NULL;
   departure_begin(session, lingers ? connection : NULL);
@@ -158,12 +163,20 @@ void connection_end_for_cause(struct connection *connection, const struct error 
   end(connection, why);
 }
 
-void connections_open(struct connections *all, struct queue *queue, uv_loop_t *loop) {
+gpuprim_status connections_open(struct connections *all, struct queue *queue, uv_loop_t *loop, struct error *error) {
+  if ((all->hang_ups = epoll_create1(EPOLL_CLOEXEC)) < 0)
+    return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot watch clients: %s", strerror(errno));
   all->queue = queue;
   all->loop = loop;
   all->slice_bytes = FIRST_SLICE_BYTES;
   uv_timer_init(loop, &all->unread.timer);
   queue->connection = (struct connection_calls){connection_send, notice_room, connection_close};
+  return GPUPRIM_OK;
+}
+
+void connections_free(struct connections *all) {
+  unread_free(&all->unread);
+  close(all->hang_ups);
 }
 
 void connections_drain(struct connections *all, const struct error *why) {

@@ -47,6 +47,7 @@ struct connections {
   uv_loop_t *loop;
   struct connection *every, *seated;
   struct unread_sockets unread;
+  int hang_ups; /* an epoll set that tells once of each client that has hung up, without a turn of the loop */
   /* A connection is on one of these lists, or on none if libuv will say when it has news. */
   struct connection *ready, *backlog, *polled;
   struct connection *from_backlog; /* the one of those that is ready; they go one at a time */
@@ -59,7 +60,10 @@ struct connections {
 };
 
 /* It starts as zeros. */
-void connections_open(struct connections *all, struct queue *queue, uv_loop_t *loop);
+gpuprim_status connections_open(struct connections *all, struct queue *queue, uv_loop_t *loop, struct error *error);
+
+/* When the daemon ends, and its clients have gone. */
+void connections_free(struct connections *all);
 
 /* Takes no more than has been sent already, and closes each connection when that is done and answered. */
 void connections_drain(struct connections *all, const struct error *why);

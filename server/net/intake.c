@@ -116,6 +116,8 @@ static gpuprim_status flush(struct connection *connection, struct error *error) 
 
 gpuprim_status connection_serve(struct connection *connection, struct error *error) {
   struct inlet *inlet = &connection->inlet;
+  if (connection == connection->all->from_backlog)
+    connection->all->from_backlog = NULL;
   TRY(flush(connection, error));
   const uint64_t events = connection->outbox.events;
   if (connection_has_room(connection))

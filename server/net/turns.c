@@ -39,8 +39,6 @@ bool connections_serve(struct connections *all) {
   const uint64_t before = all->queue->requests;
   for (const struct connection *last = all->ready->prev_listed;;) {
     struct connection *connection = all->ready;
-    if (connection == all->from_backlog)
-      all->from_backlog = NULL;
     struct error error;
     if (connection_serve(connection, &error))
       connection_end_for_cause(connection, &error);

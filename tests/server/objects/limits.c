@@ -52,9 +52,30 @@ Test(limits, connections) {
   const gpuprim_connect_options options = {.socket_path = own.socket_path};
   for (int i = 0; i < 20; i++)
     assert_fails(gpuprim_connect(&third, &options), GPUPRIM_LIMIT, "--user-connections");
+  for (int i = 0; i < 200; i++) {
+    gpuprim_disconnect(second);
+    assert_ok(gpuprim_connect(&second, &options));
+  }
+}
+
+/* The daemon finds both at once, and takes in new clients before it gives the others their turns. */
+Test(limits, a_connection_that_has_hung_up_makes_room_for_the_next) {
+  start("--user-connections=3");
+  static const char hello[] = "['hello', {'version': 1, 'features': ['page']}]";
+  const int earlier = raw_connect(&own);
+  raw_send(earlier, hello);
+  raw_expect(earlier, "'welcome'", "'page'");
+  freeze(&own);
   gpuprim_disconnect(second);
-  await_idle(first);
-  assert_ok(gpuprim_connect(&second, &options));
+  second = NULL;
+  close(earlier);
+  int sockets[3];
+  for (int i = 0; i < 3; i++)
+    raw_send(sockets[i] = raw_connect(&own), hello);
+  thaw(&own);
+  raw_expect(sockets[0], "'welcome'", "'page'");
+  raw_expect(sockets[1], "'welcome'", "'page'");
+  raw_expect(sockets[2], "'limit'", "--user-connections");
 }
 
 Test(limits, objects) {

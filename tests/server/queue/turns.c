@@ -68,7 +68,7 @@ static void start_server(void) {
   quotas_start(&store.users.quotas, &options.user, 1 << 20, 2 * (uint64_t)getpagesize(), 1 << 30);
   store_open(&store, &backend, &loop, &options.cache, CORES);
   queue_open(&queue, &store, options.queue, CORES);
-  connections_open(&connections, &queue, &loop);
+  cr_assert(!connections_open(&connections, &queue, &loop, &(struct error){0}));
   for (int i = 0; i < CLIENTS; i++) {
     int pair[2];
     cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
