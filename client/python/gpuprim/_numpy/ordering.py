@@ -127,6 +127,9 @@ _WHOLE_PLACES: dict[str, Callable[[Any, Any], Any]] = {
     "closest_observation": lambda n, q: (n * q).round() - 1,
 }
 
+# NumPy finds these methods' places by integers alone if q is an array of them, and its result's type follows.
+_FREE_OF_FRACTIONS = ("averaged_inverted_cdf", "interpolated_inverted_cdf", "weibull")
+
 
 def _interpolate(ordered: DeviceArray, place: Any, count: Any, dtype: np.dtype[Any]) -> Any:
     """It starts from the nearer element, so that the result grows with the place and never passes the other."""
@@ -146,12 +149,14 @@ def _quantile(a: Input, q: Any, whole: int, axis: Axes, method: str, keepdims: b
     axes = axes_of(x := operand(a), axis)
     ordered, count = _sorted_lines(x, axes, skips_nan)
     place = (_PLACES | _WHOLE_PLACES)[method](count, given.astype(np.float64).reshape(-1) / whole).clip(0, count - 1)
-    if method in _WHOLE_PLACES:
+    is_weak, is_at_ends = type(q) in (int, float), whole == 1 and given.dtype.kind in "biu"
+    if method in _WHOLE_PLACES or (is_at_ends and method == "linear"):
         result = _pick(ordered, place)
+    elif is_at_ends and not is_weak and method in _FREE_OF_FRACTIONS:
+        result = _pick(ordered, place).astype(_core.promote(x.dtype, (given * 1).dtype))
     else:
-        dtype = floats(x).dtype
-        is_weak = type(q) in (int, float) or given.dtype.kind in "biu" and whole == 1
-        result = _interpolate(ordered, place, count, dtype if is_weak else _core.promote(dtype, (given / 1).dtype))
+        dtype = floats(x).dtype if is_weak else _core.promote(x.dtype, (given / 1).dtype)
+        result = _interpolate(ordered, place, count, dtype)
     result = moveaxis(_spoiled(result, ordered, skips_nan), -1, 0)
     result = expand_dims(result, [each + 1 for each in axes]) if keepdims else result
     return as_result(result.reshape(given.shape + result.shape[1:]).copy())

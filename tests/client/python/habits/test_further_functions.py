@@ -207,6 +207,19 @@ def test_quantiles_agree_with_numpy_by_every_method(method, data, x, keepdims):
         )
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.float32])
+def test_the_type_of_a_quantile_follows_that_of_q(method, dtype):
+    x = np.array([3, 1, 4, 1, 5, 9], dtype)
+    for q in (1, [0, 1], np.int8(1), np.float32(0.5)):
+        agree("np.quantile(x, q, method=method), np.percentile(x, q, method=method)", **locals())
+
+
+def test_the_quantiles_at_the_ends_keep_large_integers_exact():
+    ends = [-(2**62) - 1, 2**62 + 1]
+    assert np.quantile(gp.asarray([ends[1], 0, ends[0]]), [0, 1]).tolist() == ends
+
+
 MODES = "edge wrap reflect symmetric linear_ramp maximum minimum mean median".split()
 
 
