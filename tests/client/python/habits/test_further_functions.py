@@ -212,7 +212,7 @@ def test_quantiles_agree_with_numpy_by_every_method(method, data, x, keepdims):
 def test_the_type_of_a_quantile_follows_that_of_q(method, dtype):
     x = np.array([3, 1, 4, 1, 5, 9], dtype)
     for q in (1, [0, 1], np.int8(1), np.float32(0.5)):
-        agree("np.quantile(x, q, method=method), np.percentile(x, q, method=method)", **locals())
+        agree("np.quantile(x, q, method=method), np.percentile(x, q, method=method)", x=x, q=q, method=method)
 
 
 def test_the_quantiles_at_the_ends_keep_large_integers_exact():
