@@ -225,6 +225,15 @@ Test(requests, known_steps_are_not_checked_again_and_a_flood_of_new_ones_is_forg
   stop();
 }
 
+static void add_frame(struct bytes *frames, const char *message) {
+  size_t size_bytes;
+  char *frame = raw_frame(message, &size_bytes);
+  cr_assert(bytes_reserve(frames, size_bytes));
+  memcpy(frames->data + frames->end, frame, size_bytes);
+  frames->end += size_bytes;
+  free(frame);
+}
+
 Test(requests, wild_ones_leave_the_daemon_whole_and_many_of_them_run) {
   enum { CLIENTS = 600 };
   srand48(11);
@@ -236,9 +245,9 @@ Test(requests, wild_ones_leave_the_daemon_whole_and_many_of_them_run) {
     struct bytes frames = {0};
     const int socket = raw_greet(&faulty);
     wild_requests(&frames, choices, sizeof choices, 1);
-    raw_send_bytes(socket, frames.data, frames.end);
-    raw_send(socket, "['wait', {}]");
-    raw_send(socket, "['last word', {}]");
+    add_frame(&frames, "['wait', {}]");
+    add_frame(&frames, "['last word', {}]");
+    raw_send_bytes(socket, frames.data, frames.end); /* in one piece, since a wild frame may end the connection */
     const char *event = "";
     while (!strstr(event, "['error'") && !strstr(event, "['done'") && strcmp(event, "closed") != 0)
       event = raw_receive(socket);
