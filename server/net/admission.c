@@ -36,12 +36,10 @@ void connections_free_seat(struct connections *all) {
 static void hear_hang_ups(struct connections *all) {
   for (struct epoll_event event; epoll_wait(all->hang_ups, &event, 1, 0) > 0;) {
     struct connection *connection = event.data.ptr;
-    struct error error;
     connection->inlet.hung_up = connection->inlet.readable = true;
-    if (connection_serve(connection, &error))
-      connection_end_for_cause(connection, &error);
+    connection_take_turn(connection);
   }
-  sessions_announce(all->queue);
+  sessions_announce(all->queue); /* its list may hold streams of the sessions that are freed */
   sessions_free_ended(all->queue);
 }
 

@@ -13,6 +13,8 @@
 enum { USUAL_FRAME_BYTES = 32 << 10 }; /* the room for frames that CONNECTION_BYTES pays for */
 
 void connection_move_to(struct connection *connection, struct connection **list) {
+  if (connection == connection->all->from_backlog)
+    connection->all->from_backlog = NULL;
   if (connection->list) // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the connection is on that list
     DL_DELETE2(*connection->list, connection, prev_listed, next_listed);
   if ((connection->list = list))
@@ -80,8 +82,6 @@ static void end(struct connection *connection, const struct error *why) {
   DL_DELETE(connection->all->every, connection);
   if (connection->in_seat)
     DL_DELETE2(connection->all->seated, connection, prev_seated, next_seated);
-  if (connection == connection->all->from_backlog)
-    connection->all->from_backlog = NULL;
   uv_poll_stop(&connection->poll);
   epoll_ctl(connection->all->hang_ups, EPOLL_CTL_DEL, connection->inlet.socket, NULL);
   struct session *session = connection->session;

@@ -42,7 +42,7 @@ static void note_heard(struct connection *connection) {
   /* Each busy client makes the others' turns come later, and waking one costs the loop as much as fifty requests. */
   const uint64_t wanted_ns =
       is_crowded(&queue->crowd) ? 0 : queue->options.spin_us * UINT64_C(1000) * crowd_size(&queue->crowd);
-  const uint32_t spin_ns = wanted_ns < UINT32_MAX ? (uint32_t)wanted_ns : UINT32_MAX;
+  const uint32_t spin_ns = (uint32_t)MIN(wanted_ns, UINT32_MAX);
   if (page && spin_ns != connection->spin_ns) {
     page->nap_after_ns = queue->options.spin_us * UINT32_C(1000);
     page->last_spin_ns = (uint32_t)MIN(queue_last_spin_ns(queue), UINT32_MAX);
@@ -116,8 +116,6 @@ static gpuprim_status flush(struct connection *connection, struct error *error) 
 
 gpuprim_status connection_serve(struct connection *connection, struct error *error) {
   struct inlet *inlet = &connection->inlet;
-  if (connection == connection->all->from_backlog)
-    connection->all->from_backlog = NULL;
   TRY(flush(connection, error));
   const uint64_t events = connection->outbox.events;
   if (connection_has_room(connection))
@@ -148,4 +146,10 @@ gpuprim_status connection_serve(struct connection *connection, struct error *err
   connection_watch(connection, UV_DISCONNECT | (reads ? UV_READABLE : 0) | (socket_is_full ? UV_WRITABLE : 0));
   connection_move_to(connection, next_list(connection, new_events));
   return GPUPRIM_OK;
+}
+
+void connection_take_turn(struct connection *connection) {
+  struct error error;
+  if (connection_serve(connection, &error))
+    connection_end_for_cause(connection, &error);
 }

@@ -7,4 +7,7 @@
 /* After a failure the caller ends the connection. */
 gpuprim_status connection_serve(struct connection *connection, struct error *error);
 
+/* Serves it, and ends it after a failure. */
+void connection_take_turn(struct connection *connection);
+
 #endif

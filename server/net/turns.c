@@ -30,8 +30,11 @@ static void look_round(struct connections *all, bool all_doze) {
 
 bool connections_serve(struct connections *all) {
   look_round(all, false);
-  if (all->backlog && !all->from_backlog)
-    connection_move_to(all->from_backlog = all->backlog, &all->ready);
+  if (all->backlog && !all->from_backlog) {
+    struct connection *first = all->backlog;
+    connection_move_to(first, &all->ready);
+    all->from_backlog = first;
+  }
   if (!all->ready) {
     all->slice_bytes = FIRST_SLICE_BYTES;
     return false;
@@ -39,9 +42,7 @@ bool connections_serve(struct connections *all) {
   const uint64_t before = all->queue->requests;
   for (const struct connection *last = all->ready->prev_listed;;) {
     struct connection *connection = all->ready;
-    struct error error;
-    if (connection_serve(connection, &error))
-      connection_end_for_cause(connection, &error);
+    connection_take_turn(connection);
     if (connection == last || all->queue->requests - before >= TURN_REQUESTS || scheduler_is_hungry(all->queue))
       return true;
   }
