@@ -46,10 +46,21 @@ struct device {
   char name[256];
   uint64_t memory_bytes;
   bool shares_host_memory;      /* it has none of its own */
+  bool under_mps;               /* its context runs beside other processes', and takes no turns with them */
   uint32_t most_kernel_time_ms; /* what is safe under a watchdog that would fail the device, or 0 if there is none */
   uint32_t multiprocessors;
   uint32_t side_by_side; /* about how many chains of a merged launch run at once */
   uint32_t warp_sizes[4], warp_size_count, preferred_warp_size;
+  uint64_t granule_bytes; /* the unit of exportable memory, or 0 if it has none */
+  uint8_t uuid[16];       /* by which another process knows a GPU; zeros for the CPU */
+};
+
+/* Device memory that another process can map from a descriptor. It lasts while any process has either. */
+struct exportable {
+  void *address;
+  uint64_t size_bytes; /* whole granules */
+  int descriptor;
+  bool is_memfd; /* otherwise it is the CUDA driver's */
 };
 
 /* Names a program that is compiled at run time. */
@@ -115,6 +126,15 @@ struct backend_table {
                              struct error *error);
   /* No unfinished launch uses the memory. */
   void (*release)(struct backend *backend, void *address, uint64_t size_bytes);
+
+  /* W. It holds zeros, and shares its granules with nothing. */
+  gpuprim_status (*allocate_exportable)(struct backend *backend, uint64_t size_bytes, struct exportable *memory,
+                                        struct error *error);
+  /* W. Maps what an earlier daemon allocated on this device. It takes over the descriptor, even if it fails. */
+  gpuprim_status (*adopt)(struct backend *backend, int descriptor, uint64_t size_bytes, struct exportable *memory,
+                          struct error *error);
+  /* W. No unfinished launch uses the memory. */
+  void (*release_exportable)(struct backend *backend, const struct exportable *memory);
 
   /* W. Lets the device use a page-aligned mapping of the daemon's, at the same address. */
   gpuprim_status (*pin)(struct backend *backend, void *mapping, uint64_t size_bytes, struct error *error);

@@ -39,6 +39,8 @@
   X(GET_USAGE, get_usage, 1)                                                                                           \
   X(PUBLISH, publish, 1)                                                                                               \
   X(UNPUBLISH, unpublish, 1)                                                                                           \
+  X(LEASE, lease, 2)                                                                                                   \
+  X(EXPORT, export, 2)                                                                                                 \
   X(ATTACH, attach, 1)                                                                                                 \
   X(GET_ENTRIES, get_entries, 1)                                                                                       \
   X(GET_CLIENTS, get_clients, 1)                                                                                       \
@@ -59,6 +61,7 @@
   X(DESCRIPTION, description, 1)                                                                                       \
   X(FIGURES, figures, 1)                                                                                               \
   X(USAGE, usage, 1)                                                                                                   \
+  X(EXPORTED, exported, 2)                                                                                             \
   X(ATTACHED, attached, 1)                                                                                             \
   X(ENTRIES, entries, 1)                                                                                               \
   X(CLIENTS, clients, 1)                                                                                               \
@@ -96,7 +99,8 @@
 #define READ_KEYS(K, r)          K(r, view, in, NEEDED)
 #define COPY_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED) K(r, view, length, OPTIONAL)
 #define FILL_KEYS(K, r)          K(r, view, out, NEEDED) K(r, scalar, value, NEEDED) K(r, view, length, OPTIONAL)
-#define CREATE_BUFFER_KEYS(K, r) K(r, u32, id, NEEDED) K(r, u64, size_bytes, NEEDED) K(r, memory, memory, OPTIONAL)
+#define CREATE_BUFFER_KEYS(K, r) K(r, u32, id, NEEDED) K(r, u64, size_bytes, NEEDED) K(r, memory, memory, OPTIONAL) \
+                                 K(r, flag, exportable, OPTIONAL)
 #define CREATE_POOL_KEYS(K, r)   K(r, u32, id, NEEDED) K(r, u64, limit_bytes, OPTIONAL)
 #define CREATE_KERNEL_KEYS(K, r) K(r, u32, id, NEEDED) K(r, text, source, NEEDED) K(r, text, name, OPTIONAL) \
                                  K(r, text, file_name, OPTIONAL)
@@ -111,6 +115,8 @@
                                  K(r, scalar, group, OPTIONAL) K(r, flag, replace, OPTIONAL) \
                                  K(r, u64, identity, OPTIONAL)
 #define UNPUBLISH_KEYS(K, r)     K(r, text, name, NEEDED)
+#define LEASE_KEYS(K, r)         K(r, u32, buffer, NEEDED)
+#define EXPORT_KEYS(K, r)        LEASE_KEYS(K, r)
 #define ATTACH_KEYS(K, r)        K(r, u32, id, NEEDED) K(r, text, name, NEEDED) K(r, flag, writable, OPTIONAL)
 #define GET_ENTRIES_KEYS(K, r)   K(r, u64, skip, OPTIONAL)
 #define GET_CLIENTS_KEYS(K, r)   K(r, u64, after, OPTIONAL)
@@ -126,7 +132,8 @@
                                  K(r, warp_sizes, warp_sizes, NEEDED) K(r, u32, preferred_warp_size, NEEDED) \
                                  K(r, u32, max_streams, NEEDED) K(r, u32, max_objects, NEEDED) \
                                  K(r, u32, max_source_bytes, NEEDED) K(r, u32, max_inline_bytes, NEEDED) \
-                                 K(r, u32, max_kernel_time_ms, NEEDED) K(r, text, notice, OPTIONAL)
+                                 K(r, u32, max_kernel_time_ms, NEEDED) K(r, text, notice, OPTIONAL) \
+                                 K(r, binary, uuid, OPTIONAL)
 #define STARTING_KEYS(K, r)
 #define WAKE_KEYS(K, r)
 #define DATA_KEYS(K, r)          K(r, binary, data, NEEDED)
@@ -147,6 +154,7 @@
                                  K(r, u64, other_host_bytes, OPTIONAL) K(r, u64, other_objects, OPTIONAL) \
                                  K(r, u64, other_queued_requests, OPTIONAL) K(r, u64, other_requests, OPTIONAL) \
                                  K(r, u64, other_failures, OPTIONAL) K(r, u64, other_busy_ns, OPTIONAL)
+#define EXPORTED_KEYS(K, r)      K(r, u64, size_bytes, NEEDED) K(r, flag, writable, NEEDED)
 #define ATTACHED_KEYS(K, r)      K(r, entry, entry, NEEDED) K(r, u64, mapping_bytes, OPTIONAL) \
                                  K(r, u64, identity, OPTIONAL)
 #define ENTRIES_KEYS(K, r)       K(r, entries, entries, NEEDED)

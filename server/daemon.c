@@ -99,6 +99,7 @@ static void stop(void *context, const char *why) {
   connections_drain(&daemon->connections, &told);
   hot_programs_stop(&daemon->store.hot_programs);
   host_memories_stop(&daemon->store.host);
+  exports_stop(&daemon->store.exports);
 }
 
 /* A second Ctrl-C does not wait. A second SIGTERM does, since a process group and a dying parent can each send one. */

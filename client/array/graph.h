@@ -130,6 +130,9 @@ void landings_free(gpuprim_graph *graph);
 bool operation_await(struct operation *operation, gpuprim_ticket ticket, int64_t timeout_ms);
 void operation_await_host(struct operation *operation);
 
+/* Waits for the CUDA work that the program itself has queued, which may use memory that it has mapped. */
+bool operation_await_program(struct operation *operation);
+
 /* A wait for room in the daemon's queue cannot be interrupted. So where waits can, calls that loops are made of wait
  * here first, before the queue is full. */
 static inline void operation_let_device_catch_up(struct operation *operation) {

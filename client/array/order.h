@@ -23,6 +23,7 @@ struct ledger {
   struct failure *failure; /* of the write */
   bool only_change_failed; /* then the failure is told once, and the elements can be used again */
   size_t references;
+  size_t mappings;              /* that the program holds, and through which it may use the buffer at any time */
   bool shared;                  /* others can reach the buffer; a failure is then told once, since they may repair it */
   const gpuprim_buffer *buffer; /* these two find a shared one, and are never followed */
   uint64_t identity;

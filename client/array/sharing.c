@@ -1,9 +1,9 @@
 /* Memory that others reach too: the caller's own buffers, published arrays, and loans. Such a cell is pinned. */
-#include "client/array/value.h"
+#include "client/array/sharing.h"
+
 #include "client/calls/call.h"
 
-/* Gives the cell a stored node that nothing else holds, and keeps it there. */
-static bool pin(struct operation *operation, struct cell *cell) {
+bool cell_pin(struct operation *operation, struct cell *cell) {
   cell_restore_formula(operation->graph, cell);
   if (!cell->pins && operation_store(operation, cell->node, NULL) && cell->node->references > 1) {
     const unsigned held = operation->held_count;
@@ -22,8 +22,8 @@ static bool pin(struct operation *operation, struct cell *cell) {
   return true;
 }
 
-/* The first use comes after what the stream holds now. A request of ours stands for that. */
-static void follow_stream(struct operation *operation, struct ledger *ledger) {
+/* A request of ours stands for that. */
+void operation_follow_stream(struct operation *operation, struct ledger *ledger) {
   struct order *order = &operation->graph->order;
   if (!operation_take(operation, order_open(order)))
     return;
@@ -88,12 +88,11 @@ gpuprim_array *gpuprim_array_wrap_operand(gpuprim_graph *graph, const gpuprim_op
   struct node *node = NULL;
   if (operation_begin(&operation, "wrap", graph) && check_operand(&operation, operand, &like.window) &&
       (node = wrap_buffer(&operation, operand->buffer, operand->type, false)))
-    follow_stream(&operation, node->storage->ledger);
+    operation_follow_stream(&operation, node->storage->ledger);
   return end_wrapped(&operation, node, &like, sharing);
 }
 
-/* Ends a call that waited with no lock. It may have been skipped for a failure of the graph's own. */
-static bool come_back(struct operation *operation, gpuprim_status status) {
+bool operation_come_back(struct operation *operation, gpuprim_status status) {
   struct order *order = &operation->graph->order;
   operation_return(operation);
   if (!status)
@@ -113,7 +112,7 @@ gpuprim_array *gpuprim_array_attach(gpuprim_graph *graph, const char *name, gpup
     return end_wrapped(&operation, NULL, &like, sharing);
   const gpuprim_env env = operation_leave(&operation);
   const gpuprim_attach_options options = {.writable = sharing == GPUPRIM_WRITABLE};
-  if (come_back(&operation, gpuprim_attach(graph->order.gpu, &view, name, &options, &env))) {
+  if (operation_come_back(&operation, gpuprim_attach(graph->order.gpu, &view, name, &options, &env))) {
     const gpuprim_entry *entry = gpuprim_buffer_entry(view.buffer);
     if (check_shape(&operation, entry->rank, entry->shape) &&
         (node = wrap_buffer(&operation, view.buffer, view.type, true)))
@@ -140,16 +139,19 @@ gpuprim_status gpuprim_array_publish_sized(const char *name, gpuprim_array *arra
   struct order *order = &operation.graph->order;
   const bool as_it_is = can_share_as_it_is(array);
   struct node *node = as_it_is ? NULL : value_copy(&operation, value_of(&operation, array)).node;
-  if (as_it_is ? !pin(&operation, array->cell) : !operation_store(&operation, node, NULL))
+  if (as_it_is ? !cell_pin(&operation, array->cell) : !operation_store(&operation, node, NULL))
     return operation_end(&operation);
   struct storage *storage = (as_it_is ? array->cell->node : node)->storage;
+  if (storage->ledger->mappings)
+    operation_await_program(&operation);
   if (!order_knows(order, storage->ledger->written))
     operation_await(&operation, storage->ledger->written, GPUPRIM_FOREVER);
   if (operation_take(&operation, ledger_failure(storage->ledger))) {
     options.shape = array->window.shape;
     options.rank = array->window.rank;
     const gpuprim_env env = operation_leave(&operation);
-    if (come_back(&operation, gpuprim_publish(order->gpu, name, storage->buffer, array->type, &options, &env)))
+    if (operation_come_back(&operation,
+                            gpuprim_publish(order->gpu, name, storage->buffer, array->type, &options, &env)))
       ledger_share(order, storage->ledger, storage->buffer);
   }
   array->cell->pins -= as_it_is && operation.failure;
@@ -191,7 +193,7 @@ static void start_loan(struct operation *operation, gpuprim_loan *loan) {
   const unsigned held = operation->held_count;
   record->copied = needs_copy(loan);
   record->is_result = array->cell->node->kind == NODE_EMPTY;
-  record->pinned = loan->writes && !record->copied && pin(operation, array->cell);
+  record->pinned = loan->writes && !record->copied && cell_pin(operation, array->cell);
   if (record->pinned && record->is_result)
     array->cell->node->storage->ledger->made = (gpuprim_ticket){0};
   struct node *node =

@@ -91,10 +91,15 @@ void storages_rest(struct storages *storages) {
   account_for_destroys(storages->order);
 }
 
+static bool will_map(const struct storages *storages, uint64_t size_bytes) {
+  return size_bytes && size_bytes == storages->mapped_next_bytes;
+}
+
 static struct storage *take_spare(struct storages *storages, uint64_t size_bytes) {
   for (struct link *link = storages->order->env.pool ? NULL : storages->spare; link; link = link->next) {
     struct storage *storage = OWNER(link, struct storage, link);
-    if (storage->size_bytes == size_bytes && ledger_is_at_hand(storages->order, storage->ledger)) {
+    if (storage->size_bytes == size_bytes && (storage->is_mappable || !will_map(storages, size_bytes)) &&
+        ledger_is_at_hand(storages->order, storage->ledger)) {
       leave_spares(storages, storage);
       link_remove(link);
       storage->references = 1;
@@ -176,13 +181,14 @@ static gpuprim_status create(struct storages *storages, uint64_t size_bytes, gpu
     order_drain_all(order);
   }
   storages->taken_bytes += size_bytes;
-  const gpuprim_status status = gpuprim_buffer_create(order->gpu, buffer, size_bytes, NULL, &env);
+  const gpuprim_buffer_options options = {.mappable = will_map(storages, size_bytes)};
+  const gpuprim_status status = gpuprim_buffer_create(order->gpu, buffer, size_bytes, &options, &env);
   if (status != GPUPRIM_OUT_OF_MEMORY)
     return status;
   forget_room(storages);
   storages_trim(storages, 0);
   order_drain_all(order);
-  return gpuprim_buffer_create(order->gpu, buffer, size_bytes, NULL, &env);
+  return gpuprim_buffer_create(order->gpu, buffer, size_bytes, &options, &env);
 }
 
 struct failure *storage_new(struct storages *storages, uint64_t size_bytes, const char *name, struct storage **result) {
@@ -210,6 +216,7 @@ struct failure *storage_new(struct storages *storages, uint64_t size_bytes, cons
     }
     storage->size_bytes = size_bytes;
     storage->owns_handle = true;
+    storage->is_mappable = will_map(storages, size_bytes);
     storage->has_pool = order->env.pool;
   }
   storages->used_bytes = used_bytes;

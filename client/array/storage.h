@@ -15,7 +15,7 @@ struct storage {
   struct ledger *ledger;
   uint64_t size_bytes; /* 0 unless it was made here */
   size_t references;
-  bool owns_handle, has_pool;
+  bool owns_handle, has_pool, is_mappable;
   uint8_t rests; /* that it has been kept through, since it fell free */
   struct link link;
 };
@@ -31,6 +31,7 @@ struct storages {
   uint64_t leaving_bytes;         /* destroyed since the last order_pace; queued work may still hold them */
   gpuprim_stream *stream;         /* for new buffers and questions; NULL until the first */
   uint64_t taken_bytes, asked_ns; /* of the device, what could not be had at that time, and what has been taken since */
+  uint64_t mapped_next_bytes;     /* 0, or the size of a result that is being stored in order to be mapped */
   uint64_t scratch_bytes;         /* the most that a queued request may take */
 };
 

@@ -330,7 +330,9 @@ struct node *array_base(struct operation *operation, gpuprim_array *array) {
   if (moment && node->storage) {
     (moment->storage = node->storage)->references++;
     moment->foreign = operation->reads_pinned = true;
-    operation->on_host |= gpuprim_buffer_data(node->storage->buffer) != NULL;
+    operation->on_host |= gpuprim_buffer_data(node->storage->buffer) || node->storage->ledger->mappings;
+    if (node->storage->ledger->mappings && !operation_await_program(operation))
+      return NULL;
   }
   return moment;
 }

@@ -1,5 +1,6 @@
 /* Waiting for the device, which lets go of the graph's lock. */
 #include "client/array/graph.h"
+#include "client/link/cuda.h"
 
 enum { SLICE_MS = 50 };
 
@@ -38,6 +39,15 @@ void operation_await_host(struct operation *operation) {
   struct order *order = &operation->graph->order;
   if (operation->on_host && order->chain)
     operation_await(operation, order_sent(order, NULL), GPUPRIM_FOREVER);
+}
+
+bool operation_await_program(struct operation *operation) {
+  struct cuda_device *device;
+  operation_pause(operation);
+  gpuprim_status status = cuda_find(operation->graph->order.gpu, &device);
+  if (!status && device)
+    status = cuda_await(device);
+  return status ? operation_fail(operation, status, "%s", gpuprim_last_error()) : !operation->failure;
 }
 
 void landing_release(gpuprim_graph *graph, struct landing *landing) {

@@ -20,6 +20,8 @@ static gpuprim_status take_welcome(gpuprim *gpu, const struct welcome_body *welc
   gpu->transport.events = 0; /* the page's counts start with this event, and leave out any "starting" */
   gpu->version = welcome->version;
   gpu->warp_sizes = welcome->warp_sizes;
+  if ((gpu->is_cuda = welcome->uuid.size == sizeof gpu->uuid))
+    memcpy(gpu->uuid, welcome->uuid.data, sizeof gpu->uuid);
   gpu->device = (gpuprim_device_info){
       .name = strndup(welcome->name.data, welcome->name.size),
       .backend = strndup(welcome->backend.data, welcome->backend.size),

@@ -1,7 +1,7 @@
 /* A connection and what it owns. One lock guards all that changes in it, and is never held across a call that blocks.
  *
- * Each module of this folder calls only those before it: connection, transport, objects, stream, ticket, staging, wait,
- * watch, goodbye, process. Events come back up through the transport's `take_event`. */
+ * Each module of this folder calls only those before it: connection, transport, cuda, mapping, objects, stream, ticket,
+ * staging, wait, watch, goodbye, process. Events come back up through the transport's `take_event`. */
 #ifndef GPUPRIM_CLIENT_LINK_CONNECTION_H
 #define GPUPRIM_CLIENT_LINK_CONNECTION_H
 
@@ -38,6 +38,8 @@ struct gpuprim {
   struct page *page;
   gpuprim_device_info device;
   wire_warp_sizes warp_sizes;
+  bool is_cuda;
+  char uuid[16]; /* of the daemon's GPU */
 
   /* These belong to process.c. */
   bool forked;

@@ -1,4 +1,5 @@
 #include "client/link/connection.h"
+#include "client/link/mapping.h"
 #include "proto/table.h"
 
 #include <inttypes.h>
@@ -62,6 +63,7 @@ static void clear_buffer(struct object *object) {
   const gpuprim_buffer *buffer = (gpuprim_buffer *)object;
   if (buffer->mapping)
     munmap(buffer->mapping, buffer->mapped_bytes);
+  mapping_release(buffer->mapped);
   free(buffer->entry);
 }
 

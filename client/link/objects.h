@@ -16,8 +16,9 @@ struct gpuprim_buffer {
   uint64_t size_bytes;
   void *mapping; /* of a host buffer */
   uint64_t mapped_bytes;
-  gpuprim_entry *entry;      /* of an attached one; a block from malloc */
-  _Atomic uint64_t identity; /* once it is published or attached */
+  struct mapping *_Atomic mapped; /* of a device buffer, once it has been asked for */
+  gpuprim_entry *entry;           /* of an attached one; a block from malloc */
+  _Atomic uint64_t identity;      /* once it is published or attached */
 };
 
 struct gpuprim_pool {

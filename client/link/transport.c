@@ -212,13 +212,19 @@ gpuprim_status transport_send(gpuprim *gpu, bool try_again) {
   return status;
 }
 
-gpuprim_status transport_map(gpuprim *gpu, uint64_t size_bytes, bool writable, void **mapping, struct error *error) {
+gpuprim_status transport_take_descriptor(gpuprim *gpu, int *descriptor, struct error *error) {
   struct transport *transport = &gpu->transport;
-  const int descriptor = transport->descriptor_count ? transport->descriptors[0] : -1;
+  *descriptor = transport->descriptor_count ? transport->descriptors[0] : -1;
   if (transport->descriptor_count)
-    memmove(transport->descriptors, transport->descriptors + 1, --transport->descriptor_count * sizeof descriptor);
-  if (descriptor < 0)
+    memmove(transport->descriptors, transport->descriptors + 1, --transport->descriptor_count * sizeof *descriptor);
+  if (*descriptor < 0)
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot receive shared memory: this process has too many open files");
+  return GPUPRIM_OK;
+}
+
+gpuprim_status transport_map(gpuprim *gpu, uint64_t size_bytes, bool writable, void **mapping, struct error *error) {
+  int descriptor;
+  TRY(transport_take_descriptor(gpu, &descriptor, error));
   void *memory = mmap(NULL, size_bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, descriptor, 0);
   const int cause = errno;
   close(descriptor);

@@ -43,7 +43,10 @@ void transport_receive(gpuprim *gpu, uint64_t deadline_ns);
 /* GPUPRIM_OK, or the reason why the connection broke, as the last error. */
 gpuprim_status transport_status(const gpuprim *gpu);
 
-/* Maps the descriptor that came with the event being taken, and closes it. */
+/* Hands over the descriptor that came with the event being taken. */
+gpuprim_status transport_take_descriptor(gpuprim *gpu, int *descriptor, struct error *error);
+
+/* Maps that descriptor, and closes it. */
 gpuprim_status transport_map(gpuprim *gpu, uint64_t size_bytes, bool writable, void **mapping, struct error *error);
 
 /* Closes the socket, and the descriptors that came over it. */

@@ -166,6 +166,7 @@ static gpuprim_status describe(struct device *device, struct error *error) {
   if (sched_getaffinity(0, sizeof allowed, allowed))
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot count the processors: %s", strerror(errno));
   *device = (struct device){.name = "CPU",
+                            .granule_bytes = (uint64_t)getpagesize(),
                             .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
                             .shares_host_memory = true,
                             .multiprocessors = (uint32_t)CPU_COUNT_S(sizeof allowed, allowed),
@@ -312,6 +313,9 @@ const struct backend_table cpu_backend = {
     .close = cpu_close,
     .allocate = cpu_allocate,
     .release = cpu_release,
+    .allocate_exportable = cpu_allocate_exportable,
+    .adopt = cpu_adopt,
+    .release_exportable = cpu_release_exportable,
     .pin = cpu_pin,
     .unpin = cpu_unpin,
     .trim = cpu_trim,

@@ -1,4 +1,5 @@
 #include "kernels/cuda/device/device.h"
+#include "kernels/cuda/device/exportable.h"
 #include "kernels/cuda/device/memory.h"
 #include "kernels/cuda/expression/forms.h"
 #include "kernels/cuda/lanes/lanes.h"
@@ -23,6 +24,7 @@ static cudaError_t start(struct cuda *cuda) {
   CUDA_TRY(cuda_scan_open(cuda));
   CUDA_TRY(cuda_expression_open(cuda));
   CUDA_TRY(cuda_memory_open(cuda));
+  cuda_exportable_open(cuda);
   CUDA_TRY(cuda_lanes_open(cuda));
   return cudaMemGetInfo(&cuda->backend.device.memory_bytes, &(size_t){0});
 }
@@ -118,6 +120,9 @@ const struct backend_table cuda_backend = {
     .close = cuda_close,
     .allocate = cuda_allocate,
     .release = cuda_release,
+    .allocate_exportable = cuda_allocate_exportable,
+    .adopt = cuda_adopt,
+    .release_exportable = cuda_release_exportable,
     .pin = cuda_pin,
     .unpin = cuda_unpin,
     .trim = cuda_trim,

@@ -1,12 +1,14 @@
 /* Requests about buffers, pools and streams themselves. The id of one that creates has been claimed already. */
 #include "server/check/check.h"
 #include "server/objects/buffer.h"
+#include "server/queue/export.h"
 #include "server/queue/host_buffer.h"
 
 #include <inttypes.h>
 
 gpuprim_status check_create_buffer(struct request *request, const struct message *message, struct error *error) {
   static const struct request_type on_device = {.start = buffer_start_on_device};
+  static const struct request_type exportable = {.start = buffer_start_exportable};
   /* It comes last so that, once it has its descriptor, no earlier failure can keep it from handing that on. */
   static const struct request_type on_host = {host_buffer_start, host_buffer_finish, .comes_last = true};
   const struct create_buffer_body *body = &message->body.create_buffer;
@@ -21,7 +23,7 @@ gpuprim_status check_create_buffer(struct request *request, const struct message
   buffer->references++;
   buffer->maker = request;
   request->uses[request->use_count++] = (struct use){.buffer = buffer};
-  request->type = host ? &on_host : &on_device;
+  request->type = host ? &on_host : body->exportable ? &exportable : &on_device;
   request_weigh(request, host ? DESCRIPTOR_QUEUE_BYTES : 0);
   session->host_buffers += host;
   return GPUPRIM_OK;

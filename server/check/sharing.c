@@ -123,7 +123,8 @@ gpuprim_status check_attach(struct request *request, const struct message *messa
   request_weigh(request, buffer->on_host ? DESCRIPTOR_QUEUE_BYTES : 0);
   request->uses[request->use_count++] = (struct use){.buffer = buffer};
   request->type = &attaches;
-  session->objects[body->id] = (struct object){OBJECT_BUFFER, true, !body->writable, .buffer = buffer};
+  session->objects[body->id] = (struct object){OBJECT_BUFFER, true, !body->writable,
+                                               !names_allow(&session->peer, entry, S_IWOTH), .buffer = buffer};
   session->host_buffers += buffer->on_host;
   buffer->references += 2;
   return GPUPRIM_OK;

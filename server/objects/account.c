@@ -64,19 +64,17 @@ void pool_release(struct pool *pool) {
   free(pool);
 }
 
-gpuprim_status account_allocate(struct pool *pool, uint64_t size_bytes, struct allocation *allocation, bool *zeroed,
-                                struct error *error) {
-  struct accounts *accounts = pool->holder->accounts;
-  size_bytes = (size_bytes + MEMORY_ALIGNMENT - 1) / MEMORY_ALIGNMENT * MEMORY_ALIGNMENT;
-  struct user *user = pool->holder->user;
+gpuprim_status account_check(const struct pool *pool, uint64_t size_bytes, struct error *error) {
   if (pool->limit_bytes && size_bytes > pool->limit_bytes - pool->used_bytes)
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY,
                 "no device memory for %" PRIu64 " bytes: the pool's limit is %" PRIu64 ", with %" PRIu64 " in use",
                 size_bytes, pool->limit_bytes, pool->used_bytes);
-  TRY(quota_check(user, QUOTA_DEVICE_BYTES, size_bytes, error));
-  void *address;
-  TRY(accounts->backend->table->allocate(accounts->backend, size_bytes, &address, zeroed, error));
-  *allocation = (struct allocation){address, size_bytes, pool_retain(pool)};
+  return quota_check(pool->holder->user, QUOTA_DEVICE_BYTES, size_bytes, error);
+}
+
+void account_charge(struct pool *pool, uint64_t size_bytes) {
+  struct accounts *accounts = pool->holder->accounts;
+  struct user *user = pool_retain(pool)->holder->user;
   quota_charge(user, QUOTA_DEVICE_BYTES, size_bytes);
   if (accounts->device_peak_bytes < user->all->quotas.used[QUOTA_DEVICE_BYTES])
     accounts->device_peak_bytes = user->all->quotas.used[QUOTA_DEVICE_BYTES];
@@ -84,6 +82,24 @@ gpuprim_status account_allocate(struct pool *pool, uint64_t size_bytes, struct a
   pool->used_bytes += size_bytes;
   if (pool->peak_bytes < pool->used_bytes)
     pool->peak_bytes = pool->used_bytes;
+}
+
+void account_refund(struct pool *pool, uint64_t size_bytes) {
+  quota_refund(pool->holder->user, QUOTA_DEVICE_BYTES, size_bytes);
+  pool->holder->device_bytes -= size_bytes;
+  pool->used_bytes -= size_bytes;
+  pool_release(pool);
+}
+
+gpuprim_status account_allocate(struct pool *pool, uint64_t size_bytes, struct allocation *allocation, bool *zeroed,
+                                struct error *error) {
+  struct backend *backend = pool->holder->accounts->backend;
+  size_bytes = (size_bytes + MEMORY_ALIGNMENT - 1) / MEMORY_ALIGNMENT * MEMORY_ALIGNMENT;
+  void *address;
+  TRY(account_check(pool, size_bytes, error));
+  TRY(backend->table->allocate(backend, size_bytes, &address, zeroed, error));
+  *allocation = (struct allocation){address, size_bytes, pool};
+  account_charge(pool, size_bytes);
   return GPUPRIM_OK;
 }
 
@@ -93,10 +109,7 @@ void account_release(struct allocation *allocation) {
   struct accounts *accounts = allocation->pool->holder->accounts;
   accounts->backend->table->release(accounts->backend, allocation->address, allocation->size_bytes);
   accounts->released = true;
-  quota_refund(allocation->pool->holder->user, QUOTA_DEVICE_BYTES, allocation->size_bytes);
-  allocation->pool->holder->device_bytes -= allocation->size_bytes;
-  allocation->pool->used_bytes -= allocation->size_bytes;
-  pool_release(allocation->pool);
+  account_refund(allocation->pool, allocation->size_bytes);
   *allocation = (struct allocation){0};
 }
 

@@ -54,6 +54,11 @@ struct pool *pool_new(const struct pool *own, uint64_t limit_bytes);
 struct pool *pool_retain(struct pool *pool);
 void pool_release(struct pool *pool);
 
+/* For device memory that does not come from account_allocate. A charge holds a reference to the pool. */
+gpuprim_status account_check(const struct pool *pool, uint64_t size_bytes, struct error *error);
+void account_charge(struct pool *pool, uint64_t size_bytes);
+void account_refund(struct pool *pool, uint64_t size_bytes);
+
 gpuprim_status account_allocate(struct pool *pool, uint64_t size_bytes, struct allocation *allocation, bool *zeroed,
                                 struct error *error);
 void account_release(struct allocation *allocation);

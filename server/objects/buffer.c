@@ -3,6 +3,7 @@
 #include "server/objects/user.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 struct buffer *buffer_new(uint32_t id, uint64_t size_bytes, bool on_host) {
   struct buffer *buffer = malloc(sizeof *buffer);
@@ -30,12 +31,42 @@ void buffer_recount(struct buffer *buffer) {
   }
 }
 
+void buffer_settle(struct buffer *buffer) {
+  struct export *export = buffer->export;
+  if (buffer->counted_in) {
+    const uint64_t more_bytes = export->size_bytes - buffer->allocation.size_bytes;
+    *buffer->counted_in += more_bytes;
+    export->pool->holder->named_bytes[false] += more_bytes;
+  }
+  account_release(&buffer->allocation);
+  buffer->allocation = (struct allocation){export->memory.address, export->size_bytes, export->pool};
+  buffer->has_memory = export->in_use = true;
+}
+
+gpuprim_status buffer_adopt(struct exports *all, struct pool *pool, uint64_t size_bytes, int descriptor,
+                            struct buffer **buffer, struct error *error) {
+  struct buffer *made = buffer_new(0, size_bytes, false);
+  if (!made) {
+    close(descriptor);
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a buffer");
+  }
+  if (export_adopt(all, pool, size_bytes, descriptor, &made->export, error)) {
+    buffer_release(made);
+    return error->status;
+  }
+  buffer_settle(*buffer = made);
+  return GPUPRIM_OK;
+}
+
 void buffer_release(struct buffer *buffer) {
   if (--buffer->references)
     return;
   if (buffer->counted_in)
     buffer_recount(buffer);
-  account_release(&buffer->allocation);
+  if (!buffer_is_exportable(buffer))
+    account_release(&buffer->allocation);
+  if (buffer->export)
+    export_release(buffer->export);
   if (buffer->host)
     host_memory_release(buffer->host, buffer->outlives_handles);
   free(buffer);

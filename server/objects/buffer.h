@@ -4,6 +4,7 @@
 #ifndef GPUPRIM_SERVER_OBJECTS_BUFFER_H
 #define GPUPRIM_SERVER_OBJECTS_BUFFER_H
 
+#include "server/objects/exports.h"
 #include "server/objects/host_memory.h"
 
 /* What the queue's present batch (batch.h) does to a buffer. The bounds spare most requests a look at the list. */
@@ -30,6 +31,7 @@ struct buffer {
   struct request *maker, *first_writer; /* the queue's, until they are done */
   struct allocation allocation;         /* of a device buffer */
   struct host_memory *host;
+  struct export *export; /* NULL, or its exportable memory, from before it has moved there */
   struct batch_marks marks;
 };
 
@@ -39,6 +41,22 @@ void buffer_release(struct buffer *buffer);
 
 /* After a change of `names` or `maker_let_go`, so that `status` can say what holds its memory. */
 void buffer_recount(struct buffer *buffer);
+
+/* Frees the allocation, if it has one, for its `export`, which holds its bytes by now. */
+void buffer_settle(struct buffer *buffer);
+
+/* A device buffer round memory that an earlier daemon made exportable. See export_adopt. */
+gpuprim_status buffer_adopt(struct exports *all, struct pool *pool, uint64_t size_bytes, int descriptor,
+                            struct buffer **buffer, struct error *error);
+
+static inline bool buffer_is_exportable(const struct buffer *buffer) {
+  return buffer->export && buffer->export->in_use;
+}
+
+/* Borrowed. -1 unless it is an exportable device buffer. */
+static inline int buffer_descriptor(const struct buffer *buffer) {
+  return buffer_is_exportable(buffer) ? buffer->export->memory.descriptor : -1;
+}
 
 static inline void *buffer_address(const struct buffer *buffer) {
   return buffer->on_host ? buffer->host->shared.address : buffer->allocation.address;

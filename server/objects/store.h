@@ -3,6 +3,7 @@
 #define GPUPRIM_SERVER_OBJECTS_STORE_H
 
 #include "server/objects/account.h"
+#include "server/objects/exports.h"
 #include "server/objects/expressions.h"
 #include "server/objects/host_memory.h"
 #include "server/objects/hot_programs.h"
@@ -15,6 +16,7 @@ struct store {
   struct users users;
   struct accounts accounts;
   struct host_memories host;
+  struct exports exports;
   struct builder builder;
   struct programs programs;
   struct hot_programs hot_programs;
@@ -30,6 +32,7 @@ static inline void store_open(struct store *store, struct backend *backend, uv_l
   store->builder = (struct builder){.backend = backend, .jobs = &store->jobs, .cache = cache, .cores = cores};
   store->programs.builder = store->hot_programs.builder = &store->builder;
   expressions_open(&store->expressions);
+  exports_open(&store->exports, backend, &store->jobs);
   host_memories_open(&store->host, backend, &store->jobs, &store->users);
 }
 

@@ -11,6 +11,7 @@ enum object_kind { OBJECT_NONE, OBJECT_BUFFER, OBJECT_POOL, OBJECT_KERNEL, OBJEC
 struct object {
   enum object_kind kind;
   bool attached, read_only; /* a buffer that was found by its name */
+  bool is_readers;          /* and whose user may not write it, by any handle */
   union {
     void *any;
     struct buffer *buffer;

@@ -173,6 +173,9 @@ bool request_allocate(struct request *request, uint64_t size_bytes, struct alloc
     return true;
   if (error.status == GPUPRIM_OUT_OF_MEMORY && stream->oldest != request)
     return stream_park(stream, &stream->waiters);
+  struct queue *queue = stream->session->queue;
+  if (error.status == GPUPRIM_OUT_OF_MEMORY && exports_make_room(&queue->store->exports, stream->session->user))
+    return stream_park(stream, &queue->job_waiters);
   return request_fail(request, &error);
 }
 

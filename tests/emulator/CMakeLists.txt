@@ -11,7 +11,7 @@ if(GPUPRIM_SANITIZE MATCHES "address")
   set(address_options -fsanitize=address --param=asan-stack=0)
 endif()
 
-add_library(gpuprim_emulator SHARED machine.cpp runtime.cpp)
+add_library(gpuprim_emulator SHARED machine.cpp runtime.cpp virtual_memory.c)
 target_compile_features(gpuprim_emulator PRIVATE cxx_std_17)
 target_compile_options(gpuprim_emulator PRIVATE -Wall -Wextra $<$<BOOL:${GPUPRIM_WERROR}>:-Werror> ${address_options})
 target_include_directories(gpuprim_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})

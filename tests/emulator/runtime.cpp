@@ -1,6 +1,7 @@
 // The calls of the CUDA runtime that the back end makes. Device memory is the host's, and a stream is a thread.
 #include "tests/emulator/device.h"
 #include "tests/emulator/machine.h"
+#include "tests/emulator/virtual_memory.h"
 
 #include <atomic>
 #include <condition_variable>
@@ -149,6 +150,20 @@ cudaError_t write_value(cudaStream_t stream, uint64_t *address, uint64_t value, 
   return enqueue(stream, [=] { __atomic_store_n(address, value, __ATOMIC_RELEASE); });
 }
 
+CUresult map_range(void *address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
+                   unsigned long long flags) {
+  const CUresult result = cuMemMap(CUdeviceptr(address), bytes, offset, handle, flags);
+  const std::lock_guard lock(state.mutex);
+  if (!result)
+    state.registrations[address] = bytes;
+  return result;
+}
+
+CUresult unmap_range(void *address, size_t bytes) {
+  const std::lock_guard lock(state.mutex);
+  return forget(state.registrations, address), cuMemUnmap(CUdeviceptr(address), bytes);
+}
+
 cudaError_t get_driver_device(CUdevice *handle, int ordinal) { return give(handle, ordinal); }
 
 cudaError_t get_driver_attribute(int *value, CUdevice_attribute attribute, CUdevice) {
@@ -190,6 +205,7 @@ const char *cudaGetErrorString(cudaError_t error) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
   *properties = {};
   strcpy(properties->name, "Emulated GPU");
+  memcpy(&properties->uuid, EMULATED_UUID, sizeof properties->uuid);
   properties->major = device.capability / 10;
   properties->minor = device.capability % 10;
   properties->multiProcessorCount = MULTIPROCESSORS;
@@ -218,6 +234,12 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, 
     return give(function, reinterpret_cast<void *>(get_driver_device));
   if (!strcmp(name, "cuDeviceGetAttribute"))
     return give(function, reinterpret_cast<void *>(get_driver_attribute));
+  if (!strcmp(name, "cuMemMap"))
+    return give(function, reinterpret_cast<void *>(map_range));
+  if (!strcmp(name, "cuMemUnmap"))
+    return give(function, reinterpret_cast<void *>(unmap_range));
+  if (void *found = emulated_memory_function(name))
+    return give(function, found);
   if (strcmp(name, "cuStreamWriteValue64"))
     fail({}, "%s is not emulated", name);
   return give(function, reinterpret_cast<void *>(write_value));

@@ -17,6 +17,8 @@ typedef enum gpuprim_memory {
 
 typedef struct gpuprim_buffer_options {
   gpuprim_memory memory;
+  bool mappable; /* device memory that gpuprim_buffer_map need not move */
+  uint8_t reserved[3];
 } gpuprim_buffer_options;
 
 /* `count` elements of a buffer, from the element `offset`. */

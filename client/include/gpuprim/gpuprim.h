@@ -4,7 +4,8 @@
  * Errors    A call returns a status, and on failure gpuprim_last_error() names the cause.
  * Options   NULL or all zeros means the defaults. The structs grow at their ends: the inline functions pass their sizes
  *           to the exported `_sized` ones, which are also what bindings for other languages call.
- * Process   The library starts no thread or process, prints nothing, never exits and raises no SIGPIPE. */
+ * Process   The library starts no thread or process, prints nothing, never exits and raises no SIGPIPE. Only
+ *           the calls of mapping.h load CUDA's driver, which has threads of its own. */
 #ifndef GPUPRIM_H
 #define GPUPRIM_H
 
@@ -13,6 +14,7 @@
 #include <gpuprim/connection.h>
 #include <gpuprim/expression.h>
 #include <gpuprim/launch.h>
+#include <gpuprim/mapping.h>
 #include <gpuprim/monitor.h>
 #include <gpuprim/operand.h>
 #include <gpuprim/primitives.h>

@@ -1,15 +1,19 @@
 #include "kernels/cpu/host/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
   MAPPED_FROM_BYTES = 1 << 20, /* below this, page faults cost more than zeroing memory that is reused */
   PIECE_BYTES = 1 << 20,
   PATTERN_BYTES = 256,
+  SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL, /* so that no client can make the daemon's mapping fault */
 };
 
 gpuprim_status cpu_allocate(struct backend *backend, uint64_t size_bytes, void **address, bool *zeroed,
@@ -33,6 +37,46 @@ void cpu_release(struct backend *backend, void *address, uint64_t size_bytes) {
     munmap(address, size_bytes);
   else
     free(address);
+}
+
+static gpuprim_status give_up(int descriptor, uint64_t size_bytes, struct error *error) {
+  const int cause = errno;
+  if (descriptor >= 0)
+    close(descriptor);
+  return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "cannot map %" PRIu64 " bytes of exportable memory: %s", size_bytes,
+              strerror(cause));
+}
+
+gpuprim_status cpu_adopt(struct backend *backend, int descriptor, uint64_t size_bytes, struct exportable *memory,
+                         struct error *error) {
+  (void)backend;
+  const int seals = fcntl(descriptor, F_GET_SEALS);
+  struct stat file;
+  if (fstat(descriptor, &file) || (uint64_t)file.st_size != size_bytes || seals < 0 || (seals & SEALS) != SEALS) {
+    close(descriptor);
+    return FAIL(error, GPUPRIM_INVALID, "the descriptor is not that of %" PRIu64 " bytes of the CPU back end's memory",
+                size_bytes);
+  }
+  void *address = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (address == MAP_FAILED)
+    return give_up(descriptor, size_bytes, error);
+  *memory = (struct exportable){address, size_bytes, descriptor, .is_memfd = true};
+  return GPUPRIM_OK;
+}
+
+gpuprim_status cpu_allocate_exportable(struct backend *backend, uint64_t size_bytes, struct exportable *memory,
+                                       struct error *error) {
+  const int descriptor = memfd_create("gpuprim-exportable", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (descriptor < 0 || fchmod(descriptor, S_IRUSR) || ftruncate(descriptor, (off_t)size_bytes) ||
+      fcntl(descriptor, F_ADD_SEALS, SEALS))
+    return give_up(descriptor, size_bytes, error);
+  return cpu_adopt(backend, descriptor, size_bytes, memory, error);
+}
+
+void cpu_release_exportable(struct backend *backend, const struct exportable *memory) {
+  (void)backend;
+  munmap(memory->address, memory->size_bytes);
+  close(memory->descriptor);
 }
 
 /* Its small buffers lie in the heap, which the server trims. */

@@ -5,10 +5,15 @@
 #include "kernels/backend.h"
 #include "kernels/cpu/host/workers.h"
 
-/* As `allocate`, `release` and `trim` of kernels/backend.h. */
+/* The functions of kernels/backend.h. Exportable memory is a sealed memfd. */
 gpuprim_status cpu_allocate(struct backend *backend, uint64_t size_bytes, void **address, bool *zeroed,
                             struct error *error);
 void cpu_release(struct backend *backend, void *address, uint64_t size_bytes);
+gpuprim_status cpu_allocate_exportable(struct backend *backend, uint64_t size_bytes, struct exportable *memory,
+                                       struct error *error);
+gpuprim_status cpu_adopt(struct backend *backend, int descriptor, uint64_t size_bytes, struct exportable *memory,
+                         struct error *error);
+void cpu_release_exportable(struct backend *backend, const struct exportable *memory);
 void cpu_trim(struct backend *backend);
 
 /* These run on the caller's thread and the workers. */

@@ -55,7 +55,7 @@ static bool has(const struct cuda *cuda, enum cudaDeviceAttr attribute) {
   return cudaDeviceGetAttribute(&value, attribute, cuda->options.device) == cudaSuccess && value;
 }
 
-static void *driver_function(const char *name, unsigned version) {
+void *cuda_driver_function(const char *name, unsigned version) {
   void *function = NULL;
   cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault, NULL);
   return function;
@@ -63,8 +63,8 @@ static void *driver_function(const char *name, unsigned version) {
 
 /* The runtime has no name for this attribute. */
 static bool writes_values(int ordinal) {
-  const PFN_cuDeviceGet_v2000 get_device = driver_function("cuDeviceGet", 2000);
-  const PFN_cuDeviceGetAttribute_v2000 get_attribute = driver_function("cuDeviceGetAttribute", 2000);
+  const PFN_cuDeviceGet_v2000 get_device = cuda_driver_function("cuDeviceGet", 2000);
+  const PFN_cuDeviceGetAttribute_v2000 get_attribute = cuda_driver_function("cuDeviceGetAttribute", 2000);
   CUdevice device;
   int value = 0;
   return get_device && get_attribute && !get_device(&device, ordinal) &&
@@ -128,6 +128,7 @@ gpuprim_status cuda_device_examine(struct cuda *cuda, struct error *error) {
                             .warp_size_count = 1,
                             .preferred_warp_size = (uint32_t)properties.warpSize};
   snprintf(device->name, sizeof device->name, "%s", properties.name);
-  cuda->write_value = writes_values(cuda->options.device) ? driver_function("cuStreamWriteValue64", 11070) : NULL;
+  memcpy(device->uuid, &properties.uuid, sizeof device->uuid);
+  cuda->write_value = writes_values(cuda->options.device) ? cuda_driver_function("cuStreamWriteValue64", 11070) : NULL;
   return choose_code(cuda, capability, error);
 }

@@ -10,4 +10,7 @@ gpuprim_status cuda_device_examine(struct cuda *cuda, struct error *error);
 /* As cuda_check, for a start, where an old driver is the likeliest cause. */
 gpuprim_status cuda_device_check_start(cudaError_t result, struct error *error);
 
+/* The daemon links only the runtime, so this is its way to the driver's own calls. NULL if the driver lacks it. */
+void *cuda_driver_function(const char *name, unsigned version);
+
 #endif
