@@ -75,7 +75,7 @@ static struct window gather(const struct window *window, const uint32_t *axes, u
 /* Gaps take memory as well as time, so beyond a few megabytes they may not be more than a few times the elements. */
 struct crossing crossing_plan(const struct window *window, size_t element_bytes, bool outwards) {
   enum { MOST_GROWTH = 16, FREE_BYTES = 64 << 20 };
-  uint32_t axes[GPUPRIM_MAX_RANK];
+  uint32_t axes[GPUPRIM_MAX_RANK] = {0};
   const uint32_t count = sort_axes(window, axes);
   const uint64_t elements = window_count(window);
   const uint64_t most = outwards ? elements : elements * MOST_GROWTH + FREE_BYTES / element_bytes;

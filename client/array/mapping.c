@@ -50,9 +50,10 @@ gpuprim_status gpuprim_array_map(gpuprim_array *array, const gpuprim_mapping **r
   struct cell *cell = array->cell;
   if (!window_count(&array->window))
     operation_fail(&operation, GPUPRIM_INVALID, "the array has no elements");
-  cell_restore_formula(operation.graph, cell);
-  store_for_mapping(&operation, cell->node);
-  if (!cell_pin(&operation, cell))
+  operation.graph->storages.mapped_next_bytes = node_bytes(cell->node);
+  const bool is_pinned = cell_pin(&operation, cell);
+  operation.graph->storages.mapped_next_bytes = 0;
+  if (!is_pinned)
     return operation_end(&operation);
   struct mapping *mapping = map(&operation, cell->node->storage);
   if (mapping) {

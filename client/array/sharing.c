@@ -22,8 +22,8 @@ bool cell_pin(struct operation *operation, struct cell *cell) {
   return true;
 }
 
-/* A request of ours stands for that. */
-void operation_follow_stream(struct operation *operation, struct ledger *ledger) {
+/* The first use comes after what the stream holds now. A request of ours stands for that. */
+static void follow_stream(struct operation *operation, struct ledger *ledger) {
   struct order *order = &operation->graph->order;
   if (!operation_take(operation, order_open(order)))
     return;
@@ -88,7 +88,7 @@ gpuprim_array *gpuprim_array_wrap_operand(gpuprim_graph *graph, const gpuprim_op
   struct node *node = NULL;
   if (operation_begin(&operation, "wrap", graph) && check_operand(&operation, operand, &like.window) &&
       (node = wrap_buffer(&operation, operand->buffer, operand->type, false)))
-    operation_follow_stream(&operation, node->storage->ledger);
+    follow_stream(&operation, node->storage->ledger);
   return end_wrapped(&operation, node, &like, sharing);
 }
 

@@ -7,9 +7,6 @@
 /* Gives the cell a stored node that nothing else holds, and keeps it there. */
 bool cell_pin(struct operation *operation, struct cell *cell);
 
-/* The first use of a buffer that was filled in another way comes after what the stream holds now. */
-void operation_follow_stream(struct operation *operation, struct ledger *ledger);
-
 /* Ends a call that waited with no lock. It may have been skipped for a failure of the graph's own. */
 bool operation_come_back(struct operation *operation, gpuprim_status status);
 

@@ -181,7 +181,8 @@ static gpuprim_status create(struct storages *storages, uint64_t size_bytes, gpu
     order_drain_all(order);
   }
   storages->taken_bytes += size_bytes;
-  const gpuprim_buffer_options options = {.mappable = will_map(storages, size_bytes)};
+  const gpuprim_buffer_options options = {will_map(storages, size_bytes) ? GPUPRIM_MAPPABLE_MEMORY
+                                                                         : GPUPRIM_DEVICE_MEMORY};
   const gpuprim_status status = gpuprim_buffer_create(order->gpu, buffer, size_bytes, &options, &env);
   if (status != GPUPRIM_OUT_OF_MEMORY)
     return status;

@@ -11,12 +11,13 @@ static void take_mapping(gpuprim *gpu, const union body *event, const struct rep
   transport_map(gpu, event->mapping.size_bytes, true, &result->buffer->mapping, &result->error);
 }
 
-static gpuprim_status request_memory(struct call *call, gpuprim_buffer *buffer, gpuprim_buffer_options options) {
+static gpuprim_status request_memory(struct call *call, gpuprim_buffer *buffer, gpuprim_memory memory) {
+  const bool exportable = memory == GPUPRIM_MAPPABLE_MEMORY;
   const struct create_buffer_body body = {.id = buffer->object.id,
                                           .size_bytes = buffer->size_bytes,
-                                          .memory = (wire_memory)options.memory,
-                                          .exportable = options.mappable};
-  if (options.memory != GPUPRIM_HOST_MEMORY)
+                                          .memory = exportable ? WIRE_DEVICE_MEMORY : (wire_memory)memory,
+                                          .exportable = exportable};
+  if (memory != GPUPRIM_HOST_MEMORY)
     return call_send(call, MESSAGE_CREATE_BUFFER, &body, NULL);
   struct mapping_reply result = {.buffer = buffer};
   TRY(call_ask(call, MESSAGE_CREATE_BUFFER, &body, &(struct reply){MESSAGE_MAPPING, take_mapping, &result, 0}));
@@ -25,18 +26,17 @@ static gpuprim_status request_memory(struct call *call, gpuprim_buffer *buffer, 
   return result.error.status;
 }
 
-static gpuprim_status add(struct call *call, uint64_t size_bytes, gpuprim_buffer_options options,
-                          gpuprim_buffer **result) {
+static gpuprim_status add(struct call *call, uint64_t size_bytes, gpuprim_memory memory, gpuprim_buffer **result) {
   gpuprim_buffer *buffer;
   TRY(buffer_new(call->gpu, &buffer));
   buffer->size_bytes = size_bytes;
-  TRY(object_settle(call, &buffer->object, request_memory(call, buffer, options)));
+  TRY(object_settle(call, &buffer->object, request_memory(call, buffer, memory)));
   *result = buffer;
   return GPUPRIM_OK;
 }
 
 gpuprim_status buffer_add(struct call *call, uint64_t size_bytes, gpuprim_buffer **buffer) {
-  return add(call, size_bytes, (gpuprim_buffer_options){0}, buffer);
+  return add(call, size_bytes, GPUPRIM_DEVICE_MEMORY, buffer);
 }
 
 gpuprim_status gpuprim_buffer_create_sized(gpuprim *gpu, gpuprim_buffer **result, uint64_t size_bytes,
@@ -49,8 +49,7 @@ gpuprim_status gpuprim_buffer_create_sized(gpuprim *gpu, gpuprim_buffer **result
   gpuprim_buffer *buffer;
   TRY(call_begin(&call, gpu, env, env_size));
   TRY(take_options(&options, sizeof options, given, given_size, "gpuprim_buffer_options"));
-  TRY(check_reserved(options.reserved, sizeof options.reserved, "gpuprim_buffer_options"));
-  TRY(add(&call, size_bytes, options, &buffer));
+  TRY(add(&call, size_bytes, options.memory, &buffer));
   TRY(object_settle(&call, &buffer->object, call_end(&call)));
   *result = buffer;
   return GPUPRIM_OK;

@@ -6,3 +6,4 @@ target_link_libraries(client-threads PRIVATE gpuprim_random_program Threads::Thr
 
 add_subdirectory(array)
 add_subdirectory(cli)
+add_subdirectory(mapping)

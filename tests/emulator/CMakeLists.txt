@@ -17,6 +17,11 @@ target_compile_options(gpuprim_emulator PRIVATE -Wall -Wextra $<$<BOOL:${GPUPRIM
 target_include_directories(gpuprim_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(gpuprim_emulator PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
+add_library(gpuprim_emulated_driver SHARED driver.c virtual_memory.c)
+target_include_directories(gpuprim_emulated_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+set_target_properties(gpuprim_emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default
+                                                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 list(GET CUDAToolkit_INCLUDE_DIRS 0 toolkit_headers)
 string(JOIN " " compiler ${CMAKE_CXX_COMPILER} -std=gnu++17 -pipe -fPIC -fno-exceptions -fno-gnu-unique -fwrapv
        -fno-semantic-interposition -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fsanitize=alignment,bounds

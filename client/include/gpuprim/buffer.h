@@ -11,14 +11,13 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 typedef enum gpuprim_memory {
-  GPUPRIM_DEVICE_MEMORY, /* on the GPU */
-  GPUPRIM_HOST_MEMORY    /* mapped into this process; the GPU reads and writes it in place */
+  GPUPRIM_DEVICE_MEMORY,  /* on the GPU */
+  GPUPRIM_HOST_MEMORY,    /* mapped into this process; the GPU reads and writes it in place */
+  GPUPRIM_MAPPABLE_MEMORY /* on the GPU, where gpuprim_buffer_map need not move it */
 } gpuprim_memory;
 
 typedef struct gpuprim_buffer_options {
   gpuprim_memory memory;
-  bool mappable; /* device memory that gpuprim_buffer_map need not move */
-  uint8_t reserved[3];
 } gpuprim_buffer_options;
 
 /* `count` elements of a buffer, from the element `offset`. */

@@ -29,9 +29,9 @@ GPUPRIM_CHECKED gpuprim_status gpuprim_buffer_map_sized(gpuprim *gpu, gpuprim_bu
                                                         const gpuprim_mapping **mapping, const gpuprim_env *env,
                                                         size_t env_size);
 
-/* Maps a device buffer, once the stream's earlier requests have succeeded. A buffer that was not made `mappable` moves,
- * once. GPUPRIM_FORBIDDEN means that the caller's user may not write it. The caller orders its own later work and the
- * daemon's, by waiting for one before it starts the other. Always waits. */
+/* Maps a device buffer, once the stream's earlier requests have succeeded. A buffer that is not in
+ * GPUPRIM_MAPPABLE_MEMORY moves there, once. GPUPRIM_FORBIDDEN means that the caller's user may not write it. The
+ * caller orders its own later work and the daemon's, by waiting for one before it starts the other. Always waits. */
 GPUPRIM_CHECKED static inline gpuprim_status
 gpuprim_buffer_map(gpuprim *gpu, gpuprim_buffer *buffer, const gpuprim_mapping **mapping, const gpuprim_env *env) {
   return gpuprim_buffer_map_sized(gpu, buffer, mapping, env, sizeof *env);

@@ -215,8 +215,8 @@ static int array_bool(Array *self) {
 static bool holds_array(PyObject *object, int depth) {
   const bool is_tuple = PyTuple_Check(object);
   if (!depth || (!is_tuple && !PyList_Check(object)))
-    return is_array(object);
-  for (Py_ssize_t i = 0, count = is_tuple ? PyTuple_Size(object) : PyList_Size(object); i < count; i++)
+    return is_array(object) || is_cuda_array(object);
+  for (Py_ssize_t i = 0; i < (is_tuple ? PyTuple_Size(object) : PyList_Size(object)); i++)
     if (holds_array(is_tuple ? PyTuple_GetItem(object, i) : PyList_GetItem(object, i), depth - 1))
       return true;
   return false;

@@ -58,6 +58,9 @@ bool array_assign(Array *x, gpuprim_array *to, gpuprim_array *from);
 extern const PyType_Slot operator_slots[];
 extern const PyMethodDef reduction_methods[];
 
+/* Whether it is another library's array in a GPU's memory. It sets no exception. */
+bool is_cuda_array(PyObject *object);
+
 PyObject *array_get(Array *self, PyObject *given);
 int array_set(Array *self, PyObject *given, PyObject *value);
 PyObject *array_reshape(Array *self, PyObject *arguments, PyObject *keywords);

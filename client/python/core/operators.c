@@ -89,7 +89,7 @@ static PyObject *apply(Array *x, gpuprim_fn function, PyObject *const *given, un
 static bool is_operand(PyObject *object) {
   return is_array(object) || PyFloat_Check(object) || PyLong_Check(object) || is_instance(object, NUMPY_SCALAR) ||
          is_instance(object, NUMPY_ARRAY) || PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object) ||
-         PyComplex_Check(object);
+         PyComplex_Check(object) || is_cuda_array(object);
 }
 
 /* A list times one of NumPy's integer scalars is a longer list. */

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._core import DeviceArray
+from ._foreign import ForeignArray
 from ._host import as_numpy, by_dlpack
 from ._memory import in_host_buffer
 from ._types import Shape
@@ -47,6 +48,8 @@ def operand(value: Any, dtype: DTypeLike | None = None) -> DeviceArray:
         return _core.full((), value, wanted)
     if isinstance(value, list | tuple) and _core.is_resident(value):
         return _stacked(value, wanted)
+    if isinstance(value, ForeignArray) or _core.is_cuda(value):
+        return operand((value if isinstance(value, ForeignArray) else ForeignArray(value)).take(), wanted)
     array = as_numpy(value, wanted)
     if (shared := in_host_buffer(array)) is not None:
         return shared
@@ -58,9 +61,15 @@ def unmoved(value: Any) -> Any:
     return operand(value) if _core.is_resident(value) else as_numpy(value)
 
 
-def as_output(value: Any, what: str) -> NDArray[Any] | DeviceArray:
+def as_output(value: Any, what: str) -> NDArray[Any] | DeviceArray | ForeignArray:
+    if _core.is_cuda(value):
+        foreign = ForeignArray(value)
+        ours = foreign.in_our_memory() if foreign.writable else None
+        value = foreign if ours is None else ours
     if isinstance(value, DeviceArray):
         writable = _core.describe(value).writable
+    elif isinstance(value, ForeignArray):
+        writable = value.writable
     elif isinstance(value, np.ndarray) or hasattr(value, "__dlpack_device__"):
         # Not by way of __array__, which may give a copy that nobody sees.
         value = as_numpy(value) if isinstance(value, np.ndarray) else by_dlpack(value)
@@ -72,8 +81,10 @@ def as_output(value: Any, what: str) -> NDArray[Any] | DeviceArray:
     return value  # type: ignore[no-any-return]
 
 
-def in_reach(array: NDArray[Any] | DeviceArray) -> DeviceArray | None:
+def in_reach(array: NDArray[Any] | DeviceArray | ForeignArray) -> DeviceArray | None:
     """The same memory, if the daemon can write it."""
+    if isinstance(array, ForeignArray):
+        return None
     return array if isinstance(array, DeviceArray) else in_host_buffer(array)
 
 
@@ -106,9 +117,11 @@ def store(result: DeviceArray, out: Any) -> Any:
     if (target := in_reach(array)) is not None:
         target[...] = result
         return out
-    assert isinstance(array, np.ndarray)
+    assert not isinstance(array, DeviceArray)
     result = result.astype(array.dtype, copy=False)
-    if array.flags.c_contiguous and array.dtype.isnative:
+    if isinstance(array, ForeignArray):
+        _core.to_device(result, array.elements)
+    elif array.flags.c_contiguous and array.dtype.isnative:
         _core.read(result, array)
     else:
         array[...] = _core.read(result)
@@ -127,7 +140,7 @@ def to_numpy(result: Any) -> Any:
 
 
 def numpy_out(function: Callable[_Parameters, Any]) -> Callable[_Parameters, Any]:
-    """Has a function give NumPy's arrays, unless an argument is a DeviceArray or a list that holds one."""
+    """Has a function give NumPy's arrays, unless an argument is on the device, or is a list that holds one."""
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:

@@ -10,6 +10,7 @@ from . import _core
 from ._arguments import Input, operand, store
 from ._connection import Device, check_device, device
 from ._core import DeviceArray
+from ._foreign import ForeignArray
 from ._host import as_numpy, cast
 from ._memory import new_host_array
 from ._primitives import split_flat
@@ -87,6 +88,11 @@ def asarray(
     """Copies an array to the device, unless it is there already and has the type. `copy` demands or forbids a copy."""
     check_order(order)
     check_device(device)
+    if _core.is_cuda(a):
+        ours = ForeignArray(a).in_our_memory() if copy is False else operand(a)
+        if ours is None:
+            raise ValueError("the array is in another library's memory, and copy is False")
+        a = ours
     if not isinstance(a, DeviceArray):
         if copy is False:
             raise ValueError("the array is not on the device, and copy is False")

@@ -373,6 +373,21 @@ class _Description(NamedTuple):
 
 def describe(x: DeviceArray, /) -> _Description: ...  # it does not wait
 
+# ---- Other libraries' memory ----
+
+# An address, a type's number, a shape, its strides in elements, and a CUDA stream.
+_Elements: TypeAlias = tuple[int, int, tuple[int, ...], tuple[int, ...], int]
+
+def is_cuda(value: Any, /) -> bool: ...  # and no DeviceArray
+def cuda_device(connection: Connection, /) -> int: ...  # -1 for the CPU back end
+def to_dlpack(x: DeviceArray, device: int, versioned: bool, copied: bool, /) -> Any: ...
+
+# Gives the first four of those, and whether they may be written.
+def read_dlpack(capsule: Any, /) -> tuple[int, int, tuple[int, ...], tuple[int, ...] | None, bool]: ...
+def find_ours(elements: _Elements, /) -> DeviceArray | None: ...
+def from_device(elements: _Elements, /) -> DeviceArray: ...
+def to_device(x: DeviceArray, elements: _Elements, /) -> None: ...
+
 # ---- Passes ----
 
 # Its kind, operations, elements, bytes read, bytes written, tags, ticket, and time.monotonic_ns() when it was sent.

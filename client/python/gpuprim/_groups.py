@@ -109,6 +109,7 @@ def edge_arguments(x: DeviceArray, bins: Any, ends: Any) -> tuple[NDArray[Any], 
 def histogram(a: Input, bins: int | Input = 10, range: tuple[Any, Any] | None = None) -> tuple[Result, Result]:
     """np.histogram, for a number of bins or for their edges. Without `range`, a number of bins costs a wait."""
     source = operand(a)
+    bins = operand(bins) if _core.is_cuda(bins) else bins
     if isinstance(bins, DeviceArray) and bins.ndim:
         if bins.ndim != 1 or not bins.size:
             raise ValueError(f"the edges have the shape {bins.shape}, but must be flat and not empty")

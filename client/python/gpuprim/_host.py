@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
 from ._core import DeviceArray
+from ._foreign import ForeignArray
 
 _DLPACK_ON_HOST = (1, 3, 11, 13)  # kDLCPU, kDLCUDAHost, kDLROCMHost and kDLCUDAManaged, which are NumPy's
 _ALL_INTEGERS_BELOW = 2.0**53  # in a float64
@@ -25,6 +27,8 @@ def as_numpy(value: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
             value = np.asarray(value)
     elif isinstance(value, int | float | np.generic):
         value = _from_numbers(value, dtype)
+    elif isinstance(value, DeviceArray) or _core.is_cuda(value):
+        value = _core.read(value if isinstance(value, DeviceArray) else ForeignArray(value).take())
     elif _holds_device_array(value):
         raise TypeError(
             f"this {type(value).__name__} holds gpuprim arrays, which would cross the host: "
@@ -63,11 +67,11 @@ def cast(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 def by_dlpack(value: Any) -> NDArray[Any]:
     if value.__dlpack_device__()[0] not in _DLPACK_ON_HOST:
-        raise _OwnGpuMemory("the array is in this process's own GPU memory, which the daemon cannot reach")
+        raise _OtherDevice("the array is in the memory of a device that is not CUDA's: move it to the CPU first")
     return np.from_dlpack(value)
 
 
-class _OwnGpuMemory(TypeError):
+class _OtherDevice(TypeError):
     pass
 
 
@@ -78,7 +82,7 @@ def _try_dlpack(value: Any) -> NDArray[Any] | None:
     try:
         return by_dlpack(value)
     except Exception as error:
-        if isinstance(error, _OwnGpuMemory) or not hasattr(value, "__array__"):
+        if isinstance(error, _OtherDevice) or not hasattr(value, "__array__"):
             raise
         return None
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arguments import Result, as_output, in_reach, operand, store, to_numpy
+from ._arguments import Result, as_output, in_reach, operand, store, to_numpy, unmoved
 from ._core import DeviceArray, Handle
 from ._host import as_numpy
 from ._types import Shape, choice, number, text, unsigned
@@ -175,7 +175,7 @@ class Kernel(_Program):
             if array.dtype != dtype and (array.dtype.kind in "biu" or not array.size):
                 array = as_numpy(value, dtype)
         else:
-            array = value if isinstance(value, DeviceArray) else as_numpy(value)
+            array = unmoved(value)
         if _core.as_dtype(array.dtype) != dtype:
             raise TypeError(f"{parameter.name} has the type {array.dtype}, but {self.name} needs {dtype}")
         return array
@@ -193,7 +193,7 @@ class Kernel(_Program):
             if not parameter.extents:
                 if i not in numbers:
                     raise TypeError(f"{self!r} needs {parameter.name!r}, which no array's shape decides")
-                if isinstance(numbers[i], DeviceArray | np.generic):
+                if isinstance(numbers[i], DeviceArray | np.generic) or _core.is_cuda(numbers[i]):
                     numbers[i] = numbers[i].item()
                 args[i] = number(numbers[i], parameter.name)
         return tuple(args)

@@ -17,9 +17,9 @@ from ._arguments import (
     operand,
     require_shape,
     store,
+    unmoved,
 )
 from ._core import DeviceArray
-from ._host import as_numpy
 from ._kernels import Function
 from ._primitives import as_result, flat, join, resolved, split, with_axis
 from ._types import Shape, choice, is_half, number
@@ -104,7 +104,7 @@ class _Description:
     def set_decay(self, decay: Any) -> np.dtype[Any]:
         """Returns the type that it and the input promote to."""
         if not isinstance(decay, DeviceArray | int | float):
-            decay = as_numpy(decay)
+            decay = unmoved(decay)
         if isinstance(decay, DeviceArray) or np.ndim(decay):
             self._set_for_each("decay", operand(decay))
             return np.result_type(self.source.dtype, decay.dtype)
@@ -145,7 +145,7 @@ class _Description:
 
     def set_initial(self, initial: Any, dtype: np.dtype[Any]) -> None:
         if not isinstance(initial, DeviceArray | int | float):
-            initial = as_numpy(initial)
+            initial = unmoved(initial)
         if not isinstance(initial, DeviceArray) and not np.ndim(initial):
             self.options["init"] = number(initial, "initial")
             return

@@ -10,8 +10,10 @@
 #define CALLS(X)                                                                                                       \
   X(cuMemGetAllocationGranularity)                                                                                     \
   X(cuMemCreate)                                                                                                       \
-  X(cuMemRelease) X(cuMemExportToShareableHandle) X(cuMemImportFromShareableHandle) X(cuMemAddressReserve)             \
-      X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)
+  X(cuMemRelease)                                                                                                      \
+  X(cuMemExportToShareableHandle)                                                                                      \
+  X(cuMemImportFromShareableHandle) X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap)               \
+      X(cuMemSetAccess)
 #define MEMBER(name) PFN_##name##_v10020 name;
 #define FIND(name) found &= !!(driver.name = cuda_driver_function(#name, 10020));
 

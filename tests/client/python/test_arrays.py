@@ -102,7 +102,7 @@ def test_memory_goes_with_the_last_reference() -> None:
         (lambda x: gp.asarray(np.empty(1, object)), TypeError, "no type object"),
         (lambda x: gp.asarray(np.zeros(1, "M8[s]")), TypeError, "no type datetime64"),
         (lambda x: gp.asarray(np.ma.array([1, 2], mask=[False, True])), TypeError, "mask"),
-        (lambda x: gp.asarray(OnlyDLPack(np.zeros(1), device=2)), TypeError, "own GPU memory"),
+        (lambda x: gp.asarray(OnlyDLPack(np.zeros(1), device=10)), TypeError, "not CUDA's"),
         (lambda x: gp.asarray([300], np.uint8), OverflowError, "300"),
         (lambda x: gp.zeros(-1), ValueError, "an extent"),
         (lambda x: gp.zeros((2**32, 2**32)), ValueError, "limit of 2\\^48"),

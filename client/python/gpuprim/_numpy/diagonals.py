@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arguments import Input, Output, Result, as_output, numpy_out, operand, unmoved
+from .._arguments import Input, Output, Result, as_output, numpy_out, operand, store, unmoved
 from .._core import DeviceArray
 from .._primitives import flat, indices, layout
 from .._standard.creation import eye, tril, triu
@@ -55,6 +55,10 @@ def diag(v: Input, k: int = 0) -> Result:
 
 def fill_diagonal(a: Output, val: Any, wrap: bool = False) -> None:
     """Writes to the elements whose indices are all the same. With `wrap`, a tall matrix starts again after a gap."""
+    if _core.is_cuda(a):
+        fill_diagonal(changed := operand(a), val, wrap)
+        store(changed, a)
+        return None
     if not isinstance(a, DeviceArray):
         return np.fill_diagonal(unmoved(as_output(a, "the array")), np.asarray(val), wrap)
     shape, strides, start = layout(a)

@@ -150,7 +150,9 @@ def nan_to_num(x: Input, copy: bool = True, nan: Any = 0.0, posinf: Any = None, 
             (given == -math.inf, -greatest if neginf is None else neginf),
         ):
             result = _core.where(found, operand(value, given.dtype), result)
-    return result.copy() if copy or not isinstance(x, DeviceArray | np.ndarray) else store(result, x)
+    return (
+        result.copy() if copy or not (isinstance(x, DeviceArray | np.ndarray) or _core.is_cuda(x)) else store(result, x)
+    )
 
 
 def _close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool) -> Any:

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from .. import _core
 from .._arguments import Input, Result, numpy_out, operand
 from .._connection import Device, check_device
+from .._foreign import ForeignArray
 
 bool = np.bool
 int8, int16, int32, int64 = np.int8, np.int16, np.int32, np.int64
@@ -38,6 +39,8 @@ def kind_of(dtype: np.dtype[Any]) -> str:
 def _dtype_of(given: Any) -> np.dtype[Any]:
     if given is None:
         raise TypeError("None is neither a type nor an array")
+    if _core.is_cuda(given):
+        return ForeignArray(given).dtype
     return _core.as_dtype(given.dtype if isinstance(given, _core.DeviceArray | np.ndarray | np.generic) else given)
 
 

@@ -155,23 +155,22 @@ def test_the_limits_of_a_type_are_pythons_numbers(dtype: np.dtype[Any]) -> None:
 @briefly
 @given(arrays(), layouts)
 def test_dlpack_carries_arrays_both_ways(a: Array, layout: Form) -> None:
-    np.testing.assert_array_equal(np.from_dlpack(layout(a)), a, strict=True)
+    np.testing.assert_array_equal(np.from_dlpack(layout(a), device="cpu"), a, strict=True)
     assert_agree(gp.from_dlpack(OnlyDLPack(a)), a)
     assert_agree(gp.from_dlpack(layout(a), copy=True), a)
 
 
-def test_dlpack_shares_memory_only_within_gpuprim() -> None:
+def test_dlpack_copies_what_it_cannot_share() -> None:
     x = gp.zeros(2)
     shared, copied = gp.from_dlpack(x, copy=False), gp.from_dlpack(x, copy=True)
     x[0] = 1
     assert (float(shared[0]), float(copied[0])) == (1, 0)
-    for options in [{"copy": False}, {"dl_device": (2, 0)}]:
-        with pytest.raises(BufferError, match="only as a copy on the CPU"):
-            x.__dlpack__(**options)
+    with pytest.raises(BufferError, match="cannot be given on"):
+        x.__dlpack__(dl_device=(2, 99))
     with pytest.raises(ValueError, match="copy"):
         gp.from_dlpack(np.ones(2), copy=False)
     with pytest.raises(BufferError, match="move it to the CPU"):
-        gp.from_dlpack(OnlyDLPack(np.ones(2), device=2))
+        gp.from_dlpack(OnlyDLPack(np.ones(2), device=10))
 
 
 @pytest.mark.filterwarnings("ignore:.*does not have the following dtypes")
