@@ -65,9 +65,7 @@ class Own:
 
 
 VALUES = np.array([3.0, 1.0, 4.0, 2.0])
-double = gp.Kernel(
-    "kernel void twice(long n, const double x[n], double y[n]) { forall (long i = 0; i < n; i++) y[i] = 2 * x[i]; }"
-)
+TWICE = "kernel void twice(long n, const double x[n], double y[n]) { forall (long i = 0; i < n; i++) y[i] = 2 * x[i]; }"
 READS: dict[str, Callable[[Any], Any]] = {
     "scan": lambda put: gp.cumsum(put(VALUES)),
     "decay": lambda put: gp.scan(VALUES, decay=put(VALUES), initial=put(VALUES[:1])),
@@ -80,7 +78,7 @@ READS: dict[str, Callable[[Any], Any]] = {
     "sort": lambda put: gp.argsort(put(VALUES)),
     "bins": lambda put: gp.histogram(VALUES, put([0.0, 2.5, 5.0]))[0],
     "like": lambda put: gp.zeros_like(put(VALUES), gp.result_type(put(VALUES), np.int8)),
-    "kernel": lambda put: double(x=put(VALUES)),
+    "kernel": lambda put: gp.Kernel(TWICE)(x=put(VALUES)),
 }
 WRITES: dict[str, Callable[[Any], Any]] = {
     "scan": lambda out: gp.cumsum(np.ones((2, 2)), axis=0, out=out),
@@ -90,7 +88,7 @@ WRITES: dict[str, Callable[[Any], Any]] = {
     "copyto": lambda out: gp.copyto(out, 7),
     "at": lambda out: gp.add.at(out, ([0, 0], [1, 1]), 5),
     "diagonal": lambda out: gp.fill_diagonal(out, 8),
-    "kernel": lambda out: double(x=VALUES, y=out),
+    "kernel": lambda out: gp.Kernel(TWICE)(x=VALUES, y=out),
 }
 
 
