@@ -40,6 +40,7 @@ static inline __attribute__((always_inline)) bool is_absent(const struct schema 
   case FORM_TUPLE:
     return !((const wire_view *)value)->buffer;
   case FORM_TEXT:
+  case FORM_BINARY:
     return !((const wire_text *)value)->data;
   default:
     return false;

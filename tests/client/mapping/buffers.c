@@ -199,6 +199,15 @@ Test(buffers, only_a_user_who_may_write_gets_it) {
   stop(owner, colleague);
 }
 
+Test(buffers, only_a_client_that_knows_the_key_is_told_of_a_gpu) {
+  for (int version = 1; version <= 2; version++) {
+    const int socket = raw_connect(NULL);
+    raw_send(socket, version == 1 ? "['hello', {'version': 1}]" : "['hello', {'version': 2}]");
+    cr_assert_eq(strstr(raw_receive(socket), "uuid") != NULL, version == 2 && testing_on_gpu());
+    close(socket);
+  }
+}
+
 Test(buffers, what_has_no_device_memory_is_refused) {
   gpuprim *gpu = connect_shared();
   const gpuprim_mapping *mapping;
