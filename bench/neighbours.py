@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,7 @@ def work(socket: Path, path: Path, parent: Connection) -> None:
 
     gp.connect(socket)
     torch.ones(1, device="cuda")
-    ways = {"attach": lambda: shared_weights.attach("model:"), "load": lambda: load_file(path, device="cuda")}
+    ways = {"attach": partial(shared_weights.attach, "model:"), "load": partial(load_file, path, device="cuda")}
     held = []
     parent.send(None)
     while way := parent.recv():
@@ -102,10 +103,10 @@ def workers(socket: Path, folder: Path) -> None:
 
     processes, path = multiprocessing.get_context("spawn"), folder / "model.safetensors"
     pipes = [processes.Pipe() for _ in range(WORKERS)]
-    started = [processes.Process(target=work, args=(socket, path, theirs), daemon=True) for _, theirs in pipes]
-    for process, (_, theirs) in zip(started, pipes, strict=True):
+    started = [processes.Process(target=work, args=(socket, path, end), daemon=True) for _, end in pipes]
+    for process, (_, far_end) in zip(started, pipes, strict=True):
         process.start()
-        theirs.close()
+        far_end.close()
     with torch.device("cuda"):
         save_file(shared_weights.build(**MODEL).state_dict(), path)
     shared_weights.publish(path, "model:")

@@ -19,6 +19,9 @@ if(GPUPRIM_MANUAL) # these test all that is installed
 endif()
 
 if(TARGET gpuprim_emulator)
+  foreach(name mapping service) # once the driver is loaded, it is what the library finds
+    target_link_libraries(test-${name} PRIVATE -Wl,--no-as-needed gpuprim_emulated_driver)
+  endforeach()
   gpuprim_add_emulated_kernels(gpuprim_emulated_samples ${CMAKE_CURRENT_SOURCE_DIR}/emulator/samples.cu)
   gpuprim_add_test(emulator SOURCES emulator/test_emulator.c LIBRARIES gpuprim_emulated_samples)
   gpuprim_add_test(devices SOURCES emulator/test_devices.c LIBRARIES gpuprim_test_shell gpuprim_test_clients)

@@ -106,7 +106,7 @@ static bool check_elements(struct operation *operation, const gpuprim_device_ele
 
 static bool copy(struct operation *operation, struct node *node, const struct crossing *plan,
                  const gpuprim_device_elements *elements) {
-  const struct mapping *mapping = operation->failure ? NULL : map(operation, node->storage);
+  const struct mapping *mapping = operation->failure || !node ? NULL : map(operation, node->storage);
   if (!mapping)
     return false;
   operation_leave(operation);

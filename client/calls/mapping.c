@@ -68,9 +68,8 @@ gpuprim_status gpuprim_buffer_map_sized(gpuprim *gpu, gpuprim_buffer *buffer, co
   return GPUPRIM_OK;
 }
 
-void gpuprim_mapping_release(const gpuprim_mapping *shown) {
-  struct mapping *mapping = (struct mapping *)shown;
+void gpuprim_mapping_release(const gpuprim_mapping *mapping) {
   if (mapping)
-    mapping_await(mapping);
-  mapping_release(mapping);
+    mapping_await((const struct mapping *)mapping);
+  mapping_release((struct mapping *)mapping);
 }

@@ -43,11 +43,11 @@ bool exports_make_room(struct exports *all, const struct user *user);
 
 /* Charges `pool` for whole granules, and starts the job that makes them, which counts as one of `asker`'s. */
 gpuprim_status export_new(struct exports *all, struct pool *pool, struct holder *asker, uint64_t size_bytes,
-                          struct export **export, struct error *error);
+                          struct export **result, struct error *error);
 
 /* It blocks, takes over the descriptor even if it fails, and charges the pool whatever its limits. */
 gpuprim_status export_adopt(struct exports *all, struct pool *pool, uint64_t size_bytes, int descriptor,
-                            struct export **export, struct error *error);
+                            struct export **result, struct error *error);
 
 /* New descriptors for a client. Only a memfd's can be read-only. */
 gpuprim_status export_open(const struct export *export, bool writable, int *descriptor, struct error *error);

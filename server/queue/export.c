@@ -95,8 +95,8 @@ static bool move_first(struct request *request, struct buffer *buffer) {
   move->uses[move->use_count++] = (struct use){.buffer = buffer, .end = buffer->size_bytes};
   move->operation = (struct operation){.kind = OPERATION_COPY,
                                        .determinism = GPUPRIM_GPU_TO_GPU,
-                                       .in = {buffer->allocation.address, buffer->size_bytes, GPUPRIM_U8},
-                                       .out = {buffer->export->memory.address, buffer->size_bytes, GPUPRIM_U8}};
+                                       .in = {buffer->allocation.address, buffer->size_bytes, .type = GPUPRIM_U8},
+                                       .out = {buffer->export->memory.address, buffer->size_bytes, .type = GPUPRIM_U8}};
   struct error error;
   if (request_plan(move, &error))
     request_fail(move, &error);

@@ -92,6 +92,13 @@ static gpuprim_status allocate_dirty(struct backend *backend, uint64_t size_byte
   return GPUPRIM_OK;
 }
 
+static gpuprim_status allocate_exportable_faulty(struct backend *backend, uint64_t size_bytes,
+                                                 struct exportable *memory, struct error *error) {
+  if (must_fail(FAULT_DEVICE))
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no device memory: an injected failure");
+  return real->allocate_exportable(backend, size_bytes, memory, error);
+}
+
 static gpuprim_status pin_faulty(struct backend *backend, void *mapping, uint64_t size_bytes, struct error *error) {
   if (must_fail(FAULT_DEVICE))
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "cannot pin memory: an injected failure");
@@ -210,6 +217,7 @@ static const struct backend_table *wrap(const struct backend_table *chosen) {
   table = *real;
   table.open = open_faulty;
   table.allocate = allocate_dirty;
+  table.allocate_exportable = allocate_exportable_faulty;
   table.pin = pin_faulty;
   table.emit = emit_faulty;
   table.unload = unload_faulty;

@@ -38,7 +38,7 @@ enum { FOLD_SCRATCH_BYTES = 1 << 20 };
 #define FAULT_PLAN_VARIABLE "GPUPRIM_TEST_FAULT_PLAN"
 
 enum fault_kind {
-  FAULT_DEVICE, /* `allocate`, `pin` and `load` */
+  FAULT_DEVICE, /* `allocate`, `allocate_exportable`, `pin` and `load` */
   FAULT_HEAP,   /* malloc and its like, wherever the daemon's own code calls them */
 };
 

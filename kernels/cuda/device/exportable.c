@@ -12,8 +12,8 @@
   X(cuMemCreate)                                                                                                       \
   X(cuMemRelease)                                                                                                      \
   X(cuMemExportToShareableHandle)                                                                                      \
-  X(cuMemImportFromShareableHandle) X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap)               \
-      X(cuMemSetAccess)
+  X(cuMemImportFromShareableHandle)                                                                                    \
+  X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)
 #define MEMBER(name) PFN_##name##_v10020 name;
 #define FIND(name) found &= !!(driver.name = cuda_driver_function(#name, 10020));
 
@@ -99,9 +99,9 @@ gpuprim_status cuda_adopt(struct backend *backend, int descriptor, uint64_t size
   cuda_enter(cuda_of(backend));
   *memory = (struct exportable){.size_bytes = size_bytes, .descriptor = descriptor};
   CUmemGenericAllocationHandle handle;
-  cudaError_t result = (cudaError_t)driver.cuMemImportFromShareableHandle(
-      &handle, (void *)(intptr_t)descriptor,
-      CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR); // NOLINT(performance-no-int-to-ptr)
+  void *shared = (void *)(intptr_t)descriptor; // NOLINT(performance-no-int-to-ptr)
+  cudaError_t result =
+      (cudaError_t)driver.cuMemImportFromShareableHandle(&handle, shared, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
   if (result != cudaSuccess || (result = map(cuda_of(backend), handle, memory)) != cudaSuccess)
     close(descriptor);
   return cuda_check(result, "map memory from its descriptor", error);

@@ -188,6 +188,25 @@ static gpuprim_status use_expression(gpuprim *gpu) {
   return GPUPRIM_OK;
 }
 
+/* A buffer that has to move, and keeps its elements if that fails; and one that need not. */
+static gpuprim_status use_mapping(gpuprim *gpu) {
+  gpuprim_view views[2];
+  const gpuprim_mapping *mapping;
+  for (int i = 0; i < 2; i++) {
+    STEP(make(gpu, i ? GPUPRIM_MAPPABLE_MEMORY : GPUPRIM_DEVICE_MEMORY, &views[i], NULL));
+    STEP(gpuprim_fill(gpu, gpuprim_int(7), views[i], NULL));
+    const gpuprim_status mapped = gpuprim_buffer_map(gpu, views[i].buffer, &mapping, NULL);
+    gpuprim_mapping_release(mapping);
+    if (mapped == GPUPRIM_OUT_OF_MEMORY && gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER) == GPUPRIM_OK) {
+      int32_t last;
+      STEP(gpuprim_read(gpu, part_of(views[i], ELEMENTS - 1, 1), &last, NULL));
+      cr_assert_eq(last, 7);
+    }
+    STEP(mapped);
+  }
+  return GPUPRIM_OK;
+}
+
 static struct fault_plan *map_plan(char *path) {
   const int file = mkstemp(path);
   cr_assert(file >= 0 && !ftruncate(file, sizeof(struct fault_plan)) && !setenv(FAULT_PLAN_VARIABLE, path, true));
@@ -248,3 +267,5 @@ Test(faults, the_load_of_a_program_may_fail) { fail_each_in_turn(FAULT_DEVICE, u
 Test(faults, each_malloc_for_data_may_fail) { fail_each_in_turn(FAULT_HEAP, use_data, 20); }
 Test(faults, each_malloc_for_a_kernel_may_fail) { fail_each_in_turn(FAULT_HEAP, use_kernel, 20); }
 Test(faults, each_malloc_for_an_expression_may_fail) { fail_each_in_turn(FAULT_HEAP, use_expression, 10); }
+Test(faults, each_allocation_for_a_mapping_may_fail) { fail_each_in_turn(FAULT_DEVICE, use_mapping, 3); }
+Test(faults, each_malloc_for_a_mapping_may_fail) { fail_each_in_turn(FAULT_HEAP, use_mapping, 15); }
