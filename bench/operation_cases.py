@@ -98,11 +98,7 @@ def top(name: str, data: Data, k: int) -> Case:
         order = xp.argsort(-a, kind="stable")[..., :k]
         return xp.take_along_axis(a, order, -1), order
 
-    def ours(gp: Any, a: Any) -> Any:
-        order = gp.argsort(a, descending=True)[..., :k]
-        return gp.take_along_axis(a, order, -1), order
-
-    return Case(name, [data], by_sorting, function("topk", k), ours)
+    return Case(name, [data], by_sorting, function("topk", k), function("top_k", k))
 
 
 def sum_by_key(name: str, keys: Data, values: Data) -> Case:

@@ -44,6 +44,8 @@ void primitive_explain(const struct operation *operation, struct error *error) {
               "an element is outside the bins, which count the integers from 0 to %" PRIu64
               ": give more bins or a range, or set `truncate` to leave it out",
               operation->out.count - 1);
+  else if (primitive->kind == PRIMITIVE_ARGSORT)
+    error_set(error, GPUPRIM_BAD_INDEX, "an index in `order` names no element of `in`");
   else if (operation->failure == PRIMITIVE_NO_EXTREME)
     error_set(error, GPUPRIM_BAD_INDEX, "`length` leaves no element, so none is the %s",
               primitive->kind == PRIMITIVE_ARGMAX ? "greatest" : "least");

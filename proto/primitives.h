@@ -20,6 +20,8 @@
   X(SELECT, select, 1) \
   X(SORT, sort, 1) \
   X(ARGSORT, argsort, 1) \
+  X(TOP_K, top_k, 2) \
+  X(PARTITION, partition, 2) \
   X(ARGMIN, argmin, 1) \
   X(ARGMAX, argmax, 1) \
   X(RUNS, runs, 1) \
@@ -65,12 +67,38 @@
 
 #define ARGSORT_KEYS(K, r) \
   K(r, view, in, NEEDED, IN, .few = true) \
-  K(r, view, out, NEEDED, OUT, .count = IN, .indexes = IN, .filled = true) \
-  LENGTH_KEY(K, r) ROWS_KEY(K, r) DESCENDING_KEY(K, r)
+  K(r, view, out, NEEDED, OUT, .count = IN, .indexes = IN, .replaces = SIDE, .filled = true) \
+  LENGTH_KEY(K, r) ROWS_KEY(K, r) DESCENDING_KEY(K, r) \
+  K(r, view, order, OPTIONAL, SIDE, .count = IN, .integers = true, \
+    .help = "The indices that sort by a less important key, which then decide among equal elements")
 #define ARGSORT_COMMAND \
   "the indices that sort an array", \
   "Give the indices of the elements in sorted order, as i64 by default.", \
   "gpuprim argsort scores.npy --rows", .flattens = true
+
+#define INDICES_OUT_KEY(K, r, ...) \
+  K(r, view, indices, OPTIONAL, SIDE_OUT, .count = OUT, .indexes = IN, __VA_ARGS__ .option = "indices-out", \
+    .help = "Write the index of each result here")
+
+#define TOP_K_KEYS(K, r) \
+  K(r, view, in, NEEDED, IN, .few = true) \
+  K(r, view, out, NEEDED, OUT, .type = IN, .filled = true) \
+  INDICES_OUT_KEY(K, r, .filled = true,) LENGTH_KEY(K, r) ROWS_KEY(K, r) \
+  K(r, flag, smallest, SETTING, "The smallest elements, and not the largest")
+#define TOP_K_COMMAND \
+  "the largest or smallest elements, in order", \
+  "Give the k largest elements, the largest first. Equal elements keep their order, and NaN comes last.", \
+  "gpuprim top_k scores.npy -k 10 --indices-out best.txt"
+
+#define PARTITION_KEYS(K, r) \
+  K(r, view, in, NEEDED, IN, .few = true) \
+  K(r, view, out, NEEDED, OUT, .type = IN, .count = IN) \
+  INDICES_OUT_KEY(K, r, ) LENGTH_KEY(K, r) ROWS_KEY(K, r) \
+  K(r, u64, kth, SETTING, "The place, from 0, that gets the element that a sort would put there") DESCENDING_KEY(K, r)
+#define PARTITION_COMMAND \
+  "an array split at the element of a given rank", \
+  "Give the elements that sort before the one of rank --kth, those equal to it, and the others, each in their order.", \
+  "echo 5 1 4 2 3 | gpuprim partition --kth 2", .flattens = true
 
 #define ARGMIN_KEYS(K, r) \
   K(r, view, in, NEEDED, IN) \
@@ -192,8 +220,8 @@ static inline bool role_writes(enum role role) {
 
 /* What rows choose their settings from. Those that a row lacks are zero. */
 struct primitive_settings {
-  uint64_t rows;
-  bool descending, right, truncate;
+  uint64_t rows, kth;
+  bool descending, smallest, right, truncate;
   gpuprim_op op;
   gpuprim_scalar low, high;
 };

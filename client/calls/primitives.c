@@ -3,6 +3,7 @@
 #include "client/calls/buffer.h"
 
 #include <gpuprim/primitives.h>
+#include <inttypes.h>
 
 typedef gpuprim_extreme_options gpuprim_argmin_options, gpuprim_argmax_options;
 
@@ -49,3 +50,31 @@ static size_t later(size_t offset, size_t other) { return offset > other ? offse
   }
 
 PRIMITIVES(DEFINE_CALL)
+
+/* A stable sort by each key in turn, from the least important. */
+gpuprim_status gpuprim_argsort_by_sized(gpuprim *gpu, const gpuprim_sort_key *keys, size_t key_count, gpuprim_view out,
+                                        const gpuprim_argsort_by_options *options, size_t options_size,
+                                        const gpuprim_env *env, size_t env_size) {
+  struct call call;
+  gpuprim_argsort_by_options taken;
+  struct argsort_body body = {0};
+  TRY(call_begin(&call, gpu, env, env_size));
+  TRY(take_options(&taken, sizeof taken, options, options_size, "the options"));
+  if (!keys || !key_count)
+    return FAIL(&last_error, GPUPRIM_INVALID, "there is no key to sort by");
+  TRY(view_to_wire(gpu, &out, "the buffer of `out`", &body.out));
+  TRY(take_view(gpu, &taken.length, "the buffer of `length`", &body.length));
+  body.rows = taken.rows;
+  for (size_t key = 0; key < key_count; key++) {
+    TRY(view_to_wire(gpu, &keys[key].view, "the buffer of a key", &body.in));
+    if (keys[key].view.count != out.count)
+      return FAIL(&last_error, GPUPRIM_INVALID, "keys[%zu] has %" PRIu64 " elements, but `out` has %" PRIu64, key,
+                  keys[key].view.count, out.count);
+  }
+  for (size_t key = key_count; key--; body.order = body.out) {
+    TRY(view_to_wire(gpu, &keys[key].view, "the buffer of a key", &body.in));
+    body.descending = keys[key].descending;
+    TRY(call_send(&call, MESSAGE_ARGSORT, &body, NULL));
+  }
+  return call_end(&call);
+}

@@ -12,6 +12,24 @@ static gpuprim_status check_extreme(const struct operation *operation, struct er
                              : REFUSE("`in` is empty, so it has no %s element", greatest ? "greatest" : "least");
 }
 
+static gpuprim_status check_room_for_top(const struct operation *operation, struct error *error) {
+  struct primitive_settings *settings = &operation->primitive->settings;
+  settings->descending = !settings->smallest;
+  return operation->out.count <= operation->in.count
+             ? GPUPRIM_OK
+             : REFUSE("`out` has %" PRIu64 " elements, but `in` has only %" PRIu64 " to choose from",
+                      operation->out.count, operation->in.count);
+}
+
+static gpuprim_status check_kth(const struct operation *operation, struct error *error) {
+  const struct primitive_settings *settings = &operation->primitive->settings;
+  const uint64_t row_length = operation->in.count / settings->rows;
+  return settings->kth < row_length || !operation->in.count
+             ? GPUPRIM_OK
+             : REFUSE("`kth` is %" PRIu64 ", but %s`in` has only %" PRIu64 " elements", settings->kth,
+                      settings->rows > 1 ? "a row of " : "", row_length);
+}
+
 static gpuprim_status check_operator(const struct operation *operation, struct error *error) {
   const gpuprim_op op = operation->primitive->settings.op;
   const gpuprim_type type = operation->out.type;
@@ -90,8 +108,7 @@ static gpuprim_status check_bins(const struct operation *operation, struct error
 }
 
 gpuprim_status (*const primitive_hooks[PRIMITIVE_KINDS])(const struct operation *operation, struct error *error) = {
-    [PRIMITIVE_ARGMIN] = check_extreme,
-    [PRIMITIVE_ARGMAX] = check_extreme,
-    [PRIMITIVE_REDUCE_BY_KEY] = check_operator,
-    [PRIMITIVE_HISTOGRAM] = check_bins,
+    [PRIMITIVE_TOP_K] = check_room_for_top,     [PRIMITIVE_PARTITION] = check_kth,
+    [PRIMITIVE_ARGMIN] = check_extreme,         [PRIMITIVE_ARGMAX] = check_extreme,
+    [PRIMITIVE_REDUCE_BY_KEY] = check_operator, [PRIMITIVE_HISTOGRAM] = check_bins,
 };

@@ -18,18 +18,6 @@ extern "C" __global__ void sum_serially(tally *tallies, uint32_t count) {
     tallies[i] = {tallies[i - 1].count + tallies[i].count, max(tallies[i - 1].last, tallies[i].last)};
 }
 
-extern "C" __global__ void sort_serially(const cub_pass pass) {
-  const unsigned shift = pass.digit * DIGIT_BITS, sign = shift + DIGIT_BITS == 8 * pass.key_size ? DIGIT_VALUES / 2 : 0;
-  uint32_t places[DIGIT_VALUES];
-  memcpy(places, pass.firsts, sizeof places);
-  for (uint32_t i = 0; i < pass.count; i++) {
-    const uint64_t key = load_bits(pass.keys, pass.key_size, i), place = places[(key >> shift ^ sign) % DIGIT_VALUES]++;
-    store_bits(pass.keys_out, pass.key_size, place, key);
-    if (pass.value_size)
-      store_bits(pass.values_out, pass.value_size, place, load_bits(pass.values, pass.value_size, i));
-  }
-}
-
 cudaError_t cub_select(const cub_selection *selection, void *storage, size_t *storage_bytes, cudaStream_t stream) {
   void *arguments[] = {const_cast<cub_selection *>(selection)};
   *storage_bytes = 0;
@@ -41,11 +29,4 @@ cudaError_t cub_sum(tally *tallies, uint32_t count, void *storage, size_t *stora
   void *arguments[] = {&tallies, &count};
   *storage_bytes = 0;
   return storage ? cudaLaunchKernel(reinterpret_cast<void *>(sum_serially), 1, 1, arguments, 0, stream) : cudaSuccess;
-}
-
-size_t cub_pass_bytes(const cub_pass *) { return 0; }
-
-cudaError_t cub_sort_pass(const cub_pass *pass, void *, cudaStream_t stream) {
-  void *arguments[] = {const_cast<cub_pass *>(pass)};
-  return cudaLaunchKernel(reinterpret_cast<void *>(sort_serially), 1, 1, arguments, 0, stream);
 }

@@ -39,6 +39,39 @@ static bool check_sorted(struct job *job) {
   return true;
 }
 
+/* ---- top_k and partition ---- */
+
+static uint64_t row_length_of(const struct job *job) { return job->in.shape.extents[job->in.shape.rank - 1]; }
+
+static error_t parse_k(int key, char *value, struct argp_state *state) {
+  struct job *job = state->input;
+  if (key == 'k') {
+    job->size = parse_count(state, "count", value);
+    job->has_size = true;
+  } else if (key != ARGP_KEY_SUCCESS)
+    return ARGP_ERR_UNKNOWN;
+  else if (!job->has_size)
+    USAGE_ERROR(state, "give -k, the number of results");
+  return 0;
+}
+
+static const struct argp_option k_options[] = {
+    {"count", 'k', "N", .doc = "Give this many, or with --rows this many of each row; or all, if there are fewer"},
+    {0}};
+static const struct argp k_parser = {.options = k_options, .parser = parse_k};
+
+static bool take_top(struct job *job) {
+  struct shape shape = job->in.shape;
+  shape.extents[shape.rank - 1] = job->size < row_length_of(job) ? job->size : row_length_of(job);
+  return job_open(job, job->in.array.type, shape) && succeeded(job_call(job));
+}
+
+static bool check_kth(struct job *job) {
+  return job->settings.kth < row_length_of(job) || !job->in.array.count ||
+         FAILURE("--kth is %" PRIu64 " and counts from 0, but %s%s has only %" PRIu64 " elements", job->settings.kth,
+                 job->by_rows ? "a row of " : "", job->in.array.file.name, row_length_of(job));
+}
+
 /* ---- histogram ---- */
 
 /* An integer stays one, so that the daemon can cut the range exactly. */
@@ -184,6 +217,8 @@ static bool scatter(struct job *job) {
 }
 
 const struct primitive_hook primitive_hooks[PRIMITIVE_KINDS] = {
+    [PRIMITIVE_TOP_K] = {&k_parser, .run = take_top},
+    [PRIMITIVE_PARTITION] = {.inspect = check_kth},
     [PRIMITIVE_ARGMIN] = {.inspect = has_elements},
     [PRIMITIVE_ARGMAX] = {.inspect = has_elements},
     [PRIMITIVE_REDUCE_BY_KEY] = {.run = reduce_by_key},

@@ -40,6 +40,7 @@ typedef struct gpuprim_argsort_options {
   uint64_t rows;
   bool descending;
   uint8_t reserved[7];
+  gpuprim_view order; /* the indices from a sort by a less important key, which decide ties; `out` may lie on them */
 } gpuprim_argsort_options;
 
 typedef struct gpuprim_extreme_options {
@@ -218,6 +219,70 @@ GPUPRIM_CHECKED static inline gpuprim_status gpuprim_convert(gpuprim *gpu, gpupr
                                                              const gpuprim_convert_options *options,
                                                              const gpuprim_env *env) {
   return gpuprim_convert_sized(gpu, in, out, options, sizeof *options, env, sizeof *env);
+}
+
+typedef struct gpuprim_sort_key {
+  gpuprim_view view;
+  bool descending;
+} gpuprim_sort_key;
+
+typedef struct gpuprim_argsort_by_options {
+  gpuprim_view length;
+  uint64_t rows;
+} gpuprim_argsort_by_options;
+
+GPUPRIM_CHECKED gpuprim_status gpuprim_argsort_by_sized(gpuprim *gpu, const gpuprim_sort_key *keys, size_t key_count,
+                                                        gpuprim_view out, const gpuprim_argsort_by_options *options,
+                                                        size_t options_size, const gpuprim_env *env, size_t env_size);
+
+/* The indices that sort by the first key, equal ones by the second, and so on. Elements that are equal in all keep
+ * their order. The keys may have any types, and have the count of `out`. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_argsort_by(gpuprim *gpu, const gpuprim_sort_key *keys,
+                                                                size_t key_count, gpuprim_view out,
+                                                                const gpuprim_argsort_by_options *options,
+                                                                const gpuprim_env *env) {
+  return gpuprim_argsort_by_sized(gpu, keys, key_count, out, options, sizeof *options, env, sizeof *env);
+}
+
+typedef struct gpuprim_top_k_options {
+  gpuprim_view length;
+  uint64_t rows;
+  gpuprim_view indices; /* an output with the count of `out`: where each result was in its row */
+  bool smallest;
+  uint8_t reserved[7];
+} gpuprim_top_k_options;
+
+GPUPRIM_CHECKED gpuprim_status gpuprim_top_k_sized(gpuprim *gpu, gpuprim_view in, gpuprim_view out,
+                                                   const gpuprim_top_k_options *options, size_t options_size,
+                                                   const gpuprim_env *env, size_t env_size);
+
+/* The k largest elements, where k is the count of `out`, or of one of its rows. They are the first k of a stable
+ * descending sort, or with `smallest` of an ascending one. So NaN is taken last either way. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_top_k(gpuprim *gpu, gpuprim_view in, gpuprim_view out,
+                                                           const gpuprim_top_k_options *options,
+                                                           const gpuprim_env *env) {
+  return gpuprim_top_k_sized(gpu, in, out, options, sizeof *options, env, sizeof *env);
+}
+
+typedef struct gpuprim_partition_options {
+  gpuprim_view length;
+  uint64_t rows;
+  gpuprim_view indices; /* an output with the count of `out`: where each result was in its row */
+  uint64_t kth;         /* from 0; beyond the `length` it means the last */
+  bool descending;
+  uint8_t reserved[7];
+} gpuprim_partition_options;
+
+GPUPRIM_CHECKED gpuprim_status gpuprim_partition_sized(gpuprim *gpu, gpuprim_view in, gpuprim_view out,
+                                                       const gpuprim_partition_options *options, size_t options_size,
+                                                       const gpuprim_env *env, size_t env_size);
+
+/* Finds the element that a sort would put at `kth`. `out` gets those that sort before it, then those equal to it, and
+ * then the others, each in the order in which they came. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_partition(gpuprim *gpu, gpuprim_view in, gpuprim_view out,
+                                                               const gpuprim_partition_options *options,
+                                                               const gpuprim_env *env) {
+  return gpuprim_partition_sized(gpu, in, out, options, sizeof *options, env, sizeof *env);
 }
 
 typedef struct gpuprim_reverse_options {

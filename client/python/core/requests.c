@@ -2,15 +2,15 @@
 #include "client/python/core/loans.h"
 #include "client/python/core/module.h"
 
-enum primitive { SORT, ARGSORT, RUNS, REDUCE_BY_KEY, HISTOGRAM, SEARCH, GATHER, SCATTER, PRIMITIVES };
+enum primitive { SORT, ARGSORT, TOP_K, PARTITION, RUNS, REDUCE_BY_KEY, HISTOGRAM, SEARCH, GATHER, SCATTER, PRIMITIVES };
 
-static const char *const names[] = {"sort",      "argsort", "runs",   "reduce_by_key",
-                                    "histogram", "search",  "gather", "scatter"};
+static const char *const names[] = {"sort",          "argsort",   "top_k",  "partition", "runs",
+                                    "reduce_by_key", "histogram", "search", "gather",    "scatter"};
 
 struct primitive_request {
   struct request request;
   enum primitive primitive;
-  uint64_t rows;
+  uint64_t rows, kth;
   gpuprim_op op;
   gpuprim_scalar low, high;
   int descending, right, truncate;
@@ -25,7 +25,13 @@ static gpuprim_status send_primitive(const struct request *request, gpuprim *gpu
                         &(gpuprim_sort_options){in[1], the->rows, in[2], out[1], .descending = the->descending}, env);
   case ARGSORT:
     return gpuprim_argsort(gpu, in[0], out[0],
-                           &(gpuprim_argsort_options){in[1], the->rows, .descending = the->descending}, env);
+                           &(gpuprim_argsort_options){in[1], the->rows, the->descending, .order = in[2]}, env);
+  case TOP_K:
+    return gpuprim_top_k(gpu, in[0], out[0],
+                         &(gpuprim_top_k_options){in[1], the->rows, out[1], .smallest = !the->descending}, env);
+  case PARTITION:
+    return gpuprim_partition(gpu, in[0], out[0],
+                             &(gpuprim_partition_options){in[1], the->rows, out[1], .kth = the->kth}, env);
   case RUNS:
     return gpuprim_runs(gpu, in[0], out[0], out[1], &(gpuprim_runs_options){in[1], .run_lengths = out[2]}, env);
   case REDUCE_BY_KEY:
@@ -47,14 +53,14 @@ static gpuprim_status send_primitive(const struct request *request, gpuprim *gpu
 
 static PyObject *primitive(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
   static char *parameters[] = {"",           "",      "",         "rows",    "op",        "low", "high",
-                               "descending", "right", "truncate", "trusted", "unordered", NULL};
+                               "descending", "right", "truncate", "trusted", "unordered", "kth", NULL};
   struct primitive_request the = {.request.send = send_primitive};
   struct request *request = &the.request;
   int trusted = true, unordered = false;
-  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "sO!O!|$O&iO&O&ppppp", parameters, &request->name,
+  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "sO!O!|$O&iO&O&pppppO&", parameters, &request->name,
                                    &PyTuple_Type, &request->inputs, &PyTuple_Type, &request->outputs, to_unsigned,
                                    &the.rows, &the.op, to_scalar, &the.low, to_scalar, &the.high, &the.descending,
-                                   &the.right, &the.truncate, &trusted, &unordered))
+                                   &the.right, &the.truncate, &trusted, &unordered, to_unsigned, &the.kth))
     return NULL;
   while (strcmp(request->name, names[the.primitive]) != 0)
     if (++the.primitive == PRIMITIVES)

@@ -102,7 +102,7 @@ from ._indexing import flip, put_along_axis, take_along_axis
 from ._kernels import Function, Kernel
 from ._scans import cummax, cummin, cumprod, cumsum, reduce, scan
 from ._sharing import Entry, attach, publish, published, unpublish
-from ._sorting import argsort, searchsorted, sort, sort_by_key
+from ._sorting import argsort, argsort_by, searchsorted, sort, sort_by_key, top_k
 from ._streams import Pool, Stream, wait
 from ._tickets import Ticket
 
@@ -135,6 +135,7 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "argsort_by",
     "asarray",
     "asin",
     "asinh",
@@ -226,6 +227,7 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "top_k",
     "trunc",
     "unpublish",
     "var",

@@ -447,7 +447,9 @@ def published(connection: Connection, /) -> list[_Entry]: ...
 
 # The inputs are the elements or the indices, their length, and then these; None or the end stands for an absent one.
 #   sort           values                    -> keys, values
-#   argsort                                  -> result
+#   argsort        order                     -> result
+#   top_k                                    -> elements, indices
+#   partition                                -> elements, indices
 #   runs                                     -> firsts, count, lengths
 #   reduce_by_key  keys                      -> totals, count, keys
 #   histogram      edges                     -> counts
@@ -469,6 +471,7 @@ def primitive(
     truncate: bool = False,
     trusted: bool = True,
     unordered: bool = False,
+    kth: int = 0,
 ) -> None: ...
 
 # "scan" or "reduce", of the elements, their length, inits, keys, offsets and decays, with gpuprim_scan_options' names.

@@ -1,8 +1,14 @@
 """Sorting and searching. Sorts are stable and put NaN last, in either direction."""
 
+import operator
+from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
+
+from . import _core
 from ._arguments import Input, Result, numpy_out, operand, require_same_shape
+from ._core import DeviceArray
 from ._primitives import as_result, flat, from_rows, gather, join, row_count, run, split, split_flat, to_rows, with_axis
 from ._types import INDEX, choice
 
@@ -50,6 +56,56 @@ def sort_by_key(
     (rows, length), (beside, _) = split(to_rows(x, place)), split(to_rows(y, place))
     x, y = run("sort", (rows, length, beside), x.dtype, y.dtype, rows=row_count(rows), descending=descending)
     return from_rows(join(x, length), place), from_rows(join(y, length), place)
+
+
+@numpy_out
+def argsort_by(keys: Sequence[Input], axis: int | None = -1, *, descending: bool | Sequence[bool] = False) -> Result:
+    """The indices that sort by the first key, equal ones by the second, and so on.
+
+    The keys have one shape and any types. `descending` is one flag for all of them, or one for each.
+    """
+    columns = [operand(key) for key in keys]
+    downs = list(descending) if np.iterable(descending) else [descending] * len(columns)
+    if not columns:
+        raise ValueError("there is no key to sort by")
+    if len(downs) != len(columns):
+        raise ValueError(f"`descending` has {len(downs)} flags, but there are {len(columns)} keys")
+    for column in columns[1:]:
+        require_same_shape(column, columns[0], "each key")
+    order = None
+    for column, down in zip(reversed(columns), reversed(downs), strict=True):
+        x, place = with_axis(column if column.ndim else flat(column), axis)
+        rows, length = split(to_rows(x, place))
+        (order,) = run("argsort", (rows, length, order), INDEX, rows=row_count(rows), descending=down)
+    assert order is not None
+    return from_rows(join(order, length), place)
+
+
+@numpy_out
+def top_k(
+    a: Input, k: int, axis: int | None = -1, *, mode: Literal["largest", "smallest"] = "largest"
+) -> tuple[Result, Result]:
+    """The k largest or smallest elements along an axis, the most extreme first, and their indices.
+
+    They are the first k of a stable sort: ties keep their order, NaN comes last, and a shorter axis gives all it has.
+    """
+    smallest = choice(mode, ("largest", "smallest"), "mode")
+    if (k := operator.index(k)) < 0:
+        raise ValueError(f"k is {k}, but must not be negative")
+    x, axis = with_axis(operand(a), axis)
+    rows, length = split(to_rows(x, axis))
+    shape = (*rows.shape[:-1], min(k, rows.shape[-1]))
+    best, places = _core.empty(shape, x.dtype), _core.empty(shape, INDEX)
+    if best.size:
+        _core.primitive("top_k", (rows, length), (best, places), rows=row_count(rows), descending=not smallest)
+    return from_rows(join(best, length), axis), from_rows(join(places, length), axis)
+
+
+def partitioned(x: DeviceArray, kth: int, axis: int, *, gives_indices: bool = False) -> DeviceArray:
+    """The elements that sort before the one at `kth`, those equal to it and the others, each in their order."""
+    rows, length = split(to_rows(x, axis))
+    dtypes = (x.dtype, INDEX) if gives_indices else (x.dtype,)
+    return from_rows(join(run("partition", (rows, length), *dtypes, rows=row_count(rows), kth=kth)[-1], length), axis)
 
 
 @numpy_out

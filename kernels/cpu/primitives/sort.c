@@ -1,5 +1,7 @@
 /* A radix sort of (key, index) records in scratch memory, the lowest byte first. Short rows take an insertion sort.
  * Threads share the rows if there are many, and each pass over a row if there are few. */
+#include "kernels/cpu/primitives/sort.h"
+
 #include "kernels/cpu/primitives/job.h"
 
 #include <string.h>
@@ -13,7 +15,7 @@ struct record {
 
 struct sort {
   struct column in, out, values, values_out;
-  bool descending, gives_indices, keys_alone;
+  bool descending, keys_alone;
   uint64_t length;
   struct record *records, *spare;
 };
@@ -89,8 +91,10 @@ static void fetch(void *context, struct share share) {
   const struct sort sort = *row->sort;
   for (uint64_t i = share.first; i < share.end; i++) {
     const uint64_t from = row->start + row->records[i].index;
-    row->records[i].key = sorted_bits(sort.in.format, column_get(&sort.in, from));
-    row->spare[i].key = column_get(&sort.values, from);
+    if (sort.out.type)
+      row->records[i].key = sorted_bits(sort.in.format, column_get(&sort.in, from));
+    if (sort.values.type)
+      row->spare[i].key = column_get(&sort.values, from);
   }
 }
 
@@ -100,11 +104,8 @@ static void write_out(void *context, struct share share) {
   for (uint64_t i = share.first; i < share.end; i++) {
     const struct record record = row->records[i];
     column_put(&sort.out, row->start + i,
-               sort.gives_indices ? record.index
-               : sort.keys_alone  ? element_of(sort.in.format, record.key, sort.descending)
-                                  : record.key);
-    if (sort.values.count)
-      column_put(&sort.values_out, row->start + i, row->spare[i].key);
+               sort.keys_alone ? element_of(sort.in.format, record.key, sort.descending) : record.key);
+    column_put(&sort.values_out, row->start + i, sort.values.type ? row->spare[i].key : record.index);
   }
 }
 
@@ -120,7 +121,7 @@ static void sort_row(struct workers *workers, const struct sort *sort, uint64_t 
   else
     for (row.shift = 0; row.shift < 8 * sort->in.format.size; row.shift += 8)
       sort_by_digit(workers, &row);
-  if (sort->values.count)
+  if (!sort->keys_alone)
     share_out(workers, sort->length, 1, fetch, &row);
   share_out(workers, sort->length, 1, write_out, &row);
 }
@@ -130,30 +131,34 @@ static void sort_rows(void *context, struct share share) {
     sort_row(NULL, context, row);
 }
 
-static uint64_t scratch_bytes(const struct operation *operation) {
-  return 2 * operation->in.count * sizeof(struct record);
+uint64_t cpu_sort_scratch_bytes(uint64_t count) { return 2 * count * sizeof(struct record); }
+
+void cpu_sort(struct workers *workers, const struct sorting *sorting, void *scratch) {
+  const uint64_t rows = sorting->rows, room = sorting->keys.count / rows;
+  struct sort sort = {.in = sorting->keys,
+                      .out = sorting->keys_out,
+                      .values = sorting->values,
+                      .values_out = sorting->values_out,
+                      .descending = sorting->descending,
+                      .keys_alone = !sorting->values_out.type,
+                      .length = sorting->length && *sorting->length < room ? *sorting->length : room,
+                      .records = scratch};
+  if (!sort.length)
+    return;
+  sort.spare = sort.records + rows * sort.length;
+  if (rows >= MOST_SHARES)
+    share_out(workers, rows, sort.length, sort_rows, &sort);
+  else
+    for (uint64_t row = 0; row < rows; row++)
+      sort_row(workers, &sort, row);
 }
 
+static uint64_t scratch_bytes(const struct operation *operation) { return cpu_sort_scratch_bytes(operation->in.count); }
+
 static void run(struct job *job) {
-  const bool gives_indices = job->primitive->kind == PRIMITIVE_ARGSORT;
-  if (!job->length)
-    return;
-  struct sort sort = {.in = job->in,
-                      .out = job->out,
-                      .values = job->side,
-                      .values_out = job->side_out,
-                      .descending = job->primitive->settings.descending,
-                      .gives_indices = gives_indices,
-                      .keys_alone = !gives_indices && !job->side.type,
-                      .length = job->length / job->rows,
-                      .records = job->operation->scratch,
-                      .spare = (struct record *)job->operation->scratch + job->in.count};
-  if (job->rows >= MOST_SHARES)
-    share_out(job->workers, job->rows, sort.length, sort_rows, &sort);
-  else
-    for (uint64_t row = 0; row < job->rows; row++)
-      sort_row(job->workers, &sort, row);
+  const struct sorting sorting = {
+      job->in, job->side, job->out, job->side_out, job->rows, &job->length, job->primitive->settings.descending};
+  cpu_sort(job->workers, &sorting, job->operation->scratch);
 }
 
 const struct cpu_primitive sort_on_cpu = {run, scratch_bytes, slow_cost_ns};
-const struct cpu_primitive argsort_on_cpu = {run, scratch_bytes, slow_cost_ns};

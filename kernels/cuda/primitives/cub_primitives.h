@@ -1,11 +1,10 @@
-/* CUB's selection, radix sort and running sum, built by the width of an element and not by its type. With `storage`
+/* CUB's selection and running sum, built by the width of an element and not by its type. With `storage`
  * NULL those that take `storage_bytes` only set that. */
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVES_CUB_PRIMITIVES_H
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_CUB_PRIMITIVES_H
 
 #include "kernels/arithmetic/elements.h"
 #include "kernels/cuda/device/tally.h"
-#include "kernels/cuda/primitives/digits.h"
 
 #include <cuda_runtime_api.h>
 
@@ -21,10 +20,6 @@ struct cub_selection {
 
 cudaError_t cub_select(const struct cub_selection *selection, void *storage, size_t *storage_bytes,
                        cudaStream_t stream);
-
-/* The passes of a sort go from digit 0 up, and share their storage, which starts as zeros. */
-size_t cub_pass_bytes(const struct cub_pass *pass);
-cudaError_t cub_sort_pass(const struct cub_pass *pass, void *storage, cudaStream_t stream);
 
 /* Inclusive, and in place. */
 cudaError_t cub_sum(struct tally *tallies, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream);

@@ -4,7 +4,6 @@
 
 #include "kernels/arithmetic/bins.h"
 #include "kernels/cuda/device/tally.h"
-#include "kernels/cuda/primitives/digits.h"
 
 enum {
   PRIMITIVE_THREADS = 256,
@@ -20,10 +19,7 @@ struct primitive_job {
   uint64_t rows, row_length, side_row_length;
   uint64_t *failure;
 
-  struct column keys; /* of a sort, or absent */
-  unsigned digits;
-  uint32_t *digit_counts;      /* DIGIT_VALUES for each of them */
-  uint32_t *places;            /* of sorted elements, or of a scatter's winners */
+  uint32_t *places;            /* of a scatter's winners */
   unsigned long long *outputs; /* of a scatter of few elements: 2^slot_bits slots, each 0 or an output's place + 1 */
   uint64_t seed;               /* of their hash */
   unsigned slot_bits;
@@ -31,7 +27,7 @@ struct primitive_job {
   struct tally *tallies;
   struct column count; /* gets the number of runs */
   unsigned lanes;      /* of a group that finds an extreme: a power of two, up to a warp */
-  bool descending, right, exact, truncate;
+  bool descending, right, truncate;
   enum binning binning;
   struct even_bins even;
   struct wide_range wide;

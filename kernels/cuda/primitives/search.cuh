@@ -2,7 +2,7 @@
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVES_SEARCH_CUH
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_SEARCH_CUH
 
-#include "kernels/cuda/primitives/kernel.cuh"
+#include "kernels/cuda/primitives/sorting.cuh"
 
 // Each load waits for the one before, so a thread takes only one element.
 KERNEL(search) {
@@ -28,8 +28,23 @@ KERNEL(search_mixed) {
   });
 }
 
+static void search_by_tree(Steps *steps, const Job &job) {
+  const search_task task = {job.in,
+                            job.side,
+                            job.out,
+                            coding_of(job.in.format, false, true),
+                            rows_of(job.in, 1, job.lengths),
+                            rows_of(job.side, 1, job.lengths ? job.lengths + 1 : nullptr),
+                            job.right};
+  const uint64_t tiles = divide_up(job.extent, SEARCH_TILE), blocks = SEARCH_BLOCKS + tiles / SEARCH_BLOCK_TILES;
+  steps_launch_task(steps, search_kernel_of(job.in.format.size), tiles < blocks ? tiles : blocks, COUNT_THREADS, 0,
+                    &task);
+}
+
 STEPS(search) {
   steps_jump(steps, job.extent * halvings(job.side.count));
+  if (job.side.type == job.in.type && job.rows == 1 && job.extent <= INT32_MAX && job.side.count <= INT32_MAX)
+    return search_by_tree(steps, job);
   launch(steps, job.side.type == job.in.type ? primitive_search : primitive_search_mixed,
          divide_up(job.extent, PRIMITIVE_THREADS), 0, job);
 }

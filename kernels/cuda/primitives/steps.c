@@ -10,8 +10,10 @@
 #include "kernels/scan.h"
 
 enum { SECTOR_BYTES = 32 }; /* what a load or a store out of order moves */
+enum { UNASKED_SHARED_BYTES = 48 << 10 };
 
 struct steps {
+  const struct cuda *cuda;
   const struct operation *operation;
   struct place *place; /* NULL while planning */
   struct plan plan;    /* so far */
@@ -68,11 +70,24 @@ struct column steps_near_and_still(struct steps *steps, enum role role) {
   return column;
 }
 
+void steps_move(struct steps *steps, uint64_t bytes) { steps->plan.cost_ns += bytes / DEVICE_BYTES_PER_NS; }
+size_t steps_shared_bytes(const struct steps *steps) { return steps->cuda->shared_bytes; }
+
+void steps_launch_task(struct steps *steps, const void *kernel, uint64_t blocks, unsigned threads, size_t shared_bytes,
+                       const void *task) {
+  if (!blocks || !steps_launches(steps, 0))
+    return;
+  if (shared_bytes > UNASKED_SHARED_BYTES)
+    steps->result =
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)steps_shared_bytes(steps));
+  if (steps->result == cudaSuccess)
+    steps->result = cudaLaunchKernel(kernel, (dim3){(unsigned)blocks, 1, 1}, (dim3){threads, 1, 1},
+                                     (void *[]){(void *)task}, shared_bytes, steps->place->stream);
+}
+
 void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size_t shared_bytes,
                   const struct primitive_job *job) {
-  if (blocks && steps_launches(steps, 0))
-    steps->result = cudaLaunchKernel(kernel, (dim3){(unsigned)blocks, 1, 1}, (dim3){PRIMITIVE_THREADS, 1, 1},
-                                     (void *[]){(void *)job}, shared_bytes, steps->place->stream);
+  steps_launch_task(steps, kernel, blocks, PRIMITIVE_THREADS, shared_bytes, job);
 }
 
 /* Never NULL at the launch, which CUB would take for a question. */
@@ -95,18 +110,6 @@ void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count) {
   void *storage = storage_for(steps, cub_sum(tallies, count, NULL, &bytes, NULL), &bytes);
   if (steps_launches(steps, 0))
     steps->result = cub_sum(tallies, count, storage, &bytes, steps->place->stream);
-}
-
-uint32_t *steps_sort_firsts(struct steps *steps, struct cub_pass pass, unsigned digits) {
-  return steps_zeros(steps, GPUPRIM_U32, (size_t)digits * DIGIT_VALUES + cub_pass_bytes(&pass) / sizeof(uint32_t))
-      .address;
-}
-
-void steps_sort_pass(struct steps *steps, struct cub_pass pass, uint32_t *firsts, unsigned digits) {
-  if (!steps_launches(steps, (uint64_t)4 * pass.count * (pass.key_size + pass.value_size))) /* half a copy's speed */
-    return;
-  pass.firsts = firsts + (size_t)pass.digit * DIGIT_VALUES;
-  steps->result = cub_sort_pass(&pass, firsts + (size_t)digits * DIGIT_VALUES, steps->place->stream);
 }
 
 void steps_fold(struct steps *steps, const struct primitive_job *job, uint64_t tallies) {
@@ -164,8 +167,7 @@ static void go_through(struct steps *steps, uint64_t *failure) {
 
 gpuprim_status cuda_primitive_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
                                    struct error *error) {
-  (void)backend;
-  struct steps steps = {.operation = operation};
+  struct steps steps = {.cuda = cuda_of(backend), .operation = operation};
   go_through(&steps, NULL);
   *plan = steps.plan;
   bool on_host = false;
@@ -179,7 +181,7 @@ gpuprim_status cuda_primitive_plan(struct backend *backend, const struct operati
 }
 
 cudaError_t cuda_primitive_launch(const struct operation *operation, uint32_t index, struct place *place) {
-  struct steps steps = {.operation = operation, .place = place};
+  struct steps steps = {.cuda = place->cuda, .operation = operation, .place = place};
   go_through(&steps, &place->host->failures[index]);
   return steps.result;
 }

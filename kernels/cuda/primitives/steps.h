@@ -4,6 +4,7 @@
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_STEPS_H
 
 #include "kernels/cuda/primitives/job.h"
+#include "kernels/sorting.h"
 #include "proto/primitives.h"
 
 #ifdef __cplusplus
@@ -39,6 +40,15 @@ struct column steps_near_and_still(struct steps *steps, enum role role);
 /* Counts the time of so many loads or stores out of order. That of one pass over each view is counted already. */
 void steps_jump(struct steps *steps, uint64_t jumps);
 
+/* Counts the time of moving so many more bytes in order. */
+void steps_move(struct steps *steps, uint64_t bytes);
+
+/* A kernel's only argument is a `task` of its own. Unless it has static shared memory, it may take up to
+ * steps_shared_bytes. */
+void steps_launch_task(struct steps *steps, const void *kernel, uint64_t blocks, unsigned threads, size_t shared_bytes,
+                       const void *task);
+size_t steps_shared_bytes(const struct steps *steps);
+
 void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size_t shared_bytes,
                   const struct primitive_job *job);
 
@@ -46,9 +56,8 @@ void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size
 void steps_select(struct steps *steps, const struct primitive_job *job, const uint8_t *flags);
 void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count);
 
-/* `firsts` starts as zeros: DIGIT_VALUES for each of the sort's digits, and then CUB's storage. */
-uint32_t *steps_sort_firsts(struct steps *steps, struct cub_pass pass, unsigned digits);
-void steps_sort_pass(struct steps *steps, struct cub_pass pass, uint32_t *firsts, unsigned digits);
+/* Its time follows the length, and the digits in which the keys differ. */
+void steps_sort(struct steps *steps, const struct sorting *sorting);
 
 /* Gives each run its result in a reduction by key. `job` has the starts of the runs, and their summed tallies. */
 void steps_fold(struct steps *steps, const struct primitive_job *job, uint64_t tallies);

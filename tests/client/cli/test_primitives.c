@@ -25,6 +25,23 @@ Test(primitives, sorts_go_either_way_and_by_rows) {
   expect_error("gpuprim sort table --right", 2, "--right");
 }
 
+Test(primitives, top_k_and_partition_choose_by_rank) {
+  write_text("table", "3 1 2\n0 9 9\n");
+  expect_output("gpuprim top_k table -k 3 --indices-out places; cat places", "9 9 3 4 5 0");
+  expect_output("gpuprim top_k table -k 2 --rows --smallest | xargs", "1 2 0 9");
+  expect_output("seq 2 | gpuprim top_k -k 5; gpuprim top_k -k 5 < /dev/null", "2 1");
+  expect_error("gpuprim top_k table", 2, "give -k");
+  expect_output("echo 5 2 4 1 3 | gpuprim partition --kth 2 --indices-out places; cat places", "2 1 3 5 4 1 3 4 0 2");
+  expect_error("gpuprim partition table --rows --kth 3", 1, "a row of table has only 3 elements");
+}
+
+Test(primitives, an_order_sorts_by_several_keys) {
+  write_text("shop", "2 1 2 1");
+  write_text("sale", "5.5 1 7 3");
+  expect_output("gpuprim argsort sale --descending | gpuprim argsort shop --order -", "3 1 2 0");
+  expect_error("seq 4 | gpuprim argsort shop --order -", 1, "names no element");
+}
+
 Test(primitives, a_sort_and_a_reduction_by_key_group) {
   write_text("keys", "7 2 7 5 2");
   write_text("values", "1 2 4 8 16");

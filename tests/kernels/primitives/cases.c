@@ -216,7 +216,6 @@ Test(cases, large_arrays_are_sorted_found_and_put_back) {
   free(data);
 }
 
-/* Each of CUB's passes takes several launches. */
 Test(cases, a_sort_of_more_than_2_to_the_28_pairs_is_right) {
   static const char source[] = "kernel void mix(int n, int keys[n], int values[n]) {\n"
                                "  forall (int i = 0; i < n; i++) {\n"

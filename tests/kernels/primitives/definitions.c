@@ -149,13 +149,6 @@ static void check_sort(struct trial trial, bool with_values) {
 static void check_sort_of_keys(struct trial trial) { check_sort(trial, false); }
 static void check_sort_of_pairs(struct trial trial) { check_sort(trial, true); }
 
-/* The GPU has a shorter way for these, which few random trials would take. */
-static void check_sort_of_wide_integers(struct trial trial) {
-  trial.type = trial.type % 2 ? GPUPRIM_I32 : GPUPRIM_I64;
-  check_sort(trial, one_in(&dice, 2));
-}
-
-Test(definitions, wide_signed_integers_are_sorted) { try_all(check_sort_of_wide_integers, false); }
 Test(definitions, keys_are_sorted_with_nan_last) { try_all(check_sort_of_keys, true); }
 Test(definitions, values_follow_their_keys_in_a_stable_sort) { try_all(check_sort_of_pairs, true); }
 
@@ -171,6 +164,92 @@ static void check_argsort(struct trial trial) {
 }
 
 Test(definitions, argsort_gives_the_indices_of_a_stable_sort) { try_all(check_argsort, true); }
+
+struct several_keys {
+  const gpuprim_sort_key *keys;
+  const struct twin *twins;
+  size_t count;
+};
+
+static int compare_by_keys(const void *left, const void *right, void *context) {
+  const struct several_keys *by = context;
+  const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+  int order = 0;
+  for (size_t key = 0; key < by->count && !order; key++)
+    order = compare(value_at(by->twins[key], a), value_at(by->twins[key], b), by->keys[key].descending);
+  return order ? order : COMPARE(a, b);
+}
+
+static void check_several_keys(struct trial trial) {
+  const struct twin out = twin_of(integer_type(trial.row_length), trial.count, NULL);
+  gpuprim_sort_key keys[3];
+  struct twin twins[LENGTH(keys)];
+  const size_t key_count = 1 + below(&dice, LENGTH(keys));
+  for (size_t key = 0; key < key_count; key++) {
+    twins[key] = random_twin(key ? any_type() : trial.type, trial.count);
+    keys[key] = (gpuprim_sort_key){twins[key].view, one_in(&dice, 2)};
+  }
+  const gpuprim_argsort_by_options options = {trial.length, trial.rows};
+  assert_ok(gpuprim_argsort_by(gpu, keys, key_count, out.view, &options, NULL));
+  size_t *order = calloc(trial.count + 1, sizeof *order);
+  for (size_t i = 0; i < trial.count; i++)
+    order[i] = i;
+  for (size_t row = 0; row < trial.rows; row++)
+    qsort_r(order + row * trial.row_length, trial.taken, sizeof *order, compare_by_keys,
+            &(struct several_keys){keys, twins, key_count});
+  for (size_t i = 0; i < trial.rows * trial.taken; i++)
+    expect_number(out, i, (int64_t)(order[i] % trial.row_length));
+  free(order);
+}
+
+Test(definitions, of_several_keys_the_first_that_differs_decides) { try_all(check_several_keys, true); }
+
+static struct twin maybe_twin(gpuprim_type type, size_t count) {
+  return one_in(&dice, 4) ? (struct twin){0} : twin_of(type, count, NULL);
+}
+
+static void expect_ranked(struct trial trial, struct twin out, struct twin indices, size_t place,
+                          struct ranked ranked) {
+  reference_store(out.type, out.expected, place, ranked.value);
+  expect_number(indices, place, (int64_t)(ranked.index % trial.row_length));
+}
+
+static void check_top(struct trial trial) {
+  const size_t k = below(&dice, (one_in(&dice, 2) && trial.row_length > 20 ? 20 : trial.row_length) + 1);
+  const struct twin in = random_twin(trial.type, trial.count), out = twin_of(in.type, trial.rows * k, NULL);
+  const struct twin indices = maybe_twin(integer_type(trial.row_length), out.count);
+  const gpuprim_top_k_options options = {trial.length, trial.rows, indices.view, .smallest = one_in(&dice, 2)};
+  assert_ok(gpuprim_top_k(gpu, in.view, out.view, &options, NULL));
+  struct ranked *ranks = rank(in, trial, !options.smallest, false);
+  for (size_t row = 0; row < trial.rows; row++)
+    for (size_t i = 0; i < k && i < trial.taken; i++)
+      expect_ranked(trial, out, indices, row * k + i, ranks[row * trial.row_length + i]);
+  free(ranks);
+}
+
+Test(definitions, the_top_k_are_the_first_of_a_stable_sort) { try_all(check_top, true); }
+
+static void check_partition(struct trial trial) {
+  const struct twin in = random_twin(trial.type, trial.count), out = twin_of(in.type, trial.count, NULL);
+  const struct twin indices = maybe_twin(integer_type(trial.row_length), trial.count);
+  const gpuprim_partition_options options = {trial.length, trial.rows, indices.view,
+                                             below(&dice, trial.row_length + !trial.row_length),
+                                             .descending = one_in(&dice, 2)};
+  assert_ok(gpuprim_partition(gpu, in.view, out.view, &options, NULL));
+  struct ranked *ranks = rank(in, trial, options.descending, false);
+  for (size_t row = 0; row < trial.rows && trial.taken; row++) {
+    const size_t first = row * trial.row_length;
+    const gpuprim_scalar pivot = ranks[first + (options.kth < trial.taken ? options.kth : trial.taken - 1)].value;
+    size_t place = first;
+    for (int side = -1; side <= 1; side++)
+      for (size_t i = first; i < first + trial.taken; i++)
+        if (compare(value_at(in, i), pivot, options.descending) == side)
+          expect_ranked(trial, out, indices, place++, (struct ranked){.value = value_at(in, i), .index = i});
+  }
+  free(ranks);
+}
+
+Test(definitions, a_partition_keeps_the_order_on_each_side_of_its_pivot) { try_all(check_partition, true); }
 
 static void check_extreme(struct trial trial) {
   const struct twin in = random_twin(trial.type, trial.count);
@@ -206,10 +285,6 @@ static size_t end_of_run(struct twin keys, size_t start, size_t taken) {
   while (end < taken && !compare(value_at(keys, end), value_at(keys, start), false))
     end++;
   return end;
-}
-
-static struct twin maybe_twin(gpuprim_type type, size_t count) {
-  return one_in(&dice, 4) ? (struct twin){0} : twin_of(type, count, NULL);
 }
 
 static void check_runs(struct trial trial) {

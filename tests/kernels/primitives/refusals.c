@@ -33,6 +33,12 @@ Test(refusals, counts_must_agree) {
   REFUSED("`values` has 1", sort, A, A, WITH(sort, .values = ONE, .values_out = C));
   REFUSED("`values_out` has 1", sort, A, A, WITH(sort, .values = B, .values_out = ONE));
   REFUSED("`out` has 1", argsort, A, ONE, NULL);
+  REFUSED("`order` has 1", argsort, A, B, WITH(argsort, .order = ONE));
+  REFUSED("keys[1] has 1 elements", argsort_by, ((gpuprim_sort_key[]){{.view = A}, {.view = ONE}}), 2, B, NULL);
+  REFUSED("no key", argsort_by, NULL, 0, B, NULL);
+  REFUSED("`in` has only 1 to choose from", top_k, ONE, A, NULL);
+  REFUSED("`indices` has 8", top_k, A, ONE, WITH(top_k, .indices = B));
+  REFUSED("`kth` is 4, but a row of `in` has only 4", partition, A, B, WITH(partition, .rows = 2, .kth = 4));
   REFUSED("`out` has 1 elements, but must have 2", argmin, A, ONE, WITH(extreme, .rows = 2));
   REFUSED("`run_lengths` has 4", runs, A, B, ONE, WITH(runs, .run_lengths = VIEW(I32, 16, 4)));
   REFUSED("`keys` has 4", reduce_by_key, VIEW(I32, 0, 4), B, C, ONE, NULL);

@@ -6,58 +6,78 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core, _sorting
 from .._arguments import Input, Result, numpy_out, operand, store, unmoved
 from .._core import DeviceArray
 from .._indexing import take_along_axis
-from .._primitives import as_result
+from .._primitives import as_result, flat, with_axis
+from .._standard.manipulation import concat
 from .._standard.views import expand_dims, moveaxis
 from .._types import choice
 from .common import Axes, as_lines, axes_of, floats, is_float, lacking, widened
 
+# Where a partition takes less time than a sort, whose short rows stay on the chip.
+_LONG_LINE, _MANY = 1 << 14, 1 << 20
 
-def _require_places(a: Any, kth: Any, axis: int | None) -> None:
-    extent = a.size if axis is None else a.shape[normalize_axis_index(axis, a.ndim)]
-    for place in map(operator.index, kth if np.iterable(kth) else [kth]):
-        if a.size and not -extent <= place < extent:
+
+def _partition(a: Input, kth: Any, axis: int | None, gives_indices: bool) -> Any:
+    """A sort is a partition at every place, so it serves for several, and for short lines."""
+    x, axis = with_axis(flat(x) if not (x := operand(a)).ndim and gives_indices else x, axis)
+    places = [*map(operator.index, kth if np.iterable(kth) else [kth])]
+    shape = x.shape if min(places, default=0) < 0 else _core.describe(x).room  # only the first waits for a length
+    extent, is_empty = shape[axis], not math.prod(shape)
+    for place in places:
+        if not is_empty and not -extent <= place < extent:
             raise ValueError(f"kth is {place}, which is out of bounds for {extent} elements")
+    if len(places) == 1 and extent >= _LONG_LINE and not is_empty:
+        return _sorting.partitioned(x, places[0] % extent, axis, gives_indices=gives_indices)
+    return (_sorting.argsort if gives_indices else _sorting.sort)(x, axis)
 
 
+@numpy_out
 def partition(a: Input, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Result:
-    """A copy in which element `kth` is where a sort would put it. Here all are, since it is a sort."""
-    _require_places(unmoved(a), kth, axis)
-    return _sorting.sort(a, axis)
+    """A copy in which element `kth` is where a sort would put it, with none greater before it and none less after."""
+    return _partition(a, kth, axis, gives_indices=False)
 
 
+@numpy_out
 def argpartition(a: Input, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Result:
     """The indices of `partition`."""
-    _require_places(unmoved(a), kth, axis)
-    return _sorting.argsort(a, axis)
+    return _partition(a, kth, axis, gives_indices=True)
 
 
 @numpy_out
 def lexsort(keys: "Sequence[Input] | Input", axis: int = -1) -> Result:
     """The indices that sort by the last key, then by the one before it, and so on."""
     columns = [operand(key) for key in keys]  # type: ignore[union-attr]
-    if len({column.shape for column in columns}) != 1:
-        raise ValueError("lexsort needs one or more keys, all of one shape")
-    order = _sorting.argsort(columns[0], axis)
-    for column in columns[1:]:
-        _, order = _sorting.sort_by_key(take_along_axis(column, order, axis), order, axis)
-    return order
+    return _sorting.argsort_by(columns[::-1], axis)
 
 
-def _sorted_lines(x: DeviceArray, axes: tuple[int, ...], skips_nan: bool) -> tuple[Any, Any]:
-    """Also gives how many elements of each line count: a number, or an array whose last extent is 1."""
+def _ordered_round(x: DeviceArray, axes: tuple[int, ...], skips_nan: bool, place_of: Callable[[Any], Any]) -> Any:
+    """Sorted lines, the places in them that `place_of` gives for a count of elements, and that count.
+
+    The count is a number, or an array whose last extent is 1. For one place, a long line shrinks to the two elements
+    that enclose it. Either way a line ends with NaN if it had one.
+    """
     lines = as_lines(x, axes)
-    if not lines.shape[-1]:
-        return _core.full((*lines.shape[:-1], 1), math.nan, floats(x).dtype), 1
-    ordered = _sorting.sort(lines)
+    count = lines.shape[-1]
+    if not count:
+        return _core.full((*lines.shape[:-1], 1), math.nan, floats(x).dtype), place_of(1), 1
     if skips_nan and is_float(x):
-        return ordered, _core.maximum((ordered == ordered).sum(-1, keepdims=True), 1)
-    return ordered, ordered.shape[-1]
+        ordered = _sorting.sort(lines)
+        counts = _core.maximum((ordered == ordered).sum(-1, keepdims=True), 1)
+        return ordered, place_of(counts), counts
+    place = place_of(count)
+    if np.size(place) != 1 or count < _LONG_LINE or lines.size < _MANY:
+        return _sorting.sort(lines), place, count
+    below = min(int(np.asarray(place).item()), count - 2)
+    parted = _sorting.partitioned(lines, below, lines.ndim - 1)
+    return (
+        concat([parted[..., below, None], parted[..., below + 1 :].min(-1, keepdims=True)], axis=-1),
+        place - below,
+        2,
+    )
 
 
 def _pick(ordered: DeviceArray, places: Any) -> Any:
@@ -75,8 +95,8 @@ def _spoiled(result: Any, ordered: DeviceArray, skips_nan: bool) -> Any:
 
 def _median(a: Input, axis: Axes, keepdims: bool, skips_nan: bool) -> Any:
     axes = axes_of(x := operand(a), axis)
-    ordered, count = _sorted_lines(x, axes, skips_nan)
-    low, high = (floats(_pick(ordered, place)) for place in ((count - 1) // 2, count // 2))
+    ordered, place, _ = _ordered_round(x, axes, skips_nan, lambda count: (count - 1) / 2)
+    low, high = (floats(_pick(ordered, each)) for each in (place // 1, (place + 0.5) // 1))
     middle = _core.where(low == high, low, ((widened(low) + high) / 2).astype(low.dtype))
     result = _spoiled(middle, ordered, skips_nan)[..., 0].copy()
     return as_result(expand_dims(result, axes) if keepdims else result)
@@ -147,8 +167,8 @@ def _quantile(a: Input, q: Any, whole: int, axis: Axes, method: str, keepdims: b
     if not ((given >= 0) & (given <= whole)).all():
         raise ValueError(f"q must lie between 0 and {whole}")
     axes = axes_of(x := operand(a), axis)
-    ordered, count = _sorted_lines(x, axes, skips_nan)
-    place = (_PLACES | _WHOLE_PLACES)[method](count, given.astype(np.float64).reshape(-1) / whole).clip(0, count - 1)
+    place_of, parts = (_PLACES | _WHOLE_PLACES)[method], given.astype(np.float64).reshape(-1) / whole
+    ordered, place, count = _ordered_round(x, axes, skips_nan, lambda n: place_of(n, parts).clip(0, n - 1))
     is_weak, is_at_ends = type(q) in (int, float), whole == 1 and given.dtype.kind in "biu"
     if method in _WHOLE_PLACES or (is_at_ends and method == "linear"):
         result = _pick(ordered, place)

@@ -1,0 +1,46 @@
+/* The shape of the kernels that sort and select. No value changes a result. */
+#ifndef GPUPRIM_KERNELS_CUDA_SORT_TUNING_H
+#define GPUPRIM_KERNELS_CUDA_SORT_TUNING_H
+
+/* A pass of the radix sort: X(the bytes of a key, those of a value, threads, items of each, blocks on an SM).
+ * None takes more shared memory than Turing's 64 KiB. */
+#define RADIX_SHAPES(X)                                                                                                \
+  X(4, 0, 384, 20, 2)                                                                                                  \
+  X(4, 4, 384, 16, 2)                                                                                                  \
+  X(4, 8, 256, 16, 2)                                                                                                  \
+  X(8, 0, 384, 16, 2)                                                                                                  \
+  X(8, 4, 256, 16, 2)                                                                                                  \
+  X(8, 8, 256, 16, 2)
+
+enum {
+  LOOK_BACK_WINDOW = 8, /* the earlier tiles whose counts a thread asks for at once */
+  CROWD = 10,           /* lanes with one digit, beyond which ballots rank them sooner than atomics */
+
+  /* Blocks take tiles until none is left, so that few need to start if the length is short. Each leaves after some, so
+   * that other streams get their turn. */
+  RADIX_BLOCK_TILES = 16,
+  RADIX_SPARE_BLOCKS = 528,
+
+  /* Counting kernels cut their work into about so many pieces, each of which adds its counts to its row's. */
+  COUNT_THREADS = 256,
+  COUNT_ITEMS = 8,
+  COUNT_PIECES = 2048,
+  LEAST_PIECE = 4096,
+
+  MERGE_ITEMS = 16,
+  FEW_MERGE_ITEMS = 4, /* for rows of which a thread's items would be mostly padding */
+  FEW_MERGE_LENGTH = 8,
+  MERGE_THREADS = 128, /* of a block, unless one row needs more */
+  MOST_MERGE_THREADS = 512,
+
+  CHUNK_ITEMS = 16,
+  LEAST_CHUNK = 2048,
+  MOST_CHUNKS = 8192, /* of a row */
+
+  SEARCH_ITEMS = 4,
+  SEARCH_TREE_BYTES = 16 << 10,
+  SEARCH_BLOCKS = 2048,
+  SEARCH_BLOCK_TILES = 64, /* for each of these there is another block */
+};
+
+#endif
