@@ -1,5 +1,7 @@
 """Top-k, partitions and sorts by several keys. Plain sorts are in test_primitives.py."""
 
+from typing import Any
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -70,11 +72,15 @@ def test_quantiles_of_long_lines_are_numpys(kind: str) -> None:
 def test_lengths_stay_on_the_device() -> None:
     a = np.random.default_rng(0).integers(0, 5000, 40000)
     x = gp.asarray(a)
-    with no_wait():
-        keep = x < 2000
-        kept = x[keep]
+
+    def work() -> Any:
+        kept = x[x < 2000]
         few = gp.top_k(x[x == a[0]], 1000)[0]
-        best, order, parted = gp.top_k(kept, 5), gp.argsort_by([kept % 7, kept]), gp.partition(kept, 10)
+        return few, gp.top_k(kept, 5), gp.argsort_by([kept % 7, kept]), gp.partition(kept, 10)
+
+    with no_wait():
+        work()
+    few, best, order, parted = work()
     expected = a[a < 2000]
     assert few.tolist() == a[a == a[0]].tolist()
     assert best[1].tolist() == np.argsort(-expected, kind="stable")[:5].tolist()
