@@ -95,9 +95,10 @@
                                  K(r, u32, time_limit_ms, OPTIONAL) POLICY_KEYS(K, r)
 #define DESCRIBE_KEYS(K, r)      K(r, u32, kernel, NEEDED) K(r, code, code, OPTIONAL) POLICY_KEYS(K, r)
 #define AFTER_KEYS(K, r)         K(r, u32, other_stream, NEEDED) K(r, u64, sequence, NEEDED)
-#define WRITE_KEYS(K, r)         K(r, view, out, NEEDED) K(r, binary, data, NEEDED)
+#define WRITE_KEYS(K, r)         K(r, view, out, NEEDED) K(r, binary, data, NEEDED) K(r, flag, more, OPTIONAL)
 #define READ_KEYS(K, r)          K(r, view, in, NEEDED)
-#define COPY_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED) K(r, view, length, OPTIONAL)
+#define COPY_KEYS(K, r)          K(r, view, in, NEEDED) K(r, view, out, NEEDED) K(r, view, length, OPTIONAL) \
+                                 K(r, flag, more, OPTIONAL)
 #define FILL_KEYS(K, r)          K(r, view, out, NEEDED) K(r, scalar, value, NEEDED) K(r, view, length, OPTIONAL)
 #define CREATE_BUFFER_KEYS(K, r) K(r, u32, id, NEEDED) K(r, u64, size_bytes, NEEDED) K(r, memory, memory, OPTIONAL) \
                                  K(r, flag, exportable, OPTIONAL)
@@ -133,7 +134,8 @@
                                  K(r, u32, max_streams, NEEDED) K(r, u32, max_objects, NEEDED) \
                                  K(r, u32, max_source_bytes, NEEDED) K(r, u32, max_inline_bytes, NEEDED) \
                                  K(r, u32, max_kernel_time_ms, NEEDED) K(r, text, notice, OPTIONAL) \
-                                 K(r, binary, uuid, OPTIONAL)
+                                 K(r, binary, uuid, OPTIONAL) \
+                                 K(r, flag, under_mps, OPTIONAL)
 #define STARTING_KEYS(K, r)
 #define WAKE_KEYS(K, r)
 #define DATA_KEYS(K, r)          K(r, binary, data, NEEDED)
@@ -173,7 +175,7 @@
                                  K(r, extents, extents, NEEDED) K(r, flag, needed, OPTIONAL)
 #define ENTRY_KEYS(K, r)         K(r, text, name, NEEDED) K(r, type, type, NEEDED) K(r, dimensions, shape, NEEDED) \
                                  K(r, memory, memory, NEEDED) K(r, u64, size_bytes, NEEDED) K(r, u32, owner, NEEDED) \
-                                 K(r, u32, group, NEEDED) K(r, u32, mode, NEEDED)
+                                 K(r, u32, group, NEEDED) K(r, u32, mode, NEEDED) K(r, flag, damaged, OPTIONAL)
 #define CLIENT_KEYS(K, r)        K(r, u64, id, NEEDED) K(r, text, name, NEEDED) K(r, u32, pid, NEEDED) \
                                  K(r, u32, user, NEEDED) K(r, u64, device_bytes, NEEDED) K(r, u64, host_bytes, NEEDED) \
                                  K(r, u64, objects, NEEDED) K(r, u64, queued_requests, NEEDED) \

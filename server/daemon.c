@@ -5,9 +5,11 @@
 #include "server/net/listener.h"
 #include "server/net/lobby.h"
 #include "server/net/turns.h"
+#include "server/objects/inheritance.h"
 #include "server/options.h"
 #include "server/queue/reply.h"
 #include "server/queue/scheduler.h"
+#include "server/reload.h"
 #include "server/system/log.h"
 #include "server/system/machine.h"
 #include "server/system/manager.h"
@@ -24,6 +26,7 @@
 enum {
   SOCKET_PERIOD_NS = 10000, /* a look at the sockets is a system call, during which the rings wait */
   WATCH_PERIOD_MS = 1000,
+  RETRY_SECONDS = 30,
 };
 
 struct daemon {
@@ -33,17 +36,20 @@ struct daemon {
   struct queue queue;
   struct connections connections;
   uv_loop_t loop;
+  struct bequest bequest;
   struct listener listener;
+  struct reloader reloader;
   struct lobby *lobby;
   struct residence residence; /* these two only with --on-demand */
   struct tenure tenure;
   struct courtesy courtesy;
   uv_async_t wake;
   uv_timer_t alarm, watch, watchdog, deadline;
-  uv_signal_t signals[2];
+  uv_signal_t signals[3];
   char program[PATH_MAX], nvrtc_helper[PATH_MAX + 32];
   struct error why_cpu; /* what "auto" found instead of a GPU */
   bool wastes_gpu;
+  bool risks_arrays; /* an earlier daemon has left some, and this one does not serve them yet */
 };
 
 static void wake(void *context) { uv_async_send(&((struct daemon *)context)->wake); }
@@ -91,7 +97,7 @@ static void on_deadline(uv_timer_t *timer) {
 static void stop(void *context, const char *why) {
   static const struct error told = {GPUPRIM_DISCONNECTED, "it was told to stop"};
   struct daemon *daemon = context;
-  uv_timer_start(&daemon->deadline, on_deadline, daemon->options.stop_timeout_seconds * UINT64_C(1000) + 1, 0);
+  uv_timer_start(&daemon->deadline, on_deadline, daemon->options.settings.stop_timeout_seconds * UINT64_C(1000) + 1, 0);
   daemon->queue.stopping = true;
   log_line(LOG_INFO, "stopping %s", why);
   manager_notify("STOPPING=1");
@@ -102,10 +108,47 @@ static void stop(void *context, const char *why) {
   exports_stop(&daemon->store.exports);
 }
 
+static void apply_settings(struct daemon *daemon) {
+  const struct device *device = &daemon->backend->device;
+  const struct settings *settings = &daemon->options.settings;
+  struct queue_options *queue = &daemon->queue.options;
+  log_open(settings->quiet);
+  const struct memory_limits asked = {settings->memory_limit_bytes, settings->host_memory_limit_bytes};
+  const struct memory_limits limits = machine_limit_memory(asked, machine_memory_bytes(), device);
+  quotas_limit(&daemon->store.users.quotas, &settings->user, limits.device_bytes, limits.host_bytes,
+               settings->heap_limit_bytes ? settings->heap_limit_bytes : machine_memory_bytes() / 8);
+  daemon->store.hot_programs.compile_after_ms = settings->compile_after_ms;
+  *queue = settings->queue;
+  if (device->most_kernel_time_ms && queue->kernel_time_limit_ms > device->most_kernel_time_ms) {
+    queue->kernel_time_limit_ms = device->most_kernel_time_ms;
+    log_line(LOG_INFO, "--kernel-time-limit is lowered to %u ms, since a display's watchdog guards this GPU",
+             queue->kernel_time_limit_ms);
+  }
+}
+
+static gpuprim_status reload(void *context, int argc, char **argv, struct error *error) {
+  struct daemon *daemon = context;
+  TRY(options_update(&daemon->options, argc, argv, error));
+  apply_settings(daemon);
+  log_line(LOG_INFO, "reloaded its options");
+  return GPUPRIM_OK;
+}
+
+static void on_hangup(struct daemon *daemon) {
+  struct error error;
+  if (!*daemon->options.file)
+    log_line(LOG_WARNING, "SIGHUP changes nothing, since there is no --options-file%s",
+             daemon->reloader.poll.loop ? ": use systemctl reload" : "");
+  else if (reload(daemon, 0, NULL, &error))
+    log_line(LOG_ERR, "SIGHUP changes nothing: %s", error.message);
+}
+
 /* A second Ctrl-C does not wait. A second SIGTERM does, since a process group and a dying parent can each send one. */
 static void on_signal(uv_signal_t *handle, int number) {
   struct daemon *daemon = handle->data;
-  if (!daemon->queue.stopping)
+  if (number == SIGHUP)
+    on_hangup(daemon);
+  else if (!daemon->queue.stopping)
     stop(daemon, number == SIGTERM ? "on SIGTERM" : "on SIGINT");
   else if (number == SIGINT)
     uv_timer_start(&daemon->deadline, on_deadline, 1, 0);
@@ -127,7 +170,7 @@ static void on_watchdog(uv_timer_t *timer) {
 static void on_alarm(uv_timer_t *timer) { uv_stop(timer->loop); }
 
 static void open_loop(struct daemon *daemon) {
-  static const int numbers[] = {SIGTERM, SIGINT};
+  static const int numbers[] = {SIGTERM, SIGINT, SIGHUP};
   uv_async_init(&daemon->loop, &daemon->wake, NULL);
   uv_timer_t *timers[] = {&daemon->alarm, &daemon->watch, &daemon->watchdog, &daemon->deadline};
   for (size_t i = 0; i < sizeof timers / sizeof(void *); i++) {
@@ -185,26 +228,16 @@ static gpuprim_status announce(struct daemon *daemon, struct error *error) {
   const uint64_t watchdog_us = manager_watchdog_us();
   if (watchdog_us)
     uv_timer_start(&daemon->watchdog, on_watchdog, 0, watchdog_us / 3000 + 1);
-  log_line(LOG_INFO, "serving %s on %s (%s)%s%s", daemon->listener.address.sun_path, daemon->backend->device.name,
-           daemon->backend->table->name, daemon->why_cpu.status ? ", since " : "", daemon->why_cpu.message);
-  manager_notify("READY=1\nSTATUS=Serving on %s", daemon->backend->device.name);
+  const struct device *device = &daemon->backend->device;
+  const char *under_mps = device->under_mps ? ", under MPS" : "", *pipes = getenv("CUDA_MPS_PIPE_DIRECTORY");
+  if (pipes && !device->under_mps && daemon->backend->table->leaves_cores_free)
+    log_line(LOG_WARNING, "it takes turns with other CUDA processes, since no MPS answers in %s", pipes);
+  log_line(LOG_INFO, "serving %s on %s (%s)%s%s%s", daemon->listener.address.sun_path, device->name,
+           daemon->backend->table->name, under_mps, daemon->why_cpu.status ? ", since " : "", daemon->why_cpu.message);
+  manager_notify("READY=1\nSTATUS=Serving on %s%s", device->name, under_mps);
   if (ready >= 0 && (write(ready, "\n", 1) != 1 || close(ready)))
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot write to --ready-fd %d: %s", ready, strerror(errno));
   return GPUPRIM_OK;
-}
-
-static void fit_limits(struct daemon *daemon) {
-  const struct device *device = &daemon->backend->device;
-  struct options *options = &daemon->options;
-  const struct memory_limits asked = {options->memory_limit_bytes, options->host_memory_limit_bytes};
-  const struct memory_limits limits = machine_limit_memory(asked, machine_memory_bytes(), device);
-  quotas_start(&daemon->store.users.quotas, &options->user, limits.device_bytes, limits.host_bytes,
-               options->heap_limit_bytes ? options->heap_limit_bytes : machine_memory_bytes() / 8);
-  if (device->most_kernel_time_ms && options->queue.kernel_time_limit_ms > device->most_kernel_time_ms) {
-    options->queue.kernel_time_limit_ms = device->most_kernel_time_ms;
-    log_line(LOG_INFO, "--kernel-time-limit is lowered to %u ms, since a display's watchdog guards this GPU",
-             options->queue.kernel_time_limit_ms);
-  }
 }
 
 static void start_tenure(struct daemon *daemon) {
@@ -219,6 +252,16 @@ static void start_tenure(struct daemon *daemon) {
   tenure_start(&daemon->tenure);
 }
 
+/* The device's free memory was measured without what the last daemon's arrays hold. */
+static gpuprim_status inherit(struct daemon *daemon, struct error *error) {
+  struct device *device = &daemon->backend->device;
+  uint64_t device_bytes;
+  TRY(store_inherit(&daemon->store, &daemon->bequest, &device_bytes, error));
+  device->memory_bytes += device->shares_host_memory ? 0 : device_bytes;
+  daemon->reloader = (struct reloader){.reload = reload, .context = daemon};
+  return daemon->bequest.socket < 0 ? GPUPRIM_OK : reloader_start(&daemon->reloader, &daemon->loop, error);
+}
+
 static gpuprim_status start(struct daemon *daemon, const struct backend_table *(*wrap)(const struct backend_table *),
                             struct error *error) {
   if (sodium_init() < 0 || uv_loop_init(&daemon->loop))
@@ -226,10 +269,11 @@ static gpuprim_status start(struct daemon *daemon, const struct backend_table *(
   open_loop(daemon);
   const unsigned cores = machine_cores();
   TRY(open_backend(daemon, wrap, error));
-  fit_limits(daemon);
   store_open(&daemon->store, daemon->backend, &daemon->loop, &daemon->options.cache, cores);
-  daemon->store.hot_programs.compile_after_ms = daemon->options.compile_after_ms;
-  queue_open(&daemon->queue, &daemon->store, daemon->options.queue, cores);
+  queue_open(&daemon->queue, &daemon->store, daemon->options.settings.queue, cores);
+  TRY(inherit(daemon, error));
+  quotas_start(&daemon->store.users.quotas);
+  apply_settings(daemon);
   metrics_name(&daemon->queue.metrics, daemon->listener.address.sun_path);
   TRY(connections_open(&daemon->connections, &daemon->queue, &daemon->loop, error));
   lobby_close(daemon->lobby, &daemon->connections);
@@ -296,26 +340,58 @@ static void serve(struct daemon *daemon) {
   }
 }
 
+/* systemd frees the stored arrays when it gives up on a service: after a wrong option, or many starts in a short time.
+ * So a daemon that has some, and cannot start, fails slowly, and in a way that has it started again. */
+static void spare_arrays(int status, void *context) {
+  const struct daemon *daemon = context;
+  if (!status || !daemon->risks_arrays)
+    return;
+  log_line(LOG_ERR, "the published arrays are kept: mend that and restart the service, or it is tried again in %d s",
+           RETRY_SECONDS);
+  manager_notify("STATUS=Cannot start, and keeps the published arrays: see the log");
+  signal(SIGTERM, SIG_DFL);
+  for (unsigned left = RETRY_SECONDS; left;)
+    left = sleep(left);
+  _exit(1);
+}
+
 /* After a failure nothing is tidied up: a device that has failed may never answer, and the system frees it all. */
 static _Noreturn void give_up(struct daemon *daemon, const struct error *error) {
   log_line(LOG_ERR, "%s", error->message);
   listener_close(&daemon->listener);
   connections_end(&daemon->connections, error);
+  spare_arrays(1, daemon);
   _exit(1);
 }
 
 int daemon_main(int argc, char **argv, const struct backend_table *(*wrap)(const struct backend_table *table)) {
   static struct daemon daemon;
   struct error error;
+  log_open(false);
+  daemon.listener.socket = -1;
+  if (manager_take_bequest(&daemon.bequest, &error))
+    give_up(&daemon, &error);
+  if ((daemon.risks_arrays = daemon.bequest.stored_count > 1)) /* one is the record */
+    on_exit(spare_arrays, &daemon);
   options_parse(argc, argv, &daemon.options);
-  log_open(daemon.options.quiet);
+  log_open(daemon.options.settings.quiet);
+  if (daemon.options.reloads) {
+    if (reload_ask(argv, &error))
+      give_up(&daemon, &error);
+    return 0;
+  }
   if (daemon.options.on_demand) {
     residence_enter(&daemon.residence, &daemon.options.ready_descriptor);
     daemon.options.socket_path = daemon.residence.place.socket_path;
   }
   prepare_process(&daemon.options);
-  if (listener_open(&daemon.listener, daemon.options.socket_path, &error) || start(&daemon, wrap, &error))
+  if (daemon.bequest.socket >= 0)
+    listener_adopt(&daemon.listener, daemon.bequest.socket);
+  else if (listener_open(&daemon.listener, daemon.options.socket_path, &error))
     give_up(&daemon, &error);
+  if (start(&daemon, wrap, &error))
+    give_up(&daemon, &error);
+  daemon.risks_arrays = false;
   serve(&daemon);
   if (daemon.queue.fatal.status)
     give_up(&daemon, &daemon.queue.fatal);

@@ -5,12 +5,13 @@
 #include <argp.h>
 #include <ctype.h>
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <wordexp.h>
+#include <unistd.h>
 
 #define DEFAULT_KERNEL_TIME_LIMIT_MS 10000
 #define DEFAULT_USER_CONNECTIONS 4096
@@ -54,8 +55,11 @@ enum {
   IDLE_TIMEOUT,
   STAMP,
   QUIET,
+  OPTIONS_FILE,
+  RELOAD,
   KEYS_END,
 };
+_Static_assert(KEYS_END - SOCKET <= OPTION_KEYS, "struct options has no room for all");
 
 __attribute__((visibility("default"))) const char *argp_program_version = "gpuprimd " GPUPRIM_VERSION;
 
@@ -107,8 +111,13 @@ static const struct argp_option table[] = {
      0},
     {"stamp", STAMP, "TEXT", OPTION_HIDDEN, NULL, 0},
     {"quiet", QUIET, NULL, 0, "Log only errors", 0},
+    {"options-file", OPTIONS_FILE, "PATH", 0, "Read more options from this file, now and on SIGHUP", 0},
+    {"reload", RELOAD, NULL, 0, "For the systemd units: give these options to the daemon that is running, and exit", 0},
     {0},
 };
+
+static const int needing_restart[] = {SOCKET,      BACKEND,  DEVICE,           SCAN_ENGINE, NO_BULK_COPY, CACHE_DIR,
+                                      CACHE_LIMIT, READY_FD, EXIT_WITH_PARENT, ON_DEMAND,   IDLE_TIMEOUT};
 
 static const char *name_of(int key) { return table[key - SOCKET].name; }
 
@@ -175,18 +184,20 @@ static void refuse_above(const struct argp_state *state, int key, uint64_t value
 
 /* The defaults that give way to other options are still 0 here. */
 static void refuse_contradictions(const struct argp_state *state, const struct options *options) {
-  refuse_above(state, KERNEL_TIME_LIMIT, options->queue.kernel_time_limit_ms, HANG_TIMEOUT,
-               options->queue.hang_timeout_ms, "ms");
-  refuse_above(state, USER_MEMORY, options->user.device_bytes, MEMORY_LIMIT, options->memory_limit_bytes, "bytes");
-  refuse_above(state, USER_HOST_MEMORY, options->user.host_bytes, HOST_MEMORY_LIMIT, options->host_memory_limit_bytes,
-               "bytes");
-  const int for_cuda = options->names_device                     ? DEVICE
+  refuse_above(state, KERNEL_TIME_LIMIT, options->settings.queue.kernel_time_limit_ms, HANG_TIMEOUT,
+               options->settings.queue.hang_timeout_ms, "ms");
+  refuse_above(state, USER_MEMORY, options->settings.user.device_bytes, MEMORY_LIMIT,
+               options->settings.memory_limit_bytes, "bytes");
+  refuse_above(state, USER_HOST_MEMORY, options->settings.user.host_bytes, HOST_MEMORY_LIMIT,
+               options->settings.host_memory_limit_bytes, "bytes");
+  const int for_cuda = options->given[DEVICE - SOCKET]           ? DEVICE
                        : options->scan_engine == SCAN_ENGINE_CUB ? SCAN_ENGINE
                        : options->no_bulk_copy                   ? NO_BULK_COPY
                                                                  : 0;
   if (for_cuda && options->backend == BACKEND_CPU)
     argp_error(state, "--%s is for a GPU, and --%s cpu uses none", name_of(for_cuda), name_of(BACKEND));
-  if (options->cache.limit_bytes && options->forbids_cache)
+  const char *cache_folder = options->given[CACHE_DIR - SOCKET];
+  if (options->cache.limit_bytes && cache_folder && !*cache_folder)
     argp_error(state, "--%s is for a cache, and an empty --%s keeps none", name_of(CACHE_LIMIT), name_of(CACHE_DIR));
   const int for_a_parent = options->socket_path             ? SOCKET
                            : options->ready_descriptor >= 0 ? READY_FD
@@ -212,11 +223,12 @@ static void complete_on_demand(struct options *options) {
 }
 
 static void complete_defaults(struct options *options) {
-  if (!options->queue.kernel_time_limit_ms)
-    options->queue.kernel_time_limit_ms =
-        MIN(DEFAULT_KERNEL_TIME_LIMIT_MS, options->queue.hang_timeout_ms ? options->queue.hang_timeout_ms : UINT32_MAX);
-  if (!options->queue.hang_timeout_ms)
-    options->queue.hang_timeout_ms = options->queue.kernel_time_limit_ms + HANG_MARGIN_MS;
+  if (!options->settings.queue.kernel_time_limit_ms)
+    options->settings.queue.kernel_time_limit_ms =
+        MIN(DEFAULT_KERNEL_TIME_LIMIT_MS,
+            options->settings.queue.hang_timeout_ms ? options->settings.queue.hang_timeout_ms : UINT32_MAX);
+  if (!options->settings.queue.hang_timeout_ms)
+    options->settings.queue.hang_timeout_ms = options->settings.queue.kernel_time_limit_ms + HANG_MARGIN_MS;
   if (!options->cache.limit_bytes)
     options->cache.limit_bytes = DEFAULT_CACHE_LIMIT_BYTES;
 }
@@ -229,18 +241,75 @@ static int writable_descriptor(const struct argp_state *state, int key, const ch
   return descriptor;
 }
 
+/* Lines are split as a shell would split them. The first word stands for the program's name. */
+static void read_words(const struct argp_state *state, FILE *file, struct options *options) {
+  static const char byte_order_mark[] = "\xef\xbb\xbf";
+  char *line = NULL;
+  bool is_right = !wordexp("gpuprimd", &options->file_words, 0);
+  for (unsigned count = 1; is_right && getline(&line, &(size_t){0}, file) > 0; count++, free(line), line = NULL) {
+    char *text = line + (strncmp(line, byte_order_mark, strlen(byte_order_mark)) ? 0 : strlen(byte_order_mark));
+    text[strcspn(text, "\r\n")] = '\0';
+    char *comment = strchr(text, '#');
+    while (comment && comment > text && !isspace((unsigned char)comment[-1]))
+      comment = strchr(comment + 1, '#');
+    if (comment)
+      *comment = '\0';
+    if (!(is_right = !wordexp(text, &options->file_words, WRDE_APPEND | WRDE_NOCMD)))
+      argp_error(state, "cannot split line %u of %s into words, as a shell would", count, options->file);
+  }
+  free(line);
+}
+
+static error_t take(int key, char *text, struct argp_state *state);
+
+static error_t take_from_file(int key, char *text, struct argp_state *state) {
+  if (key == ARGP_KEY_ARG)
+    argp_error(state, "%s has \"%s\", which is no option", ((struct options *)state->input)->file, text);
+  return key == ARGP_KEY_END ? 0 : take(key, text, state);
+}
+
+/* A second reading has the whole path already, since the daemon may have left its folder. */
+static error_t take_file(const struct argp_state *state, const char *path, struct options *options) {
+  if (options->file_words.we_wordc) {
+    argp_error(state, "there can be only one --%s", name_of(OPTIONS_FILE));
+    return EINVAL;
+  }
+  if (*path == '/' || !*options->file) {
+    char folder[PATH_MAX] = "";
+    if (snprintf(options->file, sizeof options->file, "%s%s%s",
+                 *path != '/' && getcwd(folder, sizeof folder) ? folder : "", *path == '/' ? "" : "/",
+                 path) >= (int)sizeof options->file)
+      argp_error(state, "--%s is too long", name_of(OPTIONS_FILE));
+  }
+  FILE *file = fopen(options->file, "re");
+  if (file)
+    read_words(state, file, options);
+  if (!file || ferror(file))
+    argp_error(state, "cannot read %s: %s", options->file, strerror(errno));
+  if (file)
+    fclose(file);
+  return !file
+             ? EINVAL
+             : argp_parse(&(struct argp){.options = table, .parser = take_from_file}, (int)options->file_words.we_wordc,
+                          options->file_words.we_wordv, state->flags, NULL, options);
+}
+
 static error_t take(int key, char *text, struct argp_state *state) {
   struct options *options = state->input;
-  uint64_t *const sizes[KEYS_END] = {
-      [MEMORY_LIMIT] = &options->memory_limit_bytes, [HOST_MEMORY_LIMIT] = &options->host_memory_limit_bytes,
-      [HEAP_LIMIT] = &options->heap_limit_bytes,     [CACHE_LIMIT] = &options->cache.limit_bytes,
-      [USER_MEMORY] = &options->user.device_bytes,   [USER_HOST_MEMORY] = &options->user.host_bytes};
-  uint32_t *const counts[KEYS_END] = {[USER_CONNECTIONS] = &options->user.connections,
-                                      [USER_OBJECTS] = &options->user.objects,
-                                      [USER_REQUESTS] = &options->user.requests,
-                                      [USER_COMPILES] = &options->user.compiles,
-                                      [KERNEL_TIME_LIMIT] = &options->queue.kernel_time_limit_ms,
-                                      [HANG_TIMEOUT] = &options->queue.hang_timeout_ms,
+  if (key >= SOCKET && key < KEYS_END)
+    options->given[key - SOCKET] = text ? text : "";
+  uint64_t *const sizes[KEYS_END] = {[MEMORY_LIMIT] = &options->settings.memory_limit_bytes,
+                                     [HOST_MEMORY_LIMIT] = &options->settings.host_memory_limit_bytes,
+                                     [HEAP_LIMIT] = &options->settings.heap_limit_bytes,
+                                     [CACHE_LIMIT] = &options->cache.limit_bytes,
+                                     [USER_MEMORY] = &options->settings.user.device_bytes,
+                                     [USER_HOST_MEMORY] = &options->settings.user.host_bytes};
+  uint32_t *const counts[KEYS_END] = {[USER_CONNECTIONS] = &options->settings.user.connections,
+                                      [USER_OBJECTS] = &options->settings.user.objects,
+                                      [USER_REQUESTS] = &options->settings.user.requests,
+                                      [USER_COMPILES] = &options->settings.user.compiles,
+                                      [KERNEL_TIME_LIMIT] = &options->settings.queue.kernel_time_limit_ms,
+                                      [HANG_TIMEOUT] = &options->settings.queue.hang_timeout_ms,
                                       [IDLE_TIMEOUT] = &options->idle_timeout_seconds};
   switch (key) {
   case SOCKET:
@@ -251,7 +320,6 @@ static error_t take(int key, char *text, struct argp_state *state) {
     return 0;
   case DEVICE:
     options->device = (int)number(state, key, text, 0, 1023);
-    options->names_device = true;
     return 0;
   case SCAN_ENGINE:
     options->scan_engine = choice(state, key, text);
@@ -260,22 +328,23 @@ static error_t take(int key, char *text, struct argp_state *state) {
     options->no_bulk_copy = true;
     return 0;
   case CACHE_DIR:
-    take_cache(state, text, &options->cache);
-    options->forbids_cache = !*text;
+    if (!options->complaints)
+      take_cache(state, text, &options->cache);
     return 0;
   case STOP_TIMEOUT:
-    options->stop_timeout_seconds = number(state, key, text, 0, 86400);
+    options->settings.stop_timeout_seconds = number(state, key, text, 0, 86400);
     return 0;
   case COMPILE_AFTER:
     if (!isdigit((unsigned char)*text) && strcmp(text, "never") != 0)
       argp_error(state, "--%s must be a whole number or never, not \"%s\"", name_of(key), text);
-    options->compile_after_ms = *text == 'n' ? COMPILE_NEVER : number(state, key, text, 0, 86400000);
+    options->settings.compile_after_ms = *text == 'n' ? COMPILE_NEVER : number(state, key, text, 0, 86400000);
     return 0;
   case SPIN:
-    options->queue.spin_us = number(state, key, text, 0, 1000000);
+    options->settings.queue.spin_us = number(state, key, text, 0, 1000000);
     return 0;
   case READY_FD:
-    options->ready_descriptor = writable_descriptor(state, key, text);
+    if (!options->complaints)
+      options->ready_descriptor = writable_descriptor(state, key, text);
     return 0;
   case EXIT_WITH_PARENT:
     options->exit_with_parent = true;
@@ -287,7 +356,15 @@ static error_t take(int key, char *text, struct argp_state *state) {
     options->stamp = text;
     return 0;
   case QUIET:
-    options->quiet = true;
+    options->settings.quiet = true;
+    return 0;
+  case OPTIONS_FILE:
+    return take_file(state, text, options);
+  case RELOAD:
+    options->reloads = true;
+    return 0;
+  case ARGP_KEY_INIT:
+    state->err_stream = options->complaints ? options->complaints : stderr;
     return 0;
   case ARGP_KEY_END:
     refuse_contradictions(state, options);
@@ -322,19 +399,62 @@ static void add_options_from_variable(int *argc, char ***argv) {
   *argc += (int)words.we_wordc;
 }
 
-void options_parse(int argc, char **argv, struct options *options) {
-  *options = (struct options){.user = {.connections = DEFAULT_USER_CONNECTIONS,
-                                       .objects = DEFAULT_USER_OBJECTS,
-                                       .requests = DEFAULT_USER_REQUESTS,
-                                       .compiles = DEFAULT_USER_COMPILES},
-                              .stop_timeout_seconds = DEFAULT_STOP_TIMEOUT_SECONDS,
-                              .compile_after_ms = DEFAULT_COMPILE_AFTER_MS,
-                              .queue.spin_us = DEFAULT_SPIN_US,
+static const struct argp parser = {table, take,
+                                   .doc = "Owns a GPU, and runs scans and loop kernels for many processes."};
+
+static void set_defaults(struct options *options) {
+  *options = (struct options){.settings = {.user = {.connections = DEFAULT_USER_CONNECTIONS,
+                                                    .objects = DEFAULT_USER_OBJECTS,
+                                                    .requests = DEFAULT_USER_REQUESTS,
+                                                    .compiles = DEFAULT_USER_COMPILES},
+                                           .queue.spin_us = DEFAULT_SPIN_US,
+                                           .stop_timeout_seconds = DEFAULT_STOP_TIMEOUT_SECONDS,
+                                           .compile_after_ms = DEFAULT_COMPILE_AFTER_MS},
                               .cache = default_cache(),
                               .stamp = "",
                               .ready_descriptor = -1};
-  const struct argp parser = {table, take, .doc = "Owns a GPU, and runs scans and loop kernels for many processes."};
+}
+
+void options_parse(int argc, char **argv, struct options *options) {
+  set_defaults(options);
   argp_err_exit_status = 2;
   add_options_from_variable(&argc, &argv);
-  argp_parse(&parser, argc, argv, 0, NULL, options);
+  argp_parse(&parser, options->argc = argc, options->argv = argv, 0, NULL, options);
+}
+
+/* argp starts a complaint with the program's name. That of getopt has gone to the log instead. */
+static gpuprim_status read_again(struct options *fresh, int argc, char **argv, struct error *error) {
+  char complaints[sizeof error->message] = "";
+  if (!(fresh->complaints = fmemopen(complaints, sizeof complaints - 1, "w")))
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory to read options");
+  const error_t failed = argp_parse(&parser, argc, argv, ARGP_NO_EXIT | ARGP_NO_HELP, NULL, fresh);
+  fclose(fresh->complaints);
+  complaints[strcspn(complaints, "\n")] = '\0';
+  const char *colon = strstr(complaints, ": ");
+  if (failed || *complaints)
+    return FAIL(error, GPUPRIM_INVALID, "%s", colon ? colon + 2 : "an option is unknown, or lacks its value");
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status check_same_but_settings(const struct options *options, const struct options *fresh,
+                                              struct error *error) {
+  for (size_t i = 0; i < sizeof needing_restart / sizeof *needing_restart; i++) {
+    const char *old = options->given[needing_restart[i] - SOCKET], *new = fresh->given[needing_restart[i] - SOCKET];
+    if (old && new ? strcmp(old, new) != 0 : old != new)
+      return FAIL(error, GPUPRIM_INVALID, "--%s changes only with a restart", name_of(needing_restart[i]));
+  }
+  return GPUPRIM_OK;
+}
+
+gpuprim_status options_update(struct options *options, int argc, char **argv, struct error *error) {
+  struct options fresh;
+  set_defaults(&fresh);
+  if (!argv)
+    memcpy(fresh.file, options->file, sizeof fresh.file);
+  gpuprim_status status = read_again(&fresh, argv ? argc : options->argc, argv ? argv : options->argv, error);
+  status = status ? status : check_same_but_settings(options, &fresh, error);
+  if (!status)
+    options->settings = fresh.settings;
+  wordfree(&fresh.file_words);
+  return status;
 }

@@ -1,5 +1,6 @@
-file(READ shared.in shared)
-set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS shared.in)
+file(READ life.in life) # of all the services
+file(READ confinement.in confinement) # of the system's
+set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS life.in confinement.in)
 
 # The daemon's folder is filled in while the service is installed, so that `cmake --install --prefix` counts too.
 function(install_units name destination)

@@ -10,8 +10,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { WELCOME_TIMEOUT_SECONDS = 60 }; /* a daemon that its socket starts has a GPU to wake first */
-
 const char *gpuprim_last_error(void) { return last_error.message; }
 const char *gpuprim_version(void) { return GPUPRIM_VERSION; }
 const gpuprim_device_info *gpuprim_device(const gpuprim *gpu) { return gpu ? &gpu->device : NULL; }
@@ -37,6 +35,7 @@ static gpuprim_status take_welcome(gpuprim *gpu, const struct welcome_body *welc
       .max_source_bytes = welcome->max_source_bytes,
       .max_kernel_time_ms = welcome->max_kernel_time_ms,
       .notice = strndup(welcome->notice.size ? welcome->notice.data : "", welcome->notice.size),
+      .under_mps = welcome->under_mps,
   };
   if (!gpu->device.name || !gpu->device.backend || !gpu->device.daemon_version || !gpu->device.notice)
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "no memory for the device's information");
@@ -93,9 +92,9 @@ static gpuprim_status greet(gpuprim *gpu, const gpuprim_connect_options *options
   TRY(transport_send(gpu, false));
   gpu->heard_ns = now_ns();
   while (!gpu->page) {
-    const uint64_t deadline_ns = gpu->heard_ns + WELCOME_TIMEOUT_SECONDS * NS_PER_SECOND;
+    const uint64_t deadline_ns = search_deadline_ns(search, gpu->heard_ns);
     if (now_ns() >= deadline_ns)
-      return FAIL(&last_error, GPUPRIM_TIMEOUT, "the daemon did not answer in %d seconds", WELCOME_TIMEOUT_SECONDS);
+      return search_time_out(search, &last_error);
     transport_receive(gpu, deadline_ns);
     TRY(transport_status(gpu));
   }
@@ -135,7 +134,9 @@ gpuprim_status gpuprim_connect_sized(gpuprim **result, const gpuprim_connect_opt
   gpuprim_connect_options options;
   TRY(take_options(&options, sizeof options, given, given_size, "gpuprim_connect_options"));
   TRY(check_reserved(options.reserved, sizeof options.reserved, "gpuprim_connect_options"));
-  struct search search = search_begin(options.socket_path, options.daemon_path);
+  if (options.timeout_ms < GPUPRIM_FOREVER)
+    return FAIL(&last_error, GPUPRIM_INVALID, "timeout_ms must be GPUPRIM_FOREVER, or not negative");
+  struct search search = search_begin(&options);
   gpuprim_status status;
   do
     status = connect_once(result, &options, &search);

@@ -24,7 +24,8 @@ static void keep(const wire_entry *sent, struct kept_entry *kept) {
                                 .group = sent->group,
                                 .mode = sent->mode,
                                 .count = 1,
-                                .size_bytes = sent->size_bytes};
+                                .size_bytes = sent->size_bytes,
+                                .damaged = sent->damaged};
   for (size_t i = 0; i < sent->shape.count; i++)
     kept->entry.count *= sent->shape.items[i];
 }

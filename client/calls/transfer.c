@@ -20,15 +20,15 @@ static gpuprim_buffer *make_buffer(gpuprim *gpu) {
 }
 
 /* Moves at most a slot. One of `from` and `to` is NULL. */
-static gpuprim_status stage(struct call *call, wire_view view, const void *from, void *to) {
+static gpuprim_status stage(struct call *call, wire_view view, const void *from, void *to, bool more) {
   gpuprim *gpu = call->gpu;
   const size_t size = gpuprim_type_size(view.type);
   struct staging_slot *slot;
   TRY(staging_take(gpu, call->env.try_again && !call->sequence, from, view.count * size, &slot));
   const wire_view staged = {gpu->staging.buffer->object.id, view.type, staging_offset(&gpu->staging, slot) / size,
                             .count = view.count};
-  const gpuprim_status status =
-      call_send(call, MESSAGE_COPY, &(struct copy_body){.in = to ? view : staged, .out = to ? staged : view}, NULL);
+  const struct copy_body body = {.in = to ? view : staged, .out = to ? staged : view, .more = more};
+  const gpuprim_status status = call_send(call, MESSAGE_COPY, &body, NULL);
   const struct staging_slot copy = {call->env.stream, call->sequence, to, .size_bytes = view.count * size};
   staging_release(gpu, slot, status ? NULL : &copy);
   return status;
@@ -57,7 +57,8 @@ gpuprim_status transfer_write(struct call *call, const void *from, gpuprim_view 
   const bool staged = is_staged(call->gpu, &to);
   for (wire_view rest = body.out; rest.count; body.data.data += body.data.size) {
     body.data.size = cut(&rest, staged, &body.out);
-    TRY(staged ? stage(call, body.out, body.data.data, NULL) : call_send(call, MESSAGE_WRITE, &body, NULL));
+    body.more = rest.count && call->gpu->version >= 2;
+    TRY(staged ? stage(call, body.out, body.data.data, NULL, body.more) : call_send(call, MESSAGE_WRITE, &body, NULL));
   }
   return GPUPRIM_OK;
 }
@@ -79,7 +80,7 @@ gpuprim_status transfer_read(struct call *call, gpuprim_view from, void *to) {
       is_staged(call->gpu, &from) || staging_will_touch(call->gpu, to, from.count * gpuprim_type_size(from.type));
   for (wire_view rest = body.in; rest.count; reply.to = (char *)reply.to + reply.size_bytes) {
     reply.size_bytes = cut(&rest, staged, &body.in);
-    TRY(staged ? stage(call, body.in, NULL, reply.to) : call_send(call, MESSAGE_READ, &body, &reply));
+    TRY(staged ? stage(call, body.in, NULL, reply.to, false) : call_send(call, MESSAGE_READ, &body, &reply));
   }
   return GPUPRIM_OK;
 }

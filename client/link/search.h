@@ -5,20 +5,25 @@
 
 #include "client/link/starter.h"
 
+#include <gpuprim/connection.h>
 #include <sys/types.h>
 
 struct search {
   const char *named;
   struct starter starter;
-  uint64_t deadline_ns;
+  int64_t timeout_ms; /* the caller's */
+  uint64_t began_ns;
   unsigned starts;
   /* Of what the last attempt reached. */
   bool is_on_demand;
   pid_t pid; /* 0 for any other daemon */
 };
 
-/* Its arguments are those of gpuprim_connect_options. */
-struct search search_begin(const char *socket_path, const char *daemon_path);
+struct search search_begin(const gpuprim_connect_options *options);
+
+/* When to give up on a daemon that was last heard of at `heard_ns`, and the error for that. */
+uint64_t search_deadline_ns(const struct search *search, uint64_t heard_ns);
+gpuprim_status search_time_out(const struct search *search, struct error *error);
 
 /* One attempt, with a new socket. */
 gpuprim_status search_connect(struct search *search, int socket, struct error *error);

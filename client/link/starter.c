@@ -1,9 +1,12 @@
 #include "client/link/starter.h"
 
+#include "client/link/transport.h"
 #include "proto/on_demand.h"
+#include "proto/spin.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -46,7 +49,25 @@ static int spawn(const struct starter *starter, int report, pid_t *child) {
   return cause;
 }
 
-static gpuprim_status await_child(const struct starter *starter, pid_t child, int report, struct error *error) {
+/* The child only waits for the daemon that it has forked, which goes on starting without it. */
+static bool ends_by(pid_t child, uint64_t deadline_ns) {
+  siginfo_t ended = {0};
+  while (deadline_ns != NO_DEADLINE && !waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) &&
+         !ended.si_pid) {
+    if (now_ns() >= deadline_ns) {
+      kill(child, SIGKILL);
+      TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+      return false;
+    }
+    poll(NULL, 0, 1);
+  }
+  return true;
+}
+
+static gpuprim_status await_child(const struct starter *starter, pid_t child, int report, uint64_t deadline_ns,
+                                  struct error *error) {
+  if (!ends_by(child, deadline_ns))
+    return FAIL(error, GPUPRIM_TIMEOUT, "the daemon is still starting");
   int status = 0;
   const bool has_status = TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child; /* unless SIGCHLD is ignored */
   char said[sizeof error->message];
@@ -64,14 +85,14 @@ static gpuprim_status await_child(const struct starter *starter, pid_t child, in
 }
 
 /* What it says goes to a memfd. A pipe would never end if another thread forked meanwhile. */
-gpuprim_status starter_run(const struct starter *starter, struct error *error) {
+gpuprim_status starter_run(const struct starter *starter, uint64_t deadline_ns, struct error *error) {
   const int report = memfd_create("gpuprim-start", MFD_CLOEXEC);
   pid_t child = 0;
   const int cause = report < 0 ? errno : spawn(starter, report, &child);
   if (cause)
     error_set(error, GPUPRIM_NO_DAEMON, "no daemon is running, and %s cannot be run: %s", starter->program,
               strerror(cause));
-  const gpuprim_status status = cause ? error->status : await_child(starter, child, report, error);
+  const gpuprim_status status = cause ? error->status : await_child(starter, child, report, deadline_ns, error);
   if (report >= 0)
     close(report);
   return status;

@@ -14,6 +14,6 @@ struct starter {
 struct starter starter_choose(const char *given);
 
 /* Returns once a daemon listens, which may be one that another process has started. */
-gpuprim_status starter_run(const struct starter *starter, struct error *error);
+gpuprim_status starter_run(const struct starter *starter, uint64_t deadline_ns, struct error *error);
 
 #endif

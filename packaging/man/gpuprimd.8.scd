@@ -43,7 +43,10 @@ _/var/cache/gpuprim_, _~/.cache/gpuprim_
 # SIGNALS
 
 On *SIGTERM* or *SIGINT* the daemon takes no more requests, finishes those that it has accepted, and exits. Buffers do
-not outlive it.
+not outlive it, but published arrays outlast a restart by *systemd*(1).
+
+On *SIGHUP* it reads its *--options-file* again, and takes up the limits there. Under systemd, *systemctl reload* does
+that for the unit's options.
 
 # EXIT STATUS
 

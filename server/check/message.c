@@ -69,5 +69,9 @@ gpuprim_status check_message(struct session *session, const struct message *mess
     departure_note_refusal(request, message);
   }
   request_accept(request, message->header.kind);
+  if (message->header.kind == MESSAGE_WRITE && !wrong)
+    session_note_piece(session, message->body.write.out.buffer, message->body.write.more);
+  else if (message->header.kind == MESSAGE_COPY && !wrong)
+    session_note_piece(session, message->body.copy.out.buffer, message->body.copy.more);
   return GPUPRIM_OK;
 }

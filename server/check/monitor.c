@@ -99,10 +99,12 @@ static void send_entries(struct request *request) {
        entry = entry->hh.next) {
     if (!names_shows(&session->peer, entry))
       continue;
-    if (skip)
+    if (skip) {
       skip--;
-    else
-      list->items[list->count++] = names_describe(entry);
+      continue;
+    }
+    list->items[list->count] = names_describe(entry);
+    list->items[list->count++].damaged = request->stream->session->version >= 2 && entry_is_damaged(entry);
   }
   session_reply(request, MESSAGE_ENTRIES, &body, -1);
 }

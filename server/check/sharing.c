@@ -1,6 +1,7 @@
 /* Requests about published buffers. */
 #include "server/check/check.h"
 #include "server/objects/buffer.h"
+#include "server/queue/export.h"
 #include "server/queue/host_buffer.h"
 
 #include <inttypes.h>
@@ -14,10 +15,10 @@ struct publication {
 /* It reads the buffer, so that has been made and zeroed before any other client can reach it. */
 static bool start_publish(struct request *request) {
   const struct publication *publication = request->block;
+  struct names *names = &request->stream->session->queue->store->names;
   struct error error;
-  return buffers_prepare(request) && (!names_add(&request->stream->session->queue->store->names, &publication->entry,
-                                                 publication->replace, &error) ||
-                                      request_fail(request, &error));
+  return (keeper_is_open(&names->keeper) ? buffer_make_exportable(request) : buffers_prepare(request)) &&
+         (!names_add(names, &publication->entry, publication->replace, &error) || request_fail(request, &error));
 }
 
 static gpuprim_status check_access(const struct session *session, const struct publish_body *body, struct entry *entry,
@@ -117,6 +118,11 @@ gpuprim_status check_attach(struct request *request, const struct message *messa
   if (!names_allow(&session->peer, entry, body->writable ? S_IROTH | S_IWOTH : S_IROTH))
     return FAIL(error, GPUPRIM_FORBIDDEN, "\"%u/%s\" has the mode %04o, so user %u may not %s it", key.owner, key.name,
                 entry->mode, session->user->id, names_allow(&session->peer, entry, S_IROTH) ? "write" : "read");
+  if (entry_is_damaged(entry))
+    return FAIL(error, GPUPRIM_DEPENDENCY,
+                "\"%u/%s\" is damaged: it was being written when the last daemon ended, or this one could not take it "
+                "over, as its log says. Publish it again, or remove it",
+                key.owner, key.name);
   struct buffer *buffer = entry->buffer;
   TRY(check_block(request, sizeof(struct attachment), error));
   *(struct attachment *)request->block = (struct attachment){*entry, body->writable};

@@ -61,6 +61,7 @@ gpuprim_status greet(struct connection *connection, const struct message *messag
     welcome.notice = text_of(notice);
   if (session->version >= 2 && memcmp(device->uuid, (uint8_t[sizeof device->uuid]){0}, sizeof device->uuid) != 0)
     welcome.uuid = (wire_binary){(const char *)device->uuid, sizeof device->uuid};
+  welcome.under_mps = device->under_mps && session->version >= NOTICE_VERSION;
   memcpy(welcome.warp_sizes.items, device->warp_sizes, sizeof device->warp_sizes);
   grant(hello, FEATURE_MONITOR, &welcome);
   shared_memory_close(&session->page); /* the spare descriptor */

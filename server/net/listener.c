@@ -1,7 +1,6 @@
 #include "server/net/listener.h"
 
 #include "server/net/admission.h"
-#include "server/system/manager.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,14 +26,13 @@ static gpuprim_status remove_stale(const struct sockaddr_un *address, struct err
   return GPUPRIM_OK;
 }
 
+void listener_adopt(struct listener *listener, int socket) {
+  *listener = (struct listener){.socket = socket};
+  getsockname(socket, (struct sockaddr *)&listener->address, &(socklen_t){sizeof listener->address - 1});
+}
+
 gpuprim_status listener_open(struct listener *listener, const char *path, struct error *error) {
   *listener = (struct listener){.socket = -1};
-  TRY(manager_take_socket(&listener->socket, error));
-  if (listener->socket >= 0) {
-    getsockname(listener->socket, (struct sockaddr *)&listener->address, &(socklen_t){sizeof listener->address - 1});
-    return GPUPRIM_OK;
-  }
-
   char own[PATH_MAX];
   if (!path && !(path = named_socket_path()) && !user_socket_path(own)) {
     mkdir(dirname((char[]){SYSTEM_SOCKET_PATH}), 0755);

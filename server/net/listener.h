@@ -23,6 +23,8 @@ struct listener {
 
 /* Clients can connect from now on, and wait. A stale socket file is replaced, and a live one is not. */
 gpuprim_status listener_open(struct listener *listener, const char *path, struct error *error);
+/* In its place, for the service manager's socket. */
+void listener_adopt(struct listener *listener, int socket);
 void listener_start(struct listener *listener, struct connections *connections);
 
 /* Whether the file that it made is still there. */

@@ -6,6 +6,7 @@
 
 #include "server/objects/exports.h"
 #include "server/objects/host_memory.h"
+#include "server/objects/record.h"
 
 /* What the queue's present batch (batch.h) does to a buffer. The bounds spare most requests a look at the list. */
 struct batch_marks {
@@ -26,7 +27,8 @@ struct buffer {
   bool shared;           /* it has been published or is about to be, or a mapping has outlived its handle */
   bool outlives_handles; /* a host buffer, for as long as any process maps it */
   bool was_published, maker_let_go;
-  unsigned names;
+  unsigned names, writers;
+  struct record_memory *kept;           /* NULL, or its place in the keeper's record */
   uint64_t *counted_in;                 /* NULL, or one of its user's published_bytes and removed_bytes */
   struct request *maker, *first_writer; /* the queue's, until they are done */
   struct allocation allocation;         /* of a device buffer */
@@ -56,6 +58,18 @@ static inline bool buffer_is_exportable(const struct buffer *buffer) {
 /* Borrowed. -1 unless it is an exportable device buffer. */
 static inline int buffer_descriptor(const struct buffer *buffer) {
   return buffer_is_exportable(buffer) ? buffer->export->memory.descriptor : -1;
+}
+
+/* Round each request that writes it, from its acceptance to its end. The next daemon can then tell if one was cut off.
+ */
+static inline void buffer_begin_write(struct buffer *buffer) {
+  if (!buffer->writers++ && buffer->kept)
+    buffer->kept->is_torn = true;
+}
+
+static inline void buffer_end_write(struct buffer *buffer) {
+  if (!--buffer->writers && buffer->kept)
+    buffer->kept->is_torn = false;
 }
 
 static inline void *buffer_address(const struct buffer *buffer) {

@@ -1,6 +1,7 @@
 #include "server/objects/host_memory.h"
 
 #include "server/objects/user.h"
+#include "server/system/heap.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -150,7 +151,7 @@ static void finish_pin(struct job *job) {
     leave(memory);
 }
 
-struct host_memory *host_memory_new(struct host_memories *all, struct pool *pool, uint64_t size_bytes) {
+static struct host_memory *new_charged(struct host_memories *all, struct pool *pool, uint64_t size_bytes) {
   struct host_memory *memory = job_new(all->jobs, sizeof *memory, unpin, finish_unpin);
   if (!memory)
     return NULL;
@@ -162,6 +163,13 @@ struct host_memory *host_memory_new(struct host_memories *all, struct pool *pool
   quota_charge(pool->holder->user, QUOTA_HOST_BYTES, size_bytes);
   quota_charge(pool->holder->user, QUOTA_HOST_BUFFERS, 1);
   quota_charge(pool->holder->user, QUOTA_DESCRIPTORS, 1);
+  return memory;
+}
+
+struct host_memory *host_memory_new(struct host_memories *all, struct pool *pool, uint64_t size_bytes) {
+  struct host_memory *memory = new_charged(all, pool, size_bytes);
+  if (!memory)
+    return NULL;
   struct pin_job *job = job_new(all->jobs, sizeof *job, pin, finish_pin);
   if (!job) {
     leave(memory);
@@ -172,4 +180,21 @@ struct host_memory *host_memory_new(struct host_memories *all, struct pool *pool
   holder_begin_job(pool->holder);
   job_start(&job->job);
   return memory;
+}
+
+gpuprim_status host_memory_adopt(struct host_memories *all, struct pool *pool, uint64_t least_bytes, int descriptor,
+                                 struct host_memory **result, struct error *error) {
+  struct shared_memory shared;
+  struct backend *backend = all->backend;
+  gpuprim_status status = shared_memory_adopt(descriptor, least_bytes, &shared, error);
+  status = status ? status : backend->table->pin(backend, shared.address, shared.size_bytes, error);
+  if (!status && (status = check_memory(*result = new_charged(all, pool, shared.size_bytes), error)))
+    backend->table->unpin(backend, shared.address, shared.size_bytes);
+  if (status) {
+    shared_memory_free(&shared);
+    return status;
+  }
+  (*result)->shared = shared;
+  (*result)->pinned = true;
+  return GPUPRIM_OK;
 }

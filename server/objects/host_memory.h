@@ -50,6 +50,11 @@ gpuprim_status host_memory_check_room(struct host_memories *all, struct user *us
 /* Starts the job that pins it. NULL if memory ran out. */
 struct host_memory *host_memory_new(struct host_memories *all, struct pool *pool, uint64_t size_bytes);
 
+/* Pins what an earlier daemon made, and blocks meanwhile. It takes over the descriptor, even if it fails, and charges
+ * the pool's user whatever its limits. */
+gpuprim_status host_memory_adopt(struct host_memories *all, struct pool *pool, uint64_t least_bytes, int descriptor,
+                                 struct host_memory **result, struct error *error);
+
 /* Unless it `outlives_handles`, mappings that are left read as zeros. */
 void host_memory_release(struct host_memory *memory, bool outlives_handles);
 

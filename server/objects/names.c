@@ -62,8 +62,9 @@ gpuprim_status names_find(const struct names *names, const struct peer *peer, co
   return FAIL(error, GPUPRIM_UNKNOWN_ID, "you have published nothing named \"%s\"", key->name);
 }
 
-static gpuprim_status insert(struct names *names, const struct entry *given, struct error *error) {
-  struct entry *entry = malloc(sizeof *entry);
+static gpuprim_status insert(struct names *names, const struct entry *given, struct entry **result,
+                             struct error *error) {
+  struct entry *entry = *result = malloc(sizeof *entry);
   TRY(check_memory(entry, error));
   *entry = *given;
   HASH_ADD(hh, names->table, key, sizeof entry->key, entry);
@@ -82,20 +83,36 @@ static gpuprim_status insert(struct names *names, const struct entry *given, str
 
 gpuprim_status names_add(struct names *names, const struct entry *entry, bool replace, struct error *error) {
   struct entry *old = look_up(names, &entry->key);
-  if (old && !replace)
+  if (old && !replace && !entry_is_damaged(old))
     return FAIL(error, GPUPRIM_INVALID, "\"%s\" is published already: remove or replace it", entry->key.name);
   if (!old) {
     TRY(quota_check(entry->user, QUOTA_NAMES, 1, error));
     TRY(quota_check(entry->user, QUOTA_OBJECTS, 1, error));
     TRY(quota_check(entry->user, QUOTA_HEAP_BYTES, NAME_BYTES, error));
   }
-  TRY(insert(names, entry, error));
-  if (old)
+  struct entry *added;
+  TRY(insert(names, entry, &added, error));
+  const gpuprim_status status = keeper_add(&names->keeper, added, error);
+  if (status || old)
+    names_remove(names, status ? added : old);
+  return status;
+}
+
+gpuprim_status names_restore(struct names *names, const struct entry *entry, struct error *error) {
+  struct entry *old = look_up(names, &entry->key), *added;
+  TRY(insert(names, entry, &added, error));
+  if (old) { /* the last daemon ended as it replaced this. Its memory may have more names to come */
+    old->kept->serial = 0;
+    old->kept = NULL;
     names_remove(names, old);
+  }
   return GPUPRIM_OK;
 }
 
+bool entry_is_damaged(const struct entry *entry) { return !entry->buffer->has_memory; }
+
 void names_remove(struct names *names, struct entry *entry) {
+  keeper_remove(&names->keeper, entry);
   HASH_DEL(names->table, entry);
   quota_refund(entry->user, QUOTA_NAMES, 1);
   quota_refund(entry->user, QUOTA_OBJECTS, 1);
@@ -107,6 +124,11 @@ void names_remove(struct names *names, struct entry *entry) {
 }
 
 void names_free(struct names *names) {
+  for (struct entry *entry = names->table; entry; entry = entry->hh.next) {
+    entry->kept = NULL;
+    entry->buffer->kept = NULL;
+  }
+  keeper_close(&names->keeper);
   while (names->table)
     names_remove(names, names->table); // NOLINT(clang-analyzer-unix.Malloc): removing the head moves it on
 }

@@ -4,6 +4,7 @@
 #define GPUPRIM_SERVER_OBJECTS_NAMES_H
 
 #include "proto/messages.h"
+#include "server/objects/keeper.h"
 #include "server/objects/user.h"
 
 struct entry_key {
@@ -18,12 +19,14 @@ struct entry {
   gpuprim_type type;
   wire_dimensions shape;
   uint32_t group, mode;
-  uint64_t identity; /* the publisher's number for the buffer, which is only passed on */
+  uint64_t identity;        /* the publisher's number for the buffer, which is only passed on */
+  struct record_name *kept; /* NULL, or its place in the keeper's record */
   UT_hash_handle hh;
 };
 
 struct names {
   struct entry *table; /* in the order of publishing */
+  struct keeper keeper;
 };
 
 /* Reads "NAME" or "OWNER/NAME". */
@@ -37,9 +40,16 @@ gpuprim_status names_find(const struct names *names, const struct peer *peer, co
 /* `bits` are S_IROTH, S_IWOTH or both. */
 bool names_allow(const struct peer *peer, const struct entry *entry, unsigned bits);
 
-/* Adds a copy of `entry`, which takes a reference to its buffer. */
+/* An earlier daemon left its name, but not its data whole. */
+bool entry_is_damaged(const struct entry *entry);
+
+/* Adds a copy of `entry`, which takes a reference to its buffer. It always replaces one that is damaged. */
 gpuprim_status names_add(struct names *names, const struct entry *entry, bool replace, struct error *error);
+/* Likewise, for one that is in the record already. It replaces any other, and knows no limits. */
+gpuprim_status names_restore(struct names *names, const struct entry *entry, struct error *error);
 void names_remove(struct names *names, struct entry *entry);
+
+/* What the keeper has stays for the next daemon. */
 void names_free(struct names *names);
 
 /* The result borrows the entry's name. */

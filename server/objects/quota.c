@@ -6,6 +6,7 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 
 enum {
@@ -39,26 +40,32 @@ static uint64_t read_most_mappings(void) {
   return got ? strtoull(text, NULL, 10) : DEFAULT_MAPPINGS;
 }
 
-void quotas_start(struct quotas *quotas, const struct user_limits *each, uint64_t device_bytes, uint64_t host_bytes,
-                  uint64_t heap_bytes) {
-  *quotas = (struct quotas){
-      .each = {[QUOTA_DEVICE_BYTES] = each->device_bytes,
-               [QUOTA_HOST_BYTES] = each->host_bytes,
-               /* The kernel counts those in flight for all daemons of one user id together. */
-               [QUOTA_DESCRIPTORS] = 32768 + CONNECTION_DESCRIPTORS * (uint64_t)each->connections,
-               [QUOTA_CONNECTIONS] = each->connections,
-               [QUOTA_OBJECTS] = each->objects,
-               [QUOTA_HOST_BUFFERS] = 16384,
-               [QUOTA_KERNELS] = 16384,
-               [QUOTA_PROGRAMS] = 1024,
-               [QUOTA_NAMES] = 16384, /* a listing walks them all */
-               [QUOTA_COMPILES] = each->compiles,
-               [QUOTA_QUEUED_REQUESTS] = each->requests,
-               [QUOTA_QUEUED_BYTES] = 256 << 20},
-      .total = {[QUOTA_DEVICE_BYTES] = device_bytes, [QUOTA_HOST_BYTES] = host_bytes, [QUOTA_HEAP_BYTES] = heap_bytes},
-      .own_descriptors = count_open_descriptors(),
-      .most_mappings = read_most_mappings()};
+void quotas_start(struct quotas *quotas) {
+  quotas->own_descriptors = less(count_open_descriptors(), quotas->used[QUOTA_DESCRIPTORS]);
+  quotas->most_mappings = read_most_mappings();
   quotas_count_descriptors(quotas);
+}
+
+void quotas_limit(struct quotas *quotas, const struct user_limits *each, uint64_t device_bytes, uint64_t host_bytes,
+                  uint64_t heap_bytes) {
+  const uint64_t most[QUOTA_COUNT] = {[QUOTA_DEVICE_BYTES] = each->device_bytes,
+                                      [QUOTA_HOST_BYTES] = each->host_bytes,
+                                      /* The kernel counts those in flight for all daemons of one user id together. */
+                                      [QUOTA_DESCRIPTORS] =
+                                          32768 + CONNECTION_DESCRIPTORS * (uint64_t)each->connections,
+                                      [QUOTA_CONNECTIONS] = each->connections,
+                                      [QUOTA_OBJECTS] = each->objects,
+                                      [QUOTA_HOST_BUFFERS] = 16384,
+                                      [QUOTA_KERNELS] = 16384,
+                                      [QUOTA_PROGRAMS] = 1024,
+                                      [QUOTA_NAMES] = 16384, /* a listing walks them all */
+                                      [QUOTA_COMPILES] = each->compiles,
+                                      [QUOTA_QUEUED_REQUESTS] = each->requests,
+                                      [QUOTA_QUEUED_BYTES] = 256 << 20};
+  memcpy(quotas->each, most, sizeof most);
+  quotas->total[QUOTA_DEVICE_BYTES] = device_bytes;
+  quotas->total[QUOTA_HOST_BYTES] = host_bytes;
+  quotas->total[QUOTA_HEAP_BYTES] = heap_bytes;
 }
 
 /* Most of a user's descriptors stand for a mapping too, and malloc fails when those run out. */

@@ -22,7 +22,7 @@ struct users;
   X(HOST_BUFFERS, host_buffers, "host buffers", NULL, NULL)                                                            \
   X(KERNELS, kernels, "kernels and functions", NULL, NULL)                                                             \
   X(PROGRAMS, programs, "compiled programs in use", NULL, NULL)                                                        \
-  X(NAMES, names, "published names", NULL, NULL)                                                                       \
+  X(NAMES, names, "published names", NULL, "FileDescriptorStoreMax")                                                   \
   X(COMPILES, compiles, "new programs in a minute", "--user-compiles", NULL)                                           \
   X(QUEUED_REQUESTS, queued_requests, "unfinished requests", "--user-requests", NULL)                                  \
   X(QUEUED_BYTES, queued_bytes, "bytes of queued data and unread replies", NULL, NULL)
@@ -54,8 +54,11 @@ struct allowance {
   enum { BY_USER_LIMIT, BY_SHARE, BY_TOTAL } bound;
 };
 
-/* Once the back end is open, with the totals that follow from it and the options. */
-void quotas_start(struct quotas *quotas, const struct user_limits *each, uint64_t device_bytes, uint64_t host_bytes,
+/* Once the back end is open, and what an earlier daemon left has been charged. */
+void quotas_start(struct quotas *quotas);
+
+/* With the totals that follow from the back end and the options. Whoever is past a new limit keeps what it has. */
+void quotas_limit(struct quotas *quotas, const struct user_limits *each, uint64_t device_bytes, uint64_t host_bytes,
                   uint64_t heap_bytes);
 
 /* Reads RLIMIT_NOFILE again, which root may change while the daemon runs. */

@@ -24,7 +24,7 @@ struct store {
   struct names names;
 };
 
-/* It starts as zeros, and needs quotas_start too. */
+/* It starts as zeros, and needs quotas_start and quotas_limit too. */
 static inline void store_open(struct store *store, struct backend *backend, uv_loop_t *loop, const struct cache *cache,
                               unsigned cores) {
   store->jobs.loop = loop;

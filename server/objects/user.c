@@ -9,7 +9,7 @@
 
 enum { USER_SEATS = 4, TRUSTED_SEATS = 16, UNTRUSTED_SEATS = 64 };
 
-static gpuprim_status find(struct users *users, uint32_t id, struct user **result, struct error *error) {
+gpuprim_status user_find(struct users *users, uint32_t id, struct user **result, struct error *error) {
   struct user *user;
   HASH_FIND(hh, users->table, &id, sizeof id, user);
   if (!user) {
@@ -44,7 +44,7 @@ gpuprim_status user_identify(struct users *users, int socket, struct peer *peer,
   struct ucred credentials;
   if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){sizeof credentials}))
     return FAIL(error, GPUPRIM_SYSTEM_ERROR, "cannot tell who has connected: %s", strerror(errno));
-  TRY(find(users, credentials.uid, &peer->user, error));
+  TRY(user_find(users, credentials.uid, &peer->user, error));
   peer->pid = credentials.pid;
   return take_groups(socket, credentials.gid, peer, error);
 }

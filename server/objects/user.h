@@ -57,6 +57,9 @@ struct peer {
   size_t group_count;
 };
 
+/* Makes it if it is new. */
+gpuprim_status user_find(struct users *users, uint32_t id, struct user **result, struct error *error);
+
 /* After a success the caller frees `peer->groups`. */
 gpuprim_status user_identify(struct users *users, int socket, struct peer *peer, struct error *error);
 

@@ -4,6 +4,7 @@
 #include "proto/table.h"
 #include "server/objects/buffer.h"
 #include "server/objects/programs.h"
+#include "server/queue/queue.h"
 
 static const char *const kind_names[] = {
     [OBJECT_BUFFER] = "buffer", [OBJECT_POOL] = "pool", [OBJECT_KERNEL] = "kernel", [OBJECT_FUNCTION] = "function"};
@@ -34,6 +35,8 @@ static void drop(struct session *session, struct object *object) {
   quota_refund(session->user, QUOTA_HEAP_BYTES, OBJECT_BYTES);
   if (object->any && object->kind == OBJECT_BUFFER) {
     session->host_buffers -= object->buffer->on_host;
+    if (object->awaits_piece && !session->queue->stopping) /* otherwise the daemon has cut the upload short */
+      buffer_end_write(object->buffer);
     if (object->buffer->on_host)
       drop_mapping(session, object->buffer, (uint32_t)(object - session->objects));
     object->buffer->maker_let_go |= !object->attached;
@@ -87,6 +90,14 @@ gpuprim_status session_remove(struct session *session, uint32_t id, struct error
     return FAIL(error, GPUPRIM_UNKNOWN_ID, "there is nothing with the id %u to destroy", id);
   drop(session, &session->objects[id]);
   return GPUPRIM_OK;
+}
+
+void session_note_piece(struct session *session, uint32_t id, bool more) {
+  struct object *object = id < session->object_capacity ? &session->objects[id] : NULL;
+  if (!object || object->kind != OBJECT_BUFFER || !object->buffer || object->read_only || object->awaits_piece == more)
+    return;
+  object->awaits_piece = more;
+  (more ? buffer_begin_write : buffer_end_write)(object->buffer);
 }
 
 void session_remove_all(struct session *session) {

@@ -12,6 +12,7 @@ struct object {
   enum object_kind kind;
   bool attached, read_only; /* a buffer that was found by its name */
   bool is_readers;          /* and whose user may not write it, by any handle */
+  bool awaits_piece;        /* a buffer in the middle of an upload, which counts as one of its writers */
   union {
     void *any;
     struct buffer *buffer;
@@ -27,6 +28,10 @@ gpuprim_status session_find(const struct session *session, uint32_t id, enum obj
                             struct error *error);
 gpuprim_status session_remove(struct session *session, uint32_t id, struct error *error);
 void session_remove_all(struct session *session);
+
+/* After a write or a copy to this id, which may be wrong. `more` says that it is a piece of an upload, and not the
+ * last. */
+void session_note_piece(struct session *session, uint32_t id, bool more);
 
 /* Whether a process may still map the host buffer with this id once the client has destroyed it, or has gone. A client
  * that cannot tell of its forks may itself read its mappings after it has closed the socket. */

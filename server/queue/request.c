@@ -88,8 +88,11 @@ static void release_extras(struct request *request) {
 
 void request_free(struct request *request) {
   struct session *session = request->stream->session;
-  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++)
+  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++) {
+    if (use->writes && request->is_writer)
+      buffer_end_write(use->buffer);
     leave_buffer(use->buffer, request);
+  }
   release_extras(request);
   pool_release(request->pool);
   session->queued_requests--;
@@ -106,6 +109,10 @@ void request_accept(struct request *request, enum message_kind kind) {
   session->requests++;
   session->queue->requests++;
   session->queue->metrics.requests[kind]++;
+  request->is_writer = !request->failure;
+  for (const struct use *use = request->uses; request->is_writer && use < request->uses + request->use_count; use++)
+    if (use->writes)
+      buffer_begin_write(use->buffer);
   stream_push(request->stream, request);
 }
 

@@ -45,9 +45,10 @@ struct request {
   struct stream *stream;
   uint64_t sequence;
   bool finished, launched;
-  bool shared;  /* whatever its uses are (departure.h) */
-  bool implied; /* the daemon put it before the request with the same sequence number, and it has no ticket */
-  bool timed;   /* it gets a launch of its own, and the client is told of the times below */
+  bool is_writer; /* it counts among the writers of the buffers that it writes */
+  bool shared;    /* whatever its uses are (departure.h) */
+  bool implied;   /* the daemon put it before the request with the same sequence number, and it has no ticket */
+  bool timed;     /* it gets a launch of its own, and the client is told of the times below */
   uint64_t start_ns, took_ns;
   const struct error *failure;
   uint64_t queued_bytes; /* its part of the session's */

@@ -26,6 +26,21 @@ gpuprim_status shared_memory_create(const char *name, uint64_t size_bytes, bool 
   return GPUPRIM_OK;
 }
 
+gpuprim_status shared_memory_adopt(int descriptor, uint64_t least_bytes, struct shared_memory *memory,
+                                   struct error *error) {
+  struct stat file;
+  *memory = (struct shared_memory){.descriptor = descriptor};
+  if (fstat(descriptor, &file) || (uint64_t)file.st_size < least_bytes)
+    return FAIL(error, GPUPRIM_INVALID, "the descriptor has no memory of %" PRIu64 " bytes", least_bytes);
+  memory->size_bytes = (uint64_t)file.st_size;
+  void *address = mmap(NULL, memory->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (address == MAP_FAILED)
+    return FAIL(error, GPUPRIM_SYSTEM_ERROR, "the daemon cannot map %" PRIu64 " bytes of shared memory: %s",
+                memory->size_bytes, strerror(errno));
+  memory->address = address;
+  return GPUPRIM_OK;
+}
+
 gpuprim_status shared_memory_open(const struct shared_memory *memory, bool writable, int *descriptor,
                                   struct error *error) {
   char path[32];

@@ -17,6 +17,10 @@ struct shared_memory {
 gpuprim_status shared_memory_create(const char *name, uint64_t size_bytes, bool reserve, struct shared_memory *memory,
                                     struct error *error);
 
+/* Maps all of what an earlier daemon created, and takes over the descriptor. After a failure it still needs freeing. */
+gpuprim_status shared_memory_adopt(int descriptor, uint64_t least_bytes, struct shared_memory *memory,
+                                   struct error *error);
+
 /* Another descriptor of it. The file's mode keeps other users from reopening one that is read-only for writing. */
 gpuprim_status shared_memory_open(const struct shared_memory *memory, bool writable, int *descriptor,
                                   struct error *error);

@@ -21,6 +21,7 @@ Test(abi, members_stay_where_they_are) {
   AT(gpuprim_parameter, rank, 12); AT(gpuprim_parameter, extents, 24); AT(gpuprim_extent, offset, 24);
   AT(gpuprim_device_info, warp_sizes, 56); AT(gpuprim_device_info, max_kernel_time_ms, 76);
   AT(gpuprim_connect_options, daemon_path, 16); AT(gpuprim_device_info, on_demand_pid, 88);
+  AT(gpuprim_connect_options, timeout_ms, 24); AT(gpuprim_device_info, under_mps, 92); AT(gpuprim_entry, damaged, 56);
   AT(gpuprim_usage, compiles, 40); AT(gpuprim_pool_figures, limit_bytes, 16);
   AT(gpuprim_operand, rank, 12); AT(gpuprim_operand, shape, 24); AT(gpuprim_operand, strides, 88);
   AT(gpuprim_operand, length, 152); AT(gpuprim_operand, mistake, 184);

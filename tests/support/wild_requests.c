@@ -170,7 +170,8 @@ static void add_objects(struct bytes *to) {
       ramp[i] = (int32_t)(id == 1 ? i * 2654435761U : i / (id - 1));
     if (id % 2)
       add(to, (struct header){.kind = MESSAGE_WRITE},
-          &(struct write_body){.out = {id, GPUPRIM_I32, .count = COUNT(ramp)}, {(const char *)ramp, sizeof ramp}});
+          &(struct write_body){
+              .out = {id, GPUPRIM_I32, .count = COUNT(ramp)}, {(const char *)ramp, sizeof ramp}, .more = id % 2});
   }
   add(to, (struct header){.kind = MESSAGE_CREATE_KERNEL},
       &(struct create_kernel_body){.id = KERNEL, .source = text_of(texts[0])});

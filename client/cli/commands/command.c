@@ -4,13 +4,25 @@
 #include "client/cli/common/number.h"
 #include "client/cli/daemon/operand.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-enum { KEY_SOCKET = 0x1000 };
+enum { KEY_SOCKET = 0x1000, KEY_CONNECT_TIMEOUT };
+
+static int64_t parse_timeout_ms(const struct argp_state *state, const char *text) {
+  double seconds;
+  if (number_parse(text, GPUPRIM_F64, &seconds) != NUMBER_OK || !(seconds > 0))
+    USAGE_ERROR(state, "--connect-timeout is '%s', but must be a number of seconds above 0, or inf", text);
+  return seconds < 1e9 ? (int64_t)ceil(seconds * 1000) : GPUPRIM_FOREVER;
+}
 
 static error_t parse_connection_option(int key, char *value, struct argp_state *state) {
   if (key == ARGP_KEY_ARG) /* the command's own parser has passed it on */
     USAGE_ERROR(state, "'%s' is one argument too many", value);
+  if (key == KEY_CONNECT_TIMEOUT) {
+    ((struct connection *)state->input)->timeout_ms = parse_timeout_ms(state, value);
+    return 0;
+  }
   if (key != KEY_SOCKET)
     return ARGP_ERR_UNKNOWN;
   if (!*value)
@@ -22,6 +34,8 @@ static error_t parse_connection_option(int key, char *value, struct argp_state *
 static const struct argp_option socket_option[] = {
     {"socket", KEY_SOCKET, "PATH", 0,
      "The daemon's socket. The default is $GPUPRIM_SOCKET, or else the daemon that is running, or a new one", 0},
+    {"connect-timeout", KEY_CONNECT_TIMEOUT, "SECONDS", 0,
+     "Wait no longer for the daemon (default 60, and more while it starts)", 0},
     {0}};
 static const struct argp connection_parser = {.options = socket_option, .parser = parse_connection_option};
 

@@ -1,5 +1,6 @@
 /* `doctor` follows a client's way from the socket to a result, and says what to do where that breaks off. */
 #include "client/cli/commands/command.h"
+#include "client/cli/commands/device_wait.h"
 #include "client/cli/commands/limits.h"
 #include "client/cli/commands/report.h"
 #include "client/cli/common/message.h"
@@ -21,14 +22,8 @@ enum { PATIENCE_MS = 30000, NVIDIA_VENDOR = 0x10de, DISPLAY_CLASS = 3 };
 
 static FILE *out;
 
-/* Prints a finding. With `advice` it is a problem, and the result is false. */
-__attribute__((format(printf, 2, 3))) static bool find(const char *advice, const char *format, ...) {
-  char text[2 * PATH_MAX];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
-  va_end(arguments);
-  fputs(advice ? "PROBLEM " : "ok      ", out);
+static void print_finding(const char *verdict, const char *text, const char *advice) {
+  fprintf(out, "%-8s", verdict);
   write_as_text(text, out);
   if (advice) {
     fputs("\n        To do: ", out);
@@ -36,6 +31,16 @@ __attribute__((format(printf, 2, 3))) static bool find(const char *advice, const
   }
   fputc('\n', out);
   fflush(out);
+}
+
+/* Prints a finding. With `advice` it is a problem, and the result is false. */
+__attribute__((format(printf, 2, 3))) static bool find(const char *advice, const char *format, ...) {
+  char text[2 * PATH_MAX];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  print_finding(advice ? "PROBLEM" : "ok", text, advice);
   return !advice;
 }
 
@@ -72,7 +77,8 @@ static const char *likely_socket(const char *named, char own[PATH_MAX]) {
 
 static bool check_connection(struct connection *connection, bool *is_refused) {
   const char *named = connection_named_socket(connection);
-  const gpuprim_status status = gpuprim_connect(&connection->gpu, &(gpuprim_connect_options){.socket_path = named});
+  const gpuprim_status status = gpuprim_connect(
+      &connection->gpu, &(gpuprim_connect_options){.socket_path = named, .timeout_ms = connection->timeout_ms});
   const gpuprim_device_info *device = gpuprim_device(connection->gpu);
   *is_refused = status == GPUPRIM_LIMIT;
   if (!status && device->on_demand_pid)
@@ -230,6 +236,41 @@ static bool check_work(gpuprim *gpu, bool on_cpu) {
                                "with gpuprim-nvrtc beside it, and a $TMPDIR that it may write");
 }
 
+/* Slow is no problem: all results are still right. */
+static bool check_turns(gpuprim *gpu) {
+  enum { TURN_US = 600 }; /* a context's turn takes 1 to 2 ms, and a launch 20 us */
+  struct device_wait wait;
+  if (device_wait_measure(gpu, &wait))
+    return find(SEE_THE_LOG, "%s", gpuprim_last_error());
+  const bool under_mps = gpuprim_device(gpu)->under_mps;
+  char text[256];
+  const int length = snprintf(text, sizeof text, "a small job waits %.0f us for the GPU%s", wait.median_us,
+                              under_mps ? ", under MPS" : "");
+  if (wait.median_us < TURN_US)
+    return FINE("%s", text);
+  snprintf(text + length, sizeof text - (size_t)length, ", since %s",
+           wait.has_company ? "the daemon's other clients keep it busy, or other processes do"
+           : under_mps      ? "other processes fill it, or run outside MPS and take turns with the daemon"
+                            : "other CUDA processes take turns with the daemon");
+  print_finding("SLOW", text,
+                wait.has_company ? "see who they are: gpuprim top; nvidia-smi"
+                : under_mps ? "nvidia-smi lists them. Start those of type C under MPS too, and leave some of the GPU "
+                              "free, as with CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=94 for those of type M+C"
+                            : "nvidia-smi lists them. Start MPS, and then both them and the daemon again, with the "
+                              "same $CUDA_MPS_PIPE_DIRECTORY: see docs/mps.md");
+  return true;
+}
+
+static void count_damaged(const gpuprim_entry *entry, void *count) { *(unsigned *)count += entry->damaged; }
+
+static bool check_arrays(gpuprim *gpu) {
+  unsigned damaged = 0;
+  if (gpuprim_list_entries(gpu, count_damaged, &damaged, NULL))
+    return find(SEE_THE_LOG, "%s", gpuprim_last_error());
+  return !damaged || find("publish them again, or remove them: gpuprim ls; gpuprim rm",
+                          "the end of a daemon has damaged %u of the published arrays", damaged);
+}
+
 static bool examine(struct connection *connection) {
   bool is_refused;
   if (!check_connection(connection, &is_refused)) {
@@ -245,7 +286,8 @@ static bool examine(struct connection *connection) {
   ok &= !on_cpu || check_gpu(device);
   ok &= check_memory(connection->gpu);
   ok &= check_limits(connection->gpu);
-  return check_work(connection->gpu, on_cpu) && ok;
+  ok &= check_arrays(connection->gpu);
+  return check_work(connection->gpu, on_cpu) && (on_cpu || check_turns(connection->gpu)) && ok;
 }
 
 int doctor_command(int argc, char **argv, struct connection *connection) {

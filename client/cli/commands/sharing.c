@@ -119,7 +119,7 @@ int put_command(int argc, char **argv, struct connection *connection) {
       {0}};
   return command(argc, argv,
                  (struct argp){options, .args_doc = "NAME [FILE]",
-                               .doc = "Publish an array under a name, until it is removed or the daemon ends.\v"
+                               .doc = "Publish an array under a name, until it is removed or the daemon is stopped.\v"
                                       "@NAME can then stand for a file in any command, and OWNER/NAME is how other "
                                       "users name it.\n\nExample: gpuprim put weights w.npy --mode 640 --group lab"},
                  (struct request){connection, .most_arguments = 2}, put);
@@ -150,17 +150,18 @@ static void add_entry(const gpuprim_entry *entry, void *rows) {
   for (uint32_t axis = 0; axis < entry->rank; axis++)
     json_array_append_new(shape, json_integer((json_int_t)entry->shape[axis]));
   snprintf(mode, sizeof mode, "%04o", entry->mode);
-  rows_add(rows, json_pack("{ss ss so ss sI ss sI sI}", "name", entry->name, "type", gpuprim_type_name(entry->type),
+  rows_add(rows, json_pack("{ss ss so ss sI ss sI sI sb}", "name", entry->name, "type", gpuprim_type_name(entry->type),
                            "shape", shape, "memory", memory_name(entry), COUNT(entry, size_bytes), "mode", mode,
-                           COUNT(entry, owner), COUNT(entry, group)));
+                           COUNT(entry, owner), COUNT(entry, group), "damaged", entry->damaged));
 }
 
 /* The name comes last, since it may hold spaces. */
 static void print_entry(const gpuprim_entry *entry, void *file) {
   const struct shape shape = shape_of_entry(entry);
-  fprintf(file, "%04o %-10s %-10s %-6s %7s %-4s %-16s %s\n", entry->mode, user_name(entry->owner),
-          group_name(entry->group), memory_name(entry), in_units((double)entry->size_bytes).text,
-          gpuprim_type_name(entry->type), shape_format(&shape, (char[SHAPE_TEXT_BYTES]){0}), entry->name);
+  fprintf(file, "%04o %-10s %-10s %-7s %7s %-4s %-16s %s\n", entry->mode, user_name(entry->owner),
+          group_name(entry->group), entry->damaged ? "DAMAGED" : memory_name(entry),
+          in_units((double)entry->size_bytes).text, gpuprim_type_name(entry->type),
+          shape_format(&shape, (char[SHAPE_TEXT_BYTES]){0}), entry->name);
 }
 
 static bool list(const struct request *request) {

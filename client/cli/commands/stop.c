@@ -50,7 +50,8 @@ static bool end_process(pid_t process) {
 }
 
 static bool stop(struct connection *connection, bool force) {
-  const gpuprim_connect_options options = {.socket_path = connection->socket_path, .monitor = true, .daemon_path = ""};
+  const gpuprim_connect_options options = {
+      .socket_path = connection->socket_path, .monitor = true, .daemon_path = "", .timeout_ms = connection->timeout_ms};
   const gpuprim_status status = gpuprim_connect(&connection->gpu, &options);
   if (status)
     return (status == GPUPRIM_NO_DAEMON && !connection_named_socket(connection)) || succeeded(status);

@@ -16,7 +16,8 @@ bool connection_starts_on_demand(const struct connection *connection) {
 }
 
 static gpuprim_status connect_once(struct connection *connection) {
-  const gpuprim_connect_options options = {.socket_path = connection->socket_path, .monitor = connection->monitors};
+  const gpuprim_connect_options options = {
+      .socket_path = connection->socket_path, .monitor = connection->monitors, .timeout_ms = connection->timeout_ms};
   if (connection->gpu)
     return GPUPRIM_OK;
   const gpuprim_status status = gpuprim_connect(&connection->gpu, &options);

@@ -8,6 +8,7 @@
 
 struct connection {
   const char *socket_path; /* from --socket, or NULL */
+  int64_t timeout_ms;      /* from --connect-timeout, or 0 */
   gpuprim *gpu;
   bool monitors;        /* the command needs only what gpuprim_connect_options.monitor allows */
   pid_t private_daemon; /* 0 if there is none */

@@ -5,6 +5,7 @@
 #include "client/cli/files/output.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct publication {
   struct publication *next;
@@ -38,6 +39,20 @@ bool operand_view(struct connection *connection, struct array *array, gpuprim_vi
   return view->buffer || (connection_open(connection) && connection_share(connection, array, view));
 }
 
+static void take_after(struct result *result, const gpuprim_entry *entry) {
+  result->memory = entry->memory;
+  result->options.mode = entry->mode;
+  result->options.group = entry->group;
+  result->options.has_group = true;
+}
+
+static void take_after_own(const gpuprim_entry *entry, void *context) {
+  struct result *result = context;
+  const char *slash = strchr(result->path, '/');
+  if (entry->owner == geteuid() && !strcmp(entry->name, (slash ? slash : result->path) + 1))
+    take_after(result, entry);
+}
+
 static bool open_name(struct result *result) {
   char name[OWNED_NAME_BYTES];
   if (!owner_resolve(result->path + 1, name) || !connection_join(result->connection))
@@ -45,14 +60,12 @@ static bool open_name(struct result *result) {
   gpuprim *gpu = result->connection->gpu;
   gpuprim_view old;
   const gpuprim_status status = gpuprim_attach(gpu, &old, name, NULL, NULL);
+  if (status == GPUPRIM_DEPENDENCY) /* it is damaged, and gives way unasked */
+    return succeeded(gpuprim_list_entries(gpu, take_after_own, result, NULL));
   result->options.replace = status != GPUPRIM_UNKNOWN_ID;
   if (status)
     return status == GPUPRIM_UNKNOWN_ID || status == GPUPRIM_FORBIDDEN || succeeded(status);
-  const gpuprim_entry *entry = gpuprim_buffer_entry(old.buffer);
-  result->memory = entry->memory;
-  result->options.mode = entry->mode;
-  result->options.group = entry->group;
-  result->options.has_group = true;
+  take_after(result, gpuprim_buffer_entry(old.buffer));
   return succeeded(gpuprim_buffer_destroy(gpu, old.buffer, NULL));
 }
 

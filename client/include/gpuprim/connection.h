@@ -45,6 +45,7 @@ typedef struct gpuprim_connect_options {
   bool monitor;            /* past the user's limits, connect all the same, for figures and listings only */
   uint8_t reserved[6];
   const char *daemon_path; /* the gpuprimd to start if no daemon is named or running. NULL: $GPUPRIM_DAEMON. "": none */
+  int64_t timeout_ms; /* for all of it, or GPUPRIM_FOREVER. 0: 60 s, and longer while the daemon says that it starts */
 } gpuprim_connect_options;
 
 /* What the daemon computes on. The library owns it, and later versions add members at the end. */
@@ -61,6 +62,7 @@ typedef struct gpuprim_device_info {
   uint32_t max_streams, max_objects, max_source_bytes, max_kernel_time_ms;
   const char *notice;    /* empty, or what the program's user should be told about this daemon */
   int32_t on_demand_pid; /* 0, unless this is the daemon on demand and no socket was named */
+  bool under_mps;        /* it shares the GPU through NVIDIA's MPS, and takes no turns with the other processes there */
 } gpuprim_device_info;
 
 /* What the daemon holds and has done, over all clients. */

@@ -37,6 +37,7 @@ typedef struct gpuprim_entry {
   uint32_t rank;
   uint32_t owner, group, mode;
   uint64_t count, size_bytes; /* the shape's elements, and the buffer's size */
+  bool damaged;               /* it did not outlast a daemon whole, and cannot be attached to */
 } gpuprim_entry;
 
 typedef void gpuprim_entry_visitor(const gpuprim_entry *entry, void *context);

@@ -91,9 +91,10 @@ static PyObject *connection_new(PyTypeObject *type, PyObject *arguments, PyObjec
       .tag = tag, .pause = release_gil, .resume = take_gil, .interrupted = is_interrupted, .counted = true};
   gpuprim_connect_options options = {0};
   Py_ssize_t size;
-  Connection *self = PyArg_ParseTuple(arguments, "z#y", &options.socket_path, &size, &options.daemon_path)
-                         ? object_new(type, sizeof *self)
-                         : NULL;
+  Connection *self =
+      PyArg_ParseTuple(arguments, "z#yL", &options.socket_path, &size, &options.daemon_path, &options.timeout_ms)
+          ? object_new(type, sizeof *self)
+          : NULL;
   if (!self)
     return NULL;
   PyThreadState *thread = PyEval_SaveThread();

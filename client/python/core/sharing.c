@@ -53,9 +53,9 @@ static PyObject *publish(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *describe_entry(const gpuprim_entry *entry) {
-  return Py_BuildValue("sNiOIII", entry->name, tuple_of(entry->shape, entry->rank), entry->type,
+  return Py_BuildValue("sNiOIIIO", entry->name, tuple_of(entry->shape, entry->rank), entry->type,
                        entry->memory == GPUPRIM_HOST_MEMORY ? Py_True : Py_False, entry->owner, entry->group,
-                       entry->mode);
+                       entry->mode, entry->damaged ? Py_True : Py_False);
 }
 
 static PyObject *attach(PyObject *Py_UNUSED(module), PyObject *arguments) {

@@ -1,6 +1,7 @@
 """The process's one connection, which is made on first use, and again after a fork or once it is lost."""
 
 import atexit
+import math
 import os
 import sys
 import threading
@@ -15,11 +16,12 @@ from ._types import text
 
 _lock = threading.RLock()  # a signal's handler or a finalizer may come here again
 _path: bytes | None = None
+_timeout_ms = 0
 _current: Connection | None = None
 
 
-def _connect(path: bytes | None) -> Connection:
-    connection = Connection(path, os.fsencode(prepare_daemon()))
+def _connect(path: bytes | None, timeout_ms: int) -> Connection:
+    connection = Connection(path, os.fsencode(prepare_daemon()), timeout_ms)
     if notice := connection.notice():
         warnings.warn(f"gpuprim: {notice}", RuntimeWarning, stacklevel=3)
     return connection
@@ -38,7 +40,7 @@ def _adopt(connection: Connection) -> Connection:
 def reconnect() -> Connection:
     """The compiled module calls this when it has no connection that is of use."""
     with _lock:
-        return _current if _current and not _current.end else _adopt(_connect(_path))
+        return _current if _current and not _current.end else _adopt(_connect(_path, _timeout_ms))
 
 
 def _after_fork() -> None:
@@ -57,19 +59,23 @@ os.register_at_fork(after_in_child=_after_fork)
 atexit.register(_finish_writes)
 
 
-def connect(socket_path: str | os.PathLike[str] | None = None) -> None:
+def connect(socket_path: str | os.PathLike[str] | None = None, *, timeout: float | None = None) -> None:
     """Connects now, and to this daemon from now on. Without this call, the first use finds a daemon or starts one.
 
-    Device arrays, streams and pools of an earlier connection are then of no more use.
+    Device arrays, streams and pools of an earlier connection are then of no more use. `timeout` is the most seconds to
+    wait for the daemon, now and when it has been restarted. The default is 60, and more while it says that it starts.
     """
-    global _path
+    global _path, _timeout_ms
+    if timeout is not None and not timeout > 0:
+        raise ValueError(f"the timeout must be above 0 seconds, not {timeout}")
+    timeout_ms = 0 if timeout is None else math.ceil(min(timeout, 1e15) * 1000)
     path = None if socket_path is None else text(os.fsdecode(socket_path), "the socket's path")
-    connection = _connect(path)
+    connection = _connect(path, timeout_ms)
     _finish_writes()
     with _lock:
         if _current and not _current.end:
             _current.end = "disconnected", "a connection that connect() has replaced"
-        _path = path
+        _path, _timeout_ms = path, timeout_ms
         _adopt(connection)
 
 

@@ -408,12 +408,14 @@ def take_timings() -> list[tuple[_Place, str, int, int]]: ...
 
 _Arrays: TypeAlias = tuple[DeviceArray | None, ...]
 _Numbers: TypeAlias = tuple[float | None, ...]
-_Entry: TypeAlias = tuple[str, tuple[int, ...], int, bool, int, int, int]  # as gpuprim.Entry, with the type's number
+_Entry: TypeAlias = tuple[
+    str, tuple[int, ...], int, bool, int, int, int, bool
+]  # as gpuprim.Entry, with the type's number
 
 @final
 class Connection:
     end: tuple[str, str] | None  # once it is of no more use: a status's name, and words for the connection
-    def __new__(cls, socket_path: bytes | None, daemon_path: bytes, /) -> Connection: ...
+    def __new__(cls, socket_path: bytes | None, daemon_path: bytes, timeout_ms: int, /) -> Connection: ...
     def notice(self) -> str: ...  # empty, or what the daemon wants the user told
     def make_current(self) -> None: ...
     def require(self, what: str, /) -> None: ...

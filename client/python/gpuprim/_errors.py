@@ -59,6 +59,7 @@ _CLASSES: dict[str, type[Error]] = {
     "unknown_id": NotFoundError,
     "forbidden": ForbiddenError,
     "no_daemon": DaemonError,
+    "timeout": DaemonError,
     "disconnected": DaemonError,
     "protocol_error": DaemonError,
     "device_error": DaemonError,

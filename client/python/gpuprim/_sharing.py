@@ -18,6 +18,7 @@ class Entry(NamedTuple):
     owner: int
     group: int
     mode: int
+    damaged: bool = False  # it did not outlast a daemon whole, and cannot be attached to
 
 
 def _entry(name: str, shape: Shape, element_type: int, *rest: Any) -> Entry:

@@ -126,6 +126,7 @@ gpuprim_status cuda_device_examine(struct cuda *cuda, struct error *error) {
                             .side_by_side = (uint32_t)properties.multiProcessorCount,
                             .warp_sizes = {(uint32_t)properties.warpSize},
                             .warp_size_count = 1,
+                            .under_mps = has(cuda, cudaDevAttrMpsEnabled),
                             .preferred_warp_size = (uint32_t)properties.warpSize};
   snprintf(device->name, sizeof device->name, "%s", properties.name);
   memcpy(device->uuid, &properties.uuid, sizeof device->uuid);

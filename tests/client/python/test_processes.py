@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from socket import AF_UNIX, create_server
 from typing import Any
 
 import numpy as np
@@ -108,6 +109,15 @@ def test_a_missing_daemon_is_a_connection_error(other_socket: Path) -> None:
     with pytest.raises(ConnectionError, match=f"no gpuprimd listens at {other_socket}"):
         gp.connect(other_socket)
     assert_same(gp.cumsum([1, 2]), [1, 3])
+
+
+def test_a_silent_daemon_is_given_up_after_the_timeout(other_socket: Path) -> None:
+    with create_server(str(other_socket), family=AF_UNIX), pytest.raises(gp.DaemonError, match="not answer in 25 ms"):
+        gp.connect(other_socket, timeout=0.025)
+    gp.connect(timeout=float("inf"))
+    for wrong in 0, -1, float("nan"):
+        with pytest.raises(ValueError, match="above 0 seconds"):
+            gp.connect(timeout=wrong)
 
 
 def test_a_lost_daemon_fails_the_waits_and_its_successor_is_found(other_socket: Path) -> None:

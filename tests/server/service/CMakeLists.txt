@@ -8,3 +8,6 @@ target_compile_definitions(test-starting PRIVATE GPUPRIM_BUILT_FOR_GPUS=$<TARGET
 add_dependencies(test-starting gpuprim_cli)
 gpuprim_add_test(on-demand SOURCES on_demand.c LIBRARIES gpuprim_test_shell gpuprim_proto)
 add_dependencies(test-on-demand gpuprim_cli)
+gpuprim_add_test(managed SOURCES manager.c people.c reloads.c restarts.c LIBRARIES gpuprim_test_shell gpuprim_test_clients)
+target_link_libraries(test-managed PRIVATE PkgConfig::JANSSON)
+add_dependencies(test-managed gpuprim_cli)
