@@ -22,12 +22,15 @@ struct row {
 extern const struct row start_rows[], scan_rows[], cpu_scan_rows[], loop_rows[], host_rows[], small_rows[],
     toolbox_rows[], stride_rows[], expression_rows[], small_expression_rows[];
 
+extern const struct row index_list_rows[];
+
 /* In a rehearsal a row runs only our side, at a small size and on the CPU back end, and makes no use of CUDA. */
 extern bool rehearsing;
 
 /* A process that a row starts, as `gpuprim-bench --role NAME`. */
 void role_first_result(void);
 void role_first_result_in_context(void);
+void role_first_result_under_mps(void);
 void role_member(void);
 
 /* supervisor.c */
@@ -90,9 +93,9 @@ FILE *role_start(const char *role, pid_t *pid);
 void role_end(FILE *output, pid_t pid);
 
 /* mps.c: NVIDIA's Multi-Process Service, with its pipes and logs in the private folder. */
-void mps_start(void);
-void mps_join(void); /* before this process's first use of CUDA */
-void mps_stop(void); /* if any process has started it */
+void mps_start(void); /* unless it runs */
+void mps_join(void);  /* before this process's first use of CUDA */
+void mps_stop(void);  /* if any process has started it */
 
 #ifdef __cplusplus
 }

@@ -30,9 +30,9 @@ void crowd_gather(const bool wanted[CROWDS]) {
   for (enum crowd crowd = 0; crowd < CROWDS; crowd++) {
     if (!wanted[crowd] || members[crowd][0] || (rehearsing && crowd != THROUGH_DAEMON))
       continue;
-    if (crowd == UNDER_MPS)
+    if (crowd == UNDER_MPS || crowd == POLITE_UNDER_MPS)
       mps_start();
-    for (size_t i = 0; i < MOST_MEMBERS; i++) {
+    for (size_t i = 0; i < (crowd == POLITE_UNDER_MPS ? 1 : MOST_MEMBERS); i++) {
       newcomers[count++] = members[crowd][i] = role_start("member", &(pid_t){0});
       tell(members[crowd][i], &crowd, sizeof crowd);
     }
@@ -41,9 +41,13 @@ void crowd_gather(const bool wanted[CROWDS]) {
     hear(newcomers[i], &(char){0}, 1);
 }
 
-void crowd_start(enum crowd crowd, const enum workload *workloads, size_t count, bool socket_only) {
-  for (uint32_t i = 0; i < count; i++)
-    tell(members[crowd][i], &(struct order){workloads[i], i, socket_only, rehearsing}, sizeof(struct order));
+void crowd_start(enum crowd crowd, const struct order *orders, size_t count) {
+  for (uint32_t i = 0; i < count; i++) {
+    struct order order = orders[i];
+    order.seed = i;
+    order.rehearsing = rehearsing;
+    tell(members[crowd][i], &order, sizeof order);
+  }
   for (size_t i = 0; i < count; i++)
     hear(members[crowd][i], &(char){0}, 1);
   cue_all(crowd, count, GO);

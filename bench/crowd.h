@@ -11,23 +11,29 @@
 
 enum { MOST_MEMBERS = 14 };
 
-enum crowd { THROUGH_DAEMON, UNDER_MPS, IN_CONTEXTS, CROWDS };
+enum crowd { THROUGH_DAEMON, UNDER_MPS, IN_CONTEXTS, POLITE_UNDER_MPS /* has one member */, CROWDS };
 
 enum workload {
-  WAITING,   /* a scan of 1,024 i32, and a wait */
-  PIPELINED, /* 256 independent ones in flight */
-  MIXED,     /* the same, with lengths of 1 to 16,384, three types and two operators */
-  PIPELINES, /* a loop kernel, a scan and a loop kernel on 4,096 i32, and a wait */
-  TRIADS,    /* a + s * b on 4,096 f32, and a wait */
-  HOG,       /* scans of 2^28 i32 without pause */
+  WAITING,              /* a scan of 1,024 i32, and a wait */
+  PIPELINED,            /* 256 independent ones in flight */
+  MIXED,                /* the same, with lengths of 1 to 16,384, three types and two operators */
+  PIPELINES,            /* a loop kernel, a scan and a loop kernel on 4,096 i32, and a wait */
+  EXPRESSION_PIPELINES, /* the same, with expressions for our two kernels */
+  TRIADS,               /* a + s * b on 4,096 f32, and a wait */
+  HOG,                  /* scans of 2^28 i32 without pause */
 };
 
 enum cue { READY = 'r', GO = 'g', COUNT = 'c', STOP = 's' };
 
+/* Bits that choose the tuned peer (tuned_peer.h), and its way. */
+enum { TUNED = 1, OVERLAPPING = 2, REPLAYING = 4, TUNINGS_END = 8 };
+
 struct order {
   enum workload workload;
-  uint32_t seed;
-  bool socket_only, rehearsing;
+  bool socket_only;
+  unsigned tuning;
+  uint32_t seed; /* crowd_start sets these two */
+  bool rehearsing;
 };
 
 /* A bucket is the top bits of a float of nanoseconds, so its middle is within 1% of all that it holds. */
@@ -43,8 +49,13 @@ struct tally {
 void crowd_gather(const bool wanted[CROWDS]);
 
 /* Returns once the members have warmed up and are counting. */
-void crowd_start(enum crowd crowd, const enum workload *workloads, size_t count, bool socket_only);
+void crowd_start(enum crowd crowd, const struct order *orders, size_t count);
 void crowd_stop(enum crowd crowd, struct tally *tallies, size_t count);
+
+/* runaway.c: a client of the usual daemon whose kernels fill the GPU until their time limit. It is another user if this
+ * process is root's. The end tells whether they were still running. */
+gpuprim *runaway_start(void);
+bool runaway_end(gpuprim *gpu);
 
 void tally_wait(struct tally *tally, double wait_us);
 void tally_add(struct tally *sum, const struct tally *tally);

@@ -34,6 +34,13 @@ static void in_context(const int32_t *in, int32_t *out) {
 void role_first_result(void) { scan_and_tell(through_daemon); }
 void role_first_result_in_context(void) { scan_and_tell(in_context); }
 
+void role_first_result_under_mps(void) {
+  mps_join();
+  scan_and_tell(in_context);
+  if (!peer_is_under_mps())
+    die("a peer is not under MPS, though that has been started");
+}
+
 static double time_role(const char *role) {
   double samples[PROCESSES];
   for (size_t i = 0; i < PROCESSES; i++) {
@@ -61,6 +68,9 @@ static void bench_first_result(const struct row *row) {
   report_figure("idle_daemon_mib", (double)(free_bytes - peer_free_bytes()) / (1 << 20));
   const double ours_us = time_role("first-result");
   report(row, "context", ours_us, time_role("first-result-in-context"));
+  mps_start(); /* its server starts with the first process, which is not the median one */
+  report(row, "mps", ours_us, time_role("first-result-under-mps"));
+  mps_stop();
 }
 
 const struct row start_rows[] = {{"first-result", bench_first_result, NULL}, {0}};

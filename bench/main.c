@@ -19,6 +19,7 @@ static const struct {
     {"scans", scan_rows},
     {"scans", cpu_scan_rows},
     {"loops", loop_rows},
+    {"loops", index_list_rows},
     {"toolbox", toolbox_rows},
     {"toolbox", stride_rows},
     {"expressions", expression_rows},
@@ -33,6 +34,7 @@ static const struct {
 } roles[] = {
     {"first-result", role_first_result},
     {"first-result-in-context", role_first_result_in_context},
+    {"first-result-under-mps", role_first_result_under_mps},
     {"member", role_member},
 };
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-  MOST_JOBS = 256,
+  MOST_JOBS = MOST_GROUPS * GROUP_JOBS,
   PATTERN_COUNT = 1 << 20, /* a longer input repeats itself, and the last repetition's outputs are checked */
   LISTEN_EVERY_US = 500,
 };
@@ -21,9 +21,10 @@ static const struct shape {
   uint64_t count;
 } shapes[] = {
     [WAITING] = {1, 1, 1, 1024},
-    [PIPELINED] = {MOST_JOBS, MOST_GROUPS, MOST_JOBS / MOST_GROUPS, 1024},
-    [MIXED] = {MOST_JOBS, MOST_GROUPS, MOST_JOBS / MOST_GROUPS, 16384},
+    [PIPELINED] = {MOST_JOBS, MOST_GROUPS, GROUP_JOBS, 1024},
+    [MIXED] = {MOST_JOBS, MOST_GROUPS, GROUP_JOBS, 16384},
     [PIPELINES] = {1, 1, 1, 4096},
+    [EXPRESSION_PIPELINES] = {1, 1, 1, 4096},
     [TRIADS] = {1, 1, 1, 2 * 4096UL},
     [HOG] = {1, MOST_GROUPS, 2, 1 << 28},
 };
@@ -41,8 +42,10 @@ static uint64_t make_pattern(size_t index) {
   return MIN(view->count, PATTERN_COUNT);
 }
 
+static bool is_pipeline(void) { return order.workload == PIPELINES || order.workload == EXPRESSION_PIPELINES; }
+
 static void issue(const struct job *job) {
-  (order.workload == PIPELINES ? side->pipeline : order.workload == TRIADS ? side->triad : side->scan)(job);
+  (is_pipeline() ? side->pipeline : order.workload == TRIADS ? side->triad : side->scan)(job);
 }
 
 static void prepare(size_t index) {
@@ -66,7 +69,7 @@ static void check(size_t index) {
   const gpuprim_view *view = &job->in.view;
   const uint64_t part = make_pattern(index);
   uint32_t *words = (uint32_t *)pattern;
-  if (order.workload == PIPELINES) {
+  if (is_pipeline()) {
     for (uint32_t i = 0, positives = 0; i < part; i++)
       words[i] = (int32_t)words[i] > 0 ? ++positives : 0;
   } else if (order.workload == TRIADS) {
@@ -127,11 +130,11 @@ void role_member(void) {
   enum crowd crowd;
   if (recv(STDIN_FILENO, &crowd, sizeof crowd, MSG_WAITALL) != sizeof crowd)
     return;
-  side = crowd == THROUGH_DAEMON ? &our_side : &peer_side;
-  if (side == &peer_side)
-    peer_side_start(crowd == UNDER_MPS);
+  if (crowd != THROUGH_DAEMON)
+    peer_side_start(crowd);
   send(STDOUT_FILENO, &(char){READY}, 1, MSG_NOSIGNAL);
   while (recv(STDIN_FILENO, &order, sizeof order, MSG_WAITALL) == sizeof order) {
+    side = crowd == THROUGH_DAEMON ? &our_side : order.tuning ? &tuned_side : &peer_side;
     shape = &shapes[order.workload];
     side->open(&order);
     for (size_t i = 0; i < shape->jobs; i++)

@@ -23,6 +23,8 @@ static bool control(const char *command) {
 }
 
 void mps_start(void) {
+  if (!access(private_path(FOLDER), F_OK))
+    return;
   if (mkdir(private_path(FOLDER), 0700))
     die("cannot make a folder for MPS: %s", strerror(errno));
   if (!control("nvidia-cuda-mps-control -d </dev/null >&2"))
@@ -30,6 +32,7 @@ void mps_start(void) {
 }
 
 void mps_stop(void) {
-  if (!access(private_path(FOLDER), F_OK) && !control("echo quit | timeout -s KILL 20 nvidia-cuda-mps-control >&2"))
+  if (!access(private_path(FOLDER), F_OK) &&
+      !control("echo quit | timeout -s KILL 20 nvidia-cuda-mps-control >&2 && rm -rf \"$CUDA_MPS_PIPE_DIRECTORY\""))
     report_note("nvidia-cuda-mps-control did not take the command to quit");
 }

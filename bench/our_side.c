@@ -17,6 +17,7 @@ static gpuprim_ticket marks[MOST_GROUPS];
 static void open_side(const struct order *order) {
   MUST(gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_only = order->socket_only}));
   MUST(gpuprim_graph_create(gpu, &graph, NULL));
+  flag = keep = NULL;
   if (order->workload == PIPELINES) {
     MUST(gpuprim_kernel_create(gpu, &flag, source, &(gpuprim_kernel_options){.name = "flag"}, NULL));
     MUST(gpuprim_kernel_create(gpu, &keep, source, &(gpuprim_kernel_options){.name = "keep"}, NULL));
@@ -46,13 +47,44 @@ static void scan(const struct job *job) {
   MUST(gpuprim_scan(gpu, job->in.view, job->out.view, &(gpuprim_scan_options){.op = job->op}, &later));
 }
 
-static void pipeline(const struct job *job) {
+static void expression_pipeline(const struct job *job) {
+  static const gpuprim_step flags[] = {{GPUPRIM_STEP_INPUT, GPUPRIM_I32, {0}},
+                                       {GPUPRIM_STEP_CONSTANT, GPUPRIM_I32, {0}},
+                                       {GPUPRIM_FN_GREATER, GPUPRIM_BOOL, {0, 1}},
+                                       {GPUPRIM_STEP_CONVERT, GPUPRIM_I32, {2}},
+                                       {GPUPRIM_STEP_STORE, GPUPRIM_I32, {3, 0}}};
+  static const gpuprim_step keeps[] = {
+      {GPUPRIM_STEP_INPUT, GPUPRIM_I32, {0}},     {GPUPRIM_STEP_CONSTANT, GPUPRIM_I32, {0}},
+      {GPUPRIM_FN_GREATER, GPUPRIM_BOOL, {0, 1}}, {GPUPRIM_STEP_INPUT, GPUPRIM_I32, {1}},
+      {GPUPRIM_FN_WHERE, GPUPRIM_I32, {2, 3, 1}}, {GPUPRIM_STEP_STORE, GPUPRIM_I32, {4, 0}}};
+  const uint64_t *count = &job->in.view.count;
+  const gpuprim_operand operands[] = {gpuprim_operand_of(job->in.view, 1, count),
+                                      gpuprim_operand_of(job->out.view, 1, count)};
+  gpuprim_expression expression = {flags,
+                                   operands,
+                                   operands + 1,
+                                   .shape = count,
+                                   .step_count = LENGTH(flags),
+                                   .input_count = 1,
+                                   .output_count = 1,
+                                   .rank = 1};
+  MUST(gpuprim_evaluate(gpu, &expression, &later));
+  MUST(gpuprim_scan(gpu, job->out.view, job->out.view, NULL, &later));
+  expression.steps = keeps;
+  expression.step_count = LENGTH(keeps);
+  expression.input_count = 2;
+  MUST(gpuprim_evaluate(gpu, &expression, &later));
+}
+
+static void kernel_pipeline(const struct job *job) {
   const gpuprim_arg args[] = {
       {.scalar = gpuprim_uint(job->in.view.count)}, {.array = job->in.view}, {.array = job->out.view}};
   MUST(gpuprim_launch(gpu, flag, args, LENGTH(args), NULL, &later));
   MUST(gpuprim_scan(gpu, job->out.view, job->out.view, NULL, &later));
   MUST(gpuprim_launch(gpu, keep, args, LENGTH(args), NULL, &later));
 }
+
+static void pipeline(const struct job *job) { (flag ? kernel_pipeline : expression_pipeline)(job); }
 
 static gpuprim_array *wrap_half(const struct array *array, uint64_t half, gpuprim_sharing sharing) {
   const uint64_t count = array->view.count / 2;

@@ -4,6 +4,8 @@
 
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+#include <thrust/iterator/counting_iterator.h>
 
 namespace {
 
@@ -24,6 +26,10 @@ template <class T> void scan(gpuprim_op op, const void *in, void *out, size_t co
     PEER_CHECK(
         cub::DeviceScan::InclusiveScan(scratch(), bytes, from, to, cuda::maximum<>(), uint32_t(count), peer_stream()));
 }
+
+struct IsNegative {
+  __device__ bool operator()(float x) const { return x < 0; }
+};
 
 constexpr unsigned THREADS = 256;
 
@@ -111,6 +117,18 @@ void peer_scan(gpuprim_type type, gpuprim_op op, const void *in, void *out, size
                    : type == GPUPRIM_F32 ? scan<float>
                                          : scan<double>;
   run(op, in, out, count);
+}
+
+void peer_sum_by_key(const int32_t *keys, const float *in, float *out, size_t count) {
+  size_t bytes = SCRATCH_BYTES;
+  PEER_CHECK(cub::DeviceScan::InclusiveSumByKey(scratch(), bytes, keys, in, out, uint32_t(count),
+                                                cuda::std::equal_to<>(), peer_stream()));
+}
+
+void peer_list_negatives(const float *in, int32_t *list, int32_t *length, size_t count) {
+  size_t bytes = SCRATCH_BYTES;
+  PEER_CHECK(cub::DeviceSelect::FlaggedIf(scratch(), bytes, thrust::counting_iterator<int32_t>(0), in, list, length,
+                                          int(count), IsNegative(), peer_stream()));
 }
 
 void peer_sum(const float *in, float *out, size_t count) {

@@ -28,6 +28,8 @@ void peer_wait(void *unused);
 
 void peer_copy(const void *from, void *to, size_t size_bytes);
 void peer_scan(gpuprim_type type, gpuprim_op op, const void *in, void *out, size_t count);
+void peer_sum_by_key(const int32_t *keys, const float *in, float *out, size_t count);    /* a scan */
+void peer_list_negatives(const float *in, int32_t *list, int32_t *length, size_t count); /* their indices */
 void peer_sum(const float *in, float *out, size_t count);
 void peer_triad(const float *a, float s, const float *b, float *out, size_t count);
 void peer_number_positives(const int32_t *in, int32_t *out, size_t count); /* a kernel, a scan and a kernel */

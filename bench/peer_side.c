@@ -1,11 +1,19 @@
 #include "bench/peer.h"
 #include "bench/side.h"
 
+#include <stdlib.h>
+
 static struct CUevent_st *marks[MOST_GROUPS];
 
-void peer_side_start(bool under_mps) {
+/* A polite process has a low priority, and leaves as much of an H200 free as the daemon's partition does. */
+void peer_side_start(enum crowd crowd) {
+  const bool under_mps = crowd != IN_CONTEXTS;
   if (under_mps)
     mps_join();
+  if (crowd == POLITE_UNDER_MPS) {
+    setenv("CUDA_MPS_CLIENT_PRIORITY", "1", true);
+    setenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "94", true);
+  }
   for (size_t i = 0; i < MOST_GROUPS; i++)
     marks[i] = peer_event();
   if (peer_is_under_mps() != under_mps)

@@ -30,7 +30,7 @@ struct rig {
   uint64_t shape[3];
   gpuprim_scan_options options;
 
-  void *peer_in, *peer_out;
+  void *peer_in, *peer_out, *peer_keys;
   uint64_t copy_bytes;
 };
 
@@ -120,6 +120,9 @@ static void set_up_peers(struct rig *rig) {
   rig->peer_in = peer_allocate(size_bytes);
   rig->peer_out = peer_allocate(size_bytes);
   reference_input(rig->reference, VALUES, 0, size_bytes / gpuprim_type_size(rig->in.type), rig->peer_in);
+  if (options->keys.count)
+    reference_input(rig->reference, KEYS, 0, options->keys.count,
+                    rig->peer_keys = peer_allocate(bytes_of(options->keys)));
 }
 
 static void our_wait(void *context) { MUST(gpuprim_wait(((struct rig *)context)->gpu, NULL, GPUPRIM_FOREVER)); }
@@ -143,6 +146,8 @@ static void their_scan(void *context) {
   const struct rig *rig = context;
   if (rig->problem.reduces)
     peer_sum(rig->peer_in, rig->peer_out, rig->in.count);
+  else if (rig->peer_keys)
+    peer_sum_by_key(rig->peer_keys, rig->peer_in, rig->peer_out, rig->in.count);
   else
     peer_scan(rig->in.type, rig->problem.op, rig->peer_in, rig->peer_out, rig->in.count);
 }
@@ -187,6 +192,7 @@ static void bench_scan(const struct row *row) {
     }
     peer_free(rig.peer_in);
     peer_free(rig.peer_out);
+    peer_free(rig.peer_keys);
     peer_unpin(gpuprim_buffer_data(rig.window));
   }
   reference_close(rig.reference);
@@ -218,7 +224,7 @@ const struct row scan_rows[] = {
     ROW("scan/reverse/2^28", {FLAT(F32, LARGE), .reverse = true}),
     ROW("scan/transform/2^28", {FLAT(F32, LARGE), .transformed = true}),
     ROW("scan/recurrence/2^28", {FLAT(F32, LARGE), .recurs = true}),
-    ROW("scan/by-key/2^28", {FLAT(F32, LARGE)}, .cut = BY_KEYS),
+    ROW("scan/by-key/2^28", {FLAT(F32, LARGE)}, .cut = BY_KEYS, .beside_cub = true),
     ROW("scan/offsets/2^28", {FLAT(F32, LARGE)}, .cut = BY_OFFSETS),
     ROW("scan/rows/4x2^26", {ROWS(4, 1 << 26)}),
     ROW("scan/rows/2^18x1024", {ROWS(1 << 18, 1024)}),

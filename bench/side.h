@@ -4,7 +4,7 @@
 
 #include "bench/crowd.h"
 
-enum { MOST_GROUPS = 4 };
+enum { MOST_GROUPS = 4, GROUP_JOBS = 64 };
 
 struct array {
   gpuprim_view view; /* without a buffer on the peer's side */
@@ -37,8 +37,8 @@ struct side {
   void (*wait)(void);
 };
 
-extern const struct side our_side, peer_side;
+extern const struct side our_side, peer_side, tuned_side;
 
-void peer_side_start(bool under_mps); /* makes the context */
+void peer_side_start(enum crowd crowd); /* makes the context */
 
 #endif
