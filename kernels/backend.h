@@ -95,8 +95,11 @@ struct plan {
 struct launch {
   struct operation *const *operations;
   uint32_t count;
-  uint32_t chains; /* 0 unless it is merged */
-  bool hurried;    /* the loop thread is busy and a core is free, so another thread may do the launching */
+  uint32_t chains;       /* 0 unless it is merged */
+  uint16_t chain_length; /* then the most operations in a chain, */
+  uint32_t chain_bytes;  /* and the most merged_bytes */
+  bool hurried;          /* the loop thread is busy and a core is free, so another thread may do the launching */
+  bool confined; /* it has only loop kernels, on a large lane, and is to leave part of the device to short work */
   /* NULL, or where its time on the device is once it has finished. It is then neither hurried nor posted. */
   uint64_t *took_ns;
 };

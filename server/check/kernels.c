@@ -1,11 +1,13 @@
 /* Requests about loop kernels. */
 #include "kernels/lang/lang.h"
 #include "server/check/check.h"
+#include "server/check/mapped_launch.h"
 #include "server/objects/buffer.h"
 #include "server/objects/programs.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static gpuprim_status take_name(wire_text text, const char *what, char name[LIMIT_NAME_BYTES + 1],
                                 struct error *error) {
@@ -125,7 +127,7 @@ static gpuprim_status check_arrays(struct request *request, const wire_arguments
   size_t arrays = 0;
   for (size_t i = 0; i < args->count; i++)
     arrays += args->items[i].view.type != GPUPRIM_NO_TYPE;
-  TRY(request_reserve_uses(request, arrays, error));
+  TRY(request_reserve_uses(request, MAX(arrays, mapped_launch_uses(request->kernel)), error));
   for (uint32_t i = 0; i < args->count; i++) {
     struct operand operand;
     if (!args->items[i].view.type)
@@ -185,7 +187,7 @@ gpuprim_status check_launch(struct request *request, const struct message *messa
                   &operation->loop.launch, error));
   request->block = operation->loop.launch;
   TRY(check_arrays(request, &body->args, error));
-  return check_plan(request, error);
+  return launch_becomes_map(request) ? GPUPRIM_OK : check_plan(request, error);
 }
 
 static void send_description(struct request *request) {

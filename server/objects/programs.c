@@ -1,6 +1,6 @@
 #include "server/objects/programs.h"
 
-#include "kernels/lang/lang.h"
+#include "kernels/lang/map.h"
 #include "server/system/heap.h"
 
 #include <sodium.h>
@@ -19,7 +19,7 @@ struct program_job {
 
 gpuprim_status kernel_adopt(struct user *user, struct lang_kernel *code, const char *source, size_t source_bytes,
                             struct kernel **result, struct error *error) {
-  const uint64_t size_bytes = sizeof **result + lang_size_bytes(code) + REQUEST_BYTES; /* a memo is about a launch */
+  const uint64_t size_bytes = sizeof **result + lang_size_bytes(code) + REQUEST_BYTES; /* for its memo and its map */
   struct kernel *kernel = NULL;
   gpuprim_status status = quota_check(user, QUOTA_HEAP_BYTES, size_bytes, error);
   if (!status && !(kernel = malloc(sizeof *kernel)))
@@ -28,7 +28,8 @@ gpuprim_status kernel_adopt(struct user *user, struct lang_kernel *code, const c
     lang_free(code);
     return status;
   }
-  *kernel = (struct kernel){.references = 1, .user = user, .size_bytes = size_bytes, .code = code};
+  *kernel = (struct kernel){
+      .references = 1, .user = user, .size_bytes = size_bytes, .code = code, .map = lang_map_make(code)};
   quota_charge(user, QUOTA_HEAP_BYTES, size_bytes);
   const char *name = lang_signature(code)->name;
   crypto_generichash_state state;
@@ -50,6 +51,7 @@ void kernel_release(struct kernel *kernel) {
   if (kernel && !--kernel->references) {
     quota_refund(kernel->user, QUOTA_HEAP_BYTES, kernel->size_bytes);
     lang_free(kernel->code);
+    lang_map_free(kernel->map);
     free(kernel->memo);
     free(kernel);
   }

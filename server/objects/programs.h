@@ -18,6 +18,7 @@ struct kernel {
   uint64_t size_bytes;
   struct lang_kernel *code;
   struct lang_memo *memo;             /* of its last launch */
+  struct lang_map *map;               /* NULL unless it is elementwise */
   unsigned char digest[DIGEST_BYTES]; /* of its source and name. */
 };
 

@@ -40,6 +40,7 @@ struct user {
   unsigned seats, jobs, compiling;
   unsigned shares[2], lanes;   /* the scheduler's: its clients with small and with large work, and their large lanes */
   uint64_t served_ns;          /* and the most that one of its past clients was served */
+  uint64_t rests_until_ns;     /* and 0, or the end of the pause that it owes for kernels that hit their limits */
   struct stream *room_waiters; /* the queue's: in line for host memory that is being unpinned */
   UT_hash_handle hh;
 };

@@ -4,6 +4,8 @@
 #include "server/objects/buffer.h"
 #include "server/queue/stream.h"
 
+#include <sys/param.h>
+
 enum {
   REQUEST_NS = 200,        /* of the daemon's own time, which a merged request is charged beside the device's */
   FREE_USES = 8,           /* that this pays for. The search for a chain grows with the square of a launch's uses, */
@@ -22,7 +24,7 @@ void batch_open(struct batch *batch, const struct device *device, struct operati
   batch->serial++;
   batch->side_by_side = device->side_by_side;
   batch->operations = operations;
-  batch->count = batch->chain_count = 0;
+  batch->count = batch->chain_count = batch->chain_length = batch->chain_bytes = 0;
   batch->cost_ns = batch->inline_bytes = batch->job_bytes = 0;
   batch->cost_is_guess = false;
 }
@@ -90,7 +92,7 @@ static bool merge(struct batch *batch, struct request *request) {
     return false;
   if (chain == NO_CHAIN) {
     chain = batch->chain_count++;
-    batch->chains[chain].length = batch->chains[chain].time_ns = 0;
+    batch->chains[chain].length = batch->chains[chain].time_ns = batch->chains[chain].job_bytes = 0;
   } else if (request->operation.kind == OPERATION_LOOP || batch->chains[chain].length == CHAIN_OPERATIONS ||
              batch->chains[chain].time_ns + time_ns > CHAIN_NS) {
     return false;
@@ -98,6 +100,9 @@ static bool merge(struct batch *batch, struct request *request) {
   batch->job_bytes += request->plan.merged_bytes;
   batch->chains[chain].length++;
   batch->chains[chain].time_ns += time_ns;
+  batch->chains[chain].job_bytes += request->plan.merged_bytes;
+  batch->chain_length = MAX(batch->chain_length, batch->chains[chain].length);
+  batch->chain_bytes = MAX(batch->chain_bytes, batch->chains[chain].job_bytes);
   request->operation.chain = chain;
   for (struct use *use = request->uses; use < request->uses + request->use_count; use++)
     mark(batch, use, chain);

@@ -21,9 +21,10 @@ struct batch {
   uint64_t cost_ns; /* what its requests are charged */
   bool cost_is_guess;
   uint64_t inline_bytes, job_bytes;
+  uint32_t chain_length, chain_bytes; /* the most of any chain */
   const struct request *first;
   struct {
-    uint32_t length, time_ns;
+    uint32_t length, time_ns, job_bytes;
   } chains[LAUNCH_OPERATIONS];
 };
 

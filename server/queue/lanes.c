@@ -3,12 +3,14 @@
 #include "kernels/expression/evaluation.h"
 #include "proto/spin.h"
 #include "server/queue/queue.h"
-#include "server/queue/stream.h"
+#include "server/queue/session.h"
 
 #include <sys/param.h>
 
 enum {
   LONG_EXPRESSION_NS = 100000000,
+  POSTED_OPERATIONS = 64,
+  LONG_KERNEL_NS = 1000000,
   ESTIMATE_MARGIN = 64,
   RARE_ARGUMENTS_MARGIN = 2048, /* the remainder of 10^308 by 10^-300 takes a step for each bit between them */
 };
@@ -21,12 +23,21 @@ bool lanes_are_hurried(const struct queue *queue) {
 static bool post(struct queue *queue, unsigned index, struct launch launch) {
   const struct backend_table *table = queue->backend->table;
   if (!table->post || launch.took_ns || lane_is_large(index) || lane_depth(&queue->lanes.all[index]) ||
-      queue->options.spin_us * UINT64_C(1000) <= SMALL_COST_NS || launch.count > (launch.chains ? CHAIN_OPERATIONS : 1))
+      queue->options.spin_us * UINT64_C(1000) <= SMALL_COST_NS ||
+      launch.count > (launch.chains ? POSTED_OPERATIONS : 1))
     return false;
   for (uint32_t i = 0; i < launch.count; i++)
     if (request_of(launch.operations[i])->stream->unstarted)
       return false;
   return table->post(queue->backend, index, launch);
+}
+
+/* A loop kernel's blocks may keep their multiprocessors up to its time limit. Such a kernel shares its launch with
+ * nothing but its like (batch.c). */
+static bool is_confined(const struct queue *queue) {
+  const struct request *first = queue->batch.first;
+  return first->operation.kind == OPERATION_LOOP && first->plan.cost_ns > LONG_KERNEL_NS &&
+         shares_keep_room_from(&queue->shares, first->stream->session->user, queue->now_ns);
 }
 
 uint64_t lanes_submit(struct queue *queue, unsigned index) {
@@ -36,8 +47,14 @@ uint64_t lanes_submit(struct queue *queue, unsigned index) {
   if (!batch->count || queue->fatal.status)
     return 0;
   struct request *first = request_of(flight->operations[0]);
-  const struct launch launch = {flight->operations, batch->count, batch->chain_count,
-                                lanes_are_hurried(queue) && !first->timed, first->timed ? &first->took_ns : NULL};
+  const struct launch launch = {.operations = flight->operations,
+                                .count = batch->count,
+                                .chains = batch->chain_count,
+                                .chain_length = (uint16_t)batch->chain_length,
+                                .chain_bytes = batch->chain_bytes,
+                                .hurried = lanes_are_hurried(queue) && !first->timed,
+                                .confined = lane_is_large(index) && is_confined(queue),
+                                .took_ns = first->timed ? &first->took_ns : NULL};
   if (first->timed)
     first->start_ns = now_ns();
   if (!(lane->closed = post(queue, index, launch)))

@@ -42,7 +42,7 @@ static void offer(struct stream *stream) {
   struct share *share = large ? &session->large : &session->small;
   stream_park(stream, &share->queue);
   if (!share->listed)
-    shares_enter(&queue->shares, share);
+    shares_enter(&queue->shares, share, queue->now_ns);
 }
 
 /* Starts requests until one has to wait, for a lane or for anything else. */
@@ -215,14 +215,22 @@ static void settle_large(struct lane *lane, const struct flight *flight) {
   }
 }
 
+static bool has_run_away(const struct request *request) {
+  return request->operation.kind == OPERATION_LOOP && request->failure->status == GPUPRIM_TIME_LIMIT &&
+         !request->operation.loop.stopped;
+}
+
 static void take_launch(struct queue *queue, unsigned index) {
   const struct flight *flight = lanes_land(queue, index);
   if (lane_is_large(index))
     settle_large(&queue->lanes.all[index], flight);
+  bool ran_away = false;
   for (uint32_t i = 0; i < flight->count; i++) {
     struct request *request = request_of(flight->operations[i]);
     struct stream *stream = request->stream;
     request_land(request, flight);
+    if (request->failure && lane_is_large(index) && !ran_away && (ran_away = has_run_away(request)))
+      share_charge_overrun(&stream->session->large, flight->took_ns, queue->lanes.all[index].finished_ns);
     stream->in_flight--;
     if (!stream->in_flight && stream->list == &stream->session->large.queue)
       stream_wake(stream); /* what comes next may be short, and was there only to stay on this lane */

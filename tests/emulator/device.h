@@ -11,7 +11,8 @@ struct emulated_device {
   int code;         /* the capability that the kernels which were compiled ahead say that they are for */
   int shared_bytes; /* the most for a block */
   int driver_lag;   /* by how much the driver's version is below the toolkit's, where a major version is 1000 */
-  bool has_watchdog, lacks_stream_writes, lacks_pools;
+  bool has_watchdog, lacks_stream_writes, lacks_pools, lacks_green_contexts;
+  int confined_launches; /* so far, in a green context */
 
   /* Each launch lowers the countdown, and the one that finds 1 fails with the error. */
   int countdown, error;

@@ -16,6 +16,7 @@
 #include <future>
 #include <map>
 #include <set>
+#include <string>
 #include <sys/mman.h>
 #include <thread>
 #include <unistd.h>
@@ -30,6 +31,7 @@ struct CUevent_st {
 };
 
 struct CUstream_st {
+  unsigned multiprocessors = MULTIPROCESSORS;
   std::mutex mutex;
   std::condition_variable filled;
   std::deque<std::packaged_task<void()>> queue; // an empty task ends the thread
@@ -172,6 +174,29 @@ cudaError_t get_driver_attribute(int *value, CUdevice_attribute attribute, CUdev
   return give(value, !device.lacks_stream_writes);
 }
 
+// A green context, and its description, are just the number of their multiprocessors, which are split off one by one.
+const std::map<std::string, void *> green_functions = {
+    {"cuDeviceGetDevResource", reinterpret_cast<void *>(+[](CUdevice, CUdevResource *all, CUdevResourceType) {
+       return device.lacks_green_contexts ? cudaErrorNotSupported : give(&all->sm.smCount, MULTIPROCESSORS);
+     })},
+    {"cuDevSmResourceSplitByCount",
+     reinterpret_cast<void *>(
+         +[](CUdevResource *part, unsigned *, const CUdevResource *all, CUdevResource *rest, unsigned, unsigned) {
+           return part->sm.smCount = 1, give(&rest->sm.smCount, all->sm.smCount - 1);
+         })},
+    {"cuDevResourceGenerateDesc", reinterpret_cast<void *>(+[](uintptr_t *description, CUdevResource *part, unsigned) {
+       return give(description, part->sm.smCount);
+     })},
+    {"cuGreenCtxCreate", reinterpret_cast<void *>(+[](uintptr_t *context, uintptr_t description, CUdevice, unsigned) {
+       return give(context, description);
+     })},
+    {"cuGreenCtxDestroy", reinterpret_cast<void *>(+[](uintptr_t) { return cudaSuccess; })},
+    {"cuGreenCtxStreamCreate",
+     reinterpret_cast<void *>(+[](cudaStream_t *stream, uintptr_t context, unsigned flags, int) {
+       cudaStreamCreateWithFlags(stream, flags);
+       return give(&(*stream)->multiprocessors, unsigned(context));
+     })}};
+
 } // namespace
 
 Kernel::Kernel(const void *address, unsigned bound, const unsigned *sizes, void (*caller)(const void *, void **),
@@ -230,6 +255,8 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
 
 cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned, unsigned long long,
                                              cudaDriverEntryPointQueryResult *) {
+  if (green_functions.count(name))
+    return give(function, green_functions.at(name));
   if (!strcmp(name, "cuDeviceGet"))
     return give(function, reinterpret_cast<void *>(get_driver_device));
   if (!strcmp(name, "cuDeviceGetAttribute"))
@@ -420,6 +447,8 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
     fail({}, "the ring kernel does nothing in code for a GPU before Hopper");
   if (const cudaError_t error = planned_error(function))
     return error;
+  if (stream && stream->multiprocessors < MULTIPROCESSORS)
+    __atomic_fetch_add(&device.confined_launches, 1, __ATOMIC_SEQ_CST);
   std::vector<std::vector<char>> copies;
   for (size_t i = 0; kernel.argument_bytes[i]; i++)
     copies.emplace_back(static_cast<char *>(arguments[i]),
@@ -442,7 +471,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
 
 cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                                         size_t shared_bytes, cudaStream_t stream) {
-  return Word(grid.x) * grid.y * grid.z > MULTIPROCESSORS
+  return Word(grid.x) * grid.y * grid.z > stream->multiprocessors
              ? cudaErrorCooperativeLaunchTooLarge
              : cudaLaunchKernel(function, grid, block, arguments, shared_bytes, stream);
 }

@@ -174,6 +174,39 @@ Test(devices, resident_blocks_that_fail_to_launch_lose_one_post) {
     cr_skip_test("no request was posted");
 }
 
+/* Each launch adds 1 after a loop of unknown length. Long fills, which are never confined, go between them. */
+Test(devices, kernels_are_confined_once_one_has_run_away_and_stay_in_order) {
+  enum { COUNT = 1 << 18 };
+  static const char source[] = "kernel void spin(int n, const long trips[1], int x[n]) {\n"
+                               "  forall (int i = 0; i < n; i++) {\n"
+                               "    int sum = x[i] + 1;\n"
+                               "    for (long k = 0; k < trips[0]; k++) sum = sum * sum + 1;\n"
+                               "    x[i] = sum;\n"
+                               "  }\n"
+                               "}\n";
+  for (int lacks = 0; lacks < 2; lacks++) {
+    start((struct emulated_device){EMULATED_HOPPER, .lacks_green_contexts = lacks}, NULL);
+    gpuprim_kernel *spin;
+    assert_ok(gpuprim_kernel_create(gpu, &spin, source, NULL, NULL));
+    const gpuprim_view trips = device_view(gpu, GPUPRIM_I64, 1, NULL), all = device_view(gpu, GPUPRIM_I32, COUNT, NULL);
+    const gpuprim_arg args[] = {{.scalar = gpuprim_int(SMALL)}, {.array = trips}, {.array = all}};
+    assert_ok(gpuprim_launch(gpu, spin, args, 3, NULL, NULL));
+    assert_ok(gpuprim_fill(gpu, gpuprim_int(INT64_MAX), trips, NULL));
+    assert_fails(gpuprim_launch(gpu, spin, args, 3, &(gpuprim_launch_options){.time_limit_ms = 1}, NULL),
+                 GPUPRIM_TIME_LIMIT, "time limit");
+    cr_assert_eq(device->confined_launches, 0);
+    assert_ok(gpuprim_fill(gpu, gpuprim_int(0), trips, NULL));
+    for (int round = 0; round < 4; round++) {
+      assert_ok(gpuprim_launch(gpu, spin, args, 3, NULL, &later));
+      assert_ok(gpuprim_fill(gpu, gpuprim_int(round), all, &later));
+      assert_ok(gpuprim_launch(gpu, spin, args, 3, NULL, &later));
+      assert_ramp(gpu, part_of(all, 0, SMALL), round + 1, 0, NULL);
+    }
+    cr_assert_eq(device->confined_launches, lacks ? 0 : 8);
+    stop();
+  }
+}
+
 Test(devices, a_sticky_error_of_a_launch_ends_the_daemon) {
   start((struct emulated_device){EMULATED_HOPPER, .is_sticky = true}, "--spin=0");
   const gpuprim_view view = device_view(gpu, GPUPRIM_I32, SMALL, NULL);

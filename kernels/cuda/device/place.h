@@ -34,6 +34,7 @@ struct host_place {
 struct place {
   const struct cuda *cuda;
   cudaStream_t stream;
+  uint32_t multiprocessors; /* that the stream's kernels may have */
   struct device_place *device;
   struct host_place *host;
   uint64_t *finished; /* a word of mapped host memory, for a merged launch to set to `launches` as its last step */

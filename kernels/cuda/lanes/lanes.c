@@ -3,6 +3,7 @@
 #include "kernels/cuda/expression/forms.h"
 #include "kernels/cuda/lanes/launcher.h"
 #include "kernels/cuda/lanes/merged.h"
+#include "kernels/cuda/lanes/partition.h"
 #include "kernels/cuda/lanes/refusal.h"
 #include "kernels/cuda/lanes/resident.h"
 #include "kernels/cuda/loop/loop.h"
@@ -36,7 +37,8 @@ struct flight {
 
 struct lane {
   struct cuda *cuda;
-  cudaStream_t stream;
+  cudaStream_t stream; /* of its last launch: its own, or the partition's */
+  cudaStream_t own_stream;
   struct host_part *host;
   cudaEvent_t allocated;
   struct place place;
@@ -65,6 +67,7 @@ struct lanes {
   struct departure departure; /* the launcher's */
   struct lane all[LANES];
   struct resident resident;
+  struct partition partition;
   struct host_part *host;
   struct device_place *device;
   _Atomic cudaError_t failure; /* what a launch or a waker found */
@@ -89,7 +92,9 @@ static cudaError_t open_lane(struct cuda *cuda, unsigned index, int priority) {
   struct lane *lane = &lanes->all[index];
   *lane = (struct lane){.cuda = cuda, .host = memset(&lanes->host[index], 0, sizeof *lanes->host)};
   CUDA_TRY(cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, priority));
-  lane->place = (struct place){cuda, lane->stream, &lanes->device[index], .finished = (void *)&lane->host->finished};
+  lane->own_stream = lane->stream;
+  lane->place = (struct place){cuda, lane->stream, cuda->backend.device.multiprocessors, &lanes->device[index],
+                               .finished = (void *)&lane->host->finished};
   if (getentropy(&lane->place.serial, sizeof lane->place.serial))
     return cudaErrorOperatingSystem;
   lane->place.serial /= 2;
@@ -119,6 +124,7 @@ cudaError_t cuda_lanes_open(struct cuda *cuda) {
   for (unsigned index = 0; index < LANES; index++)
     CUDA_TRY(open_lane(cuda, index, index < SMALL_LANES ? first : last));
   CUDA_TRY(resident_open(&lanes->resident, cuda, first));
+  partition_open(&lanes->partition, cuda, last);
   return cudaDeviceSynchronize();
 }
 
@@ -135,8 +141,9 @@ void cuda_lanes_close(struct cuda *cuda) {
       cudaEventDestroy(flight->clock_end);
     }
     cudaEventDestroy(lane->allocated);
-    cudaStreamDestroy(lane->stream);
+    cudaStreamDestroy(lane->own_stream);
   }
+  partition_close(&lanes->partition);
   resident_close(&lanes->resident);
   cudaFree(lanes->device);
   cudaFreeHost(lanes->host);
@@ -239,9 +246,25 @@ static struct flight *board(struct lane *lane, struct launch launch) {
   return flight;
 }
 
+/* For a large lane, each of whose launches is followed by an event. */
+static cudaError_t choose_stream(const struct cuda *cuda, unsigned index, bool confined) {
+  const struct partition *partition = &cuda->lanes->partition;
+  struct lane *lane = &cuda->lanes->all[index];
+  confined &= partition->context != NULL;
+  cudaStream_t stream = confined ? partition->streams[index - SMALL_LANES] : lane->own_stream;
+  if (stream == lane->stream)
+    return cudaSuccess;
+  lane->place.stream = lane->stream = stream;
+  lane->place.multiprocessors = confined ? partition->multiprocessors : cuda->backend.device.multiprocessors;
+  return lane->submitted ? cudaStreamWaitEvent(stream, lane->flights[(lane->submitted - 1) % LANE_DEPTH].end, 0)
+                         : cudaSuccess;
+}
+
 static cudaError_t submit(const struct cuda *cuda, unsigned index, struct launch launch) {
   struct lanes *lanes = cuda->lanes;
   struct lane *lane = &lanes->all[index];
+  if (index >= SMALL_LANES)
+    CUDA_TRY(choose_stream(cuda, index, launch.confined));
   struct flight *flight = board(lane, launch);
   if (lane->allocations_seen != cuda->allocations) {
     lane->allocations_seen = cuda->allocations;

@@ -4,27 +4,33 @@
 
 #include "kernels/cuda/lanes/merged_job.h"
 
-enum { POST_INSIDE_WORDS = 72 };
+enum {
+  POST_JOBS = 64, /* or as many bytes of jobs and maps */
+  /* What a block reads at once: one request over PCIe, and enough for a new map. */
+  LEAST_POLLED_WORDS = 16,
+  ROOMY_POLLED_WORDS = 128,
+};
 
-struct post {
-  uint32_t pieces;       /* of four bytes, as many as it has of this structure */
+/* One chain. Its maps follow its jobs. */
+struct __attribute__((aligned(16))) post {
   uint8_t block, blocks; /* that share a lone map */
   bool touches_host;
-  const uint64_t *jobs; /* of its launch, or NULL if they are inside */
-  struct merged_job first;
-  uint64_t inside[POST_INSIDE_WORDS];
+  __attribute__((aligned(16))) struct merged_job jobs[POST_JOBS];
 };
 
-enum {
-  POST_PIECES = sizeof(struct post) / sizeof(uint32_t),
-  LEAST_POST_PIECES = POST_PIECES - 2 * POST_INSIDE_WORDS,
-};
+enum { POST_PIECES = sizeof(struct post) / sizeof(uint32_t) };
 
-/* A word holds a piece of the post, with the post's number above it. So the block reads all of them at once, in one
- * trip over PCIe, and can tell if it has caught the host halfway. It reads as many as its last post had, and takes a
- * second trip for a longer one. */
+/* Both sides keep a mailbox's last post, and only the pieces of four bytes that differ from it are sent. A client that
+ * repeats itself changes a few addresses, which take one line of the cache. A change is a word, tagged with its post's
+ * number. The words beyond a post's changes are 0, so none is older than the post before. */
+#define CHANGE_TAG(number) ((uint16_t)((number) | 0x8000))
+#define CHANGE(number, place, piece) ((uint64_t)CHANGE_TAG(number) << 48 | (uint64_t)(place) << 32 | (piece))
+
+/* The first word has the post's number above its count of changes, and is written last. Those follow it. The block
+ * reads the first words at once, in one trip over PCIe. It takes a second trip if there are more, or if a tag shows
+ * that it has caught the host halfway. */
 struct mailbox {
-  __attribute__((aligned(128))) volatile uint64_t words[POST_PIECES];
+  __attribute__((aligned(128))) volatile uint64_t words[1 + POST_PIECES];
   /* The block's: the number of the last post that it has finished, and of the last kernel in which it has started. */
   __attribute__((aligned(128))) volatile uint32_t done, generation;
   volatile uint32_t dismissed; /* the host's: a kernel whose block is to look only once */
@@ -34,7 +40,7 @@ struct mailbox {
 extern "C" {
 #endif
 
-/* It takes (struct mailbox *one_for_each_block, uint32_t generation). */
+/* It takes (struct mailbox *one_for_each_block, struct post *their_last_posts, uint32_t generation). */
 extern const void *const resident_kernel;
 
 #ifdef __cplusplus

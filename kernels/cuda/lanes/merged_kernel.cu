@@ -23,9 +23,9 @@ static_assert(CHAIN_OPERATIONS * JOB_WORDS <= MERGED_THREADS);
 using Totals = u64[2][2 * WARPS]; // of the warps, for even and odd tiles
 
 // A launch fails if all its shared memory is over what any GPU gives unasked.
-static_assert(sizeof(post) + CHAIN_OPERATIONS * sizeof(merged_job) + sizeof(Totals) + sizeof(small_map) +
-                  MERGED_PLANES_BYTES <=
+static_assert(CHAIN_OPERATIONS * sizeof(merged_job) + sizeof(small_map) + sizeof(Totals) + MERGED_PLANES_BYTES <=
               48 << 10);
+static_assert(sizeof(post) + 16 + sizeof(Totals) + MERGED_PLANES_BYTES <= 48 << 10);
 
 template <class S> __device__ void scan_in_block(const scan_job &job, Totals &memory) {
   // The kernel has as many registers as its hungriest kind.
@@ -50,15 +50,9 @@ template <class S> __device__ void scan_in_block(const scan_job &job, Totals &me
   }
 }
 
-// The reads are volatile, so that they see what the host wrote before a post without the slow fence.
-__forceinline__ __device__ void map_in_block(const scan_job &where, const uint64_t *jobs, unsigned block,
-                                             unsigned blocks) {
-  static_assert(sizeof(small_map) <= MERGED_THREADS * sizeof(u64));
+// `map` is in shared memory.
+__forceinline__ __device__ void map_in_block(const small_map &map, unsigned block, unsigned blocks) {
   extern __shared__ __align__(16) char planes[];
-  __shared__ small_map map;
-  if (threadIdx.x < where.count)
-    reinterpret_cast<u64 *>(&map)[threadIdx.x] = static_cast<const volatile uint64_t *>(jobs)[where.init + threadIdx.x];
-  __syncthreads();
   const fused::Interpreter<MAP_RUNS> evaluator(map.job.head, map.job.words, planes);
   if (threadIdx.x < map.threads)
     fused::map_tiles(map.task, map.task.walk, evaluator, block, blocks, map.threads);
@@ -81,51 +75,66 @@ __device__ void run(const merged_job &job, Totals &memory) {
   }
 }
 
-// A word for each thread, so that jobs in host memory take one trip over PCIe.
-__device__ void fetch(const uint64_t *jobs, unsigned first, unsigned count, merged_job *to) {
-  if (threadIdx.x < count * JOB_WORDS)
-    reinterpret_cast<uint64_t *>(to)[threadIdx.x] = jobs[first * JOB_WORDS + threadIdx.x];
+// A word for each thread, so that what is in host memory takes one trip over PCIe.
+__device__ void fetch(const uint64_t *words, unsigned count, void *to) {
+  static_assert(sizeof(small_map) <= MERGED_THREADS * sizeof(u64));
+  if (threadIdx.x < count)
+    static_cast<uint64_t *>(to)[threadIdx.x] = words[threadIdx.x];
   __syncthreads();
 }
 
-// `first` is in shared memory.
-__forceinline__ __device__ void run_chain(const merged_job &first, const uint64_t *jobs, unsigned block,
-                                          unsigned blocks) {
-  __shared__ merged_job followers[CHAIN_OPERATIONS - 1];
-  __shared__ Totals memory;
-  const unsigned count = first.followers;
-  if (count)
-    fetch(jobs, first.first_follower, count, followers);
-  for (unsigned i = 0; i <= count; i++) {
-    const merged_job &job = i ? followers[i - 1] : first;
-    job.kind == MERGED_MAP ? map_in_block(job.what, jobs, block, blocks) : run(job, memory);
-    __syncthreads();
+// A block's copy of its mailbox's post, and another that outlives the block.
+struct Copies {
+  post &near, &lasting;
+
+  __device__ void apply(u64 word) const {
+    const unsigned place = uint16_t(word >> 32);
+    reinterpret_cast<unsigned *>(&near)[place] = reinterpret_cast<unsigned *>(&lasting)[place] = unsigned(word);
   }
+};
+
+// For a whole warp. Returns whether the post has come by the deadline. It reads as many words at once as the last post
+// had, within bounds, and applies those changes. If they may not be all, `unread` gets their number, and otherwise 0.
+__device__ bool await_post(const mailbox &box, unsigned number, u64 deadline_ns, unsigned &polled, Copies copies,
+                           unsigned &unread) {
+  constexpr int ROWS = ROOMY_POLLED_WORDS / 32;
+  u64 words[ROWS], head;
+  for (;;) {
+    UNROLLED_FOR(r, ROWS) words[r] = 32 * r + lane_index() < polled ? box.words[32 * r + lane_index()] : 0;
+    head = __shfl_sync(ALL_LANES, words[0], 0);
+    if (head >> 32 == number)
+      break;
+    if (__any_sync(ALL_LANES, clock_ns() > deadline_ns))
+      return false;
+  }
+  const unsigned count = unsigned(head);
+  bool has_all = count < polled;
+  UNROLLED_FOR(r, ROWS) {
+    if (32 * r + lane_index() - 1U < count)
+      words[r] >> 48 == CHANGE_TAG(number) ? copies.apply(words[r]) : void(has_all = false);
+  }
+  has_all = __all_sync(ALL_LANES, has_all);
+  __syncwarp();
+  acquire(!has_all || copies.near.touches_host);
+  if (lane_index() == 0)
+    unread = has_all ? 0 : count;
+  polled = min(count / LEAST_POLLED_WORDS * LEAST_POLLED_WORDS + LEAST_POLLED_WORDS,
+               blockIdx.x < ROOMY_MAILBOXES ? unsigned(ROOMY_POLLED_WORDS) : 2U * LEAST_POLLED_WORDS);
+  return true;
 }
 
-// For a whole warp. Returns whether the post has come by the deadline. `to` holds the last one's size.
-__device__ bool await_post(const mailbox &box, unsigned number, u64 deadline_ns, post &to) {
-  constexpr int ROWS = (POST_PIECES + 31) / 32;
+__device__ void read_changes(const mailbox &box, unsigned count, Copies copies) {
+  constexpr int ROWS = (POST_PIECES + MERGED_THREADS - 1) / MERGED_THREADS;
   u64 words[ROWS];
-  for (unsigned polled = to.pieces;;) {
-    UNROLLED_FOR(r, ROWS) words[r] = 32 * r + lane_index() < polled ? box.words[32 * r + lane_index()] : 0;
-    const u64 head = __shfl_sync(ALL_LANES, words[0], 0);
-    const unsigned pieces = head >> 32 == number ? unsigned(head) : polled;
-    bool has_come = pieces <= polled;
-    UNROLLED_FOR(r, ROWS) has_come &= 32 * r + lane_index() >= pieces || words[r] >> 32 == number;
-    if (__all_sync(ALL_LANES, has_come))
-      break;
-    if (pieces <= polled && __any_sync(ALL_LANES, clock_ns() > deadline_ns))
-      return false;
-    polled = pieces;
+  UNROLLED_FOR(r, ROWS) {
+    const unsigned i = r * MERGED_THREADS + threadIdx.x;
+    words[r] = i < count ? box.words[1 + i] : 0;
   }
   UNROLLED_FOR(r, ROWS) {
-    if (32 * r + lane_index() < POST_PIECES)
-      reinterpret_cast<unsigned *>(&to)[32 * r + lane_index()] = unsigned(words[r]);
+    if (words[r])
+      copies.apply(words[r]);
   }
-  __syncwarp();
-  acquire(to.touches_host);
-  return true;
+  __syncthreads();
 }
 
 } // namespace
@@ -135,29 +144,58 @@ using namespace gpuprim;
 
 extern "C" __global__ __launch_bounds__(MERGED_THREADS,
                                         2) void merged_chains(const __grid_constant__ lang_merged launch) {
-  __shared__ merged_job first;
+  __shared__ merged_job chain[CHAIN_OPERATIONS];
+  __shared__ small_map map;
+  __shared__ Totals memory;
   const uint64_t *jobs = launch.outside ? launch.outside : launch.inside;
+  fetch(jobs + blockIdx.x * JOB_WORDS, JOB_WORDS, chain);
+  const unsigned followers = chain->followers;
+  if (followers)
+    fetch(jobs + chain->first_follower * JOB_WORDS, followers * JOB_WORDS, chain + 1);
   await_earlier_kernel();
-  fetch(jobs, blockIdx.x, 1, &first);
-  run_chain(first, jobs, 0, 1);
+  for (const merged_job *job = chain; job <= chain + followers; job++) {
+    if (job->kind == MERGED_MAP) {
+      fetch(jobs + job->what.init, unsigned(job->what.count), &map);
+      map_in_block(map, 0, 1);
+    } else {
+      run(*job, memory);
+    }
+    __syncthreads();
+  }
   LANG_END_MERGED(launch);
 }
 
-extern "C" __global__ __launch_bounds__(MERGED_THREADS, 2) void resident_chains(mailbox *boxes, unsigned generation) {
+extern "C" __global__ __launch_bounds__(MERGED_THREADS, 2) void resident_chains(mailbox *boxes, post *posts,
+                                                                                unsigned generation) {
   __shared__ post next;
+  __shared__ unsigned unread;
+  __shared__ Totals memory;
   mailbox &box = boxes[blockIdx.x];
+  const Copies copies = {next, posts[blockIdx.x]};
   const bool listens = warp_index() == 0;
-  unsigned number = listens ? box.done : 0;
+  for (unsigned i = threadIdx.x - 32; !listens && i < sizeof next / 16; i += MERGED_THREADS - 32)
+    reinterpret_cast<Vector<unsigned, 4> *>(&next)[i] = reinterpret_cast<Vector<unsigned, 4> *>(&copies.lasting)[i];
+  unsigned number = listens ? box.done : 0, polled = LEAST_POLLED_WORDS;
   const u64 deadline_ns = listens && box.dismissed != generation ? clock_ns() + RESIDENT_LIFE_NS : 0;
   if (threadIdx.x == 0) {
-    next.pieces = LEAST_POST_PIECES;
     box.generation = generation;
     __threadfence_system();
   }
   __syncthreads();
-  for (bool lives = true; __syncthreads_or(listens && lives && await_post(box, ++number, deadline_ns, next));) {
+  for (bool lives = true;
+       __syncthreads_or(listens && lives && await_post(box, ++number, deadline_ns, polled, copies, unread));) {
+    if (unread)
+      read_changes(box, unread, copies);
     const bool touches_host = next.touches_host;
-    run_chain(next.first, next.jobs ? next.jobs : next.inside, next.block, next.blocks);
+    const merged_job *const last = next.jobs + next.jobs->followers;
+    for (const merged_job *job = next.jobs; job <= last; job++) {
+      if (job->kind == MERGED_MAP)
+        map_in_block(*reinterpret_cast<const small_map *>(reinterpret_cast<const u64 *>(next.jobs) + job->what.init),
+                     next.block, next.blocks);
+      else
+        run(*job, memory);
+      __syncthreads();
+    }
     if (threadIdx.x == 0) {
       release(touches_host);
       box.done = number;

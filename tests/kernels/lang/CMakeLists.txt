@@ -12,6 +12,7 @@ gpuprim_add_test(lang SOURCES test_bind.c test_check.c test_compile.c test_input
                               test_update_ways.c
                       LIBRARIES gpuprim_lang gpuprim_test_samples)
 gpuprim_add_test(lang-run SOURCES test_run.c runner.c LIBRARIES gpuprim_test_daemon gpuprim_test_samples)
+gpuprim_add_test(lang-maps SOURCES test_maps.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients gpuprim_lang)
 gpuprim_add_test(lang-pieces SOURCES test_pieces.c runner.c LIBRARIES gpuprim_test_daemon gpuprim_lang)
 gpuprim_add_test(lang-teams SOURCES test_teams.c runner.c LIBRARIES gpuprim_test_daemon gpuprim_test_samples)
 gpuprim_add_test(lang-updates SOURCES test_updates.c runner.c LIBRARIES gpuprim_test_daemon gpuprim_test_samples)

@@ -1,4 +1,4 @@
-gpuprim_add_test(trace SOURCES test_trace.c trace.c workload.c LIBRARIES gpuprim_test_daemon)
+gpuprim_add_test(trace SOURCES test_trace.c trace.c workload.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
 add_dependencies(test-trace faulty-gpuprimd)
 
 if(GPUPRIM_HAVE_CUDA AND TARGET CUDA::cupti)

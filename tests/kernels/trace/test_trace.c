@@ -1,6 +1,7 @@
 /* What the daemon asks of CUDA while it serves, as CUPTI sees it. */
 #include "tests/kernels/trace/trace.h"
 #include "tests/kernels/trace/workload.h"
+#include "tests/support/clients.h"
 #include "tests/support/faulty.h"
 
 #include <stdlib.h>
@@ -92,6 +93,61 @@ Test(trace, requests_that_are_each_waited_for_do_not_each_take_a_launch) {
   const struct trace trace = trace_read(file);
   cr_expect_eq(trace.blocking_calls, 0, "first %s", trace.first_blocking_call);
   cr_expect(trace.kernels > 0 && trace.kernels < REQUESTS, "%d requests took %u launches", REQUESTS, trace.kernels);
+  gpuprim_disconnect(gpu);
+  daemon_stop(&daemon);
+  fclose(file);
+}
+
+static const char kernels[] =
+    "kernel void bump(int n, int x[n]) { forall (int i = 0; i < n; i++) x[i] = x[i] > 0; }\n"
+    "kernel void spin(int n, int x[n]) {\n"
+    "  forall (int i = 0; i < n; i++) for (int k = x[i]; k > 0; k--) x[i] = x[i] * x[i] + 1;\n"
+    "}\n";
+
+Test(trace, nor_do_pipelines_of_elementwise_kernels_and_scans) {
+  FILE *file;
+  struct test_daemon daemon = start_recorded("gpuprimd", "auto", &file);
+  gpuprim *gpu = daemon_connect(&daemon);
+  gpuprim_kernel *bump;
+  assert_ok(gpuprim_kernel_create(gpu, &bump, kernels, &(gpuprim_kernel_options){.name = "bump"}, NULL));
+  const gpuprim_view view = device_view(gpu, GPUPRIM_I32, 1000, NULL);
+  const gpuprim_arg args[] = {{.scalar = gpuprim_uint(view.count)}, {.array = view}};
+  assert_ok(gpuprim_fill(gpu, gpuprim_int(7), view, NULL));
+  cr_assert_eq(ftruncate(fileno(file), 0), 0);
+  for (int i = 0; i < REQUESTS; i++) {
+    assert_ok(gpuprim_launch(gpu, bump, args, 2, NULL, &later));
+    assert_ok(gpuprim_scan(gpu, view, view, NULL, NULL));
+  }
+  const struct trace trace = trace_read(file);
+  cr_expect_eq(trace.blocking_calls, 0, "first %s", trace.first_blocking_call);
+  cr_expect(trace.kernels > 0 && trace.kernels < REQUESTS, "%d pipelines took %u launches", REQUESTS, trace.kernels);
+  assert_ramp(gpu, view, 1, 1, NULL);
+  gpuprim_disconnect(gpu);
+  daemon_stop(&daemon);
+  fclose(file);
+}
+
+/* After one has run away they are confined, and the fills between them are not. */
+Test(trace, a_lane_enters_and_leaves_the_partition_without_blocking) {
+  FILE *file;
+  struct test_daemon daemon = start_recorded("gpuprimd", "auto", &file);
+  gpuprim *gpu = daemon_connect(&daemon);
+  gpuprim_kernel *spin;
+  assert_ok(gpuprim_kernel_create(gpu, &spin, kernels, &(gpuprim_kernel_options){.name = "spin"}, NULL));
+  const gpuprim_view view = device_view(gpu, GPUPRIM_I32, 1 << 26, NULL);
+  const gpuprim_arg args[] = {{.scalar = gpuprim_int(1000)}, {.array = view}};
+  assert_ok(gpuprim_fill(gpu, gpuprim_int(10000000), view, NULL));
+  assert_fails(gpuprim_launch(gpu, spin, args, 2, &(gpuprim_launch_options){.time_limit_ms = 1}, NULL),
+               GPUPRIM_TIME_LIMIT, "time limit");
+  cr_assert_eq(ftruncate(fileno(file), 0), 0);
+  for (int i = 0; i < ROUNDS; i++) {
+    assert_ok(gpuprim_fill(gpu, gpuprim_int(2), view, &later));
+    assert_ok(gpuprim_launch(gpu, spin, args, 2, NULL, &later));
+  }
+  assert_ramp(gpu, part_of(view, 0, 1000), 26, 0, NULL);
+  const struct trace trace = trace_read(file);
+  cr_expect_eq(trace.blocking_calls, 0, "first %s", trace.first_blocking_call);
+  cr_expect_geq(trace.kernels, ROUNDS);
   gpuprim_disconnect(gpu);
   daemon_stop(&daemon);
   fclose(file);

@@ -5,9 +5,12 @@
 #include <unistd.h>
 
 enum { STREAMS = 4, SLOTS = 48, SLOT = 3000, BURST = 400, ROUNDS = 4, WAITED_ROUNDS = 1500 };
-enum step { FILL, WRITE, COPY, SCAN, MIX, MIX_AND_SUM };
+enum step { FILL, WRITE, COPY, SCAN, BLEND, MIX, MIX_AND_SUM };
 
-static const char source[] = "kernel void mix(int n, unsigned k, const unsigned in[n], unsigned out[n]) {\n"
+static const char source[] = "kernel void blend(int n, unsigned k, const unsigned in[n], unsigned out[n]) {\n"
+                             "  forall (int i = 0; i < n; i++) out[i] = out[i] * k + in[i];\n"
+                             "}\n"
+                             "kernel void mix(int n, unsigned k, const unsigned in[n], unsigned out[n]) {\n"
                              "  forall (int i = 0; i < n; i++) out[i] = out[i] * k + in[n - 1 - i];\n"
                              "}\n"
                              "kernel void mix_and_sum(int n, unsigned k, const unsigned in[n], unsigned out[n]) {\n"
@@ -16,7 +19,7 @@ static const char source[] = "kernel void mix(int n, unsigned k, const unsigned 
                              "}\n";
 
 static gpuprim *gpu;
-static gpuprim_kernel *mix, *mix_and_sum;
+static gpuprim_kernel *kernels[MIX_AND_SUM + 1];
 
 /* A stream, and the buffer that it alone uses. */
 static struct track {
@@ -38,7 +41,7 @@ static void take_step(struct track *track, enum step step) {
              : step == WRITE ? value + i
              : step == COPY  ? in[i]
              : step == SCAN  ? (sum += in[i])
-                             : out[i] * value + in[count - 1 - i];
+                             : out[i] * value + in[step == BLEND ? i : count - 1 - i];
   if (step == MIX_AND_SUM)
     out[0] += out[count - 1];
 
@@ -49,7 +52,7 @@ static void take_step(struct track *track, enum step step) {
             : step == WRITE ? gpuprim_write(gpu, out, out_view, env)
             : step == COPY  ? gpuprim_copy(gpu, in_view, out_view, env)
             : step == SCAN  ? gpuprim_scan(gpu, in_view, out_view, NULL, env)
-                            : gpuprim_launch(gpu, step == MIX ? mix : mix_and_sum, args, 4, NULL, env));
+                            : gpuprim_launch(gpu, kernels[step], args, 4, NULL, env));
 }
 
 static void check_tracks(int round) {
@@ -70,8 +73,10 @@ static void check_bursts(enum step first, enum step last) {
 
 static void start(void) {
   gpu = connect_shared();
-  assert_ok(gpuprim_kernel_create(gpu, &mix, source, &(gpuprim_kernel_options){.name = "mix"}, NULL));
-  assert_ok(gpuprim_kernel_create(gpu, &mix_and_sum, source, &(gpuprim_kernel_options){.name = "mix_and_sum"}, NULL));
+  assert_ok(gpuprim_kernel_create(gpu, &kernels[BLEND], source, &(gpuprim_kernel_options){.name = "blend"}, NULL));
+  assert_ok(gpuprim_kernel_create(gpu, &kernels[MIX], source, &(gpuprim_kernel_options){.name = "mix"}, NULL));
+  assert_ok(gpuprim_kernel_create(gpu, &kernels[MIX_AND_SUM], source, &(gpuprim_kernel_options){.name = "mix_and_sum"},
+                                  NULL));
   const uint32_t count = SLOTS * SLOT;
   for (struct track *track = tracks; track < tracks + STREAMS; track++) {
     track->env = (gpuprim_env){new_stream(gpu), .nosync = true};
@@ -87,6 +92,7 @@ static void stop(void) { gpuprim_disconnect(gpu); }
 TestSuite(merging, .init = start, .fini = stop, .timeout = 120);
 
 Test(merging, moves_and_scans_give_what_they_would_one_by_one) { check_bursts(FILL, SCAN); }
+Test(merging, elementwise_kernels_among_them_give_what_they_would_one_by_one) { check_bursts(FILL, BLEND); }
 Test(merging, launches_of_one_nest_give_what_they_would_one_by_one) { check_bursts(MIX, MIX); }
 Test(merging, launches_of_several_phases_give_what_they_would_one_by_one) { check_bursts(MIX_AND_SUM, MIX_AND_SUM); }
 Test(merging, all_kinds_together_give_what_they_would_one_by_one) { check_bursts(FILL, MIX_AND_SUM); }
@@ -101,7 +107,7 @@ Test(merging, so_do_a_few_steps_at_a_time_that_are_waited_for) {
     for (uint32_t i = below(SLOT); i < SLOT; i += 7)
       on_host[first + i] = tracks->expected[first + i] = below(UINT32_MAX);
     for (uint32_t steps = 1 + below(2 * streams); steps; steps--)
-      take_step(&tracks[below(streams)], below(16) ? below(SCAN + 1) : MIX);
+      take_step(&tracks[below(streams)], below(16) ? below(BLEND + 1) : MIX);
     for (struct track *track = tracks; track < tracks + streams; track++) {
       assert_ok(
           gpuprim_read(gpu, part_of(track->view, first, SLOT), actual, &(gpuprim_env){.stream = track->env.stream}));

@@ -1,4 +1,4 @@
-gpuprim_add_test(service SOURCES faults.c fuzzed.c people.c shares.c users.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
+gpuprim_add_test(service SOURCES faults.c fuzzed.c people.c runaways.c shares.c users.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients)
 target_link_libraries(test-service PRIVATE PkgConfig::JANSSON)
 add_dependencies(test-service gpuprim_cli)
 gpuprim_add_test(soak SOURCES soak.c LIBRARIES gpuprim_test_daemon gpuprim_test_clients gpuprim_wild_requests)
