@@ -1,4 +1,4 @@
-/* Twins of the kernels over meshes, and of the solver. */
+/* Twins of the kernels over meshes, and of the solvers. */
 #include "bench/loops/twins.cuh"
 
 namespace {
@@ -86,6 +86,37 @@ __global__ void cg_turn(const double2 *__restrict__ r, double2 *__restrict__ p, 
   p[i] = {rs.x + beta * ps.x, rs.y + beta * ps.y};
 }
 
+/* Each step may start as the one before it ends, and then waits for its results. */
+__global__ void time_step(int height, int width, const double *in, double *out) {
+  const int x = int(thread_number()), y = 1 + int(blockIdx.y), at = y * width + x;
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
+#endif
+  if (x >= 1 && x < width - 1 && y < height - 1)
+    out[at] = 0.2 * (in[at - width] + in[at - 1] + in[at] + in[at + 1] + in[at + width]);
+}
+
+cudaGraphExec_t capture_time_steps(int height, int width, long steps, double *u) {
+  cudaFuncAttributes attributes;
+  PEER_CHECK(cudaFuncGetAttributes(&attributes, time_step));
+  cudaLaunchAttribute overlaps = {};
+  overlaps.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlaps.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config = {
+      dim3(tiles(width, THREADS), height - 2), THREADS, 0, peer_stream(), &overlaps, attributes.ptxVersion >= 90};
+  PEER_CHECK(cudaStreamBeginCapture(peer_stream(), cudaStreamCaptureModeThreadLocal));
+  for (long step = 0; step < steps; step++)
+    PEER_CHECK(cudaLaunchKernelEx(&config, time_step, height, width, u + step % 2 * height * width,
+                                  u + (1 - step % 2) * height * width));
+  cudaGraph_t graph;
+  cudaGraphExec_t replayed;
+  PEER_CHECK(cudaStreamEndCapture(peer_stream(), &graph));
+  PEER_CHECK(cudaGraphInstantiate(&replayed, graph));
+  PEER_CHECK(cudaGraphDestroy(graph));
+  return replayed;
+}
+
 slot element_of(slot array, long index) {
   array.p = static_cast<double *>(array.p) + index;
   return array;
@@ -105,6 +136,12 @@ void twin_jacobi(const slot *v) {
 void twin_zone_to_node(const slot *v) {
   const dim3 grid(tiles(v[2].n, PATCH.x), tiles(v[1].n, PATCH.y), unsigned(v[0].n));
   launch(zone_to_node, grid, PATCH, v[1], v[2], v[3], v[4]);
+}
+
+/* A process has one such problem. */
+void twin_time_steps(const slot *v) {
+  static const cudaGraphExec_t steps = capture_time_steps(int(v[0].n), int(v[1].n), v[2].n, from_slot<double *>(v[3]));
+  PEER_CHECK(cudaGraphLaunch(steps, peer_stream()));
 }
 
 void twin_conjugate_gradients(const slot *v) {

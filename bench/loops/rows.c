@@ -11,7 +11,7 @@ static void bench_one(const struct row *row) {
   if (trial.right) {
     double ours_us, theirs_us;
     trial_time(&trial, &ours_us, &theirs_us);
-    report(row, peer_name(trial.peer), ours_us, theirs_us);
+    report(row, trial.id == SUITE_time_steps ? "cuda-graph" : peer_name(trial.peer), ours_us, theirs_us);
   }
   trials_end(&trial, 1);
 }
@@ -54,6 +54,7 @@ const struct row loop_rows[] = {
     {"loop/triad/2^28", bench_one, &(const struct trial){SUITE_triad, TWIN_PEER, .extents = (const long[]){1 << 28}}},
     {"loop/suite", bench_suite, &(const enum trial_peer){TWIN_PEER}},
     {"loop/cg", bench_one, &(const struct trial){SUITE_conjugate_gradients, .peer = TWIN_PEER}},
+    {"loop/time-steps", bench_one, &(const struct trial){SUITE_time_steps, .peer = TWIN_PEER}},
     {"loop/policies", bench_policies, NULL},
     {"cpu/loop/suite", bench_suite, &(const enum trial_peer){SERIAL_PEER}},
     {0},

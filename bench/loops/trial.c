@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define TWIN(name) twin_##name,
-static void (*const twins[])(const union slot *) = {SUITE_EXERCISES(TWIN)};
+static void (*const twins[])(const union slot *) = {SUITE_TWINNED(TWIN)};
 
 static bool has_twin(const struct trial *trial) { return trial->peer == TWIN_PEER && !rehearsing; }
 

@@ -12,7 +12,7 @@ extern "C" {
 #endif
 
 #define DECLARE_TWIN(name) void twin_##name(const union slot *v);
-SUITE_EXERCISES(DECLARE_TWIN)
+SUITE_TWINNED(DECLARE_TWIN)
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 #include "examples/suite/values.h"
 
 #include <limits.h>
+#include <string.h>
 
 #define EMBED(name)                                                                                                    \
   extern const char name##_text[];                                                                                     \
@@ -121,6 +122,7 @@ static void conjugate_gradients(struct problem *problem, const long *n) {
   const long entries = 5 * unknowns - 2 * height - 2 * width;
   add_integer(problem, unknowns);
   add_integer(problem, entries);
+  add_integer(problem, steps);
   int *start = add_input(problem, GPUPRIM_I32, unknowns + 1), *column = add_input(problem, GPUPRIM_I32, entries);
   double *value = add_input(problem, GPUPRIM_F64, entries);
   int count = start[0] = 0;
@@ -133,12 +135,40 @@ static void conjugate_gradients(struct problem *problem, const long *n) {
       }
     start[i + 1] = count;
   }
+  add_input(problem, GPUPRIM_F64, unknowns);
   for (int vector = CG_X; vector <= CG_Q; vector++)
     add_output(problem, GPUPRIM_F64, unknowns);
   add_output(problem, GPUPRIM_F64, steps);
   add_output(problem, GPUPRIM_F64, steps + 1);
-  add_input(problem, GPUPRIM_F64, unknowns);
-  add_integer(problem, steps);
+}
+
+static void time_steps(struct problem *problem, const long *n) {
+  integers(problem, n, 3);
+  double *u = add_updated(problem, GPUPRIM_F64, 2 * n[0] * n[1]);
+  memcpy(u + n[0] * n[1], u, (size_t)(n[0] * n[1]) * sizeof *u);
+}
+
+static void jacobi_solver(struct problem *problem, const long *n) {
+  integers(problem, n, 2);
+  add_real(problem, 1e-3);
+  add_updated(problem, GPUPRIM_F64, n[0] * n[1]);
+  add_output(problem, GPUPRIM_F64, n[0] * n[1]);
+  add_output(problem, GPUPRIM_F64, 1);
+  add_output(problem, GPUPRIM_I32, 1);
+}
+
+/* n[0] vertices, each with n[1] edges to random ones. The queue's order is not compared. */
+static void breadth_first(struct problem *problem, const long *n) {
+  const long vertices = n[0], edges = n[0] * n[1];
+  integers(problem, (const long[]){vertices, edges, vertices / 2}, 3);
+  int *start = add_input(problem, GPUPRIM_I32, vertices + 1), *target = add_input(problem, GPUPRIM_I32, edges);
+  for (long v = 0; v <= vertices; v++)
+    start[v] = (int)(v * n[1]);
+  for (long e = 0; e < edges; e++)
+    target[e] = (int)((unsigned)target[e] % vertices);
+  add_output(problem, GPUPRIM_I32, vertices);
+  add_input(problem, GPUPRIM_I32, vertices);
+  add_output(problem, GPUPRIM_I32, 1);
 }
 
 #define EXERCISE(id, ...) [SUITE_##id] = {#id, id##_text, .describe = id, .extents = __VA_ARGS__}
@@ -157,6 +187,8 @@ const struct exercise exercises[SUITE_COUNT] = {
     EXERCISE(matrix_product, {{128, 192, 96}, {256, 512, 128}, {6144, 6144, 128}}, .has_threads = true),
     EXERCISE(mass, {{301}, {2048}, {1 << 18}}, .has_threads = true),
     EXERCISE(diffusion, {{301}, {2048}, {1 << 17}}, .has_threads = true),
-    EXERCISE(conjugate_gradients, {{47, 61, 20}, {128, 128, 50}, {512, 512, 50}}, .kernels = {"cg_start", "cg_step"},
-             .orders_freely = true),
+    EXERCISE(conjugate_gradients, {{47, 61, 20}, {128, 128, 50}, {512, 512, 50}}, .orders_freely = true),
+    EXERCISE(time_steps, {{37, 101, 21}, {128, 128, 200}, {256, 256, 1000}}),
+    EXERCISE(jacobi_solver, {{23, 61}, {128, 128}, {1024, 1024}}),
+    EXERCISE(breadth_first, {{5003, 2}, {1 << 17, 4}, {1 << 22, 8}}, .orders_freely = true),
 };

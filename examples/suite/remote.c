@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool fine(struct remote *remote, gpuprim_status status) {
   remote->status = status;
@@ -38,41 +37,19 @@ bool remote_open(struct remote *remote) {
   return true;
 }
 
-static bool launch(struct remote *remote, size_t which, const gpuprim_arg *args) {
+static bool launch(struct remote *remote, size_t which) {
   gpuprim_kernel *function = remote->kernels[which];
   const gpuprim_env later = {.determinism = remote->determinism, .nosync = true};
-  return fine(remote, gpuprim_launch(remote->gpu, function, args, gpuprim_kernel_parameter_count(function),
+  return fine(remote, gpuprim_launch(remote->gpu, function, remote->args, gpuprim_kernel_parameter_count(function),
                                      &remote->options, &later));
 }
 
-static gpuprim_arg element_of(gpuprim_arg whole, uint64_t index) {
-  return (gpuprim_arg){.array = {whole.array.buffer, whole.array.type, index, 1}};
-}
-
-static bool queue_solver(struct remote *remote) {
-  const gpuprim_arg *v = remote->args;
-  const gpuprim_arg start[] = {v[CG_N], v[CG_STEPS], v[CG_B], v[CG_X], v[CG_R], v[CG_P], v[CG_PQ], v[CG_RR]};
-  gpuprim_arg step[CG_RR + 2];
-  memcpy(step, v, CG_PQ * sizeof *v);
-  bool queued = launch(remote, 0, start);
-  for (uint64_t k = 0; queued && k < v[CG_PQ].array.count; k++) {
-    step[CG_PQ] = element_of(v[CG_PQ], k);
-    step[CG_RR] = element_of(v[CG_RR], k);
-    step[CG_RR + 1] = element_of(v[CG_RR], k + 1);
-    queued = launch(remote, 1, step);
-  }
-  return queued;
-}
-
 bool remote_queue(struct remote *remote) {
-  if (remote->problem->id == SUITE_conjugate_gradients)
-    return queue_solver(remote);
   if (remote->problem->id != SUITE_index_list)
-    return launch(remote, 0, remote->args);
+    return launch(remote, 0);
   const gpuprim_view rank = remote->args[2].array;
-  return launch(remote, 0, remote->args) &&
-         fine(remote, gpuprim_scan(remote->gpu, rank, rank, NULL, &(gpuprim_env){.nosync = true})) &&
-         launch(remote, 1, remote->args);
+  return launch(remote, 0) &&
+         fine(remote, gpuprim_scan(remote->gpu, rank, rank, NULL, &(gpuprim_env){.nosync = true})) && launch(remote, 1);
 }
 
 bool remote_wait(struct remote *remote) { return fine(remote, gpuprim_wait(remote->gpu, NULL, GPUPRIM_FOREVER)); }

@@ -2,6 +2,7 @@
 #include "examples/suite/suite.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "examples/kernels/breadth_first.c"
 #include "examples/kernels/conjugate_gradients.c"
 #include "examples/kernels/daxpy.c"
 #include "examples/kernels/diffusion.c"
@@ -9,12 +10,14 @@
 #include "examples/kernels/histogram.c"
 #include "examples/kernels/index_list.c"
 #include "examples/kernels/jacobi.c"
+#include "examples/kernels/jacobi_solver.c"
 #include "examples/kernels/mass.c"
 #include "examples/kernels/matrix_product.c"
 #include "examples/kernels/moments.c"
 #include "examples/kernels/nested_init.c"
 #include "examples/kernels/quadratic.c"
 #include "examples/kernels/statistics.c"
+#include "examples/kernels/time_steps.c"
 #include "examples/kernels/triad.c"
 #include "examples/kernels/zone_to_node.c"
 /* NOLINTEND(bugprone-suspicious-include) */
@@ -47,11 +50,18 @@ static void serial_index_list(const union slot *v) {
 }
 
 static void serial_conjugate_gradients(const union slot *v) {
-  double *pq = v[CG_PQ].p, *rr = v[CG_RR].p;
-  cg_start(INT(CG_N), INT(CG_STEPS), v[CG_B].p, v[CG_X].p, v[CG_R].p, v[CG_P].p, pq, rr);
-  for (long k = 0; k < v[CG_STEPS].n; k++)
-    cg_step(INT(CG_N), INT(CG_ENTRIES), v[CG_START].p, v[CG_COLUMN].p, v[CG_VALUE].p, v[CG_X].p, v[CG_R].p, v[CG_P].p,
-            v[CG_Q].p, pq + k, rr + k, rr + k + 1);
+  conjugate_gradients(INT(CG_N), INT(CG_ENTRIES), INT(CG_STEPS), v[CG_START].p, v[CG_COLUMN].p, v[CG_VALUE].p,
+                      v[CG_B].p, v[CG_X].p, v[CG_R].p, v[CG_P].p, v[CG_Q].p, v[CG_PQ].p, v[CG_RR].p);
+}
+
+static void serial_time_steps(const union slot *v) { time_steps(INT(0), INT(1), INT(2), v[3].p); }
+
+static void serial_jacobi_solver(const union slot *v) {
+  jacobi_solver(INT(0), INT(1), v[2].f, v[3].p, v[4].p, v[5].p, v[6].p);
+}
+
+static void serial_breadth_first(const union slot *v) {
+  breadth_first(INT(0), INT(1), INT(2), v[3].p, v[4].p, v[5].p, v[6].p, v[7].p);
 }
 
 void run_serially(enum suite_id id, const union slot *slots) {

@@ -5,7 +5,7 @@
 
 #include <gpuprim/gpuprim.h>
 
-/* X(name): examples/kernels/NAME.c. The solver is not one of them. */
+/* X(name): examples/kernels/NAME.c. The solvers are not among them, and only the first two have twins. */
 #define SUITE_KERNELS(X)                                                                                               \
   X(triad)                                                                                                             \
   X(daxpy)                                                                                                             \
@@ -14,7 +14,8 @@
   X(statistics)                                                                                                        \
   X(nested_init)                                                                                                       \
   X(jacobi) X(moments) X(histogram) X(zone_to_node) X(index_list) X(matrix_product) X(mass) X(diffusion)
-#define SUITE_EXERCISES(X) SUITE_KERNELS(X) X(conjugate_gradients)
+#define SUITE_TWINNED(X) SUITE_KERNELS(X) X(conjugate_gradients) X(time_steps)
+#define SUITE_EXERCISES(X) SUITE_TWINNED(X) X(jacobi_solver) X(breadth_first)
 
 #define SUITE_ENUMERATOR(name) SUITE_##name,
 enum suite_id { SUITE_EXERCISES(SUITE_ENUMERATOR) SUITE_COUNT, SUITE_KERNEL_COUNT = SUITE_conjugate_gradients };
@@ -35,8 +36,8 @@ union slot {
   void *p;
 };
 
-/* The solver's values. Those of the other exercises are their last kernel's parameters, in order. */
-enum { CG_N, CG_ENTRIES, CG_START, CG_COLUMN, CG_VALUE, CG_X, CG_R, CG_P, CG_Q, CG_PQ, CG_RR, CG_B, CG_STEPS };
+/* An exercise's values are its last kernel's parameters, in order. These are those of conjugate_gradients. */
+enum { CG_N, CG_ENTRIES, CG_STEPS, CG_START, CG_COLUMN, CG_VALUE, CG_B, CG_X, CG_R, CG_P, CG_Q, CG_PQ, CG_RR };
 
 struct value {
   gpuprim_type type;
@@ -58,7 +59,7 @@ struct exercise {
   void (*describe)(struct problem *problem, const long *extents);
   long extents[SUITE_SIZES][3];
   bool has_threads;   /* so launch policies matter */
-  bool orders_freely; /* its float reductions or atomics need not give the serial build's bits */
+  bool orders_freely; /* its reductions or atomics need not give the serial build's bits */
 };
 
 extern const struct exercise exercises[SUITE_COUNT];

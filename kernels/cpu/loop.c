@@ -9,6 +9,7 @@
 enum {
   BLOCK_NS = 50000,       /* less work than this is not worth waking a thread for */
   BLOCKS_PER_THREAD = 16, /* evens out iterations of unequal length */
+  PHASE_NS = 50,          /* with its look at the clock */
   ATOMIC_NS = 20,         /* where threads contend. A block that is alone needs no atomics. */
 };
 
@@ -34,8 +35,9 @@ void cpu_loop_plan(const struct operation *operation, struct plan *plan) {
   const struct lang_launch *launch = operation->loop.launch;
   double cost_ns = 0;
   bool bounded = true;
+  const bool solves = lang_solver_blocks(launch->kernel);
   for (uint32_t i = 0; i < launch->phase_count; i++) {
-    cost_ns += phase_ns(&launch->phases[i]);
+    cost_ns += launch->phases[i].repeats * (phase_ns(&launch->phases[i]) + (solves ? PHASE_NS : 0));
     bounded &= launch->phases[i].bounded;
   }
   *plan = (struct plan){.cost_ns = bounded && cost_ns < 0x1p63 ? (uint64_t)cost_ns : COST_UNKNOWN,
@@ -103,7 +105,7 @@ void cpu_loop_run(struct workers *workers, struct operation *operation) {
   for (size_t i = 0; launch->lengths && i < LIMIT_PARAMETERS; i++) {
     LANG_READ_LENGTH(launch->lengths->items[i], run.arguments.values[i].bits, run.failure)
   }
-  for (uint32_t i = 0; i < launch->phase_count; i++) {
+  for (uint32_t i = 0; i < launch->phase_count; i = lang_next_phase(launch->kernel, i, operation->scratch)) {
     const struct lang_phase *phase = &launch->phases[i];
     run.entry = program->entries[i][phase->proved];
     run.block_count = count_blocks(phase, workers_thread_count(workers));

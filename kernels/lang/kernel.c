@@ -116,6 +116,16 @@ const struct lang_signature *lang_signature(const struct lang_kernel *kernel) { 
 
 uint32_t lang_phase_count(const struct lang_kernel *kernel) { return kernel->phase_count; }
 
+uint32_t lang_next_phase(const struct lang_kernel *kernel, uint32_t phase, const void *state) {
+  const bool jumps = kernel->returns && !kernel->phases[phase].level_count;
+  return jumps ? (uint32_t)((const uint64_t *)state)[kernel->state_words] : phase + 1;
+}
+
+/* Teams tend to need more registers than four blocks would leave them. */
+uint32_t lang_solver_blocks(const struct lang_kernel *kernel) {
+  return !kernel->is_solver ? 0 : kernel->has_teams ? 2 : 4;
+}
+
 static gpuprim_status explain_length(const struct lang_parameter *parameter, struct error *error) {
   if (!parameter->rank)
     return FAIL(error, GPUPRIM_OUT_OF_RANGE, "the length that was read from a buffer does not fit in '%s', which is %s",

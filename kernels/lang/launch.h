@@ -4,7 +4,10 @@
  * nests. A program has two entry points for each phase. The checked one is safe under any arguments. The proved one
  * leaves out the checks that lang_bind can do instead, and may run only if lang_bind says so. Either does its share of
  * the phase as one of some blocks, whose number changes no result. A CUDA entry point may need lang_blocks of them to
- * do it all. */
+ * do it all.
+ *
+ * A phase between nests may jump. A kernel that can jump back, as a loop round a nest does, is a solver. Its CUDA
+ * program has just two entry points, a checked and a proved one, each of which runs all phases in one launch. */
 #ifndef GPUPRIM_KERNELS_LANG_LAUNCH_H
 #define GPUPRIM_KERNELS_LANG_LAUNCH_H
 
@@ -12,7 +15,7 @@
 
 enum {
   LANG_MAX_NESTS = 16,
-  LANG_MAX_PHASES = 2 * LANG_MAX_NESTS + 1,
+  LANG_MAX_PHASES = 63,       /* a word has a bit for each, and for the end */
   LANG_BLOCK_THREADS = 256,   /* of every CUDA block that runs a forall nest */
   LANG_MOST_BLOCKS = 1 << 24, /* once the time is up, those that are left must still start and leave */
   LANG_MOST_PARTS = 4096,
@@ -111,10 +114,11 @@ struct lang_phase {
   bool nest, runs, proved, reduces;
   bool queues;                        /* one block must run it all, since its updates take effect in order */
   bool sized;                         /* `iterations` is known before the launch */
-  bool bounded;                       /* so is `work` */
+  bool bounded;                       /* so are `work` and `repeats` */
   uint32_t block[3];                  /* the threads of a CUDA block */
   uint32_t tile_iterations;           /* what a CUDA block runs at a time */
   double iterations;                  /* at most; 1 between nests */
+  double repeats;                     /* how often the phase runs at most */
   struct lang_work work, thread_work; /* the second is what one thread of a team does of it */
 };
 
@@ -141,5 +145,13 @@ bool lang_has_lengths(uint64_t variant);
 uint32_t lang_blocks(const struct lang_phase *phase);
 
 struct lang_entry_name lang_entry_name(uint32_t phase, bool proved);
+
+/* Which phase follows one that has just run on `state`. After the last it is their count. */
+uint32_t lang_next_phase(const struct lang_kernel *kernel, uint32_t phase, const void *state);
+
+/* How many of a solver's blocks, of LANG_BLOCK_THREADS, a multiprocessor should get; 0 for any other kernel. Its entry
+ * points take a word after the arrays, with a bit for each phase that runs. A grid of any size below 65,535 will do. */
+uint32_t lang_solver_blocks(const struct lang_kernel *kernel);
+#define LANG_SOLVER_ENTRY(proved) ((proved) ? "solver_proved" : "solver_checked")
 
 #endif

@@ -66,7 +66,7 @@ struct variable {
   uint32_t number, rank;
   gpuprim_type type;
   enum storage storage;
-  bool outermost;                /* declared directly in the kernel's body */
+  bool outermost;                /* A: declared where nests can see it */
   bool incomplete;               /* its initial value is being read */
   uint32_t level;                /* how many parallel loops hold its declaration; for their index, with its own */
   uint32_t assignments;          /* not counting its initial value */
@@ -90,7 +90,7 @@ struct variable {
 
   uint8_t uses;          /* A */
   uint32_t phase;        /* A: the one that declares it */
-  uint32_t slot;         /* A: its first word in the state */
+  uint32_t slot;         /* A: its first word in the state; of what is shared, its first byte among its nest's */
   struct variable *next; /* A: in the kernel's uniforms or its state */
 };
 
@@ -114,12 +114,12 @@ enum node_kind {
   NODE_IF,       /* if (0) 1 else 2, which may be NULL */
   NODE_LOOP,     /* while (0) { 1; 2 }, where `continue` goes on to 2, which may be NULL */
   NODE_PARALLEL, /* runs 1 for each value of its counter */
-  NODE_COMBINE,  /* an atomic or a reduction of the value 1 into the element 0 */
+  NODE_COMBINE,  /* an atomic or a reduction of the value 1 into the element 0; with a type it gives the old value */
   NODE_BARRIER,
   NODE_BREAK,
   NODE_CONTINUE,
-  NODE_RETURN,
-  NODE_LEAVE, /* the innermost NODE_INLINE, with the value 0, which may be NULL */
+  NODE_RETURN, /* ends its phase, and goes on at its label */
+  NODE_LEAVE,  /* the innermost NODE_INLINE, with the value 0, which may be NULL */
 };
 
 struct reductions {
@@ -139,6 +139,7 @@ struct batch {
  * the type of the comparison. */
 struct counter {
   struct variable *variable;
+  const struct node *loop;
   struct node *start, *bound, *step;
   bool down, inclusive;
   enum region region;  /* of a parallel loop's body */
@@ -168,8 +169,17 @@ struct function {
 };
 
 struct combiner {
-  gpuprim_op op;
+  gpuprim_op op; /* or SWAP */
   bool reduces;
+};
+
+/* An exchange. If its node has an operand 2, which is computed first, the element must hold those bits. */
+#define SWAP ((gpuprim_op)(GPUPRIM_XOR + 1))
+
+/* Where a jump between phases leads. */
+struct label {
+  uint32_t phase;
+  bool used;
 };
 
 struct node {
@@ -200,7 +210,8 @@ struct node {
     const struct function *function;
     struct counter *counter; /* NULL if the loop has none */
     struct combiner combiner;
-    uint32_t argument_count; /* the declarations that a helper's block starts with */
+    const struct label *label; /* NULL for the kernel's end */
+    uint32_t argument_count;   /* the declarations that a helper's block starts with */
   };
 };
 
@@ -217,8 +228,16 @@ struct queue {
   uint32_t room; /* for the updates of one iteration */
 };
 
+/* A plain loop round nests. */
+struct outer_loop {
+  const struct node *node;
+  const struct outer_loop *outer;
+  struct label head;
+};
+
 struct phase {
-  struct node *body;    /* of the innermost level, or a block of the statements between nests */
+  const struct outer_loop *loop; /* the innermost round it, or NULL */
+  struct node *body;             /* of the innermost level, or a block of the statements between nests */
   struct node *opening; /* a block that sets the reductions' elements, which runs just before they are combined */
   const struct node *levels[MAX_LEVELS];
   struct batch batch;
@@ -229,7 +248,7 @@ struct phase {
   uint32_t level_count; /* 0 between nests */
   uint32_t depth;       /* of the deepest threads nest */
   uint32_t offset, weight;
-  bool has_counted_loop, follows_return;
+  bool has_counted_loop, follows_return, is_label;
   bool sized; /* the scalars give the ranges of all levels */
 };
 
@@ -244,12 +263,13 @@ struct lang_kernel {
   struct variable *uniforms;
   struct variable *state; /* the other outermost locals */
   uint32_t state_words, variable_count, node_count, phase_count, accumulator_count;
-  uint32_t local_bytes, table_bytes;
-  bool returns; /* then the word after the state's variables says whether it has */
-  bool has_teams, has_queue;
-  bool has_more_atomics;           /* than the language can spell: see atomics_prelude.c */
-  uint64_t maths;                  /* a bit for each `enum maths` that it calls */
-  const struct node *float_atomic; /* the first in a nest */
+  uint32_t local_bytes, table_bytes, shared_bytes; /* the last is the most of any nest */
+  bool returns; /* then the word after the state's variables says which phase is next */
+  bool is_solver, has_teams, has_queue;
+  bool fetches;                 /* it swaps, or uses what an atomic gives */
+  bool has_more_atomics;        /* than the language can spell: see atomics_prelude.c */
+  uint64_t maths;               /* a bit for each `enum maths` that it calls */
+  const struct node *unordered; /* the first atomic in a nest whose order can show */
   struct phase *phases;
   struct node *result; /* of a function, which has no phases */
   const char *file_name, *source;
@@ -273,7 +293,7 @@ struct team {
 };
 
 /* Of any phase: a forall nest has teams too, as blocks on a GPU and as the lanes of its reductions. */
-struct team team_of(const struct phase *phase, union variant variant);
+struct team team_of(const struct lang_kernel *kernel, const struct phase *phase, union variant variant);
 /* How many threads share a threads loop. */
 uint32_t team_width(const struct team *team, const struct counter *counter);
 
@@ -343,6 +363,12 @@ static inline bool is_swapped(gpuprim_type type, gpuprim_op op) {
   return is_floating(type) || gpuprim_type_size(type) < 4 || op == GPUPRIM_PROD;
 }
 
+/* Whether it gives the old value of a sum of f32 in an array parameter. A GPU needs a loop of swaps for tiny terms. */
+static inline bool may_retry(const struct node *atomic) {
+  return atomic->type == GPUPRIM_F32 && atomic->combiner.op == GPUPRIM_SUM &&
+         atomic->operands[0]->variable->storage == STORAGE_PARAMETER;
+}
+
 /* The time of a node without its operands. */
 static inline uint32_t node_weight(const struct node *node) {
   if (node->kind == NODE_COMBINE && !node->combiner.reduces && node->operands[0]->variable->storage == STORAGE_SHARED)
@@ -369,6 +395,19 @@ static inline bool is_loop_of(const struct node *node, enum region region) {
   return node->kind == NODE_PARALLEL && node->counter && node->counter->region == region;
 }
 
+/* A local that nests can see, and whose range bounds.c follows: the counter of a loop round them, or what comes of it.
+ */
+static inline bool is_tracked_state(const struct variable *variable) { return variable->uses == USES_STATE; }
+
+static inline uint32_t destination_of(const struct lang_kernel *kernel, const struct node *jump) {
+  return jump->label ? jump->label->phase : kernel->phase_count;
+}
+
+/* For a phase between nests that is stopped before it starts. */
+static inline uint32_t stop_offset(const struct phase *phase) {
+  return phase->loop ? phase->loop->node->offset : phase->offset;
+}
+
 /* Counts from 1. */
 uint32_t line_of(const struct lang_kernel *kernel, uint32_t offset);
 
@@ -376,10 +415,15 @@ uint32_t line_of(const struct lang_kernel *kernel, uint32_t offset);
 void lang_point_at(const struct lang_kernel *kernel, uint32_t offset, gpuprim_status status, const char *cause,
                    struct error *error);
 
-/* The results of a reducing nest's parts end the state. Each has room for a tag, and is aligned. */
-enum { RESULT_WORDS = 2 };
-static inline uint32_t first_result_word(const struct lang_kernel *kernel) {
+/* After its variables the state has what a solver's leader tells the other blocks, and then the results of a reducing
+ * nest's parts. Each word of those has room for a tag, and is aligned. */
+enum { RESULT_WORDS = 2, ORDER_HEADS = 2 };
+static inline uint32_t first_order_word(const struct lang_kernel *kernel) {
   return (kernel->state_words + kernel->returns + RESULT_WORDS - 1) / RESULT_WORDS * RESULT_WORDS;
+}
+
+static inline uint32_t first_result_word(const struct lang_kernel *kernel) {
+  return first_order_word(kernel) + (kernel->is_solver ? RESULT_WORDS * (ORDER_HEADS + kernel->state_words) : 0);
 }
 
 #endif

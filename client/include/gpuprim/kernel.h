@@ -28,20 +28,46 @@ __extension__ typedef _Float16 float16_t;
 __extension__ typedef __bf16 bfloat16_t;
 #endif
 
-/* NaN wins, and -0 is below +0. */
-#define GPUPRIM_KEEP_IF(target, value, beats, sign)                                                                    \
-  do {                                                                                                                 \
-    __typeof__(target) *const gpuprim_held = &(target), gpuprim_new = (__typeof__(target))(value);                     \
-    if (gpuprim_new beats * gpuprim_held || isnan((double)gpuprim_new) ||                                              \
-        (gpuprim_new == *gpuprim_held && sign signbit((double)gpuprim_new)))                                           \
-      *gpuprim_held = gpuprim_new;                                                                                     \
-  } while (0)
+/* Gives what the target held. `changed` makes its new value from that, gpuprim_old, and from gpuprim_new. */
+#define GPUPRIM_CHANGE(target, expected, value, changed)                                                               \
+  __extension__({                                                                                                      \
+    __typeof__(target) *const gpuprim_at = &(target), gpuprim_expected = (__typeof__(target))(expected),               \
+                              gpuprim_new = (__typeof__(target))(value), gpuprim_old = *gpuprim_at;                    \
+    (void)gpuprim_expected;                                                                                            \
+    *gpuprim_at = (changed);                                                                                           \
+    gpuprim_old;                                                                                                       \
+  })
 
-#define atomic_add(target, value) ((void)((target) += (__typeof__(target))(value)))
-#define atomic_min(target, value) GPUPRIM_KEEP_IF(target, value, <, )
-#define atomic_max(target, value) GPUPRIM_KEEP_IF(target, value, >, !)
+/* NaN wins, and -0 is below +0. */
+#define GPUPRIM_KEEP_IF(beats, sign)                                                                                   \
+  gpuprim_new beats gpuprim_old || isnan((double)gpuprim_new) ||                                                       \
+          (gpuprim_new == gpuprim_old && sign signbit((double)gpuprim_new))                                            \
+      ? gpuprim_new                                                                                                    \
+      : gpuprim_old
+
+#define atomic_add(target, value) GPUPRIM_CHANGE(target, 0, value, gpuprim_old + gpuprim_new)
+#define atomic_min(target, value) GPUPRIM_CHANGE(target, 0, value, GPUPRIM_KEEP_IF(<, ))
+#define atomic_max(target, value) GPUPRIM_CHANGE(target, 0, value, GPUPRIM_KEEP_IF(>, !))
+#define atomic_and(target, value) GPUPRIM_CHANGE(target, 0, value, gpuprim_old &gpuprim_new)
+#define atomic_or(target, value) GPUPRIM_CHANGE(target, 0, value, gpuprim_old | gpuprim_new)
+#define atomic_xor(target, value) GPUPRIM_CHANGE(target, 0, value, gpuprim_old ^ gpuprim_new)
+#define atomic_exch(target, value) GPUPRIM_CHANGE(target, 0, value, gpuprim_new)
+#define atomic_cas(target, expected, value)                                                                            \
+  GPUPRIM_CHANGE(target, expected, value,                                                                              \
+                 __builtin_memcmp(&gpuprim_old, &gpuprim_expected, sizeof gpuprim_old) ? gpuprim_old : gpuprim_new)
 #define reduce_sum atomic_add
 #define reduce_min atomic_min
 #define reduce_max atomic_max
+
+/* In the order in which a team adds. */
+#define scan_sum(count, array)                                                                                         \
+  do {                                                                                                                 \
+    const long gpuprim_count = (long)(count);                                                                          \
+    __typeof__((array)[0]) *const gpuprim_row = (array);                                                               \
+    for (long gpuprim_width = 1; gpuprim_width < gpuprim_count; gpuprim_width *= 2)                                    \
+      for (long gpuprim_k = gpuprim_width; gpuprim_k < gpuprim_count; gpuprim_k++)                                     \
+        if (gpuprim_k & gpuprim_width)                                                                                 \
+          gpuprim_row[gpuprim_k] += gpuprim_row[(gpuprim_k & -gpuprim_width) - 1];                                     \
+  } while (0)
 
 #endif

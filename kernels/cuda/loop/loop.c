@@ -1,5 +1,7 @@
 #include "kernels/cuda/loop/loop.h"
 
+#include <sys/param.h>
+
 enum {
   UNSIZED_BLOCKS_PER_MULTIPROCESSOR = 32,
   /* A launch does not watch the clock if it would end in time even at this many times its estimate. */
@@ -31,14 +33,16 @@ static uint64_t estimate_ns(const struct loop *loop) {
     const struct lang_work *work = &phase->work, *own = &phase->thread_work;
     if (!phase->bounded)
       return COST_UNKNOWN;
+    double phase_ns = 0;
     if (phase->queues)
-      cost_ns += phase->iterations * (own->operations * THREAD_OPERATION_NS + own->accesses * access_ns) / QUEUE_WIDTH;
+      phase_ns += phase->iterations * (own->operations * THREAD_OPERATION_NS + own->accesses * access_ns) / QUEUE_WIDTH;
     /* A team's idle threads take as long as its busy ones. */
     const uint32_t threads = phase->block[0] * phase->block[1] * phase->block[2];
     const uint32_t lanes = phase->tile_iterations > 1 ? 1 : (threads + 31) / 32 * 32;
-    cost_ns += LAUNCH_NS + own->operations * THREAD_OPERATION_NS + own->accesses * access_ns +
-               phase->iterations * (work->bytes / bytes_per_ns + own->operations * lanes / OPERATIONS_PER_NS +
-                                    work->atomics * (loop->on_host ? HOST_ATOMIC_NS : 1.0 / ATOMICS_PER_NS));
+    phase_ns += LAUNCH_NS + own->operations * THREAD_OPERATION_NS + own->accesses * access_ns +
+                phase->iterations * (work->bytes / bytes_per_ns + own->operations * lanes / OPERATIONS_PER_NS +
+                                     work->atomics * (loop->on_host ? HOST_ATOMIC_NS : 1.0 / ATOMICS_PER_NS));
+    cost_ns += phase->repeats * phase_ns;
   }
   return cost_ns < 0x1p63 ? (uint64_t)cost_ns : COST_UNKNOWN;
 }
@@ -83,14 +87,15 @@ void cuda_loop_plan(const struct operation *operation, struct plan *plan) {
 }
 
 cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program) {
-  const uint32_t count = lang_phase_count(recipe->kernel);
+  const bool solves = lang_solver_blocks(recipe->kernel);
+  const uint32_t count = solves ? 1 : lang_phase_count(recipe->kernel);
   CUDA_TRY(cuda_program_open(cubin, 2 * count + 1, program));
   /* The proved entry points come first, so that they alone make up the description. */
   for (uint32_t i = 0; i < count; i++)
-    CUDA_TRY(cuda_program_add(*program, lang_entry_name(i, true).text));
+    CUDA_TRY(cuda_program_add(*program, solves ? LANG_SOLVER_ENTRY(true) : lang_entry_name(i, true).text));
   const struct program_needs needs = (*program)->needs;
   for (uint32_t i = 0; i < count; i++)
-    CUDA_TRY(cuda_program_add(*program, lang_entry_name(i, false).text));
+    CUDA_TRY(cuda_program_add(*program, solves ? LANG_SOLVER_ENTRY(false) : lang_entry_name(i, false).text));
   if (lang_has_lengths(recipe->variant))
     CUDA_TRY(cuda_program_add(*program, LANG_LENGTHS_ENTRY));
   else if (lang_merges(recipe->kernel, recipe->variant))
@@ -105,6 +110,27 @@ struct program_needs cuda_loop_describe(const void *program) {
 
 static unsigned count_blocks(const struct lang_phase *phase, uint32_t multiprocessors) {
   return phase->sized || phase->queues ? lang_blocks(phase) : multiprocessors * UNSIZED_BLOCKS_PER_MULTIPROCESSOR;
+}
+
+/* With no more blocks than its widest nest can use, since each one more makes their meetings slower. */
+static cudaError_t launch_solver(const struct operation *operation, void **parameters, uint32_t parameter_count,
+                                 struct place *place) {
+  const struct lang_launch *launch = operation->loop.launch;
+  const struct cuda_program *program = operation->program;
+  const uint32_t multiprocessors = place->cuda->backend.device.multiprocessors;
+  uint64_t running = 0;
+  unsigned blocks = 1;
+  bool proved = true;
+  for (uint32_t i = 0; i < launch->phase_count; i++) {
+    const struct lang_phase *phase = &launch->phases[i];
+    running |= (uint64_t)phase->runs << i;
+    proved &= phase->proved || !phase->runs;
+    blocks = MAX(blocks, count_blocks(phase, multiprocessors));
+  }
+  parameters[parameter_count] = &running;
+  return cuda_launch_overlapping(place->cuda, program->kernels[!proved],
+                                 (dim3){MIN(blocks, multiprocessors * lang_solver_blocks(launch->kernel)), 1, 1},
+                                 (dim3){LANG_BLOCK_THREADS, 1, 1}, 0, parameters, place->stream);
 }
 
 static void set_arguments(const struct operation *operation, uint32_t index, struct place *place,
@@ -130,10 +156,13 @@ cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, 
     CUDA_TRY(cudaLaunchKernel(program->kernels[program->count - 1], (dim3){1, 1, 1}, (dim3){LIMIT_PARAMETERS, 1, 1},
                               (void *[]){&arguments, launch->lengths}, 0, place->stream));
   const struct lang_signature *signature = lang_signature(launch->kernel);
-  void *parameters[1 + LIMIT_PARAMETERS] = {&arguments};
-  for (uint32_t i = 0, count = 1; i < signature->parameter_count; i++)
+  void *parameters[2 + LIMIT_PARAMETERS] = {&arguments};
+  uint32_t count = 1;
+  for (uint32_t i = 0; i < signature->parameter_count; i++)
     if (signature->parameters[i].rank)
       parameters[count++] = &arguments.values[i].address;
+  if (lang_solver_blocks(launch->kernel))
+    return launch_solver(operation, parameters, count, place);
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];
     if (!phase->runs)

@@ -114,6 +114,7 @@ static void analyse_assignment(struct analysis *analysis, struct node *node) {
   struct node *target = node->operands[0];
   if (target->kind == NODE_ELEMENT)
     analyse_element(analysis, target, node->updates && !node->queued);
+  analyse(analysis, node->operands[2]);
   analyse(analysis, node->operands[1]);
   if (target->variable->storage == STORAGE_PARAMETER)
     analysis->stored |= 1U << target->variable->number;
@@ -123,22 +124,24 @@ static void analyse_assignment(struct analysis *analysis, struct node *node) {
 
 static void analyse_combination(struct analysis *analysis, struct node *node) {
   struct lang_kernel *kernel = analysis->compiler->kernel;
+  /* The plain sum of a tiny f32 borrows its element for a moment, which a fetch must not see. */
+  if (kernel->fetches && !node->combiner.reduces && node->operands[0]->type == GPUPRIM_F32)
+    node->type = GPUPRIM_F32;
   analyse_assignment(analysis, node);
   node->operands[0]->variable->pooled = true;
   if (!node->combiner.reduces && node->operands[0]->variable->storage == STORAGE_PARAMETER)
     analysis->weight += ATOMIC_WEIGHT;
   if (analysis->region != REGION_KERNEL && node->combiner.reduces)
     place_reduction(analysis, node);
-  else if (analysis->region != REGION_KERNEL && is_floating(node->operands[0]->type) && !kernel->float_atomic)
-    kernel->float_atomic = node;
+  else if (analysis->region != REGION_KERNEL && (node->type || is_floating(node->operands[0]->type)) &&
+           !kernel->unordered)
+    kernel->unordered = node;
 }
 
 static void analyse_local(struct analysis *analysis, struct variable *variable) {
   analyse(analysis, variable->initial);
   const bool tracked = variable->initial && !variable->assignments && is_tracked(variable->initial);
-  variable->uses = (variable->outermost ? USES_STATE : USES_LOCAL) | USES_UNTRACKED;
-  if (tracked && !variable->outermost)
-    variable->uses = USES_LOCAL;
+  variable->uses = (variable->outermost ? USES_STATE : USES_LOCAL) | (tracked ? 0 : USES_UNTRACKED);
 }
 
 static struct range constant_range(const struct node *node) {

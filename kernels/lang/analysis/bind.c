@@ -227,8 +227,8 @@ uint32_t lang_blocks(const struct lang_phase *phase) {
   return blocks < LANG_MOST_BLOCKS ? (uint32_t)blocks : LANG_MOST_BLOCKS;
 }
 
-_Static_assert(8 * (LIMIT_PARAMETERS + MAX_VARIABLES + 2 + (size_t)MAX_REDUCTIONS * RESULT_WORDS * LANG_MOST_PARTS) +
-                       MAX_LOCAL_BYTES <=
+_Static_assert(8 * (LIMIT_PARAMETERS + (size_t)MAX_REDUCTIONS * RESULT_WORDS * LANG_MOST_PARTS) +
+                       (size_t)(1 + RESULT_WORDS) * (8 * (MAX_VARIABLES + 2 + ORDER_HEADS) + MAX_LOCAL_BYTES) <=
                    LANG_MOST_STATE_BYTES,
                "the state may be larger than the back ends think");
 
@@ -268,6 +268,7 @@ gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, con
   for (const struct variable *variable = kernel->uniforms; variable; variable = variable->next)
     if (!(variable->uses & USES_MEMORY))
       prover.variables[variable->number] = bound_value(&prover, variable->initial);
+  bound_state(&prover, kernel);
   for (uint32_t i = 0; i < kernel->phase_count && !prover.misfit; i++) {
     prove_phase(&prover, kernel, i, (union variant){variant}, &made->phases[i]);
     made->phases[i].work.operations += start.work.operations;

@@ -289,6 +289,8 @@ struct range bound_value(struct prover *prover, const struct node *node) {
     prove_element(prover, node->operands[0], node->accumulator ? 0 : 2);
     if (!node->accumulator && node->operands[0]->variable->storage == STORAGE_PARAMETER)
       charge(prover, (struct lang_work){.atomics = 1});
+    prover->phase->bounded &= !may_retry(node);
+    walk(prover, node->operands[2]);
     bound_value(prover, node->operands[1]);
     break;
   case NODE_ASSIGN:
@@ -430,6 +432,8 @@ static bool walk(struct prover *prover, const struct node *node) {
   case NODE_DECLARE:
     if (is_array(node->variable))
       charge(prover, (struct lang_work){.operations = node_weight(node)});
+    else if (is_tracked_state(node->variable))
+      bound_value(prover, node->variable->initial);
     else
       prover->variables[node->variable->number] = bound_value(prover, node->variable->initial);
     return true;
@@ -459,6 +463,39 @@ static void walk_ends(struct prover *prover, const struct lang_kernel *kernel, u
   walk(prover, kernel->phases[index].opening);
 }
 
+/* The counter of a loop round nests. Only its test may see it at the bound, and that indexes nothing. Returns the most
+ * trips, or -1. */
+static double bound_outer_loop(struct prover *prover, const struct counter *counter, struct range *index) {
+  struct span_of_loop span;
+  const bool counted = bound_loop(counter->loop, bound_value(prover, counter->start),
+                                  bound_value(prover, counter->bound), bound_value(prover, counter->step), &span);
+  *index = counted ? span.index : type_ranges[counter->variable->type];
+  return counted ? (double)span.trips : -1;
+}
+
+void bound_state(struct prover *prover, const struct lang_kernel *kernel) {
+  for (const struct variable *variable = kernel->state; variable; variable = variable->next) {
+    struct range *range = &prover->variables[variable->number];
+    if (is_tracked_state(variable) && variable->counter)
+      bound_outer_loop(prover, variable->counter, range);
+    else if (is_tracked_state(variable))
+      *range = bound_value(prover, variable->initial);
+  }
+}
+
+/* A loop's test runs once more than its body. */
+static void count_repeats(struct prover *prover, const struct outer_loop *loop, struct lang_phase *result) {
+  prover->phase = &(struct lang_phase){0};
+  for (; loop; loop = loop->outer) {
+    const struct counter *counter = loop->node->counter;
+    const double trips =
+        counter && is_tracked_state(counter->variable) ? bound_outer_loop(prover, counter, &(struct range){0}) : -1;
+    result->bounded &= trips >= 0;
+    result->repeats *= trips < 0 ? 1 : trips + 1;
+  }
+  prover->phase = result;
+}
+
 /* A byte takes about as long as an operation when every access misses the cache. A thread may do as many atomics as
  * between two looks at the clock. */
 static bool is_within(struct lang_work work, double weight) {
@@ -468,7 +505,7 @@ static bool is_within(struct lang_work work, double weight) {
 void prove_phase(struct prover *prover, const struct lang_kernel *kernel, uint32_t index, union variant variant,
                  struct lang_phase *result) {
   const struct phase *phase = &kernel->phases[index];
-  const struct team team = prover->team = team_of(phase, variant);
+  const struct team team = prover->team = team_of(kernel, phase, variant);
   *result = (struct lang_phase){.nest = phase->level_count,
                                 .proved = true,
                                 .reduces = phase->reductions.count,
@@ -477,8 +514,9 @@ void prove_phase(struct prover *prover, const struct lang_kernel *kernel, uint32
                                 .bounded = true,
                                 .block = {team.size[0], team.size[1], team.size[2]},
                                 .tile_iterations = tile_iterations(phase),
-                                .iterations = 1};
-  prover->phase = result;
+                                .iterations = 1,
+                                .repeats = 1};
+  count_repeats(prover, phase->loop, result);
   prover->direct = variant.policy == GPUPRIM_DIRECT;
   walk_ends(prover, kernel, index);
   result->runs = !result->proved || phase->opening;

@@ -53,7 +53,10 @@ bool is_always_below(struct prover *prover, const struct node *index, const stru
 bool bound_loop(const struct node *loop, struct range start, struct range bound, struct range step,
                 struct span_of_loop *span);
 
-/* Needs the scalars, the uniforms and the extents. */
+/* Gives the tracked state its ranges, which hold in every phase. Needs the scalars and the uniforms. */
+void bound_state(struct prover *prover, const struct lang_kernel *kernel);
+
+/* Needs all those, and the extents. */
 void prove_phase(struct prover *prover, const struct lang_kernel *kernel, uint32_t index, union variant variant,
                  struct lang_phase *result);
 

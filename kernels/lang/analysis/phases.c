@@ -1,13 +1,9 @@
 /* Splits a kernel into as few phases as it can, since on a GPU each is a launch, and describes its extents. */
+#include "kernels/lang/analysis/phases.h"
+
 #include "kernels/lang/analysis/updates.h"
 
 #include <string.h>
-
-struct splitter {
-  struct analysis analysis;
-  struct node *last; /* the last statement of the current phase, if that is no nest */
-  struct variable **uniforms_end, **state_end;
-};
 
 /* Analyses an expression that is not in any phase's body, and returns its size. */
 static uint64_t analyse_apart(struct compiler *compiler, struct node *node) {
@@ -54,12 +50,22 @@ void analyse_extent(struct compiler *compiler, struct node *extent, struct lang_
     *described = (struct lang_extent){.parameter = -1};
 }
 
-static void start_phase(struct analysis *analysis, enum region region, uint32_t offset) {
+static void start_phase(struct splitter *splitter, enum region region, uint32_t offset) {
+  struct analysis *analysis = &splitter->analysis;
   struct lang_kernel *kernel = analysis->compiler->kernel;
+  if (kernel->phase_count == LANG_MAX_PHASES)
+    refuse_size(analysis->compiler, offset, "nests, and runs of statements round them, in a kernel", LANG_MAX_PHASES,
+                "split it");
+  const bool is_label = splitter->labels >> kernel->phase_count & 1;
   *analysis = (struct analysis){
       .compiler = analysis->compiler, .phase = &kernel->phases[kernel->phase_count++], .region = region};
-  *analysis->phase = (struct phase){
-      .region = region, .offset = offset, .batch.size = 1, .follows_return = kernel->returns, .sized = true};
+  *analysis->phase = (struct phase){.loop = splitter->loop,
+                                    .is_label = is_label,
+                                    .region = region,
+                                    .offset = offset,
+                                    .batch.size = 1,
+                                    .follows_return = kernel->returns,
+                                    .sized = true};
 }
 
 /* Adds a statement to the phase between nests. */
@@ -69,7 +75,7 @@ static void add_serial(struct splitter *splitter, struct node *statement) {
   if (splitter->last) {
     splitter->last->next = statement;
   } else {
-    start_phase(analysis, REGION_KERNEL, statement->offset);
+    start_phase(splitter, REGION_KERNEL, statement->offset);
     analysis->phase->body = make_statement(analysis->compiler, NODE_BLOCK, statement->offset, statement);
   }
   splitter->last = statement;
@@ -131,15 +137,24 @@ static bool opens_reduction(const struct node *statement, const struct reduction
   return false;
 }
 
-/* A nest touches its reductions' elements only at its end, so "sum[0] = 0;" before it needs no phase of its own. */
-static void absorb_opening(struct lang_kernel *kernel) {
+/* A nest touches its reductions' elements only at its end, so "sum[0] = 0;" before it needs no phase of its own. In
+ * a loop, it also keeps what stands before that from touching memory. */
+static void absorb_opening(struct compiler *compiler) {
+  struct lang_kernel *kernel = compiler->kernel;
   struct phase *nest = &kernel->phases[kernel->phase_count - 1], *before = nest - 1;
-  for (const struct node *statement = before->body->operands[0]; statement; statement = statement->next)
+  struct node **opening = &before->body->operands[0];
+  for (struct node *statement = *opening; statement; statement = statement->next)
     if (!opens_reduction(statement, &nest->reductions))
-      return;
-  nest->opening = before->body;
-  *before = *nest;
-  kernel->phase_count--;
+      opening = &statement->next;
+  if (opening == &before->body->operands[0]) {
+    nest->opening = before->body;
+    nest->is_label = before->is_label;
+    *before = *nest;
+    kernel->phase_count--;
+  } else if (*opening && nest->loop) {
+    nest->opening = make_statement(compiler, NODE_BLOCK, (*opening)->offset, *opening);
+    *opening = NULL;
+  }
 }
 
 static bool see_parallel(const struct node *node, void *context) {
@@ -150,14 +165,15 @@ static bool see_parallel(const struct node *node, void *context) {
 }
 
 /* Makes the current nest a statement on one thread, where all its loops are plain ones. */
-static void run_in_order(struct analysis *analysis) {
+static void run_in_order(struct splitter *splitter) {
+  struct analysis *analysis = &splitter->analysis;
   struct phase *phase = analysis->phase;
   struct node *outermost = (struct node *)phase->levels[0];
   for (uint32_t i = 1; i < phase->level_count; i++) /* find_level may have turned them inside out */
     ((struct node *)phase->levels[i - 1])->operands[1] = (struct node *)phase->levels[i];
   visit(outermost, see_parallel, NULL);
   analysis->compiler->kernel->phase_count--;
-  start_phase(analysis, REGION_KERNEL, outermost->offset);
+  start_phase(splitter, REGION_KERNEL, outermost->offset);
   phase->body = make_statement(analysis->compiler, NODE_BLOCK, outermost->offset, outermost);
   analyse(analysis, outermost);
 }
@@ -181,7 +197,7 @@ static void add_nest(struct splitter *splitter, struct node *loop) {
   read_before_nest(splitter, &loop->counter->bound);
   read_before_nest(splitter, &loop->counter->step);
   analyse_counter(&apart, loop);
-  start_phase(analysis, region, loop->offset);
+  start_phase(splitter, region, loop->offset);
   struct phase *phase = analysis->phase;
   for (; loop; loop = find_level(&apart, phase->body, region)) {
     loop->counter->variable->uses ^= USES_LOCAL | USES_INDEX;
@@ -191,7 +207,7 @@ static void add_nest(struct splitter *splitter, struct node *loop) {
   }
   kernel->has_teams |= region == REGION_TEAM;
   if (!settle_updates(analysis->compiler, phase)) {
-    run_in_order(analysis);
+    run_in_order(splitter);
     splitter->last = NULL;
     return;
   }
@@ -206,7 +222,7 @@ static void add_nest(struct splitter *splitter, struct node *loop) {
   if (phase->queue.count)
     fit_queue(kernel, phase);
   if (splitter->last)
-    absorb_opening(kernel);
+    absorb_opening(analysis->compiler);
   splitter->last = NULL;
 }
 
@@ -225,9 +241,31 @@ static bool is_uniform(const struct splitter *splitter, const struct variable *v
     return false;
   if (!(variable->initial->uses & USES_MEMORY))
     return true;
-  bool steady = !splitter->last && is_floating(variable->type);
+  bool steady = !splitter->last && !splitter->depth && is_floating(variable->type);
   visit(variable->initial, see_steady, &steady);
   return steady;
+}
+
+void add_statement(struct splitter *splitter, struct node *statement) {
+  struct compiler *compiler = splitter->analysis.compiler;
+  struct variable *variable = statement->kind == NODE_DECLARE ? statement->variable : NULL;
+  const uint64_t size = variable ? analyse_apart(compiler, variable->initial) : 0;
+  statement->next = NULL;
+  if (variable)
+    variable->outermost = true;
+  if (statement->kind == NODE_PARALLEL) {
+    if (++splitter->nest_count > LANG_MAX_NESTS)
+      refuse_size(compiler, statement->offset, "nests in a kernel", LANG_MAX_NESTS, "split it");
+    add_nest(splitter, statement);
+  } else if (is_uniform(splitter, variable)) {
+    variable->uses = variable->initial->uses;
+    variable->phase = variable->uses & USES_MEMORY ? compiler->kernel->phase_count : 0;
+    *splitter->uniforms_end = variable;
+    splitter->uniforms_end = &variable->next;
+    splitter->repeated += size;
+  } else {
+    add_serial(splitter, statement);
+  }
 }
 
 void analyse_body(struct compiler *compiler, struct node *body) {
@@ -236,27 +274,8 @@ void analyse_body(struct compiler *compiler, struct node *body) {
   kernel->phases = phases;
   struct splitter splitter = {
       .analysis.compiler = compiler, .uniforms_end = &kernel->uniforms, .state_end = &kernel->state};
-  uint64_t repeated = 0; /* the nodes that every phase starts with */
-  uint32_t nest_count = 0;
-  for (struct node *statement = body->operands[0], *next = NULL; statement; statement = next) {
-    next = statement->next;
-    statement->next = NULL;
-    struct variable *variable = statement->kind == NODE_DECLARE ? statement->variable : NULL;
-    const uint64_t size = variable ? analyse_apart(compiler, variable->initial) : 0;
-    if (statement->kind == NODE_PARALLEL) {
-      if (++nest_count > LANG_MAX_NESTS)
-        refuse_size(compiler, statement->offset, "nests in a kernel", LANG_MAX_NESTS, "split it");
-      add_nest(&splitter, statement);
-    } else if (is_uniform(&splitter, variable)) {
-      variable->uses = variable->initial->uses;
-      variable->phase = variable->uses & USES_MEMORY ? kernel->phase_count : 0;
-      *splitter.uniforms_end = variable;
-      splitter.uniforms_end = &variable->next;
-      repeated += size;
-    } else {
-      add_serial(&splitter, statement);
-    }
-  }
+  flatten_block(&splitter, body);
+  uint64_t repeated = splitter.repeated;
   for (uint32_t i = 0; i < kernel->signature.parameter_count; i++)
     for (uint32_t dimension = 0; dimension < kernel->parameters[i]->rank; dimension++)
       repeated += analyse_apart(compiler, kernel->parameters[i]->extents[dimension]);

@@ -73,6 +73,7 @@ struct runner {
   struct sample (*extents)[MAX_DIMENSIONS];
   struct record *buckets[BUCKETS];
   struct race race;
+  unsigned reach[LANG_MAX_PHASES + 1]; /* the samples that get to each phase */
 
   struct turn turns[MOST_LOOPS];
   uint64_t threads_nest;
@@ -346,6 +347,16 @@ static struct sample assign(struct runner *runner, const struct node *node) {
   return node->postfix ? previous : value;
 }
 
+static struct sample combine(struct runner *runner, const struct node *node) {
+  const struct spot spot = locate(runner, node->operands[0]);
+  run(runner, node->operands[2]);
+  evaluate(runner, node->operands[1]);
+  runner->epoch += !runner->threads_nest;
+  if (!node->combiner.reduces)
+    touch(runner, spot, ACCESS_ATOMIC, node, 0);
+  return unknown(runner);
+}
+
 static struct sample choose(struct runner *runner, const struct node *node) {
   const struct sample condition = evaluate(runner, node->operands[0]);
   if (!condition.known) {
@@ -432,6 +443,8 @@ static struct sample evaluate(struct runner *runner, const struct node *node) {
     return load(runner, locate(runner, node));
   case NODE_ASSIGN:
     return assign(runner, node);
+  case NODE_COMBINE:
+    return combine(runner, node);
   case NODE_CHOICE:
     return choose(runner, node);
   case NODE_INLINE:
@@ -578,14 +591,6 @@ static void run_parallel(struct runner *runner, const struct node *loop, uint32_
   runner->epoch += !outer_nest && (!counter->spread || counter->reductions.count);
 }
 
-static void run_combination(struct runner *runner, const struct node *node) {
-  const struct spot spot = locate(runner, node->operands[0]);
-  evaluate(runner, node->operands[1]);
-  runner->epoch += !runner->threads_nest;
-  if (!node->combiner.reduces)
-    touch(runner, spot, ACCESS_ATOMIC, node, 0);
-}
-
 static void run(struct runner *runner, const struct node *node) {
   if (!node || --runner->steps < 0)
     return;
@@ -605,9 +610,6 @@ static void run(struct runner *runner, const struct node *node) {
     break;
   case NODE_PARALLEL:
     run_parallel(runner, node, MAX_LEVELS);
-    break;
-  case NODE_COMBINE:
-    run_combination(runner, node);
     break;
   case NODE_BARRIER:
     runner->epoch++;
@@ -634,18 +636,54 @@ static void run_nest(struct runner *runner, bool hasty) {
   run_parallel(runner, runner->phase->levels[0], 0);
 }
 
-/* Returns whether any sample goes on to the next phase. */
-static bool run_between_nests(struct runner *runner, const struct node *body) {
+/* ---- Phases ----
+ *
+ * Each runs once, in the order of the text, for the samples that can get to it. */
+
+/* Some samples may take a jump. One that goes back counts as leaving its loop, whose last phase it is in. */
+static bool see_jump(const struct node *node, void *context) {
+  struct runner *runner = context;
+  const struct lang_kernel *kernel = runner->compiler->kernel;
+  const uint32_t next = (uint32_t)(runner->phase - kernel->phases) + 1;
+  if (node->kind == NODE_RETURN)
+    runner->reach[destination_of(kernel, node) < next ? next : destination_of(kernel, node)] |= runner->live;
+  return true;
+}
+
+/* Returns the samples that go on to the next phase. */
+static unsigned run_between_nests(struct runner *runner, const struct node *body) {
   const unsigned live = runner->live;
   runner->hasty = true;
   run(runner, body);
-  if (runner->jump && runner->jump_live == live)
-    return false;
-  const unsigned going = runner->jump ? live & ~runner->jump_live : live;
-  if (runner->jump || runner->lost)
+  const struct node *jump = runner->jump;
+  if (jump && runner->jump_live == live) {
+    see_jump(jump, runner);
+    return 0;
+  }
+  const unsigned going = jump ? live & ~runner->jump_live : live;
+  if (jump || runner->lost) {
+    visit(body, see_jump, runner);
     pass_over(runner, body);
-  resume(runner, going);
-  return runner->steps >= 0; /* or some locals are out of date */
+  }
+  return going;
+}
+
+/* Where ways meet, a local may come from any of them. The samples are in different trips of a loop. */
+static void meet_at_label(struct runner *runner, uint32_t index) {
+  for (const struct variable *variable = runner->compiler->kernel->state; variable; variable = variable->next)
+    if (variable->assignments && !variable->counter)
+      runner->locals[variable->number].value = unknown(runner);
+  const struct outer_loop *loop = runner->phase->loop;
+  const struct counter *counter = loop && loop->head.phase == index ? loop->node->counter : NULL;
+  if (!counter)
+    return;
+  struct sample *value = &runner->locals[counter->variable->number].value;
+  const struct sample step = is_tracked(counter->step) ? evaluate(runner, counter->step) : unknown(runner);
+  const bool known = value->known && step.known;
+  for (int s = 0; known && s < SAMPLES; s++)
+    value->at[s] = integer_wrap(value->at[s] + (counter->down ? -s : s) * step.at[s], counter->variable->type);
+  value->sized = true;
+  *value = known ? settled(*value) : unknown(runner);
 }
 
 void check_races(struct compiler *compiler) {
@@ -662,14 +700,24 @@ void check_races(struct compiler *compiler) {
   }
   for (const struct variable *variable = kernel->uniforms; variable; variable = variable->next)
     declare_local(&runner, variable);
+  runner.reach[0] = ALL_SAMPLES;
   for (uint32_t i = 0; i < kernel->phase_count; i++) {
     const struct phase *phase = runner.phase = &kernel->phases[i];
     runner.steps = MOST_STEPS / kernel->phase_count;
+    resume(&runner, runner.reach[i]);
+    if (!runner.live)
+      continue;
+    if (phase->is_label)
+      meet_at_label(&runner, i);
     if (phase->level_count) {
       run_nest(&runner, true);
       run_nest(&runner, false);
-    } else if (!run_between_nests(&runner, phase->body)) {
-      return;
+      runner.reach[i + 1] |= runner.live;
+    } else {
+      const unsigned going = run_between_nests(&runner, phase->body);
+      runner.reach[i + 1] |= going;
+      if (runner.steps < 0) /* so some locals are out of date */
+        return;
     }
   }
 }

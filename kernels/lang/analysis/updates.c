@@ -161,9 +161,12 @@ static struct origin trace_assignment(struct survey *survey, struct node *node) 
   struct origin origin = target->kind == NODE_ELEMENT ? trace_element(survey, target, node) : trace(survey, target);
   survey->previous = origin;
   origin = joined(origin, trace(survey, node->operands[1]));
+  if (node->operands[2])
+    origin = joined(origin, trace(survey, node->operands[2]));
   if (variable->storage == STORAGE_LOCAL && !variable->counter)
     widen(survey, &survey->locals[variable->number], joined(origin, control(survey, survey->depths[variable->number])));
-  if (is_common(variable) && node->updates) /* what others have left there, as in list[count[0]++] */
+  if (is_common(variable) &&
+      (node->updates || node->kind == NODE_COMBINE)) /* what others have left there, as in list[count[0]++] */
     origin.by_data = origin.loops |= survey->loops;
   origin.crooked = true;
   return origin;
@@ -174,7 +177,7 @@ static struct origin trace_assignment(struct survey *survey, struct node *node) 
 static struct origin trace_variable(const struct survey *survey, const struct variable *variable) {
   struct origin origin = survey->locals[variable->number];
   if (variable->outermost || variable->storage == STORAGE_PARAMETER)
-    return (struct origin){.read = variable->uses & (USES_STATE | USES_MEMORY | USES_UNTRACKED),
+    return (struct origin){.read = variable->uses & (USES_MEMORY | USES_UNTRACKED),
                            .print = mix_bits(1, variable->number)};
   if (survey->saturated && variable->assignments && !variable->counter)
     origin = (struct origin){survey->loops, survey->loops, .read = true};
@@ -566,8 +569,8 @@ bool settle_updates(struct compiler *compiler, struct phase *phase) {
   if (queued > MAX_QUEUED)
     return false;
   for (const struct contact *contact = contacts; contact < end; contact++)
-    if (is_team_sum(contact->by) && contact->scattered & survey.nest_loops && !compiler->kernel->float_atomic)
-      compiler->kernel->float_atomic = contact->by;
+    if (is_team_sum(contact->by) && contact->scattered & survey.nest_loops && !compiler->kernel->unordered)
+      compiler->kernel->unordered = contact->by;
   for (struct group array = {.end = contacts}; next_array(&array, end);) {
     if (!collides(array, survey.nest_loops))
       settle_threads_nests(compiler, array);

@@ -11,6 +11,8 @@
 
 /* So many blocks start without a look at the clock, which takes as long as a small nest. */
 enum { FRESH_BLOCKS = 2048 };
+/* A solver's blocks stay, and look before one of so many tiles. */
+enum { FRESH_TILES = 8 };
 
 struct tile {
   const struct level *levels;
@@ -62,6 +64,7 @@ static void emit_column(struct emitter *emitter, const struct level *levels) {
   for (uint32_t i = 0; i < phase->level_count; i++)
     line(emitter, i == row ? "k[u][%u] = (i32)column[0][%u] * %u + u;" : "k[u][%u] = column[0][%u];", i, i, size);
   line(emitter, "}");
+  emit_catch_up(emitter);
   line(emitter, "if (first < total && k[%u][%u] < %s) {", size - 1, row, levels[row].count.text);
   emit_tile(emitter, levels, "");
   line(emitter, "} else if (first < total) {");
@@ -83,6 +86,7 @@ static void emit_flat_tile(struct emitter *emitter, const struct level *levels) 
   const struct phase *phase = emitter->phase;
   line(emitter, "counting k[%u][%u];", phase->batch.size, phase->level_count);
   line(emitter, "locate(k, first, total, count);");
+  emit_catch_up(emitter);
   if (phase->region == REGION_TEAM) {
     emit_team(emitter, levels);
   } else if (emitter->proved && phase->batch.size > 1) {
@@ -111,7 +115,10 @@ static void emit_nest(struct emitter *emitter) {
     line(emitter, "total = count[0] * count[1]%s;", row ? " * count[2]" : "");
   }
   line(emitter, "const counting tiles = (total + %u) / %u;", tile - 1, tile);
-  line(emitter, "bool fresh = block < %d;", FRESH_BLOCKS);
+  if (in_solver(emitter))
+    line(emitter, "u32 fresh = %d;", FRESH_TILES - 1);
+  else
+    line(emitter, "bool fresh = block < %d;", FRESH_BLOCKS);
   if (phase->queue.count)
     open_queue(emitter);
   if (phase->reductions.count) {
@@ -125,7 +132,7 @@ static void emit_nest(struct emitter *emitter) {
   line(emitter, "if (!thread) FAIL(%#x);", failure_word(FAILURE_TIME, phase->offset, 0, 0));
   line(emitter, "break;");
   line(emitter, "}");
-  line(emitter, "fresh = false;");
+  line(emitter, in_solver(emitter) ? "fresh = (fresh - 1) %% %d;" : "fresh = false;", FRESH_TILES);
   line(emitter, "const counting first = tile * %u%s;", tile, phase->region == REGION_FORALL ? " + thread" : "");
   (columns ? emit_column : emit_flat_tile)(emitter, levels);
   if (phase->queue.count)
@@ -150,14 +157,17 @@ void emit_cuda_phase(struct emitter *emitter) {
   const struct lang_entry_name name = lang_entry_name(emitter->phase_index, emitter->proved);
   const bool strided = phase->region == REGION_TEAM && emitter->variant.policy >= GPUPRIM_LOOP;
   const bool once = emitter->narrow && phase->sized && !phase->reductions.count && !phase->queue.count && !strided;
-  fprintf(emitter->out, "FUNCTION u32 run_%s(const lang_arguments *a, u32 block, u32 blocks, bool once", name.text);
+  fprintf(emitter->out, "FUNCTION u32 run_%s(const lang_arguments *a, u32 block, u32 blocks, bool once%s", name.text,
+          in_solver(emitter) ? ", locals &held" : "");
   emit_arrays(emitter, ARRAYS_DECLARED);
   line(emitter, ") {");
   emit_context(emitter);
-  if (!phase->level_count)
+  if (!phase->level_count && !in_solver(emitter))
     line(emitter, "if (block || thread) return 0;");
   emit_phase_body(emitter, emit_nest);
   line(emitter, "}");
+  if (in_solver(emitter))
+    return;
   /* Only arrays that are parameters of the entry point itself are known to be read-only. */
   fprintf(emitter->out,
           "extern \"C\" __global__ void __launch_bounds__(%u) %s(const __grid_constant__ lang_arguments given",

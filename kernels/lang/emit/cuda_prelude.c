@@ -7,9 +7,9 @@ const char cuda_prelude[] =
     "#define EXPIRED() expired(a)\n"
     "#define FAULT u32\n"
     "#define FAIL(word) (fault = fault ? fault : (word))\n"
-    /* The serials of the last launches that the host stopped, that set a deadline and that failed, and a count of blocks
-     * that is 0 at rest. The host knows that the first is first. A look at the clock reads one sector. */
-    "struct control { u64 stopped, timed, deadline_ns, failed; u32 ended_blocks; };\n"
+    /* The serials of the last launches that the host stopped, that set a deadline and that failed, and counts
+     * that are 0 at rest. The host knows that the first is first. A look at the clock reads one sector. */
+    "struct control { u64 stopped, timed, deadline_ns, failed; u32 ended_blocks, joined; u64 arrivals; };\n"
     /* The first threads to ask set the deadline, so waiting for the GPU does not count. Nobody waits for them. An
      * earlier launch's deadline may be seen with this one's serial, but not after a fence. */
     "FUNCTION bool expired(const lang_arguments *a) {\n"
@@ -145,7 +145,7 @@ const char cuda_reduction_prelude[] =
     "#define LANE(r, lane) (&r)\n"
     "template <int TEAM, class T, T (*op)(T, T)> FUNCTION T fold(T x, u32 thread) {\n"
     "  const u32 lane = thread % 32, lanes = TEAM % 32 && thread >= TEAM / 32 * 32 ? TEAM % 32 : 32;\n"
-    "  _Pragma(\"unroll\") for (int d = 16; d; d /= 2) {\n"
+    "  if (!SOLVER || TEAM % 32 == 0 || thread < TEAM) _Pragma(\"unroll\") for (int d = 16; d; d /= 2) {\n"
     "    const T y = __shfl_down_sync(~0u >> (32 - lanes), x, d);\n"
     "    if (TEAM % 32 == 0 || lane + d < lanes) x = op(x, y);\n"
     "  }\n"

@@ -132,9 +132,35 @@ static void emit_update(struct emitter *emitter, const struct node *node, const 
   emit_change(emitter, place, for_one, statement);
 }
 
-void emit_combination(struct emitter *emitter, const struct node *node) {
+/* An atomic that gives the old value, which for an element out of range is 0. */
+static struct value emit_fetch(struct emitter *emitter, const struct node *node, const struct place *place) {
+  const struct variable *array = node->operands[0]->variable;
+  const char *type = gpuprim_type_name(array->type);
+  const struct value expected = node->operands[2] ? emit_expression(emitter, node->operands[2]) : text("0");
+  const struct value value = emit_expression(emitter, node->operands[1]);
+  const struct value how = node->operands[2]           ? text("cas")
+                           : node->combiner.op == SWAP ? text("swap")
+                                                       : text("%s", gpuprim_op_name(node->combiner.op));
+  const struct value old = text("t%u", emitter->name_count++);
+  char statement[300];
+  snprintf(statement, sizeof statement, "FETCH(%s, %s, %s, p%u + %s, %s, %s, %#x)", old.text, how.text, type,
+           array->number, place->offset.text, value.text, expected.text,
+           failure_word(FAILURE_TIME, node->offset, 0, 0));
+  line(emitter, "%s %s = 0;", type, old.text);
+  if (!in_step(emitter)) {
+    emit_change(emitter, place, false, statement);
+    return old;
+  }
+  line(emitter, "FOR_ONE(if (%s) %s; *(%s *)exchange() = %s);", *place->valid.text ? place->valid.text : "1", statement,
+       type, old.text);
+  return define(emitter, array->type, "*(%s *)exchange()", type);
+}
+
+struct value emit_combination(struct emitter *emitter, const struct node *node) {
   const struct node *target = node->operands[0];
   const struct place place = emit_place(emitter, target, true);
+  if (node->type)
+    return emit_fetch(emitter, node, &place);
   const struct value value = emit_expression(emitter, node->operands[1]);
   const bool shared = target->variable->storage == STORAGE_SHARED;
   if (node->accumulator)
@@ -144,6 +170,7 @@ void emit_combination(struct emitter *emitter, const struct node *node) {
     emit_update(emitter, node, &place, value,
                 emitter->region == REGION_KERNEL || (shared && (in_step(emitter) || emitter->target == LANG_C)),
                 in_step(emitter));
+  return value; /* which nothing uses */
 }
 
 /* The statement has reported a bad index. If no iteration got there, nothing is proved about it. */

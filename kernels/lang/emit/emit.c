@@ -130,7 +130,7 @@ static void emit_loop(struct emitter *emitter, const struct node *loop) {
 void emit_declaration(struct emitter *emitter, const struct variable *variable) {
   /* A teams nest that runs in order. As a local it would reserve that much for every thread that the GPU can hold. */
   if (variable->storage == STORAGE_SHARED && emitter->target == LANG_CUDA) {
-    line(emitter, "__shared__ %s p%u[%u];", element_type_name(variable->type), variable->number, variable->count);
+    emit_shared_array(emitter, variable);
     line(emitter, "for (int i = 0; i < %u; i++) p%u[i] = 0;", variable->count, variable->number);
     return;
   }
@@ -206,9 +206,6 @@ void emit_statement(struct emitter *emitter, const struct node *node) {
   case NODE_PARALLEL:
     emit_parallel(emitter, node);
     break;
-  case NODE_COMBINE:
-    emit_combination(emitter, node);
-    break;
   case NODE_BARRIER:
     line(emitter, "BARRIER();");
     break;
@@ -223,7 +220,7 @@ void emit_statement(struct emitter *emitter, const struct node *node) {
     line(emitter, "goto leave%u;", emitter->leave_label);
     break;
   case NODE_RETURN:
-    line(emitter, "returned = 1;");
+    line(emitter, "resume = %u;", destination_of(emitter->kernel, node));
     line(emitter, "goto stop%u;", emitter->stop_label);
     break;
   default:

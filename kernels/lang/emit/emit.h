@@ -52,6 +52,11 @@ static inline bool in_step(const struct emitter *emitter) {
   return emitter->target == LANG_CUDA && emitter->region == REGION_TEAM;
 }
 
+/* Whether all phases are part of one CUDA kernel, whose blocks have THREADS threads along x: see solver.c. */
+static inline bool in_solver(const struct emitter *emitter) {
+  return emitter->target == LANG_CUDA && emitter->kernel->is_solver;
+}
+
 /* ---- emit.c ---- */
 
 /* Writes a line, indented by the braces at the start and at the end of the formats so far. */
@@ -85,7 +90,7 @@ struct value emit_expression(struct emitter *emitter, const struct node *node);
 const char *element_type_name(gpuprim_type type);
 struct value emit_element(struct emitter *emitter, const struct node *node);
 struct value emit_assignment(struct emitter *emitter, const struct node *node);
-void emit_combination(struct emitter *emitter, const struct node *node);
+struct value emit_combination(struct emitter *emitter, const struct node *node);
 /* Combines `value` into a reduction's element, on the one thread that runs this. */
 void emit_outcome(struct emitter *emitter, const struct node *reduction, struct value value, bool alone);
 /* The prelude's function for a combination's operator and type. */
@@ -129,15 +134,24 @@ bool is_given_to_piece(const struct emitter *emitter, const struct variable *arr
 
 /* All of a phase's function after its opening brace. `emit_nest` finds every outer name declared. */
 void emit_phase_body(struct emitter *emitter, void (*emit_nest)(struct emitter *emitter));
+/* Declares it in CUDA's shared memory. */
+void emit_shared_array(struct emitter *emitter, const struct variable *array);
 /* Each array parameter after a comma: its declaration, its name, or its address from the arguments. */
-enum array_form { ARRAYS_DECLARED, ARRAYS_NAMED, ARRAYS_UNPACKED };
+enum array_form {
+  ARRAYS_DECLARED,
+  ARRAYS_SHARED /* declared, and other threads write them */,
+  ARRAYS_NAMED,
+  ARRAYS_UNPACKED
+};
 void emit_arrays(struct emitter *emitter, enum array_form form);
 
 /* What a kernel's program needs after lang_emit_prelude. */
 extern const char kernel_prelude[], c_prelude[], cuda_prelude[], cuda_reduction_prelude[];
-extern const char more_atomics_prelude[], cuda_more_atomics_prelude[], cuda_queue_prelude[];
+extern const char more_atomics_prelude[], cuda_more_atomics_prelude[], cuda_queue_prelude[], cuda_fetch_prelude[];
 
 /* ---- queue.c: for CUDA ---- */
+
+enum { SLOT_BYTES = MAX_QUEUED * LANG_BLOCK_THREADS * 16, MARK_BYTES = LANG_BLOCK_THREADS * LANG_BLOCK_THREADS / 8 };
 
 /* Round a nest's tiles. */
 void open_queue(struct emitter *emitter);
@@ -148,6 +162,15 @@ void emit_first_slot(struct emitter *emitter);
 void emit_enqueue(struct emitter *emitter, const struct node *update, struct value offset, struct value valid);
 /* At the end of a tile. */
 void emit_commit(struct emitter *emitter);
+
+/* ---- solver.c and solver_prelude.c: for CUDA ---- */
+
+extern const char cuda_solver_prelude[];
+/* What the phases need declared, and the entry point that follows them. */
+void emit_solver_start(struct emitter *emitter);
+void emit_solver(struct emitter *emitter);
+/* For a whole block of a nest, before it touches memory. Outside a solver it writes nothing. */
+void emit_catch_up(struct emitter *emitter);
 
 /* ---- c.c, cuda.c and team.c ---- */
 

@@ -146,6 +146,8 @@ struct value emit_expression(struct emitter *emitter, const struct node *node) {
     return emit_expression(emitter, node->operands[1]);
   case NODE_ASSIGN:
     return emit_assignment(emitter, node);
+  case NODE_COMBINE:
+    return emit_combination(emitter, node);
   default:
     return emitter->previous;
   }

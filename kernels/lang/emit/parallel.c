@@ -139,17 +139,19 @@ void open_parts(struct emitter *emitter) {
 
 void close_parts(struct emitter *emitter) {
   const struct reductions *reductions = &emitter->phase->reductions;
+  const struct value tag = in_solver(emitter) ? text("step_tag()") : text("%u", emitter->phase_index);
   fold_reductions(emitter, reductions);
   for (uint32_t i = 0; i < reductions->count; i++)
-    line(emitter, "if (!thread) PUBLISH(%s, r%u, %s, %u);", type_of(reductions->nodes[i]),
-         reductions->nodes[i]->accumulator, results_slot(emitter, i).text, emitter->phase_index);
+    line(emitter, "if (!thread) PUBLISH(%s, r%u, %s, %s);", type_of(reductions->nodes[i]),
+         reductions->nodes[i]->accumulator, results_slot(emitter, i).text, tag.text);
   line(emitter, "}");
+  emit_catch_up(emitter);
   line(emitter, "if (IS_LAST()) {");
   open_reductions(emitter, reductions);
   for (uint32_t i = 0; i < reductions->count; i++) {
     const struct node *node = reductions->nodes[i];
-    line(emitter, "GATHER(%s, %s, r%u, %s, %u);", type_of(node), combiner_name(node).text, node->accumulator,
-         results_slot(emitter, i).text, emitter->phase_index);
+    line(emitter, "GATHER(%s, %s, r%u, %s, %s);", type_of(node), combiner_name(node).text, node->accumulator,
+         results_slot(emitter, i).text, tag.text);
   }
   fold_reductions(emitter, reductions);
   line(emitter, "if (!thread) {");
@@ -160,7 +162,8 @@ void close_parts(struct emitter *emitter) {
     const struct node *node = reductions->nodes[i];
     const gpuprim_type type = node->operands[0]->type;
     const bool exact = !is_floating(type) || (type == GPUPRIM_F64 && node->combiner.op == GPUPRIM_SUM);
-    emit_outcome(emitter, node, folded(node), emitter->target == LANG_C || !exact);
+    emit_outcome(emitter, node, folded(node),
+                 emitter->target == LANG_C || !exact || (in_solver(emitter) && emitter->phase->opening));
   }
   line(emitter, "}");
   line(emitter, "}");
@@ -202,12 +205,13 @@ static void emit_threads_nest(struct emitter *emitter, const struct node *loop) 
   emitter->region = REGION_THREADS;
   open_reductions(emitter, &counter->reductions);
   emitter->stop_label = emitter->name_count++;
-  if (counter->in_order)
-    line(emitter, "BARRIER(); if (!thread) {");
+  const bool has_spares = in_solver(emitter) && emitter->team.threads < LANG_BLOCK_THREADS;
+  if (counter->in_order || has_spares)
+    line(emitter, counter->in_order ? "BARRIER(); if (!thread) {" : "if (thread < TEAM) {");
   emit_iterations(emitter, loop, &level);
   line(emitter, "stop%u:;", emitter->stop_label);
-  if (counter->in_order)
-    line(emitter, "} BARRIER();");
+  if (counter->in_order || has_spares)
+    line(emitter, counter->in_order ? "} BARRIER();" : "}");
   emitter->stop_label = outer_stop;
   if (counter->reductions.count) {
     fold_reductions(emitter, &counter->reductions);

@@ -194,7 +194,7 @@ static void describe(const struct emitter *emitter, struct piece *piece) {
   piece->exits[EXIT_LEAVE] = jumps_out(piece->cut, NODE_LEAVE);
   add_member(piece, text("fuel"), GPUPRIM_I32, false);
   if (!emitter->phase->level_count)
-    add_member(piece, text("returned"), GPUPRIM_U64, false);
+    add_member(piece, text("resume"), GPUPRIM_U64, false);
   if (piece->exits[EXIT_LEAVE] && emitter->leave_type)
     add_member(piece, text("t%u", emitter->leave_label), emitter->leave_type, false);
   for (uint32_t i = 0; i < emitter->kernel->variable_count; i++) {

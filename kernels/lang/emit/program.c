@@ -21,14 +21,29 @@ void emit_arrays(struct emitter *emitter, enum array_form form) {
   for (uint32_t i = 0; i < emitter->kernel->signature.parameter_count; i++) {
     const struct variable *array = emitter->kernel->parameters[i];
     const char *type = element_type_name(array->type);
-    if (array->rank && form == ARRAYS_DECLARED)
+    if (array->rank && form <= ARRAYS_SHARED)
       fprintf(emitter->out, ", %s%s *%sp%u", array->written ? "" : "const ", type,
-              array->written && in_step(emitter) ? "" : "__restrict__ ", i);
+              array->written && (form == ARRAYS_SHARED || in_step(emitter)) ? "" : "__restrict__ ", i);
     else if (array->rank && form == ARRAYS_NAMED)
       fprintf(emitter->out, ", p%u", i);
     else if (array->rank)
       fprintf(emitter->out, ", (%s *)a->values[%u].address", type, i);
   }
+}
+
+void emit_shared_array(struct emitter *emitter, const struct variable *array) {
+  const char *type = element_type_name(array->type);
+  if (in_solver(emitter))
+    line(emitter, "%s *const p%u = (%s *)((char *)arena + %u);", type, array->number, type, array->slot);
+  else
+    line(emitter, "__shared__ %s p%u[%u / sizeof(%s)] __attribute__((aligned(%d)));", type, array->number,
+         array_bytes(array), type, VECTOR_BYTES);
+}
+
+/* Where a scalar lives between phases. */
+static struct value home_of(const struct emitter *emitter, const struct variable *variable) {
+  return in_solver(emitter) ? text("held.v%u", variable->number)
+                            : text("STATE(%s, %u)", gpuprim_type_name(variable->type), variable->slot);
 }
 
 /* An array is zeroed before anything can stop its phase, since scratch memory starts with what other work left there.
@@ -44,14 +59,14 @@ static void emit_state(struct emitter *emitter, const struct variable *variable)
   } else if (fresh) {
     line(emitter, "%s v%u = 0;", type, variable->number);
   } else {
-    line(emitter, "%s v%u = STATE(%s, %u);", type, variable->number, type, variable->slot);
+    line(emitter, "%s v%u = %s;", type, variable->number, home_of(emitter, variable).text);
   }
 }
 
 static void emit_phase_start(struct emitter *emitter) {
   const struct lang_kernel *kernel = emitter->kernel;
-  if (emitter->phase->follows_return)
-    line(emitter, "if (STATE(u64, %u)) return 0;", kernel->state_words);
+  if (emitter->phase->follows_return && emitter->target == LANG_CUDA && !kernel->is_solver) /* all are launched */
+    line(emitter, "if (STATE(u64, %u) > %u) return 0;", kernel->state_words, emitter->phase_index);
   line(emitter, "enum { TEAM = %u };", emitter->team.threads);
   line(emitter, "FAULT fault = 0;");
   line(emitter, "i32 fuel = POLL_WEIGHT%s;", in_step(emitter) ? ", team_fuel = POLL_WEIGHT" : "");
@@ -70,15 +85,19 @@ static void emit_phase_start(struct emitter *emitter) {
 static void emit_serial_phase(struct emitter *emitter) {
   const struct lang_kernel *kernel = emitter->kernel;
   emitter->stop_label = emitter->name_count++;
-  line(emitter, "u64 returned = 0;");
-  emit_poll(emitter, "POLL_WEIGHT + 1", emitter->phase->offset);
+  line(emitter, "u64 resume = %u;", kernel->phase_count);
+  if (!in_solver(emitter))
+    emit_poll(emitter, "POLL_WEIGHT + 1", stop_offset(emitter->phase));
   emit_iteration(emitter, emitter->phase->body);
+  line(emitter, "resume = %u;", emitter->phase_index + 1);
   line(emitter, "stop%u:;", emitter->stop_label);
   for (const struct variable *variable = kernel->state; variable; variable = variable->next)
     if (!variable->rank && variable->phase <= emitter->phase_index)
-      line(emitter, "STATE(%s, %u) = v%u;", gpuprim_type_name(variable->type), variable->slot, variable->number);
-  if (kernel->returns)
-    line(emitter, "STATE(u64, %u) = returned;", kernel->state_words);
+      line(emitter, "%s = v%u;", home_of(emitter, variable).text, variable->number);
+  if (in_solver(emitter))
+    line(emitter, "held.phase = (u32)resume;");
+  else if (kernel->returns)
+    line(emitter, "STATE(u64, %u) = resume;", kernel->state_words);
 }
 
 void emit_phase_body(struct emitter *emitter, void (*emit_nest)(struct emitter *emitter)) {
@@ -122,16 +141,20 @@ static void emit_table(const struct variable *table, FILE *out) {
 gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enum lang_target target, FILE *out,
                          struct error *error) {
   const union variant options = {variant};
-  fprintf(out, "enum { LIMIT_PARAMETERS = %d, POLL_WEIGHT = %d, THREADS = %d };\n", LIMIT_PARAMETERS, POLL_WEIGHT,
-          LANG_BLOCK_THREADS);
+  fprintf(out, "enum { LIMIT_PARAMETERS = %d, POLL_WEIGHT = %d, THREADS = %d, SOLVER = %d };\n", LIMIT_PARAMETERS,
+          POLL_WEIGHT, LANG_BLOCK_THREADS, kernel->is_solver);
   lang_emit_prelude(target, out);
   lang_emit_maths(kernel, NULL, out);
   fputs(kernel_prelude, out);
   fputs(target == LANG_C ? c_prelude : cuda_prelude, out);
-  fputs(target == LANG_CUDA && kernel->accumulator_count ? cuda_reduction_prelude : "", out);
+  fputs(target == LANG_CUDA && (kernel->accumulator_count || kernel->is_solver) ? cuda_reduction_prelude : "", out);
   fputs(kernel->has_more_atomics ? more_atomics_prelude : "", out);
   fputs(target == LANG_CUDA && kernel->has_more_atomics ? cuda_more_atomics_prelude : "", out);
   fputs(target == LANG_CUDA && kernel->has_queue ? cuda_queue_prelude : "", out);
+  fputs(target == LANG_CUDA && kernel->fetches ? cuda_fetch_prelude : "", out);
+  struct emitter whole = {.out = out, .kernel = kernel, .target = target};
+  if (in_solver(&whole))
+    emit_solver_start(&whole);
   for (const struct variable *array = kernel->arrays; array; array = array->next_array)
     if (array->storage == STORAGE_TABLE)
       emit_table(array, out);
@@ -144,7 +167,7 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
                               .variant = options,
                               .phase_index = i / 2,
                               .phase = phase,
-                              .team = team_of(phase, options),
+                              .team = team_of(kernel, phase, options),
                               .region = phase->region,
                               .proved = i % 2,
                               .narrow = i % 2 && target == LANG_CUDA && !options.wide,
@@ -154,10 +177,14 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
     (target == LANG_C ? emit_c_phase : emit_cuda_phase)(&emitter);
     out_of_memory |= emitter.out_of_memory;
   }
+  for (int proved = 0; in_solver(&whole) && proved < 2; proved++) {
+    whole.proved = proved;
+    emit_solver(&whole);
+  }
   if (options.has_lengths)
-    emit_cuda_lengths(&(struct emitter){.out = out});
+    emit_cuda_lengths(&whole);
   else if (target == LANG_CUDA && lang_merges(kernel, variant))
-    emit_cuda_merged(&(struct emitter){.out = out, .kernel = kernel, .target = target});
+    emit_cuda_merged(&whole);
   if (out_of_memory || ferror(out))
     return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for the kernel's program");
   return GPUPRIM_OK;

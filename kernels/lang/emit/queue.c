@@ -39,8 +39,13 @@ static uint32_t count_chunks(const struct phase *phase) { return phase->batch.si
 
 void open_queue(struct emitter *emitter) {
   const struct queue *queue = &emitter->phase->queue;
-  line(emitter, "__shared__ slot slots[%u][THREADS];", count_chunks(emitter->phase));
-  line(emitter, "__shared__ u32 marks[MARK_WORDS][THREADS];");
+  if (in_solver(emitter)) {
+    line(emitter, "slot (*const slots)[THREADS] = (slot (*)[THREADS])arena;");
+    line(emitter, "u32 (*const marks)[THREADS] = (u32 (*)[THREADS])((char *)arena + %d);", SLOT_BYTES);
+  } else {
+    line(emitter, "__shared__ slot slots[%u][THREADS];", count_chunks(emitter->phase));
+    line(emitter, "__shared__ u32 marks[MARK_WORDS][THREADS];");
+  }
   line(emitter, "for (int c = 0; c < %u; c++) slots[c][thread].tag = 0;", count_chunks(emitter->phase));
   line(emitter, "for (int w = 0; w < MARK_WORDS; w++) marks[w][thread] = 0;");
   line(emitter, "BARRIER();");

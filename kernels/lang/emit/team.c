@@ -19,6 +19,10 @@ static struct value thread_index(const struct emitter *emitter, uint32_t dimensi
   const bool cached = emitter->variant.cache_thread_idx && emitter->variant.policy != GPUPRIM_LOOP;
   if (emitter->team.size[dimension] == 1)
     return text("0");
+  if (in_solver(emitter)) {
+    const uint32_t *size = emitter->team.size, stride = (dimension > 0 ? size[0] : 1) * (dimension > 1 ? size[1] : 1);
+    return text("(thread / %u %% %u)", stride, size[dimension]);
+  }
   return text("%s.%c", cached ? "context.thread_idx" : "threadIdx", "xyz"[dimension]);
 }
 
@@ -45,7 +49,7 @@ static void emit_flat(struct emitter *emitter, uint32_t first, uint32_t last, st
 
 void emit_context(struct emitter *emitter) {
   const union variant variant = emitter->variant;
-  if (emitter->region != REGION_TEAM) {
+  if (emitter->region != REGION_TEAM || in_solver(emitter)) {
     line(emitter, "const u32 thread = threadIdx.x;");
     return;
   }
@@ -177,8 +181,7 @@ const struct node *emit_shared(struct emitter *emitter, const struct node *first
     if (owning)
       line(emitter, "%s p%u[%u] = {0};", type, array->number, count_from(array, owning));
     else
-      line(emitter, "__shared__ %s p%u[%u / sizeof(%s)] __attribute__((aligned(%d)));", type, array->number,
-           array_bytes(array), type, VECTOR_BYTES);
+      emit_shared_array(emitter, array);
     /* Where a thread looks at the clock, it may stop before it has filled its share. */
     if (!owning && !(array->filled && emitter->proved && !emitter->inside_polled)) {
       line(emitter, "ZERO(p%u, %u);", array->number, array_bytes(array));

@@ -104,16 +104,23 @@ struct node *make_assignment(struct compiler *compiler, struct node *target, str
 }
 
 struct node *make_combination(struct compiler *compiler, const struct word *word, struct node *target,
-                              struct node *value, uint32_t offset) {
+                              struct node *expected, struct node *value, bool gives_value, uint32_t offset) {
+  const gpuprim_op op = word->combiner.op;
+  const bool bitwise = op == GPUPRIM_AND || op == GPUPRIM_OR || op == GPUPRIM_XOR, fetches = gives_value || op == SWAP;
   if (target->kind != NODE_ELEMENT || !is_common(target->variable))
     refuse(compiler, target->offset,
            "%s needs something shared, or an element of an array parameter, as in %s(a[0], v)", word->name, word->name);
   if (gpuprim_type_size(target->type) < 4)
     refuse(compiler, target->offset, "%s needs a type of 32 or 64 bits, such as int, long, float or double",
            word->name);
+  if (bitwise && is_floating(target->type))
+    refuse(compiler, target->offset, "%s needs an integer", word->name);
   note_assignment(compiler, target, offset);
-  struct node *node = make_node(compiler, NODE_COMBINE, GPUPRIM_NO_TYPE, offset, target,
-                                make_cast(compiler, target->type, value), NULL);
+  value = make_cast(compiler, target->type, value);
+  struct node *node = make_node(compiler, NODE_COMBINE, fetches ? target->type : GPUPRIM_NO_TYPE, offset, target, value,
+                                expected ? make_cast(compiler, target->type, expected) : NULL);
+  compiler->kernel->fetches |= fetches;
+  compiler->kernel->has_more_atomics |= bitwise;
   node->combiner = word->combiner;
   return node;
 }
@@ -158,6 +165,7 @@ struct counter *find_counter(struct compiler *compiler, struct variable *variabl
   }
   struct counter *counter = allocate(compiler, &compiler->kept, sizeof *counter);
   *counter = (struct counter){.variable = variable,
+                              .loop = loop,
                               .start = variable->initial,
                               .bound = test->operands[1],
                               .step = sum->operands[1],

@@ -11,6 +11,8 @@ enum word_kind {
   WORD_CONSTANT,
   WORD_FUNCTION,
   WORD_MISSING,
+  WORD_ATOMIC, /* like WORD_COMBINER */
+  WORD_SCAN,
   /* These are reserved. */
   WORD_REFUSED,
   WORD_KEYWORD,
@@ -30,14 +32,17 @@ struct word {
     struct function function;
     const char *advice;
     enum specifier specifier;
-    struct combiner combiner;
+    struct {
+      struct combiner combiner;
+      bool compares;
+    };
   };
 };
 
 extern const struct word words[];   /* ends with no name */
 extern const char *const headers[]; /* ends with NULL */
 
-/* ---- lex.c and literal.c ---- */
+/* ---- lex.c, macros.c and literal.c ---- */
 
 enum token_kind { TOKEN_END, TOKEN_NAME, TOKEN_CONSTANT, TOKEN_OPERATOR, TOKEN_UPDATE, TOKEN_MARK };
 
@@ -47,6 +52,8 @@ struct token {
   uint32_t length;
   const char *text;
   gpuprim_type type;
+  bool spent;        /* it names a macro, but was met within that macro */
+  uint8_t parameter; /* in a macro's text: the one that it names, from 1 */
   union {
     struct symbol *symbol;
     enum operation_code operation; /* of an operator, or of an update such as += */
@@ -55,7 +62,7 @@ struct token {
   };
 };
 
-/* What a name means in a scope: a variable, a constant, a helper, or with none of them a kernel. */
+/* What a name means in a scope: a variable, a constant, a helper, a type, or with none of them a kernel. */
 struct binding {
   struct symbol *symbol;
   struct binding *hidden, *earlier;
@@ -63,10 +70,12 @@ struct binding {
   struct variable *variable;
   const struct node *constant;
   const struct helper *helper;
+  gpuprim_type type;
   /* A helper's array is a part of its argument's, which these leading indices pick. */
   struct variable *picks[MAX_DIMENSIONS];
   uint32_t pick_count;
   bool read_only;
+  bool bypassed; /* a later case of its switch has begun */
 };
 
 struct replacement {
@@ -98,7 +107,9 @@ struct symbol {
   const struct word *word;
   struct binding *binding;
   struct replacement *replacement;
-  bool macro, expanding;
+  uint8_t parameter_count; /* of a macro */
+  uint8_t parameter;       /* its place among those of the macro that is being defined, from 1 */
+  bool macro, takes_arguments, expanding;
 };
 
 /* What only the front end knows. */
@@ -111,9 +122,8 @@ struct front {
   const struct replacement *replayed; /* what follows `token`, while a helper is read again */
   struct replacement **recorded;      /* where the next token of a helper's definition goes, or NULL */
   struct expansion {
-    struct symbol *macro;
+    struct symbol *macro; /* NULL for tokens that are only read again */
     const struct replacement *next;
-    uint32_t offset;
   } expansions[MAX_NESTING];
 
   struct binding *bindings; /* the newest first */
@@ -123,11 +133,26 @@ struct front {
   uint32_t depth;          /* how many of the parallel loops round this place are of its region's kind */
   uint32_t shared_bytes;   /* of the current nest */
   const struct node *loop; /* the innermost loop round this place */
+  uint32_t rest_count;     /* of the current function: see parse_switch.c */
   bool in_extent;
+  bool in_switch; /* that is inside `loop` */
+  bool in_value;  /* a helper that returns one */
 };
 
 void lex_start(struct compiler *compiler);
 void lex_finish(struct compiler *compiler);
+/* The next token of the current line, or TOKEN_END; and of the file, past any directives. */
+struct token scan_line(struct compiler *compiler);
+struct token scan_file(struct compiler *compiler);
+bool spells(const struct token *token, const char *text);
+void count_token(struct compiler *compiler, uint32_t offset);
+/* Returns the list's new end. */
+struct replacement **append_token(struct compiler *compiler, struct replacement **end, struct token token);
+/* The rest of its line. */
+void read_define(struct compiler *compiler);
+/* The next token once macros are expanded. */
+struct token scan_expanded(struct compiler *compiler);
+
 /* Moves on, and returns the token that was next. */
 struct token take(struct compiler *compiler);
 bool next_is(const struct compiler *compiler, const char *text);
@@ -154,8 +179,9 @@ struct node *make_update(struct compiler *compiler, enum operation_code operatio
 void name_array(struct compiler *compiler, struct variable *array, const struct token *name);
 struct node *make_element(struct compiler *compiler, struct variable *array, struct node *const *indices,
                           uint32_t offset);
+/* Only a compare-and-swap has `expected`. */
 struct node *make_combination(struct compiler *compiler, const struct word *word, struct node *target,
-                              struct node *value, uint32_t offset);
+                              struct node *expected, struct node *value, bool gives_value, uint32_t offset);
 
 /* The counter of a loop that has just ended and that declared `variable`, or NULL. */
 struct counter *find_counter(struct compiler *compiler, struct variable *variable, const struct node *loop);
@@ -182,16 +208,29 @@ struct token take_name(struct compiler *compiler);
 struct binding *declare(struct compiler *compiler, const struct token *name);
 /* Takes a name, and declares it in the current scope. */
 struct binding *parse_new_name(struct compiler *compiler);
-void parse_enum(struct compiler *compiler);
+/* Up to its closing brace. Returns the type that C compilers give it. */
+gpuprim_type parse_enum(struct compiler *compiler);
+/* Takes a whole enum or typedef, if one is next. */
+bool parse_names(struct compiler *compiler);
 bool next_is_declaration(const struct compiler *compiler);
 /* Puts the statements that a declaration stands for at *end, and returns the list's new end. */
-struct node **parse_declaration(struct compiler *compiler, struct node **end, bool outermost);
+struct node **parse_declaration(struct compiler *compiler, struct node **end);
 /* The rest of a declaration at the file's level, after its first name. */
 void parse_constants(struct compiler *compiler, gpuprim_type type, struct token name);
 /* The current kernel's own variable for a table. */
 struct variable *use_table(struct compiler *compiler, const struct variable *table, uint32_t offset);
 /* Parses statements up to the closing brace, in the current scope. */
-struct node *parse_block(struct compiler *compiler, bool outermost);
+struct node *parse_block(struct compiler *compiler);
+/* Puts one of them, or what a declaration stands for, at *end, and returns the list's new end. */
+struct node **parse_block_item(struct compiler *compiler, struct node **end);
+/* Each starts after its first word. */
+struct node *parse_switch(struct compiler *compiler, uint32_t offset);
+struct node *parse_scan(struct compiler *compiler, uint32_t offset);
+/* An atomic or a reduction, from its name to its closing parenthesis. */
+struct node *parse_combination(struct compiler *compiler, bool gives_value);
+/* An array, or a part of one, with `rank` dimensions left; or for 0 a scalar. */
+struct node *parse_argument(struct compiler *compiler, uint32_t rank);
+bool in_team(const struct compiler *compiler);
 
 /* Reads a helper's definition from its opening parenthesis on, as the function that the current kernel stands for. */
 void parse_helper(struct compiler *compiler, gpuprim_type result, const struct token *name);

@@ -1,4 +1,4 @@
-/* Tokens, on demand, with the little of the preprocessor that kernels have. The kernel's copy of the source ends with a
+/* Tokens, on demand, and the few directives that kernels have. The kernel's copy of the source ends with a
  * zero byte and holds no other, so looking ahead is safe up to the first mismatch. */
 #include "kernels/lang/front/front.h"
 
@@ -32,7 +32,7 @@ static bool is_name_part(char c) { return is_digit(c) || c == '_' || ((c | 0x20)
 static bool is_line_end(char c) { return c == '\n' || c == '\r' || !c; }
 static bool starts_with(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
 
-static bool spells(const struct token *token, const char *text) {
+bool spells(const struct token *token, const char *text) {
   return token->text[0] == text[0] && token->length == strlen(text) && !memcmp(token->text, text, token->length);
 }
 
@@ -92,6 +92,9 @@ static void scan_punctuation(struct compiler *compiler, struct token *token) {
     token->length = 1;
   } else if (*at == '"') {
     refuse(compiler, token->offset, "kernels have no strings; pass text as an array");
+  } else if (*at == '#') {
+    refuse(compiler, token->offset,
+           "'#' must start its line; a macro can neither quote nor paste, so pass whole names");
   } else if (*at == '\\') {
     refuse(compiler, token->offset, "a backslash joins two lines only if nothing follows it, not even a space");
   } else if (*at > ' ' && *at < 0x7f) {
@@ -119,8 +122,7 @@ static uint32_t character_length(struct compiler *compiler, const char *at) {
   return length + 1;
 }
 
-/* The next token of the line, or TOKEN_END. */
-static struct token scan(struct compiler *compiler) {
+struct token scan_line(struct compiler *compiler) {
   const char *at = skip_space(compiler);
   struct token token = {.offset = compiler->front->position, .text = at};
   if (is_line_end(*at))
@@ -163,30 +165,9 @@ static void read_include(struct compiler *compiler) {
          "a kernel may include only these, and must hold all else that it needs:%s", list);
 }
 
-/* Returns the list's new end. */
-static struct replacement **append(struct compiler *compiler, struct replacement **end, struct token token) {
-  *end = allocate(compiler, &compiler->temporary, sizeof **end);
-  (*end)->token = token;
-  return &(*end)->next;
-}
-
-static void read_define(struct compiler *compiler) {
-  const struct token name = scan(compiler);
-  if (name.kind != TOKEN_NAME)
-    refuse(compiler, name.offset, "expected a name after #define");
-  if (name.text[name.length] == '(')
-    refuse(compiler, name.offset, "a macro cannot have parameters; write a function");
-  if (name.symbol->macro)
-    refuse(compiler, name.offset, "the macro '%.*s' is already defined", (int)name.length, name.text);
-  name.symbol->macro = true;
-  struct replacement **end = &name.symbol->replacement;
-  for (struct token token = scan(compiler); token.kind != TOKEN_END; token = scan(compiler))
-    end = append(compiler, end, token);
-}
-
 static void read_directive(struct compiler *compiler) {
   compiler->front->position++;
-  const struct token name = scan(compiler);
+  const struct token name = scan_line(compiler);
   if (spells(&name, "include"))
     read_include(compiler);
   else if (spells(&name, "define"))
@@ -195,18 +176,7 @@ static void read_directive(struct compiler *compiler) {
     refuse(compiler, name.offset, "kernels have only #include and #define; leave this out, or write an if statement");
 }
 
-/* The next token of the innermost macro, or else of the file. */
-static struct token unexpanded(struct compiler *compiler) {
-  for (; compiler->front->expansion_count; compiler->front->expansion_count--) {
-    struct expansion *expansion = &compiler->front->expansions[compiler->front->expansion_count - 1];
-    if (expansion->next) {
-      struct token token = expansion->next->token;
-      token.offset = expansion->offset;
-      expansion->next = expansion->next->next;
-      return token;
-    }
-    expansion->macro->expanding = false;
-  }
+struct token scan_file(struct compiler *compiler) {
   for (const char *at = skip_space(compiler); *at; at = skip_space(compiler)) {
     if (is_line_end(*at)) {
       compiler->front->position++;
@@ -218,10 +188,10 @@ static struct token unexpanded(struct compiler *compiler) {
     }
   }
   compiler->front->line_started = true;
-  return scan(compiler);
+  return scan_line(compiler);
 }
 
-static void count_token(struct compiler *compiler, uint32_t offset) {
+void count_token(struct compiler *compiler, uint32_t offset) {
   if (++compiler->front->token_count > MAX_TOKENS)
     refuse_size(compiler, offset, "tokens once macros and calls are expanded", MAX_TOKENS, "write a loop");
 }
@@ -235,21 +205,10 @@ struct token take(struct compiler *compiler) {
     return taken;
   }
   if (compiler->front->recorded)
-    compiler->front->recorded = append(compiler, compiler->front->recorded, taken);
+    compiler->front->recorded = append_token(compiler, compiler->front->recorded, taken);
   compiler->front->taken_end = compiler->front->position;
-  for (;;) {
-    const struct token token = unexpanded(compiler);
-    count_token(compiler, token.offset);
-    if (token.kind != TOKEN_NAME || !token.symbol->macro || token.symbol->expanding) {
-      compiler->front->token = token;
-      return taken;
-    }
-    if (compiler->front->expansion_count == MAX_NESTING)
-      refuse_size(compiler, token.offset, "macros in one another", MAX_NESTING, "write some of them out");
-    token.symbol->expanding = true;
-    compiler->front->expansions[compiler->front->expansion_count++] =
-        (struct expansion){token.symbol, token.symbol->replacement, token.offset};
-  }
+  compiler->front->token = scan_expanded(compiler);
+  return taken;
 }
 
 void lex_start(struct compiler *compiler) {

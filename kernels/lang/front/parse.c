@@ -76,7 +76,7 @@ static void parse_kernel(struct compiler *compiler) {
   if (next_is(compiler, ";"))
     refuse(compiler, compiler->front->token.offset, "a kernel needs its body here; leave prototypes out");
   expect(compiler, "{");
-  analyse_body(compiler, parse_block(compiler, true));
+  analyse_body(compiler, parse_block(compiler));
   find_inputs(compiler->kernel);
   close_scope(compiler);
 }
@@ -127,13 +127,12 @@ struct lang_kernel *parse_file(struct compiler *compiler, const char *name, bool
   while (compiler->front->token.kind != TOKEN_END) {
     *(compiler->kernel = current) = compiler->file;
     compiler->bulky = NULL;
+    compiler->front->rest_count = 0;
     bool wanted = false;
-    if (take_if(compiler, "enum")) {
-      parse_enum(compiler);
-    } else if (take_if(compiler, "kernel")) {
+    if (take_if(compiler, "kernel")) {
       parse_kernel(compiler);
       wanted = !function;
-    } else if (!take_if(compiler, ";")) {
+    } else if (!parse_names(compiler) && !take_if(compiler, ";")) {
       wanted = parse_definition(compiler) && function;
     }
     if (!wanted)

@@ -6,7 +6,7 @@ enum { MOST_ELEMENTS = 1 << 20 }; /* above every limit, and low enough that size
 
 struct qualifiers {
   gpuprim_type type;
-  bool constant, shared, lasting, outermost; /* lasting: static, or at the file's level */
+  bool constant, shared, lasting; /* lasting: static, or at the file's level */
 };
 
 static void check_count(struct compiler *compiler, uint32_t offset, wide count) {
@@ -77,11 +77,16 @@ static struct item *parse_initialiser(struct compiler *compiler, struct variable
   return items;
 }
 
-static void charge(struct compiler *compiler, const struct variable *array, uint32_t offset) {
+static void charge(struct compiler *compiler, struct variable *array, uint32_t offset) {
   struct lang_kernel *kernel = compiler->kernel;
   const uint32_t size_bytes = array_bytes(array);
-  if (array->storage == STORAGE_SHARED && (compiler->front->shared_bytes += size_bytes) > MAX_SHARED_BYTES)
-    refuse_size(compiler, offset, "bytes of shared memory in a nest", MAX_SHARED_BYTES, "use smaller tiles");
+  if (array->storage == STORAGE_SHARED) {
+    array->slot = compiler->front->shared_bytes;
+    const uint32_t end = compiler->front->shared_bytes += size_bytes;
+    if (end > MAX_SHARED_BYTES)
+      refuse_size(compiler, offset, "bytes of shared memory in a nest", MAX_SHARED_BYTES, "use smaller tiles");
+    kernel->shared_bytes = end > kernel->shared_bytes ? end : kernel->shared_bytes;
+  }
   if (array->storage == STORAGE_LOCAL && (kernel->local_bytes += size_bytes) > MAX_LOCAL_BYTES)
     refuse_size(compiler, offset, "bytes of local arrays in a kernel", MAX_LOCAL_BYTES,
                 "use shared memory, or an array parameter");
@@ -152,7 +157,6 @@ static struct node **parse_declarator(struct compiler *compiler, const struct qu
                                       const struct token *name, struct node **end) {
   struct variable *variable = make_variable(compiler, qualifiers->type, name->offset);
   variable->storage = qualifiers->shared ? STORAGE_SHARED : STORAGE_LOCAL;
-  variable->outermost = qualifiers->outermost;
   variable->incomplete = true;
   struct binding *binding = declare(compiler, name);
   binding->variable = variable;
@@ -193,9 +197,9 @@ bool next_is_declaration(const struct compiler *compiler) {
   return next_is_type(compiler) || next_is(compiler, "shared") || next_is(compiler, "static");
 }
 
-struct node **parse_declaration(struct compiler *compiler, struct node **end, bool outermost) {
+struct node **parse_declaration(struct compiler *compiler, struct node **end) {
   const uint32_t offset = compiler->front->token.offset;
-  struct qualifiers qualifiers = {.shared = take_if(compiler, "shared"), .outermost = outermost};
+  struct qualifiers qualifiers = {.shared = take_if(compiler, "shared")};
   qualifiers.lasting = !qualifiers.shared && take_if(compiler, "static");
   qualifiers.type = parse_type(compiler, &qualifiers.constant);
   if (qualifiers.shared && compiler->front->region != REGION_TEAM && compiler->front->region != REGION_UNKNOWN)
@@ -203,6 +207,29 @@ struct node **parse_declaration(struct compiler *compiler, struct node **end, bo
   if (qualifiers.lasting && !qualifiers.constant)
     refuse(compiler, offset, "nothing lasts from one launch to the next; add const, or use an array parameter");
   return parse_declarators(compiler, &qualifiers, take_name(compiler), end);
+}
+
+static void parse_typedef(struct compiler *compiler) {
+  bool constant = false;
+  const gpuprim_type type = take_if(compiler, "enum") ? parse_enum(compiler) : parse_type(compiler, &constant);
+  do {
+    struct binding *binding = parse_new_name(compiler);
+    binding->type = type;
+    binding->read_only = constant;
+    if (next_is(compiler, "[") || next_is(compiler, "("))
+      refuse(compiler, compiler->front->token.offset, "a typedef names a scalar type; give each array its own extents");
+  } while (take_if(compiler, ","));
+}
+
+bool parse_names(struct compiler *compiler) {
+  if (take_if(compiler, "enum"))
+    parse_enum(compiler);
+  else if (take_if(compiler, "typedef"))
+    parse_typedef(compiler);
+  else
+    return false;
+  expect(compiler, ";");
+  return true;
 }
 
 void parse_constants(struct compiler *compiler, gpuprim_type type, struct token name) {

@@ -16,7 +16,8 @@ void ascend(struct compiler *compiler) { compiler->front->nesting--; }
 
 bool next_is_type(const struct compiler *compiler) {
   const struct word *word = compiler->front->token.kind == TOKEN_NAME ? compiler->front->token.symbol->word : NULL;
-  return word && (word->kind == WORD_TYPE || word->kind == WORD_SPECIFIER);
+  const struct binding *binding = find_binding(compiler);
+  return binding ? binding->type : word && (word->kind == WORD_TYPE || word->kind == WORD_SPECIFIER);
 }
 
 static _Noreturn void refuse_type(struct compiler *compiler, const struct token *name) {
@@ -29,9 +30,19 @@ gpuprim_type parse_type(struct compiler *compiler, bool *constant) {
   const uint32_t offset = compiler->front->token.offset;
   unsigned counts[SPECIFIERS] = {0}, bases = 0;
   const struct word *base = NULL;
+  struct word named = {.name = ""};
   while (next_is_type(compiler)) {
+    const struct binding *binding = find_binding(compiler);
+    if (binding && (base || counts[SPECIFIER_SIGNED] + counts[SPECIFIER_UNSIGNED] + counts[SPECIFIER_SHORT] +
+                                counts[SPECIFIER_LONG]))
+      break; /* it is being declared again */
     const struct word *word = take(compiler).symbol->word;
-    if (word->kind == WORD_SPECIFIER) {
+    if (binding) {
+      named.type = binding->type;
+      counts[SPECIFIER_CONST] += binding->read_only;
+      base = &named;
+      bases++;
+    } else if (word->kind == WORD_SPECIFIER) {
       counts[word->specifier]++;
     } else {
       base = word;
@@ -65,6 +76,9 @@ struct node *parse_element(struct compiler *compiler, const struct binding *bind
   const uint32_t rank = variable->rank - binding->pick_count;
   if (variable->storage == STORAGE_TABLE)
     variable = use_table(compiler, variable, name.offset);
+  if (binding->bypassed)
+    refuse(compiler, name.offset, "'%.*s' is declared under an earlier case; declare it before the switch",
+           (int)name.length, name.text);
   if (variable->incomplete)
     refuse(compiler, name.offset, "'%.*s' is used in its own initial value", (int)name.length, name.text);
   struct node *indices[MAX_DIMENSIONS] = {0};
@@ -112,6 +126,24 @@ static struct node *parse_call(struct compiler *compiler, const struct function 
   return node;
 }
 
+struct node *parse_combination(struct compiler *compiler, bool gives_value) {
+  const struct token name = take(compiler);
+  const struct word *word = name.symbol->word;
+  expect(compiler, "(");
+  if (next_is(compiler, "&"))
+    refuse(compiler, compiler->front->token.offset, "kernels have no pointers; leave the & out");
+  struct node *target = parse_assignment(compiler), *expected = NULL;
+  expect(compiler, ",");
+  if (word->compares) {
+    expected = parse_assignment(compiler);
+    expect(compiler, ",");
+  }
+  struct node *value = parse_assignment(compiler);
+  struct node *node = make_combination(compiler, word, target, expected, value, gives_value, name.offset);
+  expect(compiler, ")");
+  return node;
+}
+
 /* In an extent a const local counts as its value. */
 static const struct node *constant_of(const struct compiler *compiler, const struct binding *binding) {
   if (!binding || !binding->variable)
@@ -122,12 +154,14 @@ static const struct node *constant_of(const struct compiler *compiler, const str
 
 static struct node *parse_name(struct compiler *compiler) {
   const struct word *word = compiler->front->token.symbol->word;
-  if (word && word->kind == WORD_COMBINER)
+  const struct binding *binding = find_binding(compiler);
+  if (word && !binding && (word->kind == WORD_SCAN || (word->kind == WORD_COMBINER && word->combiner.reduces)))
     refuse(compiler, compiler->front->token.offset, "%s returns nothing, so it must be a statement of its own",
            word->name);
-  if (word && word->kind >= WORD_REFUSED)
+  if (word && !binding && (word->kind == WORD_COMBINER || word->kind == WORD_ATOMIC))
+    return parse_combination(compiler, true);
+  if ((word && word->kind >= WORD_REFUSED) || next_is_type(compiler))
     refuse_next(compiler, "an expression");
-  const struct binding *binding = find_binding(compiler);
   const struct node *constant = constant_of(compiler, binding);
   if (constant) {
     const uint32_t offset = take(compiler).offset;

@@ -95,7 +95,10 @@ static struct node *parse_definition(struct compiler *compiler, const struct hel
   const struct node *outer_bulky = compiler->bulky;
   const uint16_t outer_tallest = compiler->tallest;
   compiler->front->frame = (struct frame){helper, compiler->front->binding_count, compiler->level, 0};
+  const bool in_switch = compiler->front->in_switch, in_value = compiler->front->in_value;
   compiler->front->loop = compiler->bulky = NULL;
+  compiler->front->in_switch = false;
+  compiler->front->in_value |= helper->result != GPUPRIM_NO_TYPE;
   open_scope(compiler);
   struct node *block = make_statement(compiler, NODE_BLOCK, offset, NULL), **end = &block->operands[0];
   compiler->tallest = 0;
@@ -118,7 +121,7 @@ static struct node *parse_definition(struct compiler *compiler, const struct hel
   uint32_t argument_count = 0;
   for (const struct node *taken = block->operands[0]; taken; taken = taken->next)
     argument_count++;
-  *end = parse_block(compiler, false)->operands[0];
+  *end = parse_block(compiler)->operands[0];
   struct node *body = finish_body(compiler, block, offset);
   body->argument_count = argument_count;
   body->pure = !compiler->bulky;
@@ -126,6 +129,8 @@ static struct node *parse_definition(struct compiler *compiler, const struct hel
   compiler->bulky = outer_bulky ? outer_bulky : compiler->bulky;
   compiler->front->frame = outer;
   compiler->front->loop = outer_loop;
+  compiler->front->in_switch = in_switch;
+  compiler->front->in_value = in_value;
   compiler->tallest = outer_tallest > body->height ? outer_tallest : body->height;
   return body;
 }
@@ -148,7 +153,7 @@ void parse_helper(struct compiler *compiler, gpuprim_type result, const struct t
   helper->complete = true;
 }
 
-static struct node *parse_argument(struct compiler *compiler, uint32_t rank) {
+struct node *parse_argument(struct compiler *compiler, uint32_t rank) {
   if (!rank)
     return parse_assignment(compiler);
   const struct binding *binding = find_binding(compiler);

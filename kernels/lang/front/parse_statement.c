@@ -1,7 +1,7 @@
 /* Scopes and statements. Variables are told apart by number, so the tree needs no scopes. */
 #include "kernels/lang/front/front.h"
 
-static struct node *parse_statement(struct compiler *compiler, bool outermost);
+static struct node *parse_statement(struct compiler *compiler);
 
 void open_scope(struct compiler *compiler) { compiler->front->scope++; }
 
@@ -49,12 +49,14 @@ struct binding *parse_new_name(struct compiler *compiler) {
   return declare(compiler, &name);
 }
 
-void parse_enum(struct compiler *compiler) {
+gpuprim_type parse_enum(struct compiler *compiler) {
   if (compiler->front->token.kind == TOKEN_NAME)
     take_name(compiler);
   if (!take_if(compiler, "{"))
-    refuse(compiler, compiler->front->token.offset, "an enum only names constants; declare a variable as int");
+    refuse(compiler, compiler->front->token.offset,
+           "an enum only names constants; declare a variable as int, or write typedef enum {...} name");
   wide value = 0;
+  gpuprim_type type = GPUPRIM_U32;
   do {
     const struct token name = take_name(compiler);
     if (take_if(compiler, "=")) {
@@ -65,27 +67,28 @@ void parse_enum(struct compiler *compiler) {
     }
     if (value < INT32_MIN || value > INT32_MAX)
       refuse(compiler, name.offset, "an enumerator must fit in an int; use #define");
+    type = value < 0 ? GPUPRIM_I32 : type;
     declare(compiler, &name)->constant = make_integer(compiler, GPUPRIM_I32, value++, name.offset);
   } while (take_if(compiler, ",") && !next_is(compiler, "}"));
   expect(compiler, "}");
-  expect(compiler, ";");
+  return type;
 }
 
-struct node *parse_block(struct compiler *compiler, bool outermost) {
+struct node **parse_block_item(struct compiler *compiler, struct node **end) {
+  if (compiler->front->token.kind == TOKEN_END)
+    refuse_next(compiler, "'}'");
+  if (next_is_declaration(compiler))
+    return parse_declaration(compiler, end);
+  if (parse_names(compiler) || take_if(compiler, ";"))
+    return end;
+  *end = parse_statement(compiler);
+  return &(*end)->next;
+}
+
+struct node *parse_block(struct compiler *compiler) {
   struct node *block = make_statement(compiler, NODE_BLOCK, compiler->front->token.offset, NULL);
-  struct node **end = &block->operands[0];
-  while (!take_if(compiler, "}")) {
-    if (compiler->front->token.kind == TOKEN_END) {
-      refuse_next(compiler, "'}'");
-    } else if (take_if(compiler, "enum")) {
-      parse_enum(compiler);
-    } else if (next_is_declaration(compiler)) {
-      end = parse_declaration(compiler, end, outermost);
-    } else if (!take_if(compiler, ";")) {
-      *end = parse_statement(compiler, outermost);
-      end = &(*end)->next;
-    }
-  }
+  for (struct node **end = &block->operands[0]; !take_if(compiler, "}");)
+    end = parse_block_item(compiler, end);
   return block;
 }
 
@@ -98,9 +101,9 @@ static struct node *parse_condition(struct compiler *compiler) {
 
 static struct node *parse_if(struct compiler *compiler, uint32_t offset) {
   struct node *node = make_statement(compiler, NODE_IF, offset, parse_condition(compiler));
-  node->operands[1] = parse_statement(compiler, false);
+  node->operands[1] = parse_statement(compiler);
   if (take_if(compiler, "else"))
-    node->operands[2] = parse_statement(compiler, false);
+    node->operands[2] = parse_statement(compiler);
   return node;
 }
 
@@ -109,9 +112,12 @@ static const char *const loop_names[] = {
 
 static void parse_loop_body(struct compiler *compiler, struct node *loop) {
   const struct node *outer = compiler->front->loop;
+  const bool in_switch = compiler->front->in_switch;
   compiler->front->loop = loop;
-  loop->operands[1] = parse_statement(compiler, false);
+  compiler->front->in_switch = false;
+  loop->operands[1] = parse_statement(compiler);
   compiler->front->loop = outer;
+  compiler->front->in_switch = in_switch;
 }
 
 static void parse_parallel_body(struct compiler *compiler, struct node *loop, enum region region) {
@@ -150,7 +156,7 @@ static struct node *parse_for(struct compiler *compiler, enum region region, uin
   open_scope(compiler);
   expect(compiler, "(");
   if (next_is_type(compiler)) {
-    end = parse_declaration(compiler, end, false);
+    end = parse_declaration(compiler, end);
     const struct node *first = block->operands[0];
     variable = first && !first->next && !is_array(first->variable) ? first->variable : NULL;
   } else if (!take_if(compiler, ";")) {
@@ -183,11 +189,11 @@ static struct node *parse_for(struct compiler *compiler, enum region region, uin
   return loop;
 }
 
-static bool in_team(const struct compiler *compiler) {
+bool in_team(const struct compiler *compiler) {
   return compiler->front->region == REGION_TEAM || compiler->front->region == REGION_UNKNOWN;
 }
 
-static struct node *parse_parallel(struct compiler *compiler, enum region region, uint32_t offset, bool outermost) {
+static struct node *parse_parallel(struct compiler *compiler, enum region region, uint32_t offset) {
   const char *name = loop_names[region];
   if (compiler->front->region == region && compiler->front->depth == MAX_LEVELS)
     refuse(compiler, offset, "at most %d %s loops nest; make this one a plain for", MAX_LEVELS, name);
@@ -196,12 +202,10 @@ static struct node *parse_parallel(struct compiler *compiler, enum region region
   if (region != REGION_THREADS && compiler->level && compiler->front->region != region)
     refuse(compiler, offset, "a %s loop cannot stand in a %s loop; write %s, or a plain for", name,
            loop_names[compiler->front->region], compiler->front->region == REGION_FORALL ? "forall" : "threads");
-  if (region != REGION_THREADS && !outermost && !compiler->level)
-    refuse(compiler, offset,
-           "a %s loop must stand directly in the kernel's body or in another; move the if or the loop inside it, "
-           "return early, or launch the kernel once for each step",
+  if (region != REGION_THREADS && compiler->front->in_value)
+    refuse(compiler, offset, "a %s loop cannot stand in a function that returns a value; write the result to an array",
            name);
-  if (outermost)
+  if (region != REGION_THREADS && !compiler->level)
     compiler->front->shared_bytes = 0;
   return parse_for(compiler, region, offset);
 }
@@ -215,19 +219,6 @@ static struct node *parse_barrier(struct compiler *compiler, uint32_t offset) {
   return make_statement(compiler, NODE_BARRIER, offset, NULL);
 }
 
-static struct node *parse_combination(struct compiler *compiler) {
-  const struct token name = take(compiler);
-  expect(compiler, "(");
-  if (next_is(compiler, "&"))
-    refuse(compiler, compiler->front->token.offset, "kernels have no pointers; leave the & out");
-  struct node *target = parse_assignment(compiler);
-  expect(compiler, ",");
-  struct node *node = make_combination(compiler, name.symbol->word, target, parse_assignment(compiler), name.offset);
-  expect(compiler, ")");
-  expect(compiler, ";");
-  return node;
-}
-
 static struct node *parse_leave(struct compiler *compiler, uint32_t offset) {
   const gpuprim_type result = compiler->front->frame.helper->result;
   if (next_is(compiler, ";") != !result)
@@ -239,10 +230,11 @@ static struct node *parse_leave(struct compiler *compiler, uint32_t offset) {
 }
 
 static struct node *parse_jump(struct compiler *compiler, enum node_kind kind, uint32_t offset) {
-  if (kind != NODE_RETURN && !compiler->front->loop)
-    refuse(compiler, offset, "break and continue must be in a loop");
+  const bool ends_case = kind == NODE_BREAK && compiler->front->in_switch;
+  if (kind != NODE_RETURN && !compiler->front->loop && !ends_case)
+    refuse(compiler, offset, kind == NODE_BREAK ? "break must be in a loop or a switch" : "continue must be in a loop");
   if (kind == NODE_RETURN ? compiler->level > compiler->front->frame.level
-                          : kind == NODE_BREAK && compiler->front->loop->kind == NODE_PARALLEL)
+                          : kind == NODE_BREAK && !ends_case && compiler->front->loop->kind == NODE_PARALLEL)
     refuse(compiler, offset, "nothing can leave a parallel loop, since its iterations run at once; write continue");
   if (kind == NODE_RETURN && compiler->front->frame.helper)
     return parse_leave(compiler, offset);
@@ -252,14 +244,16 @@ static struct node *parse_jump(struct compiler *compiler, enum node_kind kind, u
   return make_statement(compiler, kind, offset, NULL);
 }
 
-static struct node *parse_statement(struct compiler *compiler, bool outermost) {
+static struct node *parse_statement(struct compiler *compiler) {
   const uint32_t offset = compiler->front->token.offset;
-  const struct word *word = compiler->front->token.kind == TOKEN_NAME ? compiler->front->token.symbol->word : NULL;
+  const struct binding *binding = find_binding(compiler);
+  const struct word *word =
+      compiler->front->token.kind == TOKEN_NAME && !binding ? compiler->front->token.symbol->word : NULL;
   struct node *node = NULL;
   descend(compiler);
   if (take_if(compiler, "{")) {
     open_scope(compiler);
-    node = parse_block(compiler, false);
+    node = parse_block(compiler);
     close_scope(compiler);
   } else if (take_if(compiler, ";")) {
     node = make_statement(compiler, NODE_BLOCK, offset, NULL);
@@ -272,15 +266,22 @@ static struct node *parse_statement(struct compiler *compiler, bool outermost) {
   } else if (take_if(compiler, "for")) {
     node = parse_for(compiler, REGION_KERNEL, offset);
   } else if (take_if(compiler, "forall")) {
-    node = parse_parallel(compiler, REGION_FORALL, offset, outermost);
+    node = parse_parallel(compiler, REGION_FORALL, offset);
   } else if (take_if(compiler, "teams")) {
-    node = parse_parallel(compiler, REGION_TEAM, offset, outermost);
+    node = parse_parallel(compiler, REGION_TEAM, offset);
   } else if (take_if(compiler, "threads")) {
-    node = parse_parallel(compiler, REGION_THREADS, offset, false);
+    node = parse_parallel(compiler, REGION_THREADS, offset);
   } else if (take_if(compiler, "barrier")) {
     node = parse_barrier(compiler, offset);
-  } else if (word && word->kind == WORD_COMBINER) {
-    node = parse_combination(compiler);
+  } else if (take_if(compiler, "switch")) {
+    node = parse_switch(compiler, offset);
+  } else if (next_is(compiler, "case") || next_is(compiler, "default")) {
+    refuse(compiler, offset, "a case must stand directly in the braces of its switch");
+  } else if (word && word->kind == WORD_SCAN) {
+    node = parse_scan(compiler, take(compiler).offset);
+  } else if (word && (word->kind == WORD_COMBINER || word->kind == WORD_ATOMIC)) {
+    node = parse_combination(compiler, false);
+    expect(compiler, ";");
   } else if (take_if(compiler, "break")) {
     node = parse_jump(compiler, NODE_BREAK, offset);
   } else if (take_if(compiler, "continue")) {
@@ -288,7 +289,6 @@ static struct node *parse_statement(struct compiler *compiler, bool outermost) {
   } else if (take_if(compiler, "return")) {
     node = parse_jump(compiler, NODE_RETURN, offset);
   } else {
-    const struct binding *binding = find_binding(compiler);
     const bool procedure = binding && binding->helper && !binding->helper->result;
     node = procedure ? parse_helper_call(compiler, binding->helper) : parse_expression(compiler);
     expect(compiler, ";");

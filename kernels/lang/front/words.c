@@ -11,6 +11,7 @@ const char *const headers[] = {"gpuprim/kernel.h", "float.h",  "limits.h", "math
 #define TYPE(text, T) {.name = (text), .kind = WORD_TYPE, .type = GPUPRIM_##T}
 #define SPECIFIER(text, part) {.name = (text), .kind = WORD_SPECIFIER, .specifier = SPECIFIER_##part}
 #define COMBINER(text, OP, is_reduction) {.name = (text), .kind = WORD_COMBINER, .combiner = {GPUPRIM_##OP, (is_reduction)}}
+#define ATOMIC(text, op, has_expected) {.name = (text), .kind = WORD_ATOMIC, .combiner = {(op), false}, .compares = (has_expected)}
 #define REFUSED(text, why) {.name = (text), .kind = WORD_REFUSED, .advice = (why)}
 #define MISSING(text, why) {.name = (text), .kind = WORD_MISSING, .advice = (why)}
 #define VALUE(text, T, number) {.name = (text), .kind = WORD_CONSTANT, .type = GPUPRIM_##T, .value = (number)}
@@ -36,14 +37,17 @@ enum { QUICK = 4, SLOW = 40, SLOWEST = 200, STEPS = 4 };
 
 #define USE_SCALARS "use scalars, and an array parameter for each member"
 #define LEAVE_OUT "leave it out"
-#define USE_IF "write if and else"
 
 const struct word words[] = {
     KEYWORD("kernel"), KEYWORD("void"), KEYWORD("forall"), KEYWORD("for"), KEYWORD("while"), KEYWORD("do"),
     KEYWORD("if"), KEYWORD("else"), KEYWORD("break"), KEYWORD("continue"), KEYWORD("return"), KEYWORD("enum"),
     KEYWORD("static"), KEYWORD("inline"), KEYWORD("teams"), KEYWORD("threads"), KEYWORD("shared"), KEYWORD("barrier"),
+    KEYWORD("switch"), KEYWORD("case"), KEYWORD("default"), KEYWORD("typedef"),
     COMBINER("atomic_add", SUM, false), COMBINER("atomic_min", MIN, false), COMBINER("atomic_max", MAX, false),
     COMBINER("reduce_sum", SUM, true), COMBINER("reduce_min", MIN, true), COMBINER("reduce_max", MAX, true),
+    ATOMIC("atomic_and", GPUPRIM_AND, false), ATOMIC("atomic_or", GPUPRIM_OR, false),
+    ATOMIC("atomic_xor", GPUPRIM_XOR, false), ATOMIC("atomic_exch", SWAP, false), ATOMIC("atomic_cas", SWAP, true),
+    {.name = "scan_sum", .kind = WORD_SCAN},
 
     SPECIFIER("const", CONST), SPECIFIER("signed", SIGNED), SPECIFIER("unsigned", UNSIGNED),
     SPECIFIER("short", SHORT), SPECIFIER("long", LONG),
@@ -53,10 +57,8 @@ const struct word words[] = {
     TYPE("intptr_t", I64), TYPE("uintptr_t", U64), TYPE("intmax_t", I64), TYPE("uintmax_t", U64),
     TYPE("size_t", U64), TYPE("ptrdiff_t", I64), TYPE("float16_t", F16), TYPE("_Float16", F16), TYPE("bfloat16_t", BF16),
 
-    REFUSED("switch", USE_IF), REFUSED("case", USE_IF), REFUSED("default", USE_IF),
     REFUSED("goto", "write if, break or continue"),
     REFUSED("struct", USE_SCALARS), REFUSED("union", USE_SCALARS), REFUSED("_Complex", USE_SCALARS),
-    REFUSED("typedef", "name a type with #define"),
     REFUSED("sizeof", "write the number, or use the array's extent"),
     REFUSED("extern", "pass the value as a parameter"),
     REFUSED("auto", "write the type"), REFUSED("register", LEAVE_OUT), REFUSED("volatile", LEAVE_OUT),
@@ -73,6 +75,7 @@ const struct word words[] = {
     MISSING("INT64_C", "write the suffix L"), MISSING("UINT64_C", "write the suffix UL"),
     MISSING("threadIdx", "use the index of a threads loop"), MISSING("blockIdx", "use the index of a teams loop"),
     MISSING("__syncthreads", "write barrier()"), MISSING("atomicAdd", "write atomic_add(a[i], v)"),
+    MISSING("atomicExch", "write atomic_exch(a[i], v)"), MISSING("atomicCAS", "write atomic_cas(a[i], expected, v)"),
     MISSING("lround", "write (long)round(x)"), MISSING("lroundf", "write (long)roundf(x)"),
     MISSING("lrint", "write (long)rint(x)"), MISSING("lrintf", "write (long)rintf(x)"),
 

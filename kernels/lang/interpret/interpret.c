@@ -36,6 +36,7 @@ struct machine {
   uint64_t iteration, first_iteration, barriers;
   uint32_t thread; /* a hash of the iteration's numbers in its spread loops, which decide who runs it */
   union number previous, result;
+  uint32_t next_phase;
   uint64_t trips, deadline_ns;
   gpuprim_status status;
   struct lang_race *race;
@@ -164,13 +165,20 @@ static union number assign(struct machine *machine, const struct node *node) {
   return node->postfix ? previous : value;
 }
 
-static void combine(struct machine *machine, const struct node *node) {
+/* In a kernel that asks for the order of its atomics to show, they all go together. */
+static union number combine(struct machine *machine, const struct node *node) {
   const struct node *target = node->operands[0];
   struct place place;
   locate(machine, target, &place);
-  const union number value = evaluate(machine, node->operands[1]);
-  touch(machine, &place, TOUCH_ATOMIC + node->combiner.op, true, node->accumulator ? node : NULL);
-  store(machine, &place, number_combine(node->combiner.op, target->type, load(machine, &place), value));
+  const union number expected = evaluate(machine, node->operands[2]), value = evaluate(machine, node->operands[1]);
+  const union number held = load(machine, &place);
+  const gpuprim_op op = node->combiner.op;
+  const bool mixes = machine->kernel->fetches && machine->kernel->unordered;
+  touch(machine, &place, TOUCH_ATOMIC + (mixes && !node->accumulator ? SWAP : op), true,
+        node->accumulator ? node : NULL);
+  if (!node->operands[2] || held.bits == expected.bits)
+    store(machine, &place, op == SWAP ? value : number_combine(op, target->type, held, value));
+  return held;
 }
 
 /* ---- Expressions ---- */
@@ -217,6 +225,8 @@ static union number evaluate(struct machine *machine, const struct node *node) {
     return evaluate(machine, second);
   case NODE_ASSIGN:
     return assign(machine, node);
+  case NODE_COMBINE:
+    return combine(machine, node);
   case NODE_INLINE:
     return execute(machine, first) == FLOW_LEAVE ? machine->result : evaluate(machine, second);
   default:
@@ -313,9 +323,6 @@ static enum flow execute(struct machine *machine, const struct node *node) {
   case NODE_PARALLEL:
     run_parallel(machine, node);
     break;
-  case NODE_COMBINE:
-    combine(machine, node);
-    break;
   case NODE_BARRIER:
     machine->barriers++;
     break;
@@ -324,6 +331,7 @@ static enum flow execute(struct machine *machine, const struct node *node) {
   case NODE_CONTINUE:
     return FLOW_CONTINUE;
   case NODE_RETURN:
+    machine->next_phase = destination_of(machine->kernel, node);
     return FLOW_RETURN;
   case NODE_LEAVE:
     machine->result = evaluate(machine, node->operands[0]);
@@ -350,14 +358,18 @@ static void run_level(struct machine *machine, const struct trips trips[MAX_LEVE
   }
 }
 
-static enum flow run_phase(struct machine *machine, uint32_t index) {
+static void run_phase(struct machine *machine) {
+  const uint32_t index = machine->next_phase++;
+  count_trip(machine);
   const struct phase *phase = machine->phase = &machine->kernel->phases[index];
   machine->region = REGION_KERNEL;
   for (const struct variable *variable = machine->kernel->uniforms; variable; variable = variable->next)
     if (variable->phase <= index)
       declare(machine, variable);
-  if (!phase->level_count)
-    return execute(machine, phase->body);
+  if (!phase->level_count) {
+    execute(machine, phase->body);
+    return;
+  }
   execute(machine, phase->opening);
   struct trips trips[MAX_LEVELS] = {0};
   bool runs = true;
@@ -369,7 +381,6 @@ static enum flow run_phase(struct machine *machine, uint32_t index) {
   machine->first_iteration = ++machine->iteration;
   if (runs)
     run_level(machine, trips, 0);
-  return FLOW_ON;
 }
 
 static void set_up(struct machine *machine, const struct lang_arguments *arguments) {
@@ -394,9 +405,8 @@ static void run_kernel(struct machine *machine, const struct lang_arguments *arg
   if (setjmp(machine->ended))
     return;
   set_up(machine, arguments);
-  for (uint32_t i = 0; i < machine->kernel->phase_count; i++)
-    if (run_phase(machine, i) == FLOW_RETURN)
-      break;
+  while (machine->next_phase < machine->kernel->phase_count)
+    run_phase(machine);
 }
 
 gpuprim_status lang_find_race(const struct lang_launch *launch, uint64_t time_limit_ms, struct lang_race *race) {

@@ -82,6 +82,40 @@ Test(lang_bind, an_index_is_proved_if_it_stays_in_range_and_not_if_it_leaves_by_
   }
 }
 
+/* Of the body's first nest. */
+static struct lang_phase nest_of(const char *body) {
+  struct lang_kernel *kernel = compile("int n, int a[n]", body);
+  struct lang_launch *launch = NULL;
+  struct error error;
+  cr_assert_eq(lang_bind(kernel, 0, (struct lang_argument[]){integer(100), view(100)}, 2, &launch, &error), GPUPRIM_OK);
+  const struct lang_phase *found = launch->phases;
+  while (!found->nest)
+    found++;
+  const struct lang_phase phase = *found;
+  free(launch);
+  lang_free(kernel);
+  return phase;
+}
+
+Test(lang_bind, the_counter_of_a_loop_round_a_nest_has_its_range_in_the_nest) {
+  static const char *const pairs[][2] = {
+      {"for (int t = 0; t < 50; t++) forall (int i = 0; i < 2; i++) a[2 * t + i] = 1;",
+       "for (int t = 0; t <= 50; t++) forall (int i = 0; i < 2; i++) a[2 * t + i] = 1;"},
+      {"for (int t = n; t > 0; t--) { const int at = t - 1; forall (int i = 0; i < 1; i++) a[at] = 1; }",
+       "for (int t = n; t >= 0; t--) { const int at = t - 1; forall (int i = 0; i < 1; i++) a[at] = 1; }"},
+      {"for (uint8_t t = 5; t < 255; t++) forall (int i = 0; i < 1; i++) a[(t - 5) / 3] = 1;",
+       "for (uint8_t t = 5; t < 256; t++) forall (int i = 0; i < 1; i++) a[(t - 5) / 3] = 1;"},
+      {"for (int t = 0; t < n; t++) for (int u = 0; u <= t; u++) forall (int i = 0; i < 1; i++) a[u] = 1;",
+       "for (int t = 0; t < n; t++) for (int u = 0; u <= t + 1; u++) forall (int i = 0; i < 1; i++) a[u] = 1;"},
+  };
+  for (size_t i = 0; i < COUNT(pairs); i++) {
+    const struct lang_phase safe = nest_of(pairs[i][0]);
+    cr_expect(safe.proved && safe.bounded && safe.repeats >= 50, "%s", pairs[i][0]);
+    cr_expect(!nest_of(pairs[i][1]).proved, "%s", pairs[i][1]);
+  }
+  cr_expect(!nest_of("while (a[0]) forall (int i = 0; i < n; i++) a[i] = 0;").bounded);
+}
+
 Test(lang_bind, only_statements_with_an_effect_of_their_own_cost_a_phase) {
   static const struct {
     const char *body;

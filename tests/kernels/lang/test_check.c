@@ -41,6 +41,10 @@ static gpuprim_status check(const char *body) {
 
 Test(lang_check, a_race_is_named_by_its_element_and_lines_and_its_repair_has_none) {
   static const char *const cases[][3] = {
+      {"for (int t = 0; t < 3; t++)" EACH "a[t < 2 ? i : twice[i]] = i;", "a[2]: line 2 writes it",
+       "for (int t = 0; t < 3; t++)" EACH "a[t < 2 ? i : own[i]] = i;"},
+      {EACH "if (!a[twice[i]] && !atomic_cas(a[twice[i]], 0, 1)) b[0][i] = 1;", "a[2]: line 2 reads it",
+       EACH "if (!atomic_cas(a[twice[i]], 0, 1)) atomic_add(a[twice[i]], 1);"},
       {EACH "a[twice[i]] = i;", "a[2]: line 2 writes it, and in another iteration line 2 writes it",
        EACH "a[own[i]] = i;"},
       {EACH "{ int v = a[own[i]];\na[i] = v; }", "a[0]: line 2 reads it, and in another iteration line 3 writes it",

@@ -32,8 +32,9 @@ static void compile_for(const char *text, const char *name, const char *architec
   cr_assert_eq(run_nvrtc(source, architecture, NULL, &image, &image_bytes, &error), GPUPRIM_OK, "%s: %s", name,
                error.message);
   for (uint32_t i = 0; i < 2 * lang_phase_count(kernel); i++) {
-    const struct lang_entry_name entry = lang_entry_name(i / 2, i % 2);
-    cr_expect(memmem(image, image_bytes, entry.text, strlen(entry.text) + 1), "%s has no %s", name, entry.text);
+    const struct lang_entry_name own = lang_entry_name(i / 2, i % 2);
+    const char *entry = lang_solver_blocks(kernel) ? LANG_SOLVER_ENTRY(i % 2) : own.text;
+    cr_expect(memmem(image, image_bytes, entry, strlen(entry) + 1), "%s has no %s", name, entry);
   }
   free(image);
   free(source);
@@ -55,8 +56,11 @@ TestSuite(lang_nvrtc, .timeout = 300);
 Test(lang_nvrtc, every_sample_compiles_for_hopper) { compile_all(samples_text); }
 Test(lang_nvrtc, every_sample_with_teams_compiles_for_hopper) { compile_all(team_samples_text); }
 Test(lang_nvrtc, every_sample_with_updates_compiles_for_hopper) { compile_all(update_samples_text); }
+Test(lang_nvrtc, every_solver_compiles_for_hopper) { compile_all(solver_samples_text); }
 
 Test(lang_nvrtc, programs_compile_for_turing) {
+  compile_for(solver_samples_text, "normalise", "--gpu-architecture=sm_75");
+  compile_for(solver_samples_text, "old_values", "--gpu-architecture=sm_75");
   compile_for(samples_text, "ragged", "--gpu-architecture=sm_75");
   compile_for(team_samples_text, "row_sums", "--gpu-architecture=sm_75");
   compile_for("static const float t[] = {-INFINITY, NAN};"
@@ -67,8 +71,10 @@ Test(lang_nvrtc, programs_compile_for_turing) {
 Test(lang_nvrtc, programs_compile_for_ampere_ada_and_blackwell) {
   static const char *const gpus[] = {"--gpu-architecture=sm_80", "--gpu-architecture=sm_89",
                                      "--gpu-architecture=sm_100", "--gpu-architecture=sm_120"};
-  for (size_t i = 0; i < sizeof gpus / sizeof *gpus; i++)
+  for (size_t i = 0; i < sizeof gpus / sizeof *gpus; i++) {
     compile_for(team_samples_text, "row_sums", gpus[i]);
+    compile_for(solver_samples_text, "overrun", gpus[i]);
+  }
 }
 
 static const char multiply_and_add[] = "__global__ void f(float *x) { x[0] = x[1] * x[2] + x[3]; }";

@@ -49,6 +49,34 @@ static void expect_compiled(const char *const *bodies, size_t count) {
   }
 }
 
+#define STEPS "for (int t = 0; t < k; t++) "
+
+Test(lang_races, nests_under_loops_and_conditions_are_searched_like_others) {
+  static const char *const racing[] = {
+      STEPS REST "a[i] = a[i - 1] + a[i + 1];",
+      STEPS REST "m[i][t % 2] = m[i - 1][t % 2];",
+      STEPS "if (t > 0) " EACH "s[t % 2] += v[i];",
+      "while (s[0] < 1) { s[0] = 0; " EACH "s[0] += v[i]; }",
+      STEPS "{ " EACH "a[i] = 0; }" EACH "s[0] = i;",
+      "if (flag[0]) " EACH "a[i] = 0; else " EACH "s[0] = i;",
+      EACH "switch (i % 3) { case 1: s[0] = i; }",
+      EACH "{ atomic_exch(s[0], 1); a[i] = s[0]; }",
+      TEAMS "{ shared int p[64]; scan_sum(64, p); " THREADS "p[j] = 1; " THREADS "a[t] = p[63 - j] * 0; }",
+  };
+  static const char *const sound[] = {
+      STEPS REST "m[i][1 - t % 2] = m[i - 1][t % 2];",
+      "int old = 0; " STEPS "{ " REST "m[i][1 - old] = m[i - 1][old]; old = 1 - old; }",
+      STEPS "forall (int i = t + 1; i < n; i++) a[i] -= a[t];",
+      "int from = 0; if (flag[0]) { from = 1; " EACH "a[i] = 0; } " REST "m[i][from] = m[i - 1][1];",
+      "if (n < 0) " EACH "s[0] = i;",
+      EACH "switch (i) { case 1: s[0] = 1; break; case 2: s[1] = 2; }",
+      EACH "a[atomic_add(flag[0], 1)] = v[i];",
+      TEAMS "{ shared int p[64]; " THREADS "p[j] = 1; scan_sum(64, p); " THREADS "m[t][j] = p[63 - j]; }",
+  };
+  expect_refused(racing, COUNT(racing), "");
+  expect_compiled(sound, COUNT(sound));
+}
+
 Test(lang_races, an_update_that_iterations_share_is_refused_and_names_reduce_sum) {
   static const char *const bodies[] = {
       EACH "s[0] += v[i];",

@@ -134,6 +134,14 @@ static void update_through_data(void) {
   }
 }
 
+/* On the iteration's own element, so that their order cannot show. */
+static void fetch(const char *element, const struct type *type) {
+  const char *how = one_of("add min max and or xor exch cas"), *old = fresh("old", NULL, CONSTANT).name;
+  const char *expected = strcmp(how, "cas") ? "" : text("%s + %d, ", element, below(2));
+  line("const %s %s = atomic_%s(%s, %s%s);", type->name, old, how, element, expected, expression_for(type, 1));
+  line("%s += 3 * %s;", element, old);
+}
+
 /* Opens the loops, and returns their counters as subscripts. */
 static const char *open_nest(const char *word, const struct span *extents, int levels, bool covers) {
   const char *subscripts = "";
@@ -150,6 +158,8 @@ static void finish_iteration(const char *element, const struct type *type, int l
   if (one_in(4))
     line("if (%s & 1) continue;", integer_expression(1));
   assign(element, type);
+  if (making->fetches && gpuprim_type_size(type->view) >= 4 && !is_float(type) && !generator.strays)
+    fetch(element, type);
   for (int i = generator.first_assignable; i < generator.symbol_count; i++) { /* so that what was computed shows */
     const struct symbol *local = &generator.symbols[i];
     const bool converts = is_float(type) || !is_float(local->type);
@@ -200,12 +210,14 @@ static struct symbol *declare_shared(void) {
   line("shared %s %s%s;", array.type->name, array.name, brackets(&array));
   struct symbol *declared = declare(array);
   fill_shared(declared, true);
-  if (array.type == team_helper.type && making->options.policy != GPUPRIM_DIRECT) {
-    const char *row = array.name;
-    for (int i = 0; i < array.rank - 1; i++)
-      row = text("%s[%d]", row, below(array.extents[i].most));
-    line("%s(%s, %s);", team_helper.name, array.extents[array.rank - 1].text, row);
-  }
+  const char *row = array.name;
+  const struct span length = array.extents[array.rank - 1];
+  for (int i = 0; i < array.rank - 1; i++)
+    row = text("%s[%d]", row, below(array.extents[i].most));
+  if (array.type == team_helper.type && making->options.policy != GPUPRIM_DIRECT)
+    line("%s(%s, %s);", team_helper.name, length.text, row);
+  if (one_in(3) && making->options.policy != GPUPRIM_DIRECT)
+    line("scan_sum(%d, %s);", below(length.most + 1), row);
   return declared;
 }
 
@@ -254,13 +266,36 @@ static struct symbol teams_nest(void) {
   return out;
 }
 
+/* Puts the next nest under some loops and conditions, and returns how many. */
+static int open_control(bool *looping) {
+  const int count = one_in(2) ? 0 : 1 + below(2);
+  for (int i = 0; i < count; i++) {
+    const bool loops = making->options.policy != GPUPRIM_DIRECT && !one_in(3); /* whose teams may be too large */
+    if (loops)
+      open_counted_loop();
+    else
+      line("if (%s & 3) {", integer_expression(1));
+    *looping |= loops;
+    statements(below(3), 1, *looping);
+  }
+  return count;
+}
+
 static void kernel_body(void) {
   const int first_local = generator.symbol_count;
   for (int i = 0; i < NESTS; i++) {
     generator.first_assignable = first_local;
     statements(below(3), 1, false);
     const int symbols = generator.symbol_count;
+    bool looping = false;
+    const int blocks = open_control(&looping);
+    const int first_inner = generator.symbol_count;
     const struct symbol out = one_in(2) ? forall_nest() : teams_nest();
+    generator.symbol_count = first_inner;
+    generator.first_assignable = first_local;
+    declare(out);
+    statements(blocks ? below(3) : 0, 1, looping);
+    close_blocks(blocks);
     generator.symbol_count = symbols;
     declare(out);
     if (one_in(4))
@@ -276,6 +311,8 @@ static void choose_launch(struct program *program) {
   options->policy = (gpuprim_policy)below(4);
   for (int axis = 0, sized = options->policy != GPUPRIM_DIRECT && one_in(2); sized && axis < 3; axis++)
     options->team_size[axis] = 1 + (uint32_t)below(axis ? 4 : 40);
+  while (options->team_size[0] * options->team_size[1] * options->team_size[2] > 256) /* the most in a solver */
+    options->team_size[0] /= 2;
   options->cache_thread_idx = options->policy == GPUPRIM_CACHED || one_in(2);
   options->cache_block_dim = options->policy == GPUPRIM_CACHED || one_in(2);
   options->cache_block_idx = one_in(2);
@@ -302,6 +339,8 @@ static void preamble(void) {
     inputs[i] = add_parameter("in", any_type(), extents, rank);
   }
   line("#define %s (%d + 1)", declare(fresh("MACRO", NULL, CONSTANT))->name, below(100));
+  line("#define SAME(x) x");
+  line("#define SET(target, value) target = SAME(value)");
   const char *enumerator = declare(fresh("ENUMERATOR", NULL, CONSTANT))->name;
   line("enum { %s = %d };", enumerator, below(100) - 50);
   struct symbol table = fresh("table", NULL, ARRAY);
@@ -330,10 +369,11 @@ static char *version(const char *marked, bool for_oracle) {
   return kept;
 }
 
-void program_make(struct program *program, uint64_t seed) {
+void program_make(struct program *program, uint64_t seed, bool may_fetch) {
   *(making = program) = (struct program){0};
   generator = (struct generator){.random = random_next(&seed)};
   generator.strays = one_in(3);
+  program->fetches = one_in(3) && may_fetch;
   parameters = arguments = "";
   choose_launch(program);
   const char *before = capture(preamble), *body = capture(kernel_body);

@@ -20,10 +20,11 @@ struct program {
     size_t count;
   } arrays[PROGRAM_MOST_ARRAYS];
   gpuprim_launch_options options;
+  bool fetches; /* it may use the values of atomics, and so can ask for no determinism */
 };
 
-/* The same seed gives the same program everywhere. */
-void program_make(struct program *program, uint64_t seed);
+/* The same arguments give the same program everywhere. */
+void program_make(struct program *program, uint64_t seed, bool may_fetch);
 void program_free(struct program *program);
 
 uint64_t random_next(uint64_t *state);

@@ -58,7 +58,12 @@ static void declare_local_array(void) {
 static void declare_scalar(void) {
   const struct type *type = any_type();
   const struct symbol scalar = fresh("v", type, one_in(4) ? CONSTANT : VARIABLE);
-  line("%s%s %s = %s;", scalar.kind == CONSTANT ? "const " : "", type->name, scalar.name, expression_for(type, 2));
+  const char *name = one_in(6) ? fresh("type", NULL, CONSTANT).name : type->name;
+  if (name != type->name)
+    line("typedef %s %s;", type->name, name);
+  const char *value = expression_for(type, 2);
+  line(one_in(6) ? "%sSET(%s %s, SAME(SAME((%s))));" : "%s%s %s = %s;", scalar.kind == CONSTANT ? "const " : "", name,
+       scalar.name, value);
   declare(scalar);
 }
 
@@ -76,8 +81,23 @@ static void uncounted_loop(int depth) {
   line("}%s", tests_first ? "" : text(" while (--%s > 0);", left));
 }
 
+/* Its parts may fall through, and be left early. */
+static void choose_by_switch(int depth, bool in_loop) {
+  const int parts = 1 + below(4), default_part = below(parts + 1), symbols = generator.symbol_count;
+  line("switch (%s & 7) {", integer_expression(2));
+  for (int part = 0, value = below(8); part < parts; part++, value += 3) {
+    line("%s: {", part == default_part ? "default" : text("case %d", value % 8));
+    statements(1 + below(2), depth - 1, in_loop);
+    if (one_in(3))
+      line("if (%s & 1) break;", integer_expression(1));
+    block(depth - 1, in_loop, symbols);
+    line("}%s", one_in(3) ? "" : " break;");
+  }
+  line("}");
+}
+
 static void statement(int depth, bool in_loop) {
-  const int symbols = generator.symbol_count, form = below(depth > 0 ? 12 : 7);
+  const int symbols = generator.symbol_count, form = below(depth > 0 ? 13 : 7);
   const struct symbol *target = any_symbol(1 << VARIABLE | 1 << LOCAL_ARRAY, generator.first_assignable);
   if (form == 0 && one_in(2)) {
     declare_local_array();
@@ -103,6 +123,8 @@ static void statement(int depth, bool in_loop) {
     open_counted_loop();
     block(depth, true, symbols);
     line("}");
+  } else if (form == 11) {
+    choose_by_switch(depth, in_loop);
   } else {
     uncounted_loop(depth);
   }

@@ -77,7 +77,7 @@ static void report(const struct program *program, uint64_t seed, const char *fau
 static const char *compare(gpuprim *gpu, const struct program *program, const gpuprim_arg *args, void **expected,
                            bool strayed) {
   static char fault[128];
-  const gpuprim_env exact = {.determinism = GPUPRIM_GPU_TO_GPU};
+  const gpuprim_env exact = {.determinism = program->fetches ? GPUPRIM_NOT_GUARANTEED : GPUPRIM_GPU_TO_GPU};
   gpuprim_kernel *function;
   if (gpuprim_kernel_create(gpu, &function, program->source, NULL, &exact) != GPUPRIM_OK)
     return gpuprim_last_error();
@@ -128,7 +128,7 @@ static const char *interpret(const struct program *program, void **copies, void 
 
 static void check_seed(uint64_t seed) {
   struct program program;
-  program_make(&program, seed);
+  program_make(&program, seed, !testing_on_gpu()); /* which would fuse products and sums */
   gpuprim *gpu = connect_shared();
   gpuprim_arg args[PROGRAM_SCALARS + PROGRAM_MOST_ARRAYS] = {0};
   void *arrays[PROGRAM_MOST_ARRAYS] = {0}, *copies[PROGRAM_MOST_ARRAYS] = {0};

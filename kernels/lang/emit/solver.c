@@ -1,0 +1,141 @@
+/* A solver, which has a loop round a nest, as one CUDA kernel.
+ *
+ * Its blocks must meet between nests, and blocks that wait for one that is not running would wait for ever. So nothing
+ * is assumed of how many run at once. Each block signs in when it starts. The first is the leader, and its crew are
+ * those that it has seen sign in. It takes in latecomers as it goes on, and the rest leave when they finally start.
+ *
+ *   order --> nest --> arrive --> plain phases --+--> wait for all --> the next nest
+ *     ^                                          |
+ *     +-- the leader waits, and runs the rest <--+
+ *
+ * Every thread holds the kernel's scalar locals, and runs the plain phases by itself: those that only compute with
+ * them. So a step of a counted loop costs one meeting. Any other phase between nests reads memory, which the host may
+ * change, so the leader alone runs it, and then sends an order: the next phase, and the locals. Hence all threads agree
+ * on the way, whatever the data does. The leader also calls for an order now and then, to look at the deadline. */
+#include "kernels/lang/emit/emit.h"
+
+enum { MOST_PLAIN = 16 }; /* phases in a row, for they may form a loop of their own */
+
+enum role { NEST, PLAIN, LED };
+
+static bool see_led(const struct node *node, void *led) {
+  const bool named = node->kind == NODE_VARIABLE || node->kind == NODE_ELEMENT || node->kind == NODE_DECLARE;
+  *(bool *)led |= (named && (is_array(node->variable) || node->variable->uses & USES_MEMORY)) ||
+                  node->kind == NODE_PARALLEL || (node->kind == NODE_LOOP && node->pace != PACE_SHORT);
+  return true;
+}
+
+static enum role role_of(const struct phase *phase) {
+  bool led = false;
+  visit(phase->level_count ? NULL : phase->body, see_led, &led);
+  return phase->level_count ? NEST : led ? LED : PLAIN;
+}
+
+static unsigned long long phases_in(const struct lang_kernel *kernel, enum role role) {
+  unsigned long long phases = 0;
+  for (uint32_t i = 0; i < kernel->phase_count; i++)
+    phases |= (unsigned long long)(role_of(&kernel->phases[i]) == role) << i;
+  return phases;
+}
+
+/* The format gets each scalar's place among them, its number and its type. Returns their count. */
+static uint32_t emit_locals(struct emitter *emitter, const char *format) {
+  uint32_t count = 0;
+  for (const struct variable *variable = emitter->kernel->state; variable; variable = variable->next)
+    if (!variable->rank)
+      line(emitter, format, count++, variable->number, gpuprim_type_name(variable->type));
+  return count;
+}
+
+/* Nests and orders take turns with one piece of shared memory. */
+void emit_solver_start(struct emitter *emitter) {
+  const struct lang_kernel *kernel = emitter->kernel;
+  const uint32_t queue_bytes = kernel->has_queue ? SLOT_BYTES + MARK_BYTES : 0;
+  const uint32_t order_bytes = (1 + kernel->state_words) * (uint32_t)sizeof(uint64_t);
+  uint32_t arena_bytes = kernel->shared_bytes > queue_bytes ? kernel->shared_bytes : queue_bytes;
+  arena_bytes = order_bytes > arena_bytes ? order_bytes : arena_bytes;
+  line(emitter, "enum { END = %u, ORDER_WORD = %u };", kernel->phase_count, first_order_word(kernel));
+  line(emitter, "__shared__ quad arena[%u];", (arena_bytes + VECTOR_BYTES - 1) / VECTOR_BYTES);
+  fputs(cuda_solver_prelude, emitter->out);
+  line(emitter, "struct locals : course {");
+  emit_locals(emitter, "/* %1$u */ %3$s v%2$u;");
+  line(emitter, "};");
+  line(emitter, "TABLE u32 stops[] = {");
+  for (uint32_t i = 0; i < kernel->phase_count; i++)
+    line(emitter, "%#x,", failure_word(FAILURE_TIME, stop_offset(&kernel->phases[i]), 0, 0));
+  line(emitter, "};");
+}
+
+void emit_catch_up(struct emitter *emitter) {
+  if (in_solver(emitter))
+    line(emitter, "catch_up(a, held);");
+}
+
+/* Runs the next phase, which is one of `phases`. The leader is a nest's last block, which finishes its reductions. */
+static void emit_choice(struct emitter *emitter, unsigned long long phases) {
+  for (uint32_t i = 0; i < emitter->kernel->phase_count; i++) {
+    const struct phase *phase = &emitter->kernel->phases[i];
+    if (!(phases >> i & 1))
+      continue;
+    if (phases >> i > 1)
+      line(emitter, "if (held.phase == %u) {", i);
+    else
+      line(emitter, "{");
+    fprintf(emitter->out, "%*s%sreport(a, run_%s(a, %s, false, held", 2 * (int)emitter->indent, "",
+            phase->queue.count ? "if (!crew.rank) " : "", lang_entry_name(i, emitter->proved).text,
+            phase->level_count && !phase->queue.count ? "crew.members - 1 - crew.rank, crew.members" : "0, 1");
+    emit_arrays(emitter, ARRAYS_NAMED);
+    fputs("));\n", emitter->out);
+    line(emitter, phases >> i > 1 ? "} else" : "}");
+  }
+}
+
+static void emit_order(struct emitter *emitter, unsigned long long between_nests) {
+  line(emitter, "if (!crew.rank && !threadIdx.x) {");
+  line(emitter, "if (held.behind) await_crew(a);");
+  line(emitter, "for (;;) {");
+  line(emitter, "if (held.phase != END && is_late(a)) report(a, stops[held.phase]), held.phase = END;");
+  line(emitter, "if (!(%#llxull >> held.phase & 1)) break;", between_nests);
+  emit_choice(emitter, between_nests);
+  line(emitter, "}");
+  const uint32_t count = emit_locals(emitter, "give_local(a, %u, held.v%u);");
+  line(emitter, "give_order(a, held.phase);");
+  line(emitter, "}");
+  line(emitter, "held.behind = held.called = false;");
+  line(emitter, "held.phase = take_order(a, %u);", count);
+  emit_locals(emitter, "take_local(%u, held.v%u);");
+  line(emitter, "BARRIER();");
+}
+
+void emit_solver(struct emitter *emitter) {
+  const struct lang_kernel *kernel = emitter->kernel;
+  const unsigned long long nests = phases_in(kernel, NEST), plain = phases_in(kernel, PLAIN);
+  fprintf(
+      emitter->out,
+      "\nextern \"C\" __global__ void __launch_bounds__(THREADS, %u) %s(const __grid_constant__ lang_arguments given",
+      lang_solver_blocks(kernel), LANG_SOLVER_ENTRY(emitter->proved));
+  emit_arrays(emitter, ARRAYS_SHARED);
+  line(emitter, ", u64 running) {");
+  line(emitter, "const lang_arguments *a = &given;");
+  line(emitter, "if (!await(a->serial)) return;");
+  line(emitter, "locals held = {};");
+  line(emitter, "join(a);");
+  line(emitter, "for (;;) {");
+  emit_order(emitter, plain | phases_in(kernel, LED));
+  line(emitter, "if (held.phase == END) break;");
+  line(emitter, "do {");
+  line(emitter, "if (running >> held.phase & 1) {");
+  emit_choice(emitter, nests);
+  line(emitter, "}");
+  emit_catch_up(emitter);
+  line(emitter, "arrive(a, held);");
+  line(emitter, "held.phase++;");
+  line(emitter, "_Pragma(\"unroll 1\") for (int i = 0; i < %d && %#llxull >> held.phase & 1; i++) {", MOST_PLAIN,
+       plain);
+  emit_choice(emitter, plain);
+  line(emitter, "}");
+  line(emitter, "} while (%#llxull >> held.phase & 1 && !held.called);", nests);
+  line(emitter, "}");
+  line(emitter, "leave(a);");
+  line(emitter, "}");
+}
