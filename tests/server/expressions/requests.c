@@ -173,7 +173,7 @@ Test(requests, bursts_with_many_operands_run_as_if_in_order) {
 Test(requests, slow_arguments_are_not_taken_for_a_hang) {
   stop();
   faulty = daemon_start((const char *[]){"--backend=cpu", "--hang-timeout=500", "--compile-after=never", NULL});
-  gpu = daemon_connect(&faulty);
+  assert_ok(gpuprim_connect(&gpu, &(gpuprim_connect_options){.socket_path = faulty.socket_path}));
   const gpuprim_view pair = device_view(gpu, GPUPRIM_F64, 2, NULL);
   assert_ok(gpuprim_write(gpu, (double[]){0x1.3p1023, 0x1.7654321p-1000}, pair, NULL));
   const gpuprim_view greatest = device_view(gpu, GPUPRIM_F64, 1, NULL);
