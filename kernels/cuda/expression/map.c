@@ -15,13 +15,14 @@ enum {
   MERGED_PLANES = 20,           /* which leave room for two warps */
   STEP_NS = 80,                 /* of a merged map's tile, beside INSTRUCTION_NS for each that an element costs */
   INSTRUCTION_NS = 12,
-  LEAST_BOXED = 8,         /* places along both axes of a box */
-  MOST_IDLE_SHARE = 8,     /* a line is dealt out to whole warps if that adds no more than so small a part of it */
-  MOST_SHORT = 63,         /* elements of a line whose quarters would take only parts of sectors */
-  MOST_LIGHT = 8,          /* the cost of an expression that memory bounds even in the lean interpreter */
-  MOST_UNROLLED = 100,     /* the cost of an expression that is compiled for several runs */
-  BYTES_IN_FLIGHT = 48,    /* about what a compiled thread should load at once from memory */
-  MOST_LOADED_BYTES = 192, /* and what its registers can hold, with what comes from the caches */
+  LEAST_BOXED = 8,      /* places along both axes of a box */
+  MOST_IDLE_SHARE = 8,  /* a line is dealt out to whole warps if that adds no more than so small a part of it */
+  MOST_SHORT = 63,      /* elements of a line whose quarters would take only parts of sectors */
+  MOST_UNROLLED = 100,  /* the cost of an expression that is compiled for several runs */
+  BYTES_IN_FLIGHT = 48, /* about what a compiled thread should load at once from memory */
+  /* Large boxes are slower. On an H200 a + b.T takes 834 us with one run of 128 threads, and 1,008 with four of 256. */
+  BOX_BYTES_IN_FLIGHT = 32,
+  MOST_LOADED_BYTES = 192, /* what its registers can hold, with what comes from the caches */
   VARIANT_OPERANDS = 12,
   MOST_NARROW_ELEMENTS = 1 << 30, /* whose indices have 32 bits */
 };
@@ -148,7 +149,7 @@ static uint32_t compiled_runs(const struct view *view) {
     bytes += RUN * gpuprim_type_size(operand->operand.type);
     streamed_bytes += repeats ? 0 : RUN * gpuprim_type_size(operand->operand.type);
   }
-  const size_t wanted = view->walk == WALK_BOXES ? 3 * BYTES_IN_FLIGHT : BYTES_IN_FLIGHT;
+  const size_t wanted = view->walk == WALK_BOXES ? BOX_BYTES_IN_FLIGHT : BYTES_IN_FLIGHT;
   uint32_t runs = evaluation->expression->cost > MOST_UNROLLED || streamed_bytes >= wanted ? 1
                   : 4 * streamed_bytes >= wanted                                           ? 2
                                                                                            : 4;
@@ -188,7 +189,7 @@ bool map_touches_host(const struct evaluation *evaluation) {
 }
 
 static struct use use_of(const struct view *view) {
-  return (struct use){&view->evaluation, 1U << PART_WHOLE, MAP_THREADS, MAP_RUNS, 0};
+  return (struct use){&view->evaluation, 1U << PART_WHOLE, MAP_THREADS, MAP_RUNS, .own_shared_bytes = 0};
 }
 
 /* Returns 0 if a block has no room for it. A thread whose runs all exist takes the interpreter's quick way. */
@@ -247,7 +248,7 @@ static bool plan_merged(const struct view *view, struct plan *plan) {
 static struct use lean_use_of(const struct view *view) {
   const bool is_thin = view->walk == WALK_BOXES && view->evaluation.lines < (uint64_t)BOX_LINES * LEAN_RUNS;
   const uint32_t runs = is_thin ? LEAN_WIDE_RUNS : lean_most_runs(view->evaluation.expression);
-  return (struct use){&view->evaluation, 1U << PART_WHOLE, LEAN_MAP_THREADS, runs, 0};
+  return (struct use){&view->evaluation, 1U << PART_WHOLE, LEAN_MAP_THREADS, runs, .own_shared_bytes = 0};
 }
 
 /* Returns false if the map needs the general interpreter. */
@@ -256,24 +257,13 @@ static bool write_lean(const struct cuda *cuda, const struct view *view, struct 
   return !needs_wide_indices(&view->evaluation) && lean_write_job(cuda, *use, job);
 }
 
-/* On an H200, a + b.T has 91% of a copy's speed on the lean interpreter, and 77% as a program. */
-static bool is_best_interpreted(const struct cuda *cuda, const struct view *view) {
-  struct use lean;
-  struct interpreter_job job;
-  return view->walk == WALK_BOXES && view->evaluation.expression->cost <= MOST_LIGHT &&
-         write_lean(cuda, view, &lean, &job) && lean.runs == LEAN_RUNS;
-}
-
 static gpuprim_status plan_map(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                                struct error *error) {
   (void)error;
   struct view view;
   view_of(operation->evaluation, &view);
-  if (plan_merged(&view, plan))
-    return GPUPRIM_OK;
-  const bool gains = !is_best_interpreted(cuda, &view);
-  evaluator_plan(cuda, use_of(&view), variant_of(&view).bits, 1, plan);
-  plan->gains_by_program = gains;
+  if (!plan_merged(&view, plan))
+    evaluator_plan(cuda, use_of(&view), variant_of(&view).bits, 1, plan);
   return GPUPRIM_OK;
 }
 
@@ -291,7 +281,7 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
   if (operation->program) {
     suit_program(&view);
     use.runs = compiled_runs(&view);
-    if (operation->evaluation->lines >= filling * COMPILED_MAP_THREADS * use.runs * RUN)
+    if (view.walk != WALK_BOXES && operation->evaluation->lines >= filling * COMPILED_MAP_THREADS * use.runs * RUN)
       use.threads = COMPILED_MAP_THREADS;
   }
   const uint64_t tiles = share(&view, use.threads, use.runs, &task);

@@ -105,18 +105,6 @@ Test(expression_nvrtc, flat_and_transposed_maps_compile) {
                       true});
 }
 
-Test(expression_nvrtc, a_light_transposed_map_stays_interpreted) {
-  const struct sample sum = {
-      STEPS(STEP(INPUT, F32, 0), STEP(INPUT, F32, 1), FN(ADD, F32, 0, 1), STEP(STORE, F32, 2, 0)),
-      2,
-      2,
-      {1000, 1000},
-      true};
-  const struct plan plan = plan_of(sum);
-  cr_expect(!plan.gains_by_program);
-  free((void *)plan.recipe.expression);
-}
-
 Test(expression_nvrtc, a_map_of_mixed_types_with_maths_compiles) {
   assert_compiles_everywhere((struct sample){
       STEPS(STEP(INPUT, F16, 0), STEP(INDEX, I64, 1), STEP(CONVERT, U64, 1), STEP(CONSTANT, U64, 7),
