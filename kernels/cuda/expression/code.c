@@ -12,6 +12,7 @@ enum { NOWHERE = UINT16_MAX, MOST_HOMES = 2 * MOST_INSTRUCTIONS + LEAST_PLANES }
 struct lowering {
   const uint64_t *scalars;
   struct code *code;
+  bool is_lean;
   uint32_t limit;  /* the first plane that is spilled */
   uint32_t planes; /* so far, in any part */
   uint32_t held;   /* the instruction whose value is in the accumulator */
@@ -28,6 +29,8 @@ struct lowering {
 /* By a rolled step's `detail` and value type. */
 static const uint8_t unrolled[FN_END][GPUPRIM_F64 + 1] = {UNROLLED_FUNCTIONS(FUNCTION_ROW)
                                                               UNROLLED_CONVERSIONS(CONVERSION_ROW)};
+#define TEST_ROW(FN, name, V, E, arguments) [FN_##FN][GPUPRIM_##E] = OP_AND_##FN##_##E,
+static const uint8_t joined_tests[FN_END][GPUPRIM_F64 + 1] = {JOINED_TESTS(TEST_ROW)};
 static const uint8_t unpackings[GPUPRIM_F64 + 1] = {NARROW_TYPES(UNPACKING_ROW)};
 
 /* The function that gives the same for its arguments in the other order. */
@@ -181,6 +184,19 @@ static void set_a(struct lowering *lowering, struct step *step, uint32_t value) 
   step->flags |= flags_for(lowering, value, READS_A);
 }
 
+/* Whether it compares with a constant, for an AND that is the next step and does both. */
+static bool is_joined(const struct lowering *lowering, const struct instruction *test) {
+  const struct instruction *instructions = lowering->part.instructions, *user = &instructions[test->last_use];
+  if (!lowering->is_lean || !joined_tests[test->code][test->from] ||
+      is_constant(&instructions[test->sources[0]]) == is_constant(&instructions[test->sources[1]]) ||
+      user->code != FN_LOGICAL_AND || user->sources[0] == user->sources[1])
+    return false;
+  while (++test < user)
+    if (!makes_no_step(test))
+      return false;
+  return true;
+}
+
 /* Whether the next step is the last that needs the value, and finds it in the accumulator. */
 static bool is_handed_on(const struct lowering *lowering, uint32_t value) {
   const struct instruction *instructions = lowering->part.instructions;
@@ -188,8 +204,10 @@ static bool is_handed_on(const struct lowering *lowering, uint32_t value) {
   if (user == &instructions[value])
     return true;
   for (const struct instruction *between = &instructions[value + 1]; between < user; between++)
-    if (!makes_no_step(between))
+    if (!makes_no_step(between) && !is_joined(lowering, between))
       return false;
+  if (is_joined(lowering, user))
+    return false;
   unsigned uses = 0;
   for (unsigned k = 0; k < user->source_count; k++)
     uses |= (unsigned)(user->sources[k] == value) << k;
@@ -239,10 +257,30 @@ static void put_rolled(struct lowering *lowering, uint32_t at) {
   lowering->held = NOWHERE;
 }
 
+/* For an AND whose source number `way` is a joined test. */
+static void put_joined(struct lowering *lowering, uint32_t at, unsigned way) {
+  const struct instruction *instructions = lowering->part.instructions;
+  const struct instruction *test = &instructions[instructions[at].sources[way]];
+  const bool turns = is_constant(&instructions[test->sources[0]]);
+  struct step step = {.op = joined_tests[turns ? mirrors[test->code] : test->code][test->from]};
+  set_a(lowering, &step, instructions[at].sources[!way]);
+  step.b = bring(lowering, test->sources[turns], 1);
+  step.c = bring(lowering, test->sources[!turns], 2);
+  evict_sources(lowering, instructions[at].sources[way]);
+  put_and_save(lowering, step, at);
+}
+
 static void put_unrolled(struct lowering *lowering, uint32_t at) {
   const struct instruction *instructions = lowering->part.instructions;
   struct instruction turned = instructions[at];
   const uint16_t first = turned.sources[0], second = turned.sources[1];
+  if (is_joined(lowering, &instructions[at]))
+    return;
+  for (unsigned way = 0; way < turned.source_count; way++)
+    if (is_joined(lowering, &instructions[turned.sources[way]])) {
+      put_joined(lowering, at, way);
+      return;
+    }
   if (mirrors[turned.code] && (second == lowering->held || is_constant(&instructions[first]))) {
     turned.code = mirrors[turned.code];
     turned.sources[0] = second;
@@ -369,10 +407,11 @@ static void put_constants(struct lowering *lowering, const struct expression *ex
 }
 
 void lower(const struct expression *expression, const uint64_t *scalars, uint32_t parts, uint32_t most_planes,
-           struct job_head *head, struct code *code) {
+           bool is_lean, struct job_head *head, struct code *code) {
   struct lowering lowering; /* too large to clear for each small request */
   lowering.scalars = scalars;
   lowering.code = code;
+  lowering.is_lean = is_lean;
   lowering.limit = NOWHERE;
   put_constants(&lowering, expression, head);
   put_parts(&lowering, expression, parts, head);

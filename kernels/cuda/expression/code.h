@@ -38,9 +38,15 @@
   X(u64, U64, u32, U32) X(i64, I64, f32, F32) X(i64, I64, f64, F64) X(f64, F64, f32, F32) \
   X(f32, F32, f64, F64) X(f32, F32, f16, F16) X(f32, F32, bf16, BF16)
 
+/* As the functions: the comparisons that the lean interpreter can join to a condition, `a = a && b OP c`, where b is in
+ * a plane and c is a constant. A filter then takes one step for each test, and its condition stays in registers. */
+#define JOINED_TESTS(X) \
+  UNROLLED_ORDER(X, f32, F32) UNROLLED_ORDER(X, f64, F64) UNROLLED_ORDER(X, i32, I32) UNROLLED_ORDER(X, i64, I64)
+
 #define NARROW_TYPES(X) X(BOOL) X(I8) X(I16) X(U8) X(U16) X(F16) X(BF16)
 
 #define FUNCTION_OP(FN, name, V, E, arguments) OP_##FN##_##E,
+#define TEST_OP(FN, name, V, E, arguments) OP_AND_##FN##_##E,
 #define CONVERSION_OP(V, FROM, T, TO) OP_##FROM##_TO_##TO,
 #define UNPACKING_OP(E) OP_UNPACK_##E,
 enum step_op {
@@ -57,8 +63,10 @@ enum step_op {
   OP_PACK_F16,
   OP_PACK_BF16,
   NARROW_TYPES(UNPACKING_OP) UNROLLED_CONVERSIONS(CONVERSION_OP) UNROLLED_FUNCTIONS(FUNCTION_OP)
+  JOINED_TESTS(TEST_OP)
 };
 #undef FUNCTION_OP
+#undef TEST_OP
 #undef CONVERSION_OP
 #undef UNPACKING_OP
 /* clang-format on */
@@ -95,6 +103,6 @@ struct code {
 /* Appends the constants and the given parts, and sets their places in the head. It uses at most `most_planes`, which is
  * at least LEAST_PLANES. */
 void lower(const struct expression *expression, const uint64_t *scalars, uint32_t parts, uint32_t most_planes,
-           struct job_head *head, struct code *code);
+           bool is_lean, struct job_head *head, struct code *code);
 
 #endif

@@ -121,7 +121,7 @@ struct known_code {
   struct code_key {
     uint64_t serial;
     uint32_t parts, most_planes;
-    uint64_t first_word;
+    uint32_t first_word, is_lean;
   } key;
   struct job_head head;
   struct code code;
@@ -135,14 +135,14 @@ static void recall(struct use use, uint32_t most_planes, struct job_head *head, 
   static struct known_code all[KNOWN_CODES];
   const struct evaluation *evaluation = use.evaluation;
   const struct expression *expression = evaluation->expression;
-  const struct code_key key = {expression->serial, use.parts, most_planes, code->count};
+  const struct code_key key = {expression->serial, use.parts, most_planes, code->count, use.is_lean};
   struct known_code *known = &all[(key.serial + 7 * (uint64_t)most_planes + 31 * (uint64_t)use.parts) % KNOWN_CODES];
   const size_t scalar_bytes = expression->scalar_count * sizeof *known->scalars;
   if (memcmp(&known->key, &key, sizeof key) != 0 || memcmp(known->scalars, evaluation->scalars, scalar_bytes) != 0) {
     known->key = key;
     memcpy(known->scalars, evaluation->scalars, scalar_bytes);
     known->code = (struct code){known->words, INSIDE_WORDS, .count = code->count};
-    lower(expression, evaluation->scalars, use.parts, most_planes, &known->head, &known->code);
+    lower(expression, evaluation->scalars, use.parts, most_planes, use.is_lean, &known->head, &known->code);
   }
   const uint32_t end = MIN(known->code.count, code->capacity);
   if (code->count < end)
@@ -164,7 +164,7 @@ static struct code write_code(struct use use, uint32_t most_planes, struct job_h
   if (capacity <= INSIDE_WORDS)
     recall(use, most_planes, head, &code);
   else
-    lower(evaluation->expression, evaluation->scalars, use.parts, most_planes, head, &code);
+    lower(evaluation->expression, evaluation->scalars, use.parts, most_planes, use.is_lean, head, &code);
   if (code.count <= INSIDE_WORDS)
     head->copied = (uint16_t)code.count;
   head->pitch_bytes = (uint16_t)pitch_bytes(code.planes, use.runs);

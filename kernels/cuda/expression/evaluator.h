@@ -17,6 +17,7 @@ struct use {
   uint32_t parts;            /* a bit for each expression_part that they run */
   uint32_t threads, runs;    /* of a block, and of the Interpreter: RUN * runs * threads is limited as above */
   uint32_t own_shared_bytes; /* dynamic: up to evaluator_own_room, or with the static up to MOST_STATIC_SHARED_BYTES */
+  bool is_lean;              /* set by lean_write_job */
 };
 
 /* For a form's plan, once that has set `scratch_bytes` to what it needs itself, at the start of the scratch. It adds

@@ -53,6 +53,26 @@ Test(lean, every_function_and_conversion_follows_the_definition_by_itself) {
   }
 }
 
+/* Tests of inputs and of computed values, with the scalar on either side, and some whose results are used again. */
+Test(lean, conditions_of_several_tests_follow_the_definition) {
+  static const gpuprim_fn tests[] = {GPUPRIM_FN_LESS, GPUPRIM_FN_LESS_EQUAL, GPUPRIM_FN_GREATER,
+                                     GPUPRIM_FN_GREATER_EQUAL, GPUPRIM_FN_NOT_EQUAL};
+  for (uint64_t seed = 85000; seed < 85000 + 20 * LENGTH(types); seed++) {
+    uint64_t dice = seed;
+    struct program whole = start_program(types[seed % LENGTH(types)]), *program = &whole;
+    unsigned kept = put_call(program, GPUPRIM_FN_NOT_EQUAL, X, Y, 0), test = kept, x = X;
+    for (uint64_t left = 1 + below(&dice, 3); left; left--) {
+      x = one_in(&dice, 3) ? put_call(program, GPUPRIM_FN_ADD, x, Y, 0) : one_in(&dice, 2) ? X : Y;
+      const bool turns = one_in(&dice, 2), swaps = one_in(&dice, 2);
+      test = put_call(program, tests[below(&dice, LENGTH(tests))], turns ? SCALAR : x, turns ? x : SCALAR, 0);
+      kept = put_call(program, GPUPRIM_FN_LOGICAL_AND, swaps ? test : kept, swaps ? kept : test, 0);
+    }
+    put_write(program, GPUPRIM_STEP_STORE, kept);
+    put_write(program, GPUPRIM_STEP_STORE, one_in(&dice, 3) ? test : one_in(&dice, 2) ? x : kept);
+    sweep(program, seed);
+  }
+}
+
 /* where(x < y, x * s + y, y), with a second, narrower result. */
 static struct program filter(enum form form, gpuprim_type type, uint64_t *dice) {
   struct program whole = start_program(type), *program = &whole;

@@ -69,8 +69,8 @@ static struct course course_of(const struct cuda *cuda, const struct evaluation 
   const uint32_t threads = roundup(layout.width << (layout.lane_bits + layout.team_bits), 32U);
   const uint32_t teams = layout.team_bits ? threads >> layout.lane_bits : 0;
   course.task.layout = layout;
-  course.use =
-      (struct use){evaluation, course.task.program.parts, threads, block.runs, 2 * teams * (uint32_t)sizeof(uint64_t)};
+  course.use = (struct use){evaluation, course.task.program.parts, threads, block.runs,
+                            .own_shared_bytes = 2 * teams * (uint32_t)sizeof(uint64_t)};
   return course;
 }
 

@@ -123,6 +123,15 @@ private:
     }
   }
 
+  template <class V, class Function> INLINED void join_test(Words<N> &a, Step step, Function test) const {
+    if constexpr (HAS<V>) {
+      Words<N> b;
+      read(b, step.b(), 0, QUADS<V>);
+      const V c = constant<V>(step.c());
+      replace(a, [&](int k) { return test(b.template get<V>(k), c) ? a.word[k] : 0U; });
+    }
+  }
+
   // A quad at a time. The first source is in a plane.
   template <class V, class Function> INLINED void roll(Step step, Function function) const {
     if constexpr (HAS<V>) {
@@ -166,11 +175,13 @@ private:
 #define FUNCTION_OF_2(function, V) apply<V>(a, step, [](V x, V y) { return function(x, y); })
 #define FUNCTION_OF_3(function, V) choose<V>(a, step)
 #define FUNCTION_OF(FN, name, V, E, arguments) case OP_##FN##_##E: FUNCTION_OF_##arguments(fn_##name##_##V, V); break;
+#define JOINED_TEST(FN, name, V, E, arguments) \
+  case OP_AND_##FN##_##E: join_test<V>(a, step, [](V x, V y) { return fn_##name##_##V(x, y); }); break;
     case OP_ROLLED:
       switch (rolled_key(step.detail(), step.type())) { LEAN_FUNCTIONS(ROLLED) }
       a = {}; // so that it need not outlive them
       break;
-    UNROLLED_CONVERSIONS(CONVERSION) UNROLLED_FUNCTIONS(FUNCTION_OF)
+    UNROLLED_CONVERSIONS(CONVERSION) UNROLLED_FUNCTIONS(FUNCTION_OF) JOINED_TESTS(JOINED_TEST)
 #undef SOURCES_1
 #undef SOURCES_2
 #undef ROLLED
@@ -179,6 +190,7 @@ private:
 #undef FUNCTION_OF_2
 #undef FUNCTION_OF_3
 #undef FUNCTION_OF
+#undef JOINED_TEST
     default: __builtin_unreachable();
     }
     // clang-format on

@@ -52,9 +52,9 @@ uint32_t sweep_shared_room(const struct cuda *cuda, bool compiled) {
 }
 
 struct sweep sweep_of_line(const struct evaluation *evaluation, enum sweep_form form, uint32_t runs) {
-  struct sweep sweep = {
-      {evaluation, 1U << PART_WHOLE, runs ? SCAN_THREADS : 32 * SWEEP_WARPS, runs ? runs : SWEEP_RUNS, 0},
-      .task.form = form};
+  struct sweep sweep = {{evaluation, 1U << PART_WHOLE, runs ? SCAN_THREADS : 32 * SWEEP_WARPS, runs ? runs : SWEEP_RUNS,
+                         .own_shared_bytes = 0},
+                        .task.form = form};
   const struct tiling tiling = {sweep.use.threads * sweep.use.runs * RUN, .warps = sweep.use.threads / 32};
   sweep.tiles = scan_lay_out(tiling, 1, evaluation->line_length, 1, &sweep.task.scan.layout);
   return sweep;
