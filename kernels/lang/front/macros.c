@@ -78,9 +78,11 @@ static struct token unexpanded(struct compiler *compiler) {
 static struct replacement *expand_argument(struct compiler *compiler, const struct replacement *given,
                                            uint32_t offset) {
   struct replacement *expanded = NULL, **end = &expanded;
+  const uint32_t outer_count = compiler->front->expansion_count;
   push(compiler, NULL, given, offset);
   for (struct token token = scan_expanded(compiler); token.kind != TOKEN_END; token = scan_expanded(compiler))
     end = append_token(compiler, end, token);
+  compiler->front->expansion_count = outer_count; /* what is left above holds no macro and no token */
   return expanded;
 }
 

@@ -128,6 +128,21 @@ kernel void overrun(int n, int steps, int a[n]) {
       a[2 * step + i] = step;
 }
 
+kernel void rotate(int n, int steps, unsigned a[2][n], unsigned sums[steps]) {
+  for (int step = 0; step < steps; step++)
+    forall (int i = 0; i < n; i++) {
+      a[1 - step % 2][i] = 3 * a[step % 2][(i + 4099) % n] + (step ? sums[step - 1] : 0);
+      reduce_sum(sums[step], a[step % 2][i]);
+    }
+}
+
+/* Its later blocks take longer, so a GPU that it fills comes free bit by bit. */
+kernel void linger(int n, unsigned out[n]) {
+  forall (int i = 0; i < n; i++)
+    for (int k = 0; k < 8 * i; k++)
+      out[i] = out[i] * out[i] + 1;
+}
+
 /* With n = 0, none of these ends. */
 kernel void endless_steps(long n, unsigned out[1000]) {
   for (long step = 1; step != n / 1000; step++)

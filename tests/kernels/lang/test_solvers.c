@@ -88,6 +88,32 @@ Test(lang_solvers, a_float_sum_has_the_same_bits_in_a_loop_as_in_a_launch_for_ea
   assert_same(x, expected);
 }
 
+Test(lang_solvers, a_solver_that_gets_only_what_another_kernel_leaves_ends_with_the_same_results) {
+  enum { N = 70001, STEPS = 300 };
+  static unsigned a[2][N], expected[2][N];
+  const bool is_fast = testing_on_gpu() && !getenv("GPUPRIM_TEST_SCALE");
+  const int steps = is_fast ? STEPS : 5, crowd = is_fast ? 1 << 18 : 1000;
+  gpuprim *other = connect_shared();
+  gpuprim_kernel *lingering = NULL;
+  gpuprim_buffer *buffer = NULL;
+  assert_ok(gpuprim_kernel_create(other, &lingering, source, &(gpuprim_kernel_options){.name = "linger"}, NULL));
+  assert_ok(gpuprim_buffer_create(other, &buffer, crowd * sizeof(unsigned), NULL, NULL));
+  const gpuprim_arg args[] = {{.scalar = gpuprim_int(crowd)}, {.array = gpuprim_buffer_view(buffer, GPUPRIM_U32)}};
+  choose("rotate");
+  for (int round = 0; round < 3; round++) {
+    unsigned sums[STEPS] = {0}, expected_sums[STEPS] = {0};
+    for (size_t i = 0; i < N; i++)
+      a[0][i] = expected[0][i] = (unsigned)next_random();
+    rotate(N, steps, expected, expected_sums);
+    assert_ok(gpuprim_launch(other, lingering, args, COUNT(args), NULL, &(gpuprim_env){.nosync = true}));
+    assert_ran(RUN(INT(N), INT(steps), ARRAY(U32, a), ARRAY(U32, sums)));
+    assert_ok(gpuprim_wait(other, NULL, GPUPRIM_FOREVER));
+    assert_same(a, expected);
+    assert_same(sums, expected_sums);
+  }
+  gpuprim_disconnect(other);
+}
+
 Test(lang_solvers, an_index_that_a_later_step_takes_out_of_range_fails_and_stores_nothing) {
   int a[6] = {0};
   choose("overrun");
