@@ -208,12 +208,6 @@ static struct twin maybe_twin(gpuprim_type type, size_t count) {
   return one_in(&dice, 4) ? (struct twin){0} : twin_of(type, count, NULL);
 }
 
-static void expect_ranked(struct trial trial, struct twin out, struct twin indices, size_t place,
-                          struct ranked ranked) {
-  reference_store(out.type, out.expected, place, ranked.value);
-  expect_number(indices, place, (int64_t)(ranked.index % trial.row_length));
-}
-
 static void check_top(struct trial trial) {
   const size_t k = below(&dice, (one_in(&dice, 2) && trial.row_length > 20 ? 20 : trial.row_length) + 1);
   const struct twin in = random_twin(trial.type, trial.count), out = twin_of(in.type, trial.rows * k, NULL);
@@ -222,8 +216,11 @@ static void check_top(struct trial trial) {
   assert_ok(gpuprim_top_k(gpu, in.view, out.view, &options, NULL));
   struct ranked *ranks = rank(in, trial, !options.smallest, false);
   for (size_t row = 0; row < trial.rows; row++)
-    for (size_t i = 0; i < k && i < trial.taken; i++)
-      expect_ranked(trial, out, indices, row * k + i, ranks[row * trial.row_length + i]);
+    for (size_t i = 0; i < k && i < trial.taken; i++) {
+      const size_t first = row * trial.row_length;
+      reference_store(out.type, out.expected, row * k + i, ranks[first + i].value);
+      expect_number(indices, row * k + i, (int64_t)(ranks[first + i].index - first));
+    }
   free(ranks);
 }
 
@@ -243,8 +240,10 @@ static void check_partition(struct trial trial) {
     size_t place = first;
     for (int side = -1; side <= 1; side++)
       for (size_t i = first; i < first + trial.taken; i++)
-        if (compare(value_at(in, i), pivot, options.descending) == side)
-          expect_ranked(trial, out, indices, place++, (struct ranked){.value = value_at(in, i), .index = i});
+        if (compare(value_at(in, i), pivot, options.descending) == side) {
+          reference_store(out.type, out.expected, place, value_at(in, i));
+          expect_number(indices, place++, (int64_t)(i - first));
+        }
   }
   free(ranks);
 }
