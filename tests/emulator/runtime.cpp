@@ -246,6 +246,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
   if (attribute == cudaDevAttrKernelExecTimeout)
     return give(value, device.has_watchdog);
+  if (attribute == cudaDevAttrMpsEnabled)
+    return give(value, 0);
   if (attribute == cudaDevAttrMemoryPoolsSupported)
     return give(value, !device.lacks_pools);
   if (attribute != cudaDevAttrMaxSharedMemoryPerBlockOptin)
