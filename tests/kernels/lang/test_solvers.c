@@ -97,7 +97,7 @@ Test(lang_solvers, a_solver_that_gets_only_what_another_kernel_leaves_ends_with_
   gpuprim_kernel *lingering = NULL;
   gpuprim_buffer *buffer = NULL;
   assert_ok(gpuprim_kernel_create(other, &lingering, source, &(gpuprim_kernel_options){.name = "linger"}, NULL));
-  assert_ok(gpuprim_buffer_create(other, &buffer, crowd * sizeof(unsigned), NULL, NULL));
+  assert_ok(gpuprim_buffer_create(other, &buffer, (size_t)crowd * sizeof(unsigned), NULL, NULL));
   const gpuprim_arg args[] = {{.scalar = gpuprim_int(crowd)}, {.array = gpuprim_buffer_view(buffer, GPUPRIM_U32)}};
   choose("rotate");
   for (int round = 0; round < 3; round++) {
