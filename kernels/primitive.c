@@ -16,6 +16,14 @@ struct operand *primitive_operand(const struct operation *operation, enum role r
   return (struct operand *)operands[role];
 }
 
+struct layout primitive_axes(const struct operation *operation, enum role role) {
+  const struct primitive *primitive = operation->primitive;
+  if (primitive->has_axes)
+    return primitive->axes[role - ROLE_IN];
+  const uint64_t rows = primitive->settings.rows, length = primitive_operand(operation, role)->count / rows;
+  return (struct layout){3, {rows, length, 1}, {(int64_t)length, 1, 1}};
+}
+
 uint64_t primitive_extent(const struct operation *operation) {
   const enum role bounded = primitive_views[operation->primitive->kind][ROLE_LENGTH].bounds;
   return primitive_operand(operation, bounded ? bounded : ROLE_IN)->count;

@@ -19,6 +19,8 @@ struct primitive {
   enum binning binning;               /* of a histogram */
   struct even_bins even;              /* of its range */
   struct wide_range wide;
+  bool has_axes;                               /* then `rows` is the product of the outer and the inner extent */
+  struct layout axes[ROLE_SIDE - ROLE_IN + 1]; /* for primitive_axes */
 };
 
 /* The most elements of a view whose places take four bytes. */
@@ -29,6 +31,9 @@ static inline struct column column_of(const struct operand *operand) {
 }
 
 struct operand *primitive_operand(const struct operation *operation, enum role role);
+
+/* The shape and the strides of `in`, `out` or `side` as [outer][along a row][inner]. */
+struct layout primitive_axes(const struct operation *operation, enum role role);
 
 /* The count that `length` is clamped to. */
 uint64_t primitive_extent(const struct operation *operation);

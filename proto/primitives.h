@@ -101,7 +101,7 @@
   "echo 5 1 4 2 3 | gpuprim partition --kth 2", .flattens = true
 
 #define ARGMIN_KEYS(K, r) \
-  K(r, view, in, NEEDED, IN) \
+  K(r, view, in, NEEDED, IN, .axes = true) \
   K(r, view, out, NEEDED, OUT, .one_per_row = true, .indexes = IN, .filled = true) \
   LENGTH_KEY(K, r) ROWS_KEY(K, r)
 #define ARGMIN_COMMAND \
@@ -164,7 +164,7 @@
   "echo 2.5 | gpuprim search --sorted cuts.npy"
 
 #define GATHER_KEYS(K, r) \
-  K(r, view, in, NEEDED, IN, .out_of_order = true) \
+  K(r, view, in, NEEDED, IN, .axes = true, .out_of_order = true) \
   INDICES_KEY(K, r, OUT) \
   K(r, view, out, NEEDED, OUT, .type = IN, .filled = true) \
   K(r, view, length, OPTIONAL, LENGTH, .bounds = SIDE) \
@@ -175,7 +175,7 @@
   "gpuprim gather names.npy --indices order.npy"
 
 #define SCATTER_KEYS(K, r) \
-  K(r, view, in, NEEDED, IN, .few = true) \
+  K(r, view, in, NEEDED, IN, .axes = true, .few = true) \
   INDICES_KEY(K, r, IN) \
   K(r, view, out, NEEDED, OUT, .type = IN) \
   LENGTH_KEY(K, r) ROWS_KEY(K, r)
@@ -242,6 +242,7 @@ struct primitive_view {
   enum role bounds;   /* it is the length of that one */
   enum role replaces; /* it may lie exactly on that one; no output overlaps anything else */
   bool filled;        /* without a length, all of it is written whatever the data, so new memory needs no zeroing */
+  bool axes;          /* if it has a shape, all have three axes and any strides, and rows run along the middle one */
   bool out_of_order;  /* it is read so, and is slow in host memory */
   const char *option; /* on the command line, if that is not the key */
   const char *help;

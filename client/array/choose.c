@@ -108,7 +108,7 @@ static void note_uses(struct node *node, size_t place) {
   node->mark.stored |= node->kind == NODE_EMPTY || node->kind >= NODE_PRODUCT;
   for (unsigned i = 0; i < SOURCE_LENGTH && node->sources[i]; i++) {
     node->sources[i]->mark.last_use = place;
-    node->sources[i]->mark.stored |= !i && (node->kind == NODE_PRODUCT || node->kind == NODE_UPDATE);
+    node->sources[i]->mark.stored |= !i && (node_is_request(node) || node->kind == NODE_UPDATE);
   }
   if (node->sources[SOURCE_LENGTH])
     node->sources[SOURCE_LENGTH]->mark.stored = true;

@@ -129,8 +129,49 @@ static struct value variance(struct operation *operation, struct value value, ui
   return mean(operation, APPLY(operation, SQUARE, centred), axes, correction);
 }
 
-/* The least index at which the line has its extreme. A NaN is the extreme, and equals nothing. */
+/* Gives the stored node that the value is a view of, if `lines` can have its lines along the middle of three axes. */
+static struct node *find_stored_lines(const struct value *value, uint32_t axes, struct window *lines) {
+  if (!value->node || value->length || !value_count(value) || line_length(value, axes) < 2)
+    return NULL;
+  const bool is_view = value->node->kind == NODE_VIEW;
+  struct node *stored = is_view ? value->node->sources[0] : value->node;
+  struct window whole, parts[2] = {{0}, {0}};
+  window_fill(&whole, value->rank, value->shape);
+  whole = is_view ? *value->node->window : whole;
+  if (stored->kind != NODE_DATA || !window_nests(&whole) || !window_reshape(&whole, value->rank, value->shape))
+    return NULL;
+  for (uint32_t axis = 0; axis < value->rank; axis++) {
+    struct window *part = &parts[axes >> axis & 1];
+    part->shape[part->rank] = whole.shape[axis];
+    part->strides[part->rank++] = whole.strides[axis];
+  }
+  window_simplify(&parts[0]);
+  window_simplify(&parts[1]);
+  *lines = (struct window){3, whole.offset, {1, parts[1].shape[0], 1}, {0, parts[1].strides[0], 0}};
+  if (parts[0].rank > 2 || parts[1].rank > 1)
+    return NULL;
+  for (size_t axis = 0; axis < parts[0].rank; axis++) {
+    lines->shape[2 * axis] = parts[0].shape[axis];
+    lines->strides[2 * axis] = parts[0].strides[axis];
+  }
+  return stored;
+}
+
+/* The least index at which the line has its extreme. A NaN is the extreme, and equals nothing. What is stored takes one
+ * pass of a primitive. Anything else takes two rounds, which fuse with it. */
 static struct value find_extreme(struct operation *operation, struct value value, uint32_t axes, gpuprim_op op) {
+  struct window lines;
+  struct node *stored = operation->failure ? NULL : find_stored_lines(&value, axes, &lines);
+  if (stored) {
+    struct node *node =
+        operation_node(operation, NODE_EXTREME, GPUPRIM_I64, lines.shape[0] * lines.shape[2], &lines, NULL);
+    if (node)
+      node->code = (uint8_t)op;
+    operation_link(node, 0, stored);
+    for (uint32_t axis = 0; axis < value.rank; axis++)
+      value.shape[axis] = axes >> axis & 1 ? 1 : value.shape[axis];
+    return value_with(operation, &value, node);
+  }
   struct value found = APPLY(operation, EQUAL, value, value_reduce(operation, value, axes, op));
   if (is_float(value.type))
     found = APPLY(operation, LOGICAL_OR, found, APPLY(operation, ISNAN, value));

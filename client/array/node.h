@@ -18,6 +18,7 @@ enum node_kind {
   NODE_REDUCE,  /* the operator `code` along `axes` of the window's shape, in which kept and folded axes alternate */
   NODE_SCAN,    /* likewise */
   NODE_PRODUCT, /* of floats, as a reduction or, if `runs`, a scan, along axis 1 of three */
+  NODE_EXTREME, /* where the operator `code` finds its result along axis 1 of `window`, a view of the source */
   NODE_SELECT,  /* the first source where the second is true, and then anything */
   NODE_KEPT,    /* how many of its source are true */
   NODE_COUNT,   /* the bins of the first source, where the second is true or absent */
@@ -86,6 +87,9 @@ static inline uint32_t element_bytes(const struct node *node) {
 }
 
 static inline bool node_is_pending(const struct node *node) { return node->kind > NODE_FAILED; }
+static inline bool node_is_request(const struct node *node) { /* of its own, and no step of an expression */
+  return node->kind == NODE_PRODUCT || node->kind == NODE_EXTREME;
+}
 static inline bool node_is_refused(const struct node *node) { return node->failure && node_is_pending(node); }
 static inline uint64_t node_bytes(const struct node *node) { return node->count * element_bytes(node); }
 

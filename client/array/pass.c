@@ -437,7 +437,7 @@ struct node *pass_begin(struct pass *pass, struct node *root) {
 }
 
 bool pass_join(struct pass *pass, struct node *node) {
-  if (node->kind < NODE_VIEW || node->kind == NODE_PRODUCT || node->kind == NODE_UPDATE || node->mark.visit)
+  if (node->kind < NODE_VIEW || node_is_request(node) || node->kind == NODE_UPDATE || node->mark.visit)
     return false;
   uint64_t elements;
   if (find_domain(node, &elements)->sources[SOURCE_LENGTH] != pass->length || elements != pass->elements)

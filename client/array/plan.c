@@ -265,15 +265,15 @@ static struct node *try_node(struct plan *plan, struct node *node) {
     node->mark.deferred = true;
     return obstacle;
   }
-  if ((node->kind == NODE_UPDATE || node->kind == NODE_PRODUCT) && !is_at_hand(node->sources[0]))
+  if ((node->kind == NODE_UPDATE || node_is_request(node)) && !is_at_hand(node->sources[0]))
     return node->sources[0];
   if (node->kind == NODE_EMPTY) {
     if (send_empty(plan, node))
       take_as_done(node);
-  } else if (node->kind == NODE_PRODUCT) {
+  } else if (node_is_request(node)) {
     if (node->sources[SOURCE_LENGTH] && !is_at_hand(node->sources[SOURCE_LENGTH]))
       return node->sources[SOURCE_LENGTH];
-    if (send_product(plan, node))
+    if (send_request(plan, node))
       take_as_done(node);
     release_if_unheld(plan, node->sources[0]);
   } else {

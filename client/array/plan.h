@@ -68,7 +68,7 @@ enum placement { PLACE_ANEW, PLACE_ON_OLD, PLACE_ON_COPY };
 /* Each gives its outputs a storage or a failure; or sets `refusal`, changes nothing and gives false. A pass's holders
  * have been counted down as if it were done. */
 bool send_pass(struct plan *plan, enum placement placement);
-bool send_product(struct plan *plan, struct node *node);
+bool send_request(struct plan *plan, struct node *node);
 bool send_empty(struct plan *plan, struct node *node);
 
 /* Whether a failure of one's work could otherwise take the other's, so that they may not share a pass or a stream. */

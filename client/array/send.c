@@ -164,35 +164,48 @@ bool send_empty(struct plan *plan, struct node *node) {
   return end(&sending);
 }
 
-bool send_product(struct plan *plan, struct node *node) {
-  struct sending sending;
-  const struct node *source = node->sources[0];
-  begin(&sending, plan, node, node->name);
-  give_memory(&sending, node, NULL);
-  if (sending.failure)
-    return refuse(&sending);
-  expect_scratch(&sending, source->count);
-  const gpuprim_view in = view_of(&sending, source, false);
-  gpuprim_scan_options options = {.op = GPUPRIM_PROD,
-                                  .exclusive = node->exclusive,
-                                  .length = view_of(&sending, node->sources[SOURCE_LENGTH], false)};
+static gpuprim_status request_product(const struct order *order, const struct node *node, gpuprim_view in,
+                                      gpuprim_view length, gpuprim_view out) {
+  gpuprim_scan_options options = {.op = GPUPRIM_PROD, .exclusive = node->exclusive, .length = length};
   if (!node->sources[SOURCE_LENGTH]) {
     options.shape = node->window->shape;
     options.rank = node->window->rank;
     options.axis = 1;
   }
+  return (node->runs ? gpuprim_scan : gpuprim_reduce)(order->gpu, in, out, &options, &order->env);
+}
+
+static gpuprim_status request_extreme(const struct order *order, const struct node *node, gpuprim_view in,
+                                      gpuprim_view out) {
+  const uint64_t shape[] = {node->window->shape[0], 1, node->window->shape[2]};
+  return (node->code == GPUPRIM_MIN ? gpuprim_argmin_strided : gpuprim_argmax_strided)(
+      order->gpu, window_operand(node->window, in.buffer, in.type), gpuprim_operand_of(out, 3, shape), &order->env);
+}
+
+bool send_request(struct plan *plan, struct node *node) {
+  struct sending sending;
+  const struct node *source = node->sources[0];
+  const bool is_product = node->kind == NODE_PRODUCT;
+  const uint64_t elements = window_count(node->window);
+  begin(&sending, plan, node, node->name);
+  give_memory(&sending, node, NULL);
+  if (sending.failure)
+    return refuse(&sending);
+  expect_scratch(&sending, elements);
+  const gpuprim_view in = view_of(&sending, source, false);
+  const gpuprim_view length = view_of(&sending, node->sources[SOURCE_LENGTH], false);
   const gpuprim_view out = view_of(&sending, node, true);
   if (is_on(&sending))
-    check(&sending,
-          (node->runs ? gpuprim_scan : gpuprim_reduce)(sending.order->gpu, in, out, &options, &sending.order->env));
+    check(&sending, is_product ? request_product(sending.order, node, in, length, out)
+                               : request_extreme(sending.order, node, in, out));
   if (lacked_scratch(&sending)) {
     drop_memory(&sending, node);
     return refuse(&sending);
   }
   tell_of_request(&sending, node,
-                  (gpuprim_pass){.kind = "product",
-                                 .elements = source->count,
-                                 .read_bytes = node_bytes(source),
+                  (gpuprim_pass){.kind = is_product ? "product" : "extreme",
+                                 .elements = elements,
+                                 .read_bytes = elements * element_bytes(source),
                                  .written_bytes = node_bytes(node),
                                  .ticket = note_uses(&sending)});
   pass_failure_on(&sending, node);

@@ -5,6 +5,7 @@
 #include "kernels/cuda/lanes/lanes.h"
 #include "kernels/cuda/lanes/merged_job.h"
 #include "kernels/cuda/lanes/refusal.h"
+#include "kernels/cuda/lines/lines.h"
 #include "kernels/cuda/loop/loop.h"
 #include "kernels/cuda/move/move.h"
 #include "kernels/cuda/primitives/primitives.h"
@@ -70,6 +71,11 @@ static gpuprim_status cuda_plan(struct backend *backend, const struct operation 
   }
   if (operation->kind == OPERATION_STRIDED) {
     plan->cost_ns = cuda_strided_cost_ns(operation);
+    return GPUPRIM_OK;
+  }
+  struct line_fold bare;
+  if (operation->kind == OPERATION_SCAN && line_fold_of(operation, &bare)) {
+    lines_plan(&bare, plan);
     return GPUPRIM_OK;
   }
   plan->cost_ns = LAUNCH_NS + operand_cost_ns(&operation->in) + operand_cost_ns(&operation->out);

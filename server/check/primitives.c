@@ -87,6 +87,36 @@ static gpuprim_status check_rules(const struct checking *checking) {
   return GPUPRIM_OK;
 }
 
+/* A view of a primitive that works along the middle of three axes. `in` comes first. */
+static gpuprim_status check_axes(const struct checking *checking, struct request *request, const wire_view *view,
+                                 enum role role) {
+  struct primitive *primitive = checking->primitive;
+  struct layout *axes = &primitive->axes[role - ROLE_IN];
+  struct operand *operand = checking->operands[role];
+  if (!view->layout || view->layout->rank != 3)
+    return REFUSE("%s must have three axes", KEY(role));
+  *axes = *view->layout;
+  TRY(check_borrowed_operand(request, view, role_writes(role), KEY(role), operand, checking->error));
+  operand->layout = operand->layout ? axes : NULL;
+  const uint64_t *shape = axes->shape, *wanted = primitive->axes->shape;
+  if (shape[0] != wanted[0] || shape[2] != wanted[2])
+    return REFUSE("%s has the first and last extents %" PRIu64 " and %" PRIu64 ", but %s has %" PRIu64 " and %" PRIu64,
+                  KEY(role), shape[0], shape[2], KEY(ROLE_IN), wanted[0], wanted[2]);
+  if (role != ROLE_IN)
+    return GPUPRIM_OK;
+  uint64_t rows;
+  if (primitive->settings.rows > 1)
+    return REFUSE("`rows` and axes exclude each other");
+  if (__builtin_mul_overflow(shape[0], shape[2], &rows) || rows > MOST_ELEMENTS)
+    return FAIL(checking->error, GPUPRIM_LIMIT, "%s has more than 2^48 rows", KEY(role));
+  primitive->settings.rows = rows + !rows;
+  /* Nothing else would bound the time. */
+  const struct use *use = checking->uses[role];
+  if (checking->rules[ROLE_OUT].one_per_row && operand_bytes(operand) > use->end - use->begin)
+    return REFUSE("%s repeats its elements: copy it first", KEY(role));
+  return GPUPRIM_OK;
+}
+
 static gpuprim_status check_primitive(struct request *request, enum primitive_kind kind,
                                       const wire_view *const views[ROLE_END], struct primitive_settings settings,
                                       struct error *error) {
@@ -99,15 +129,16 @@ static gpuprim_status check_primitive(struct request *request, enum primitive_ki
   *operation->primitive = (struct primitive){.kind = kind, .settings = settings};
 
   struct checking checking = {.rules = primitive_views[kind], .primitive = operation->primitive, .error = error};
+  const bool has_axes = checking.primitive->has_axes = checking.rules[ROLE_IN].axes && views[ROLE_IN]->layout;
   EACH_ROLE (role) {
     checking.operands[role] = primitive_operand(operation, role);
     if (!views[role] || !views[role]->type)
       continue;
     checking.uses[role] = &request->uses[request->use_count];
     const char *key = checking.rules[role].quoted_key;
-    TRY(checking.rules[role].bounds
-            ? check_length(request, views[role], key, checking.operands[role], error)
-            : check_view(request, views[role], role_writes(role), key, checking.operands[role], error));
+    TRY(checking.rules[role].bounds ? check_length(request, views[role], key, checking.operands[role], error)
+        : has_axes                  ? check_axes(&checking, request, views[role], role)
+                   : check_view(request, views[role], role_writes(role), key, checking.operands[role], error));
   }
   if (primitive_hooks[kind])
     TRY(primitive_hooks[kind](operation, error));

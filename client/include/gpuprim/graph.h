@@ -89,11 +89,11 @@ void gpuprim_array_release(gpuprim_array *array);
 
 /* One request that goes over memory. The library owns it, and later versions add members at the end. */
 typedef struct gpuprim_pass {
-  const char *kind;       /* "map", "reduce", "rows", "scan", "select", "histogram", "product" or "copy" */
+  const char *kind;       /* "map", "reduce", "rows", "scan", "select", "histogram", "product", "extreme" or "copy" */
   const char *operations; /* the distinct ones in it, such as "less, multiply, where, sum" */
   uint64_t elements;
   uint64_t read_bytes, written_bytes;   /* at most; a repeated element counts once */
-  const gpuprim_expression *expression; /* NULL for a product or a copy */
+  const gpuprim_expression *expression; /* NULL for the last three kinds */
   const uint64_t *tags;                 /* the distinct ones of its operations, but for 0 */
   uint64_t tag_count;
   gpuprim_ticket ticket; /* all zeros if it is only explained */

@@ -136,6 +136,18 @@ GPUPRIM_CHECKED gpuprim_status gpuprim_reduce_strided_sized(gpuprim *gpu, const 
                                                             const gpuprim_operand *out,
                                                             const gpuprim_scan_options *options, size_t options_size,
                                                             const gpuprim_env *env, size_t env_size);
+GPUPRIM_CHECKED gpuprim_status gpuprim_argmin_strided_sized(gpuprim *gpu, const gpuprim_operand *in,
+                                                            const gpuprim_operand *out, const gpuprim_env *env,
+                                                            size_t env_size);
+GPUPRIM_CHECKED gpuprim_status gpuprim_argmax_strided_sized(gpuprim *gpu, const gpuprim_operand *in,
+                                                            const gpuprim_operand *out, const gpuprim_env *env,
+                                                            size_t env_size);
+GPUPRIM_CHECKED gpuprim_status gpuprim_gather_strided_sized(gpuprim *gpu, const gpuprim_operand *in,
+                                                            const gpuprim_operand *indices, const gpuprim_operand *out,
+                                                            const gpuprim_env *env, size_t env_size);
+GPUPRIM_CHECKED gpuprim_status gpuprim_scatter_strided_sized(gpuprim *gpu, const gpuprim_operand *in,
+                                                             const gpuprim_operand *indices, const gpuprim_operand *out,
+                                                             const gpuprim_env *env, size_t env_size);
 
 /* The operands have one type and one shape. */
 GPUPRIM_CHECKED static inline gpuprim_status gpuprim_copy_strided(gpuprim *gpu, gpuprim_operand from,
@@ -171,6 +183,35 @@ GPUPRIM_CHECKED static inline gpuprim_status gpuprim_reduce_strided(gpuprim *gpu
                                                                     const gpuprim_scan_options *options,
                                                                     const gpuprim_env *env) {
   return gpuprim_reduce_strided_sized(gpu, &in, &out, options, sizeof *options, env, sizeof *env);
+}
+
+/* As gpuprim_argmin, along the middle of three axes: `in` has the shape [a][n][b], and `out` has [a][1][b]. The input
+ * must not repeat its elements. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_argmin_strided(gpuprim *gpu, gpuprim_operand in,
+                                                                    gpuprim_operand out, const gpuprim_env *env) {
+  return gpuprim_argmin_strided_sized(gpu, &in, &out, env, sizeof *env);
+}
+
+/* As gpuprim_argmax, by the rules of gpuprim_argmin_strided. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_argmax_strided(gpuprim *gpu, gpuprim_operand in,
+                                                                    gpuprim_operand out, const gpuprim_env *env) {
+  return gpuprim_argmax_strided_sized(gpu, &in, &out, env, sizeof *env);
+}
+
+/* out[i][j][k] = in[i][indices[i][j][k]][k], by the rules of gpuprim_gather. All have three axes, and only the middle
+ * extent of `in` may differ. Indices that are broadcast take whole rows or columns. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_gather_strided(gpuprim *gpu, gpuprim_operand in,
+                                                                    gpuprim_operand indices, gpuprim_operand out,
+                                                                    const gpuprim_env *env) {
+  return gpuprim_gather_strided_sized(gpu, &in, &indices, &out, env, sizeof *env);
+}
+
+/* out[i][indices[i][j][k]][k] = in[i][j][k], by the rules of gpuprim_scatter. All have three axes, and only the middle
+ * extent of `out` may differ. */
+GPUPRIM_CHECKED static inline gpuprim_status gpuprim_scatter_strided(gpuprim *gpu, gpuprim_operand in,
+                                                                     gpuprim_operand indices, gpuprim_operand out,
+                                                                     const gpuprim_env *env) {
+  return gpuprim_scatter_strided_sized(gpu, &in, &indices, &out, env, sizeof *env);
 }
 
 #pragma GCC visibility pop

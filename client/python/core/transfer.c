@@ -1,6 +1,7 @@
 /* Elements on their way between the device and NumPy's arrays or Python's numbers. */
 #include "client/python/core/array.h"
 #include "client/python/core/module.h"
+#include "client/python/core/pages.h"
 
 /* What NumPy's documented __array_struct__ points at. The buffer protocol has no bfloat16, and joined the stable ABI
  * only in Python 3.11. */
@@ -67,6 +68,14 @@ static bool shape_for_read(Array *x, struct shape *shape, uint64_t *count) {
          array_shape(x, shape, count);
 }
 
+static bool read_into(const Array *x, struct memory memory) {
+  struct pages pages;
+  pages_start(&pages, memory.data, memory.size_bytes);
+  const gpuprim_status status = gpuprim_array_read(x->array, memory.data, memory.size_bytes);
+  pages_stop(&pages);
+  return connection_check(x->connection, status);
+}
+
 static PyObject *read_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
   Array *x;
   PyObject *out = Py_None;
@@ -78,7 +87,7 @@ static PyObject *read_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
                        : call_imported(NUMPY_EMPTY, "(NO)", tuple_of(shape.extents, shape.rank), dtype_of(x->type));
   if (!out || !find_memory(out, WRITEABLE, &memory) ||
       (memory.type != x->type && !PyErr_Format(PyExc_TypeError, "the NumPy array has another type")) ||
-      !connection_check(x->connection, gpuprim_array_read(x->array, memory.data, memory.size_bytes)))
+      !read_into(x, memory))
     Py_CLEAR(out);
   return out;
 }

@@ -476,6 +476,19 @@ def primitive(
     kth: int = 0,
 ) -> None: ...
 
+# "gather" or "scatter", of the elements and the indices. Then comes, for each array, where three axes lie in it: the
+# offset, the extents and the strides.
+def along_axis(
+    name: str,
+    inputs: _Arrays,
+    outputs: _Arrays,
+    of_elements: tuple[int, ...],
+    of_indices: tuple[int, ...],
+    of_output: tuple[int, ...],
+    trusted: bool,
+    /,
+) -> None: ...
+
 # "scan" or "reduce", of the elements, their length, inits, keys, offsets and decays, with gpuprim_scan_options' names.
 def scan_request(name: str, inputs: _Arrays, outputs: _Arrays, /, **options: Any) -> None: ...
 def new_program(is_kernel: bool, source: bytes, name: bytes | None, file_name: bytes | None, /) -> Handle: ...

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from . import _core
+from . import _along, _core
 from ._arguments import (
     Input,
     Output,
@@ -21,7 +21,7 @@ from ._arguments import (
 )
 from ._core import DeviceArray
 from ._host import as_numpy
-from ._primitives import as_result, flat, from_rows, gather, row_count, run, scatter, to_rows, with_axis
+from ._primitives import as_result, flat, gather, scatter, with_axis
 from ._subscripts import fitted, index_array
 from ._types import Shape
 
@@ -83,11 +83,9 @@ def take_along_axis(a: Input, indices: Input, axis: int | None = -1) -> Result:
     lines = _lines(x, places, axis)
     if x.ndim == 1:
         return gather(x, places)
-    if lines != _with_extent(x.shape, axis, 1):
-        return x[_key_along(x, places, axis)]
-    rows = to_rows(_core.broadcast(places, _with_extent(lines, axis, places.shape[axis])), axis)
-    (taken,) = run("gather", (rows, None, to_rows(x, axis)), x.dtype, rows=row_count(rows), trusted=False)
-    return from_rows(taken, axis)
+    table, spread = (_core.broadcast(each, _with_extent(lines, axis, each.shape[axis])) for each in (x, places))
+    taken = _along.gather(table, spread, axis)
+    return x[_key_along(x, places, axis)] if taken is None else taken
 
 
 def _changed(a: Output) -> tuple[DeviceArray, Any]:
@@ -116,11 +114,11 @@ def put_along_axis(a: Output, indices: Input, values: Input, axis: int | None) -
     lines, given = _lines(shaped, places, axis), operand(values, x.dtype)
     if shaped.ndim == 1:
         scatter(x, places, fitted(given, places))
-    elif lines != _with_extent(x.shape, axis, 1):
-        x[_key_along(x, places, axis)] = given
-    elif (places := _core.broadcast(places, _with_extent(lines, axis, places.shape[axis]))).size:
-        inputs = to_rows(places, axis), None, to_rows(fitted(given, places), axis)
-        _core.primitive("scatter", inputs, (to_rows(x, axis),), rows=row_count(inputs[0]), trusted=False)
+    else:
+        spread = _core.broadcast(places, _with_extent(lines, axis, places.shape[axis]))
+        is_plain = lines == _with_extent(x.shape, axis, 1) and _core.describe(x).writable
+        if not is_plain or not _along.scatter(x, spread, fitted(given, spread), axis):
+            x[_key_along(x, places, axis)] = given
     store(x, copied)
 
 

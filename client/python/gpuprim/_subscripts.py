@@ -1,8 +1,9 @@
 """x[key] and x[key] = value, for keys with arrays in them. The compiled module makes the views of all others.
 
-A mask of the first axes is a selection, which fuses. For any other key, one fused pass works out each element's place
-in the memory that x lies in, and a gather or a scatter follows. So no view is copied first, and no index comes to the
-host. Indices that are on the host already are checked there, before anything changes.
+A mask of the first axes is a selection, which fuses. One array of indices among slices is a gather or a scatter along
+its axis. For any other key, one fused pass works out each element's place in the memory that x lies in, and a flat
+gather or scatter follows. So no view is copied first, and no index comes to the host. Indices that are on the host
+already are checked there, before anything changes.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
+from . import _along, _core
 from ._arguments import common_shape, operand
 from ._core import DeviceArray
 from ._errors import make_error
@@ -217,6 +218,33 @@ def _is_flat_lookup(x: DeviceArray, parts: list[Any]) -> bool:
     return is_one and _core.describe(x).strides == (1,)
 
 
+class _Lookup(NamedTuple):
+    """A key of slices and one array of indices."""
+
+    view: DeviceArray  # that the slices give
+    axis: int
+    indices: DeviceArray  # flat, and spread over the view's other axes
+    shape: Shape  # of the result
+    trusted: bool
+
+
+def _as_lookup(x: DeviceArray, parts: list[Any]) -> _Lookup | None:
+    others = [i for i, part in enumerate(parts) if part is not ... and not isinstance(part, slice)]
+    if len(others) != 1 or not _is_array(part := parts[place := others[0]]) or _is_mask(part) or not part.ndim:
+        return None
+    on_device = isinstance(part, DeviceArray)
+    if on_device and _core.describe(part).length:
+        return None
+    axis = place + x.ndim - len(parts) if any(each is ... for each in parts[:place]) else place
+    key = (*parts[:place], _ALL, *parts[place + 1 :])
+    view = x if key.count(_ALL) == len(key) else x[key]
+    shape = view.shape
+    if not part.size or 0 in shape:
+        return None
+    indices = _along.spread(part if on_device else operand(_checked(part, axis, shape[axis])), shape, axis)
+    return _Lookup(view, axis, indices, (*shape[:axis], *part.shape, *shape[axis + 1 :]), not on_device)
+
+
 def _is_scalar_index(part: Any) -> bool:
     return isinstance(part, DeviceArray) and bool(part._role) and not _is_mask(part)
 
@@ -236,6 +264,9 @@ def get(x: DeviceArray, key: Any) -> DeviceArray:
         return _core.select(x, mask)
     if _is_flat_lookup(x, parts):
         return as_result(gather(x, parts[0]))
+    if lookup := _as_lookup(x, parts):
+        if (taken := _along.gather(lookup.view, lookup.indices, lookup.axis, trusted=lookup.trusted)) is not None:
+            return taken if taken.ndim == len(lookup.shape) else taken.reshape(lookup.shape)
     places = _Places(x, parts)
     return as_result(gather(places.memory, places.indices, trusted=places.trusted))
 
@@ -262,6 +293,10 @@ def assign(x: DeviceArray, key: Any, value: Any) -> None:
     if _is_flat_lookup(x, parts):
         scatter(x, parts[0], fitted(given, parts[0]))
         return
+    if lookup := _as_lookup(x, parts):
+        values = fitted(given, _core.full(lookup.shape, False, bool)).reshape(lookup.indices.shape)
+        if _along.scatter(lookup.view, lookup.indices, values, lookup.axis, trusted=lookup.trusted):
+            return
     places = _Places(x, parts)
     given = fitted(given, places.indices)
     scatter(places.memory, places.indices, given, trusted=places.trusted, distinct=places.distinct)

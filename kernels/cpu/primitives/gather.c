@@ -1,17 +1,24 @@
-#include "kernels/cpu/primitives/job.h"
+#include "kernels/cpu/primitives/axes.h"
 
 static void gather(void *context, struct share share) {
   struct job *job = context;
   const struct column in = job->in, out = job->out, indices = job->side;
-  const uint64_t length = in.count / job->rows;
-  for (uint64_t i = share.first; i < share.end; i++) {
-    const uint64_t place = place_of(indices.format, column_get(&indices, i), length);
-    if (place >= length)
+  const struct layout from = primitive_axes(job->operation, ROLE_IN), to = primitive_axes(job->operation, ROLE_OUT);
+  const struct layout by = primitive_axes(job->operation, ROLE_SIDE);
+  const uint64_t row = share.first / to.shape[2];
+  struct place place = {row / to.shape[1], row % to.shape[1], share.first % to.shape[2]};
+  for (uint64_t i = share.first; i < share.end; i++, place_advance(&place, to.shape)) {
+    struct place source = place;
+    source.along = place_of(indices.format, element_get(&indices, &by, place), from.shape[1]);
+    if (source.along >= from.shape[1])
       job->failure = PRIMITIVE_BAD_INDEX;
-    column_put(&out, i, place < length ? column_get(&in, row_start(job, i, length) + place) : 0);
+    element_put(&out, &to, place, source.along < from.shape[1] ? element_get(&in, &from, source) : 0);
   }
 }
 
-static void run(struct job *job) { share_out(job->workers, job->length, 1, gather, job); }
+static void run(struct job *job) {
+  if (job->length)
+    share_out(job->workers, job->length, 1, gather, job);
+}
 
 const struct cpu_primitive gather_on_cpu = {.run = run};

@@ -6,6 +6,7 @@
 #include "kernels/cuda/lanes/partition.h"
 #include "kernels/cuda/lanes/refusal.h"
 #include "kernels/cuda/lanes/resident.h"
+#include "kernels/cuda/lines/lines.h"
 #include "kernels/cuda/loop/loop.h"
 #include "kernels/cuda/move/kernels.h"
 #include "kernels/cuda/move/move.h"
@@ -155,6 +156,9 @@ static cudaError_t launch_one(const struct operation *operation, uint32_t index,
     return cuda_primitive_launch(operation, index, place);
   if (operation->kind == OPERATION_EVALUATE)
     return cuda_expression_launch(operation, index, place);
+  struct line_fold bare;
+  if (operation->kind == OPERATION_SCAN && line_fold_of(operation, &bare))
+    return lines_launch(&bare, operation->scratch, place);
   if (operation->kind == OPERATION_SCAN)
     return (scan_is_strided(operation) ? cuda_staged_launch : cuda_scan_launch)(operation, index, place);
   if (operation->kind == OPERATION_STRIDED)

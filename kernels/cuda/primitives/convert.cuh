@@ -5,8 +5,7 @@
 #include "kernels/cuda/primitives/kernel.cuh"
 
 // By way of the widest type of the input's class, which holds it exactly.
-KERNEL(convert) {
-  const Items items(length_of(job));
+static __forceinline__ __device__ void convert_tile(const Job &job, Items items) {
   Bits bits;
   with_type(job.in.type, [&](format format, auto type) {
     bits = load(job.in.address, format.size, items);
@@ -30,7 +29,11 @@ KERNEL(convert) {
   });
 }
 
-STEPS(convert) { pass(steps, primitive_convert, job); }
+KERNEL(convert) {
+  each_tile(job, [&](Items items) { convert_tile(job, items); });
+}
+
+STEPS(convert) { pass_to_length(steps, primitive_convert, job); }
 
 static void convert_all(Steps *steps, column from, column to) {
   Job job = {};

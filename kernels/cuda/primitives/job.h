@@ -19,14 +19,10 @@ struct primitive_job {
   uint64_t rows, row_length, side_row_length;
   uint64_t *failure;
 
-  uint32_t *places;            /* of a scatter's winners */
-  unsigned long long *outputs; /* of a scatter of few elements: 2^slot_bits slots, each 0 or an output's place + 1 */
-  uint64_t seed;               /* of their hash */
-  unsigned slot_bits;
   uint32_t *starts; /* of runs: a bit for each element, and one at the length, which ends the last */
   struct tally *tallies;
-  struct column count; /* gets the number of runs */
-  unsigned lanes;      /* of a group that finds an extreme: a power of two, up to a warp */
+  unsigned long long *board; /* zeros: the next ticket, and a word for each tally */
+  struct column count;       /* gets the number of runs */
   bool descending, right, truncate;
   enum binning binning;
   struct even_bins even;

@@ -55,19 +55,18 @@ __device__ uint64_t side_row_start(const Job &job, uint64_t index) {
   return job.rows > 1 ? index / job.row_length * job.side_row_length : 0;
 }
 
-// The places that the indices in `side` name. Every thread of the block calls it.
-__forceinline__ __device__ Bits follow_indices(const Job &job, Items items) {
-  Bits places = load(job.side, items);
-  bool bad = false;
-  EACH_ITEM (item) {
-    const uint64_t place = place_of(job.side.format, places.of[item], job.side_row_length);
-    const bool good = items.has(item) && place < job.side_row_length;
-    bad |= items.has(item) && !good;
-    places.of[item] = good ? side_row_start(job, items[item]) + place : NOWHERE;
-  }
-  if (__syncthreads_or(bad) && !threadIdx.x)
-    *job.failure = PRIMITIVE_BAD_INDEX;
-  return places;
+// Calls body(items) for each of the block's tiles, up to the length.
+template <class Body> __forceinline__ __device__ void each_tile(const Job &job, Body body) {
+  const uint64_t length = length_of(job);
+#pragma unroll 1
+  for (uint64_t tile = blockIdx.x; tile * PRIMITIVE_TILE < length; tile += gridDim.x)
+    body(Items(length, tile));
+}
+
+// For a kernel whose blocks loop over the tiles. A block that finds nothing to do still takes about a nanosecond.
+inline uint64_t blocks_for(uint64_t tiles, bool may_be_idle) {
+  const uint64_t most = may_be_idle ? 4096 : INT32_MAX;
+  return tiles < most ? tiles : most;
 }
 
 inline void launch(Steps *steps, Kernel kernel, uint64_t blocks, size_t shared_bytes, const Job &job) {
@@ -77,6 +76,11 @@ inline void launch(Steps *steps, Kernel kernel, uint64_t blocks, size_t shared_b
 // With a block for each tile of the job's extent.
 inline void pass(Steps *steps, Kernel kernel, const Job &job) {
   launch(steps, kernel, divide_up(job.extent, PRIMITIVE_TILE), 0, job);
+}
+
+// For a kernel that uses each_tile.
+inline void pass_to_length(Steps *steps, Kernel kernel, const Job &job) {
+  launch(steps, kernel, blocks_for(divide_up(job.extent, PRIMITIVE_TILE), job.lengths), 0, job);
 }
 
 template <class T> void set(T *&pointer, const column &to) { pointer = static_cast<T *>(to.address); }

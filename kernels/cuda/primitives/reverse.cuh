@@ -5,16 +5,17 @@
 #include "kernels/cuda/primitives/kernel.cuh"
 
 KERNEL(reverse) {
-  const Items items(length_of(job));
   const uint64_t length = job.rows > 1 ? job.row_length : length_of(job);
-  Bits places;
-  EACH_ITEM (item) {
-    const uint64_t within = job.rows > 1 ? items[item] % length : items[item];
-    places.of[item] = items.has(item) ? items[item] + (length - 1 - 2 * within) : NOWHERE;
-  }
-  store(job.out, items, load_at(job.in, places));
+  each_tile(job, [&](Items items) {
+    Bits places;
+    EACH_ITEM (item) {
+      const uint64_t within = job.rows > 1 ? items[item] % length : items[item];
+      places.of[item] = items.has(item) ? items[item] + (length - 1 - 2 * within) : NOWHERE;
+    }
+    store(job.out, items, load_at(job.in, places));
+  });
 }
 
-STEPS(reverse) { pass(steps, primitive_reverse, job); }
+STEPS(reverse) { pass_to_length(steps, primitive_reverse, job); }
 
 #endif

@@ -1,8 +1,16 @@
-// out[side[i]] = in[i], within each row. Where the result must repeat, a first pass picks the last of equal indices.
+// out[side[i]] = in[i], within each row. Where the result must repeat, the last of equal indices has to win. Finding it
+// takes two more jumps in memory for each element, so that is done only for the places that are contested:
+//
+//   mark    sets a bit for each place, in a table that fits the cache. A place whose bit was set is contested
+//   claim   finds the last index of each contested place
+//   move    stores the elements, but to a contested place only that one
+//
+// The first step also stores the elements, unless an index serves several. If no place is contested, nothing is then
+// left to do. A few indices into a large array are not marked, and all make their claims in a hash table.
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVES_SCATTER_CUH
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_SCATTER_CUH
 
-#include "kernels/cuda/primitives/kernel.cuh"
+#include "kernels/cuda/primitives/indexed.cuh"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -14,57 +22,152 @@ static uint64_t secret_seed() {
   return halves[0] ^ halves[1];
 }
 
-// Where `places` has an output's winner: at the output's place, or at its slot in the hash table `outputs`. That is at
-// most half full, so a search ends.
-template <bool ADDS> static __device__ uint64_t slot_of(const Job &job, uint64_t place) {
-  if (!job.outputs)
-    return place;
-  uint64_t hash = (place ^ job.seed) * 0x9e3779b97f4a7c15;
-  hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
-  for (uint64_t slot = hash >> (64 - job.slot_bits);; slot = (slot + 1) & ((uint64_t(1) << job.slot_bits) - 1)) {
-    const u64 found = ADDS ? atomicCAS(&job.outputs[slot], u64(0), u64(place + 1)) : job.outputs[slot];
-    if (!found || found == place + 1)
-      return slot;
+struct Scattering : Indexed {
+  uint32_t *has_contest, *marked, *contested; // zeros at first, or NULL; the last two have a bit for each place
+  uint32_t *winners;                          // of the contested places, or of the slots
+  bool stores_early;
+  u64 *slots; // NULL, or 2^slot_bits of them, each 0 or a place + 1. At most half are taken, so a search ends.
+  uint64_t seed;
+  unsigned slot_bits;
+
+  __device__ bool is_contested(uint64_t place) const { return contested[place / WORD_BITS] >> place % WORD_BITS & 1; }
+
+  template <bool ADDS> __device__ uint32_t &winner_of(uint64_t place) const {
+    if (!slots)
+      return winners[place];
+    uint64_t hash = (place ^ seed) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+    for (uint64_t slot = hash >> (64 - slot_bits);; slot = (slot + 1) & ((uint64_t(1) << slot_bits) - 1)) {
+      const u64 found = ADDS ? atomicCAS(&slots[slot], u64(0), u64(place + 1)) : slots[slot];
+      if (!found || found == place + 1)
+        return winners[slot];
+    }
   }
+};
+
+template <class Offset>
+static __forceinline__ __device__ void store_good(const Indexed &the, const Jumps<Offset> &jumps) {
+  with_element(the.size, [&](auto zero) {
+    using Element = decltype(zero);
+    Element values[JUMPS] = {};
+    EACH_JUMP(k)
+    if (jumps.is_good[k])
+      values[k] = static_cast<const Element *>(the.plain)[jumps.plain[k]];
+    EACH_JUMP(k)
+    if (jumps.is_good[k])
+      static_cast<Element *>(the.table)[jumps.table[k]] = values[k];
+  });
 }
 
-// `places` starts as zeros, and gets the greatest index that writes to each output.
-KERNEL(claim_places) {
-  const Items items(length_of(job));
-  const Bits places = follow_indices(job, items);
-  EACH_ITEM (item)
-    if (places.of[item] != NOWHERE)
-      atomicMax(&job.places[slot_of<true>(job, places.of[item])], uint32_t(items[item]));
+// For all lanes. Neighbours whose places ascend within a word leave their bits to the first of them.
+template <class Offset> static __forceinline__ __device__ unsigned bits_to_mark(Offset place, bool is_good) {
+  const unsigned lane = threadIdx.x % WORD_BITS;
+  const Offset own = is_good ? place : -1, before = __shfl_up_sync(~0U, own, 1);
+  const unsigned following = __ballot_sync(~0U, before < own && uint64_t(before ^ own) < WORD_BITS);
+  unsigned bits = unsigned(is_good) << (place & (WORD_BITS - 1));
+  if (following) {
+    const unsigned followers = __ffs(int(~(following >> lane >> 1))) - 1;
+#pragma unroll 1
+    for (unsigned distance = 1; distance < WORD_BITS; distance *= 2) {
+      const unsigned other = __shfl_down_sync(~0U, bits, int(distance));
+      bits |= distance <= followers ? other : 0;
+    }
+  }
+  return following >> lane & 1 ? 0 : bits;
 }
 
-KERNEL(scatter) {
-  const Items items(length_of(job));
-  Bits places = follow_indices(job, items);
-  const Bits bits = load(job.in, items);
-  if (job.places)
-    EACH_ITEM (item)
-      if (places.of[item] != NOWHERE && job.places[slot_of<false>(job, places.of[item])] != items[item])
-        places.of[item] = NOWHERE;
-  EACH_ITEM (item)
-    column_put(&job.out, places.of[item], bits.of[item]);
+INDEXED_KERNEL(mark_places, Scattering) {
+  const bool has_contest = __ldcg(task.has_contest);
+  each_jump<Offset>(task, false, [&](Jumps<Offset> &jumps) {
+    if (has_contest) // or a frequent index would hold all others up
+      EACH_JUMP(k)
+    jumps.is_good[k] = jumps.is_good[k] && !task.is_contested(jumps.claim[k]);
+    unsigned bits[JUMPS], marked[JUMPS];
+    EACH_JUMP(k)
+    bits[k] = bits_to_mark(jumps.claim[k], jumps.is_good[k]);
+    EACH_JUMP(k)
+    marked[k] = bits[k] ? atomicOr(&task.marked[uint64_t(jumps.claim[k]) / WORD_BITS], bits[k]) : 0;
+    if (task.stores_early)
+      store_good(task, jumps);
+    EACH_JUMP(k) {
+      const uint64_t word = uint64_t(jumps.claim[k]) / WORD_BITS;
+      if (!(bits[k] &= marked[k]))
+        continue;
+      if (!has_contest)
+        *task.has_contest = true;
+      for (unsigned left = bits[k] & ~atomicOr(&task.contested[word], bits[k]); left; left &= left - 1)
+        task.winners[word * WORD_BITS + __ffs(int(left)) - 1] = 0;
+    }
+  });
+}
+
+// The last tiles come first, so that most claims to a frequent place need no atomic.
+INDEXED_KERNEL(claim_places, Scattering) {
+  if (task.slots || *task.has_contest)
+    each_jump<Offset>(task, true, [&](Jumps<Offset> &jumps) {
+      EACH_JUMP(k)
+      jumps.is_good[k] = jumps.is_good[k] && (task.slots || task.is_contested(jumps.claim[k]));
+      uint32_t *winners[JUMPS], found[JUMPS];
+      EACH_JUMP(k)
+      winners[k] = jumps.is_good[k] ? &task.winner_of<true>(jumps.claim[k]) : nullptr;
+      EACH_JUMP(k)
+      found[k] = winners[k] ? *winners[k] : ~0U;
+      EACH_JUMP(k)
+      if (found[k] < uint32_t(jumps.along[k]))
+        atomicMax(winners[k], uint32_t(jumps.along[k]));
+    });
+}
+
+INDEXED_KERNEL(scatter, Scattering) {
+  const bool has_contest = task.slots || (task.has_contest && *task.has_contest);
+  if (has_contest || !task.stores_early)
+    each_jump<Offset>(task, false, [&](Jumps<Offset> &jumps) {
+      if (has_contest) {
+        bool is_contested[JUMPS];
+        EACH_JUMP(k)
+        is_contested[k] = jumps.is_good[k] && (task.slots || task.is_contested(jumps.claim[k]));
+        EACH_JUMP(k)
+        jumps.is_good[k] = is_contested[k] ? task.winner_of<false>(jumps.claim[k]) == uint32_t(jumps.along[k])
+                                           : jumps.is_good[k] && !task.stores_early;
+      }
+      store_good(task, jumps);
+    });
+}
+
+// Rows that have the same indices have the same winners.
+static void pick_winners(Steps *steps, Walk &walk, Scattering &task) {
+  Walk distinct = walk;
+  for (int axis = 0; axis < 3; axis += 2)
+    distinct.shape[axis] = walk.indexed.in_indices.of[axis] ? walk.shape[axis] : 1;
+  const int64_t inner = int64_t(distinct.shape[2]), line = int64_t(walk.indexed.extent) * inner;
+  distinct.indexed.in_claims = walk.indexed.in_claims = {{distinct.shape[0] > 1 ? line : 0, inner, inner > 1}};
+  const uint64_t places = distinct.shape[0] * line, words = divide_up(places, WORD_BITS);
+  task.slot_bits = halvings(distinct.count()) + 2;
+  const uint64_t slots = uint64_t(1) << task.slot_bits, slot_words = 3 * slots; // a u64 and a u32 for each
+  if (slot_words < places) {
+    set(task.slots, steps_zeros(steps, GPUPRIM_U32, slot_words));
+    task.winners = task.slots ? reinterpret_cast<uint32_t *>(task.slots + slots) : nullptr;
+    task.seed = secret_seed();
+  } else {
+    set(task.has_contest, steps_zeros(steps, GPUPRIM_U32, WORD_BITS + 2 * words));
+    task.marked = task.has_contest ? task.has_contest + WORD_BITS : nullptr;
+    task.contested = task.marked ? task.marked + words : nullptr;
+    set(task.winners, steps_scratch(steps, GPUPRIM_U32, places));
+    task.stores_early = distinct.count() == walk.count();
+    distinct.launch(steps, mark_places_kernels, task);
+  }
+  distinct.launch(steps, claim_places_kernels, task, true);
 }
 
 STEPS(scatter) {
-  job.side_row_length = job.out.count / job.rows;
-  steps_jump(steps, job.extent);
-  if (steps_must_repeat(steps)) {
-    job.slot_bits = halvings(job.extent) + 2;
-    const uint64_t slots = uint64_t(1) << job.slot_bits, words = 3 * slots; // a u64 and a u32 for each
-    if (words < job.out.count) { // so a few elements do not cost what a large array does
-      set(job.outputs, steps_zeros(steps, GPUPRIM_U32, words));
-      job.places = job.outputs ? reinterpret_cast<uint32_t *>(job.outputs + slots) : nullptr;
-      job.seed = secret_seed();
-    } else {
-      set(job.places, steps_zeros(steps, GPUPRIM_U32, job.out.count));
-    }
-    pass(steps, primitive_claim_places, job);
-  }
-  pass(steps, primitive_scatter, job);
+  if (!job.extent)
+    return;
+  Walk walk(steps, job, ROLE_OUT, ROLE_IN);
+  Scattering task = {};
+  steps_jump(steps, walk.count());
+  if (steps_must_repeat(steps))
+    pick_winners(steps, walk, task);
+  walk.launch(steps, scatter_kernels, task, task.stores_early);
 }
 
 #endif

@@ -1,13 +1,12 @@
 #include "kernels/cuda/primitives/steps.h"
 
-#include "kernels/cuda/device/program.h"
+#include "kernels/cuda/expression/evaluator.h"
+#include "kernels/cuda/lines/lines.h"
 #include "kernels/cuda/move/move.h"
 #include "kernels/cuda/primitives/cub_primitives.h"
 #include "kernels/cuda/primitives/primitives.h"
-#include "kernels/cuda/scan/fold_job.h"
-#include "kernels/cuda/scan/kind.h"
+#include "kernels/cuda/scan/runs.h"
 #include "kernels/primitive.h"
-#include "kernels/scan.h"
 
 enum { SECTOR_BYTES = 32 }; /* what a load or a store out of order moves */
 enum { UNASKED_SHARED_BYTES = 48 << 10 };
@@ -112,34 +111,45 @@ void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count) {
     steps->result = cub_sum(tallies, count, storage, &bytes, steps->place->stream);
 }
 
-void steps_fold(struct steps *steps, const struct primitive_job *job, uint64_t tallies) {
+void steps_fold(struct steps *steps, const struct primitive_job *job) {
   const struct operation *operation = steps->operation;
-  const struct cuda_program *program = operation->program;
-  const gpuprim_type in = operation->in.type, out = operation->out.type;
-  const struct operation scan = {
-      .in.type = in, .out.type = out, .scan = scan_of_runs(in, out, operation->primitive->settings.op)};
-  struct general_kind general = general_kind_of(&scan, false); /* a program's kernel does not read it */
-  union scan_kind kind = scan_kind_of(&scan);
-  kind.folds = true;
-  steps->plan.gains_by_program = true;
-  steps->plan.recipe.variant = kind.variant;
-  struct fold_job fold = {.in = operation->in.address,
-                          .out = operation->out.address,
-                          .count = job->extent,
-                          .room = operation->out.count,
-                          .length = (const unsigned long long *)job->lengths,
-                          .starts = job->starts,
-                          .tallies = job->tallies};
-  for (uint64_t blocks = tallies;; blocks = divide_up(blocks, FOLD_THREADS)) {
-    fold.leftovers = steps_scratch(steps, GPUPRIM_U8, blocks * FOLD_LEFTOVER_BYTES).address;
-    if (steps_launches(steps, 0))
-      steps->result =
-          cudaLaunchKernel(program ? program->kernels[0] : general_fold_kernel, (dim3){(unsigned)blocks, 1, 1},
-                           (dim3){FOLD_THREADS, 1, 1}, (void *[]){&fold, &general}, 0, steps->place->stream);
-    if (blocks == 1)
-      return;
-    fold = (struct fold_job){.in = fold.leftovers, .out = fold.out, .count = blocks, .room = fold.room};
-  }
+  const gpuprim_op op = operation->primitive->settings.op;
+  const uint64_t leftover_bytes = scan_runs_plan(operation, op, job->extent, &steps->plan);
+  const struct fold_job fold = {.in = operation->in.address,
+                                .out = operation->out.address,
+                                .leftovers = steps_scratch(steps, GPUPRIM_U8, leftover_bytes).address,
+                                .count = job->extent,
+                                .room = operation->out.count,
+                                .length = (const unsigned long long *)job->lengths,
+                                .starts = job->starts,
+                                .tallies = job->tallies};
+  if (steps_launches(steps, 0))
+    steps->result = scan_runs_launch(operation, op, fold, steps->place->stream);
+}
+
+struct divisor steps_divisor(uint64_t extent) {
+  return divisor_of(extent);
+}
+
+void steps_axes(const struct steps *steps, enum role role, struct layout *axes) {
+  *axes = primitive_axes(steps->operation, role);
+}
+
+void steps_find_extremes(struct steps *steps, const struct primitive_job *job) {
+  const struct layout in = primitive_axes(steps->operation, ROLE_IN), out = primitive_axes(steps->operation, ROLE_OUT);
+  const struct line_fold fold = {.lines = {job->in.address,
+                                           job->out.address,
+                                           job->in.type,
+                                           job->out.type,
+                                           {in.shape[0], in.strides[0], out.strides[0]},
+                                           {in.shape[1], in.strides[1], 0},
+                                           {in.shape[2], in.strides[2], out.strides[2]}},
+                                 .op = job->descending ? GPUPRIM_MAX : GPUPRIM_MIN,
+                                 .result = LINE_PLACE,
+                                 .length = job->lengths};
+  void *scratch = steps_scratch(steps, GPUPRIM_U8, lines_scratch_bytes(&fold)).address;
+  if (steps_launches(steps, 0))
+    steps->result = lines_launch(&fold, scratch, steps->place);
 }
 
 static void go_through(struct steps *steps, uint64_t *failure) {

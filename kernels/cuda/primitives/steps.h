@@ -3,8 +3,10 @@
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVES_STEPS_H
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_STEPS_H
 
+#include "kernels/cuda/expression/job.h"
 #include "kernels/cuda/primitives/job.h"
 #include "kernels/sorting.h"
+#include "proto/layout.h"
 #include "proto/primitives.h"
 
 #ifdef __cplusplus
@@ -60,7 +62,14 @@ void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count);
 void steps_sort(struct steps *steps, const struct sorting *sorting);
 
 /* Gives each run its result in a reduction by key. `job` has the starts of the runs, and their summed tallies. */
-void steps_fold(struct steps *steps, const struct primitive_job *job, uint64_t tallies);
+void steps_fold(struct steps *steps, const struct primitive_job *job);
+
+/* As divisor_of and primitive_axes. */
+struct divisor steps_divisor(uint64_t extent);
+void steps_axes(const struct steps *steps, enum role role, struct layout *axes);
+
+/* All of an argmin or an argmax, but its failure. */
+void steps_find_extremes(struct steps *steps, const struct primitive_job *job);
 
 #pragma GCC visibility pop
 

@@ -6,14 +6,21 @@
 #include "kernels/cuda/device/tally.h"
 #endif
 
-enum { FOLD_THREADS = 512, FOLD_ITEMS = TALLY_ELEMENTS / FOLD_THREADS, FOLD_LEFTOVER_BYTES = 48 };
+enum {
+  FOLD_THREAD_BITS = 9,
+  FOLD_THREADS = 1 << FOLD_THREAD_BITS,
+  FOLD_ITEMS = TALLY_ELEMENTS / FOLD_THREADS,
+  FOLD_LEFTOVER_BYTES = 48,
+  FOLD_STAGE_BYTES = 2048, /* of a warp's results, which it stores together */
+};
 
 struct fold_job {
   const void *in; /* the values, or in a later launch the leftovers of the one before */
   void *out, *leftovers;
-  unsigned long long count, room;   /* of `in`, and of `out` */
+  unsigned long long count, room;   /* of the values, and of `out` */
   const unsigned long long *length; /* instead of `count`, or NULL */
-  const unsigned *starts;           /* a bit for each value and one at the length; NULL in a later launch */
+  unsigned level;                   /* the launches before this one */
+  const unsigned *starts;           /* a bit for each value and one at the length, in whole tallies */
   const struct tally *tallies;      /* of `starts`, summed */
 };
 

@@ -247,8 +247,7 @@ template <class S> struct AnyArrays {
 
 template <int FIRST, int LAST, int TOTAL_BYTES> __device__ __noinline__ void fold_runs() {
   using S = ChosenScan<Chosen<FIRST, LAST, TOTAL_BYTES>, FOLD_ITEMS, true>;
-  const Fold<S, AnyArrays<S>> fold = {of_block<fold_job>()};
-  fold.job.starts ? fold.fold_values() : fold.fold_leftovers();
+  Fold<S, AnyArrays<S>>(of_block<fold_job>()).run();
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "kernels/cuda/scan/builtin.h"
 #include "kernels/cuda/scan/cub_scan.h"
 #include "kernels/cuda/scan/kind.h"
+#include "kernels/cuda/scan/runs.h"
 #include "kernels/cuda/scan/segments.h"
 #include "kernels/scan.h"
 
@@ -122,6 +123,8 @@ gpuprim_status cuda_scan_plan(const struct cuda *cuda, const struct operation *o
   }
   if (!operation->in.count)
     return GPUPRIM_OK;
+  if (scan_is_by_offsets(operation))
+    return scan_offsets_plan(cuda, operation, plan, error);
   plan->needs_program = operation->scan.transform_function || operation->scan.op_function;
   const struct course course = course_of(cuda, operation, false);
   const struct course meanwhile = plan->needs_program ? course : course_without_program(cuda, operation);
@@ -211,7 +214,9 @@ cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, 
   if (uses_cub(place->cuda, operation))
     return cub_scan_launch(operation, place->stream);
   if (!operation->in.count)
-    return scan_collect(operation, NULL, failure, place->stream);
+    return scan_collect(operation, NULL, NULL, failure, place->stream);
+  if (scan_is_by_offsets(operation))
+    return scan_offsets_launch(operation, index, place);
   struct course course =
       operation->program ? course_of(place->cuda, operation, false) : course_without_program(place->cuda, operation);
   char *length = (char *)operation->scratch + course.totals_bytes, *heads = length + course.length_bytes;
@@ -226,5 +231,5 @@ cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, 
   if (course.heads_bytes)
     CUDA_TRY(scan_mark_heads(&operation->scan, &course.task, heads, failure, place->stream));
   CUDA_TRY(launch_tiles(operation, &course, place));
-  return course.scanned_bytes ? scan_collect(operation, out.address, failure, place->stream) : cudaSuccess;
+  return course.scanned_bytes ? scan_collect(operation, out.address, NULL, failure, place->stream) : cudaSuccess;
 }

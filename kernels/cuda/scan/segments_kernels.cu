@@ -102,6 +102,14 @@ __device__ u64 empty_output(const collection &job, u64 line) {
   return convert_bits(job.empty_type, job.type, bits);
 }
 
+// The offsets may have changed since they were marked, and then a segment may have no total.
+__device__ u64 ranked_total(const collection &job, u64 start) {
+  const ranking &by = job.ranking;
+  const unsigned tile = start / TALLY_ELEMENTS, heads = by.heads[start / 32], own = 1U << start % 32;
+  const unsigned rank = (tile ? by.tallies[tile - 1].count : 0) + by.before[start / 32] + __popc(heads & (own - 1));
+  return heads & own && rank < by.room ? load_bits(job.size, job.scanned, rank) : 0;
+}
+
 } // namespace
 } // namespace gpuprim
 
@@ -127,6 +135,36 @@ extern "C" __global__ __launch_bounds__(SEGMENT_THREADS) void mark_offsets(const
   });
 }
 
+extern "C" __global__ __launch_bounds__(SEGMENT_THREADS) void rank_heads(const __grid_constant__ collection job) {
+  const ranking &by = job.ranking;
+  const u64 length = job.offsets.layout.length;
+  each_index(length / TALLY_ELEMENTS + 1, 32, [&](u64 tile) {
+    const u64 first = (tile * 32 + lane_index()) * RANKED_WORDS;
+    if (!first)
+      by.heads[0] |= 1;
+    if (length / 32 - first < RANKED_WORDS)
+      by.heads[length / 32] |= 1U << length % 32;
+    const auto heads = *reinterpret_cast<const Vector<unsigned, RANKED_WORDS> *>(by.heads + first);
+    unsigned own = 0;
+#pragma unroll
+    for (int k = 0; k < RANKED_WORDS; k++)
+      own += __popc(heads[k]);
+    unsigned sum = own;
+    for (unsigned distance = 1; distance < 32; distance *= 2) {
+      const unsigned other = __shfl_up_sync(ALL_LANES, sum, distance);
+      sum += lane_index() >= distance ? other : 0;
+    }
+    if (lane_index() == 31)
+      by.tallies[tile] = {sum, 0};
+    u16 before[RANKED_WORDS];
+    sum -= own;
+#pragma unroll
+    for (int k = 0; k < RANKED_WORDS; k++)
+      before[k] = u16(sum), sum += __popc(heads[k]);
+    *reinterpret_cast<Vector<u16, RANKED_WORDS> *>(by.before + first) = Vector<u16, RANKED_WORDS>::of(before);
+  });
+}
+
 extern "C" __global__ __launch_bounds__(SEGMENT_THREADS) void read_length(const __grid_constant__ marking job) {
   each_index(1, 1, [&](u64) {
     const u64 bits = load_bits(job.size, job.marks, 0);
@@ -147,8 +185,9 @@ extern "C" __global__ __launch_bounds__(SEGMENT_THREADS) void collect(const __gr
     if (offsets.marks && offsets.needs_elements && start == end && !group && !column && !*offsets.failure)
       *offsets.failure = SCAN_NO_EXTREME;
     const u64 last = (group * offsets.layout.length + (offsets.reverse ? start : end - 1)) * job.inner + column;
-    const u64 bits =
-        start < end ? load_bits(job.size, job.scanned, last) : empty_output(job, group * job.inner + column);
+    const u64 bits = start >= end        ? empty_output(job, group * job.inner + column)
+                     : job.ranking.heads ? ranked_total(job, start)
+                                         : load_bits(job.size, job.scanned, last);
     with_element(job.size, job.out, i, [&](auto &element) { element = bits; });
   });
 }
@@ -158,4 +197,5 @@ const void *const mark_keys_kernels[] = {
     reinterpret_cast<const void *>(mark_keys_U32), reinterpret_cast<const void *>(mark_keys_U64)};
 const void *const mark_offsets_kernel = reinterpret_cast<const void *>(mark_offsets);
 const void *const read_length_kernel = reinterpret_cast<const void *>(read_length);
+const void *const rank_heads_kernel = reinterpret_cast<const void *>(rank_heads);
 const void *const collect_kernel = reinterpret_cast<const void *>(collect);

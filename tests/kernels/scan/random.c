@@ -136,3 +136,20 @@ Test(random, every_pair_of_misalignments_works) {
     free(expected);
   }
 }
+
+Test(random, a_flat_reduction_by_offsets_takes_empty_short_and_long_segments) {
+  static const gpuprim_type types[] = {GPUPRIM_F32, GPUPRIM_F64, GPUPRIM_I32, GPUPRIM_U8};
+  enum { SEGMENTS = 6000 };
+  for (uint64_t seed = 0, state = 1; seed < 2 * LENGTH(types); seed++) {
+    int64_t offsets[SEGMENTS + 1] = {0};
+    for (size_t i = 0; i < SEGMENTS; i++)
+      offsets[i + 1] = offsets[i] + (int64_t)below(&state, one_in(&state, 1500) ? 20000 : seed % 2 ? 3 : 33);
+    const struct description description = {
+        .scan = {types[seed / 2], types[seed / 2], .reduces = true, .offsets = {GPUPRIM_I64, SEGMENTS + 1, offsets}},
+        .count = (size_t)offsets[SEGMENTS],
+        .seed = seed};
+    void *input = random_input(&description);
+    assert_scan_follows_definition(&description, input);
+    free(input);
+  }
+}

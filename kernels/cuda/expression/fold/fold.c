@@ -6,6 +6,7 @@
 #include "kernels/cuda/expression/forms.h"
 #include "kernels/cuda/expression/lean.h"
 #include "kernels/cuda/expression/map.h"
+#include "kernels/cuda/lines/lines.h"
 
 #include <sys/param.h>
 
@@ -104,6 +105,11 @@ static union variant variant_of(const struct evaluation *evaluation, struct fold
 static gpuprim_status plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                            struct error *error) {
   (void)error;
+  struct line_fold bare;
+  if (line_fold_of(operation, &bare)) {
+    lines_plan(&bare, plan);
+    return GPUPRIM_OK;
+  }
   struct fold_view view;
   const struct evaluation *evaluation = fold_view_of(operation->evaluation, &view);
   const struct fold_block block = fold_compiled_block(evaluation);
@@ -137,6 +143,9 @@ static bool goes_lean(const struct cuda *cuda, const struct operation *operation
 }
 
 static cudaError_t launch(const struct operation *operation, uint32_t index, struct place *place) {
+  struct line_fold bare;
+  if (line_fold_of(operation, &bare))
+    return lines_launch(&bare, operation->scratch, place);
   struct fold_view view;
   const struct evaluation *evaluation = fold_view_of(operation->evaluation, &view);
   struct course course;

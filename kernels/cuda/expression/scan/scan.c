@@ -1,5 +1,6 @@
 #include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/scan/sweep.h"
+#include "kernels/cuda/lines/lines.h"
 #include "kernels/cuda/scan/board.h"
 
 #include <sys/param.h>
@@ -55,6 +56,12 @@ static struct sweep sweep_of(const struct evaluation *evaluation, bool compiled)
 static gpuprim_status plan_scan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                                 struct error *error) {
   const struct evaluation *evaluation = operation->evaluation;
+  struct line_fold bare;
+  const bool is_bare = line_fold_of(operation, &bare);
+  if (is_bare && lines_are_columns(&bare.lines)) {
+    lines_plan(&bare, plan);
+    return GPUPRIM_OK;
+  }
   const struct sweep interpreted = sweep_of(evaluation, false), compiled = sweep_of(evaluation, true);
   const uint32_t runs = sweep_most_runs(evaluation);
   union sweep_kind kind = {.variant = 0};
@@ -67,10 +74,16 @@ static gpuprim_status plan_scan(const struct cuda *cuda, const struct operation 
   if (kind.columns || line_axes == 1 || (line_axes && evaluation->shape[axis] % RUN == 0))
     kind.spaced = 4 * sizeof kind.spacings;
   kind.spacings = (uint16_t)spacings_pack(evaluation, axis, kind.spaced, SPACING_ALIGNED);
-  return sweep_plan(cuda, &interpreted, &compiled, kind, plan, error);
+  TRY(sweep_plan(cuda, &interpreted, &compiled, kind, plan, error));
+  if (is_bare) /* until its program is there */
+    plan->scratch_bytes = MAX(plan->scratch_bytes, lines_scratch_bytes(&bare));
+  return GPUPRIM_OK;
 }
 
 static cudaError_t launch_scan(const struct operation *operation, uint32_t index, struct place *place) {
+  struct line_fold bare;
+  if (!operation->program && line_fold_of(operation, &bare))
+    return lines_launch(&bare, operation->scratch, place);
   struct sweep sweep = sweep_of(operation->evaluation, operation->program);
   return sweep_launch(operation, &sweep, index, place);
 }

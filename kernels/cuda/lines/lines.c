@@ -1,0 +1,235 @@
+/* Chooses how the kernels' threads cover the lines. */
+#include "kernels/cuda/lines/lines.h"
+
+#include "kernels/arithmetic/elements.h"
+#include "kernels/cuda/expression/evaluator.h"
+
+#include <sys/param.h>
+
+enum {
+  ENOUGH_THREAD_BITS = 19, /* fill a GPU two or three times; further work goes into steps */
+  SERIAL_STEP_BITS = 2,    /* so many steps take no longer than another launch */
+  ROW_BYTES_BITS = 7,      /* what a block reads of each row, at least */
+  SECTOR_BYTES = 32,
+};
+
+/* Of the least power of two that is at least `count`. */
+static unsigned bits_for(uint64_t count) { return count > 1 ? 64 - (unsigned)__builtin_clzll(count - 1) : 0; }
+static unsigned excess(unsigned bits, unsigned taken) { return bits > taken ? bits - taken : 0; }
+static uint64_t blocks_of(uint64_t count, unsigned bits) { return ((count - 1) >> bits) + 1; }
+static bool is_floating(gpuprim_type type) { return gpuprim_type_class(type) == GPUPRIM_FLOATING; }
+static uint64_t line_count(const struct lines *lines) { return lines->outer.extent * lines->inner.extent; }
+
+/* The inner axis becomes the one along which the input lies closest, and takes in the outer if that continues it. */
+static struct lines simplified(struct lines lines) {
+  struct line_axis outer = lines.outer, inner = lines.inner;
+  if (inner.extent == 1 || (outer.extent > 1 && stride_size(outer.in) < stride_size(inner.in)))
+    outer = lines.inner, inner = lines.outer;
+  if ((uint64_t)outer.in == (uint64_t)inner.in * inner.extent &&
+      (uint64_t)outer.out == (uint64_t)inner.out * inner.extent)
+    inner.extent *= outer.extent, outer.extent = 1;
+  lines.outer = outer.extent > 1 ? outer : (struct line_axis){1, 0, 0};
+  lines.inner = inner.extent > 1 ? inner : (struct line_axis){1, 0, 0};
+  lines.along = lines.along.extent > 1 ? lines.along : (struct line_axis){1, 0, 0};
+  return lines;
+}
+
+bool lines_are_columns(const struct lines *lines) {
+  const struct lines simple = simplified(*lines);
+  return simple.inner.extent > 1 && stride_size(simple.inner.in) < stride_size(simple.along.in);
+}
+
+static enum line_folder folder_of(gpuprim_type type, gpuprim_op op) {
+  const unsigned size_bits = bits_for(gpuprim_type_size(type));
+  return (op == GPUPRIM_SUM ? 0 : LINE_extreme_f16) + (is_floating(type) ? size_bits - 1 : LINE_sum_8 + size_bits);
+}
+
+static struct line_coding coding_of(gpuprim_type type, gpuprim_op op) {
+  const struct format format = format_of(type);
+  const uint64_t reversal = op != GPUPRIM_MIN ? 0 : format.kind == GPUPRIM_FLOATING ? format.sign : format.ones;
+  return (struct line_coding){(format.kind == GPUPRIM_SIGNED ? format.sign : 0) ^ reversal,
+                              type == GPUPRIM_BOOL ? 1 : UINT8_MAX, type == GPUPRIM_BF16};
+}
+
+/* What a folder computes in. */
+static gpuprim_type total_type(gpuprim_type type, gpuprim_op op) {
+  const bool is_wide = gpuprim_type_size(type) == 8;
+  if (is_floating(type))
+    return is_wide ? GPUPRIM_F64 : GPUPRIM_F32;
+  return is_wide || op == GPUPRIM_SUM ? GPUPRIM_U64 : GPUPRIM_U32;
+}
+
+/* A line has `units` steps, of 2^lane_bits threads each. */
+static void share_steps(struct reduce_task *task, uint64_t units, unsigned lane_bits, unsigned most_team_bits) {
+  const unsigned bits = bits_for(units), thread_bits = bits_for(task->line_count * units) + lane_bits;
+  task->step_bits = MIN(MIN(excess(thread_bits, ENOUGH_THREAD_BITS), LINE_STEP_BITS), bits);
+  task->team_bits = MIN(bits - task->step_bits, most_team_bits);
+  const unsigned rest = bits - task->step_bits - task->team_bits;
+  if (rest <= SERIAL_STEP_BITS && task->step_bits + rest <= LINE_STEP_BITS)
+    task->step_bits += rest;
+  task->pieces = (unsigned)blocks_of(units, task->step_bits + task->team_bits);
+}
+
+/* Each returns the number of blocks. */
+static uint64_t lay_out_along(struct reduce_task *task) {
+  const struct lines *lines = &task->lines;
+  const uint64_t size = gpuprim_type_size(lines->in_type), elements = LINE_VECTOR_ELEMENTS(size);
+  const uint64_t vectors = howmany(lines->along.extent, elements);
+  task->lane_bits = MIN(bits_for(vectors), LANE_BITS);
+  task->run_bits = MIN(bits_for(vectors) - task->lane_bits, LINE_RUN_BITS);
+  task->side_by_side = lines->along.in == 1 && lines->along.extent >= elements;
+  task->aligned =
+      task->side_by_side && !(((uintptr_t)lines->in / size | (uint64_t)(lines->outer.in | lines->inner.in)) % elements);
+  share_steps(task, blocks_of(vectors, LANE_BITS + LINE_RUN_BITS), LANE_BITS, LINE_WARP_BITS);
+  const unsigned line_bits = LINE_THREAD_BITS + LINE_RUN_BITS - task->lane_bits - task->run_bits - task->team_bits;
+  return blocks_of(task->line_count, line_bits) * task->pieces;
+}
+
+static uint64_t lay_out_across(struct reduce_task *task) {
+  const unsigned row_bits = MAX(ROW_BYTES_BITS - bits_for(gpuprim_type_size(task->lines.in_type)), LANE_BITS);
+  share_steps(task, blocks_of(task->lines.along.extent, LINE_ROW_BITS), 0,
+              LINE_THREAD_BITS - MIN(bits_for(task->line_count), row_bits));
+  return blocks_of(task->line_count, LINE_THREAD_BITS - task->team_bits) * task->pieces;
+}
+
+static void *take_scratch(char *scratch, uint64_t *used_bytes, uint64_t size_bytes) {
+  void *taken = scratch ? scratch + *used_bytes : NULL;
+  *used_bytes += roundup(size_bytes, (uint64_t)MEMORY_ALIGNMENT);
+  return taken;
+}
+
+static void set_results(struct reduce_task *task, const struct line_fold *fold) {
+  const unsigned size = (unsigned)gpuprim_type_size(fold->lines.out_type);
+  task->places = fold->lines.out;
+  task->place_size = fold->result == LINE_PLACE ? size : 0;
+  task->out_size = size - task->place_size;
+  task->out_flip = coding_of(fold->lines.in_type, fold->op).flip;
+  task->out_is_bf16 = fold->lines.out_type == GPUPRIM_BF16;
+  task->divides = fold->result == LINE_QUOTIENT;
+  task->divisor = fold->divisor;
+}
+
+/* Sends the totals of the pieces to scratch memory, and returns the task that goes on with them. */
+static struct reduce_task set_pieces(struct reduce_task *task, const struct line_fold *fold, bool across, char *scratch,
+                                     uint64_t *used_bytes) {
+  struct lines *lines = &task->lines;
+  struct reduce_task next = {.lines = *lines, .coding.cap = UINT8_MAX};
+  const uint64_t count = task->line_count * task->pieces;
+  next.lines.in_type = total_type(lines->in_type, fold->op);
+  task->out_size = (unsigned)gpuprim_type_size(next.lines.in_type);
+  next.lines.in = lines->out = take_scratch(scratch, used_bytes, count * task->out_size);
+  task->place_size = fold->result == LINE_PLACE ? sizeof(uint64_t) : 0;
+  if (task->place_size)
+    next.given_places = task->places = take_scratch(scratch, used_bytes, count * task->place_size);
+  next.lines.along.extent = task->pieces;
+  next.lines.along.in = lines->along.out = across ? (int64_t)task->line_count : 1;
+  next.lines.inner.in = lines->inner.out = across ? 1 : task->pieces;
+  next.lines.outer.in = lines->outer.out = lines->inner.out * (int64_t)lines->inner.extent;
+  return next;
+}
+
+/* With no `place` it only adds up the scratch. */
+static cudaError_t reduce(const struct line_fold *fold, char *scratch, uint64_t *used_bytes,
+                          const struct place *place) {
+  struct reduce_task task = {
+      .lines = simplified(fold->lines), .coding = coding_of(fold->lines.in_type, fold->op), .length = fold->length};
+  for (;;) {
+    const uint64_t size = gpuprim_type_size(task.lines.in_type);
+    /* Short columns would leave a thread few loads, and the other kernel gives it four lines. */
+    const bool across = lines_are_columns(&task.lines) && task.lines.along.extent > MAX(LINE_VECTOR_ELEMENTS(size), 8);
+    task.line_count = line_count(&task.lines);
+    task.by_inner = divisor_of(task.lines.inner.extent);
+    const dim3 grid = {(unsigned)(across ? lay_out_across(&task) : lay_out_along(&task)), 1, 1};
+    const void *kernel =
+        (across ? reduce_across_kernels : reduce_along_kernels)[folder_of(task.lines.in_type, fold->op)];
+    struct reduce_task next = {0};
+    if (task.pieces > 1)
+      next = set_pieces(&task, fold, across, scratch, used_bytes);
+    else
+      set_results(&task, fold);
+    if (place)
+      CUDA_TRY(cuda_launch_overlapping(place->cuda, kernel, grid, (dim3){LINE_THREADS, 1, 1}, 0, (void *[]){&task},
+                                       place->stream));
+    if (task.pieces == 1)
+      return cudaSuccess;
+    task = next;
+  }
+}
+
+/* Slots that a short line leaves over take further lines, from equal parts of the longer of their axes. */
+static void set_slots(struct sum_scan_task *task, unsigned most_bits) {
+  const struct lines *lines = &task->lines;
+  task->splits_outer = lines->outer.extent >= MIN(lines->inner.extent, 1U << (most_bits - task->slot_bits + 2));
+  const struct line_axis split = task->splits_outer ? lines->outer : lines->inner;
+  uint64_t apart = blocks_of(split.extent, most_bits - task->slot_bits);
+  if (!task->splits_outer && apart > 32) /* the parts then start in the same place of a sector */
+    apart = MIN(roundup(apart, 32U), split.extent);
+  task->by_apart = divisor_of(apart);
+  task->outer_count = task->splits_outer ? apart : lines->outer.extent;
+  task->inner_count = task->splits_outer ? lines->inner.extent : apart;
+  for (unsigned slot = 0; slot < 1U << most_bits; slot++) {
+    const uint64_t line = (slot >> task->slot_bits) * apart;
+    const uint64_t place = (slot & ((1U << task->slot_bits) - 1)) << task->lane_bits;
+    task->first_slots |= (unsigned)!place << slot;
+    task->in_bytes[slot] =
+        (int64_t)((line * (uint64_t)split.in + place * (uint64_t)lines->along.in) * gpuprim_type_size(lines->in_type));
+    task->out_bytes[slot] = (int64_t)((line * (uint64_t)split.out + place * (uint64_t)lines->along.out) *
+                                      gpuprim_type_size(lines->out_type));
+  }
+}
+
+static cudaError_t scan(const struct line_fold *fold, char *scratch, uint64_t *used_bytes, const struct place *place) {
+  struct sum_scan_task task = {.lines = simplified(fold->lines), .coding = coding_of(fold->lines.in_type, GPUPRIM_SUM)};
+  const struct lines *lines = &task.lines;
+  const uint64_t value_bytes = MAX(gpuprim_type_size(lines->out_type), 4);
+  const unsigned bits = bits_for(lines->along.extent), most_slot_bits = bits_for(LINE_SCAN_BYTES / value_bytes);
+  task.column_bits = lines_are_columns(lines) ? MIN(bits_for(lines->inner.extent), LANE_BITS) : 0;
+  task.lane_bits = MIN(bits, LANE_BITS - task.column_bits);
+  task.slot_bits = MIN(bits - task.lane_bits, most_slot_bits);
+  task.team_bits = MIN(bits - task.lane_bits - task.slot_bits, LINE_WARP_BITS);
+  task.tiles = (unsigned)blocks_of(lines->along.extent, task.lane_bits + task.slot_bits + task.team_bits);
+  set_slots(&task, most_slot_bits);
+  task.by_inner = divisor_of(MAX(task.inner_count, 1U << task.column_bits));
+  const unsigned line_bits = LINE_THREAD_BITS - task.lane_bits - task.team_bits;
+  task.groups = (unsigned)blocks_of(task.outer_count * task.by_inner.extent, line_bits);
+
+  uint64_t nodes = 0;
+  for (unsigned level = task.tiles > 1 ? task.tiles : 0; level; level >>= LINE_DIGIT_BITS)
+    nodes += level;
+  const uint64_t board_bytes = (nodes * task.groups << line_bits) * 2 * value_bytes;
+  task.board = take_scratch(scratch, used_bytes, board_bytes);
+  if (!place)
+    return cudaSuccess;
+  if (board_bytes)
+    CUDA_TRY(cudaMemsetAsync(task.board, 0, board_bytes, place->stream));
+  const void *kernel = !is_floating(lines->in_type) && value_bytes == 4
+                           ? narrow_sum_scan_kernel
+                           : sum_scan_kernels[folder_of(lines->in_type, GPUPRIM_SUM)];
+  return cudaLaunchKernel(kernel, (dim3){task.groups * task.tiles, 1, 1}, (dim3){LINE_THREADS, 1, 1}, (void *[]){&task},
+                          0, place->stream);
+}
+
+uint64_t lines_scratch_bytes(const struct line_fold *fold) {
+  uint64_t used_bytes = 0;
+  (fold->result == LINE_RUNNING ? scan : reduce)(fold, NULL, &used_bytes, NULL);
+  return used_bytes;
+}
+
+cudaError_t lines_launch(const struct line_fold *fold, void *scratch, const struct place *place) {
+  return (fold->result == LINE_RUNNING ? scan : reduce)(fold, scratch, &(uint64_t){0}, place);
+}
+
+uint64_t lines_cost_ns(const struct line_fold *fold) {
+  const struct lines lines = simplified(fold->lines);
+  const uint64_t elements = line_count(&lines) * lines.along.extent;
+  const uint64_t stride = MAX(stride_size(lines_are_columns(&lines) ? lines.inner.in : lines.along.in), 1);
+  const uint64_t bytes =
+      elements * MIN(stride * gpuprim_type_size(lines.in_type), SECTOR_BYTES) +
+      (fold->result == LINE_RUNNING ? elements : line_count(&lines)) * gpuprim_type_size(lines.out_type);
+  return LAUNCH_NS + bytes / DEVICE_BYTES_PER_NS;
+}
+
+void lines_plan(const struct line_fold *fold, struct plan *plan) {
+  plan->scratch_bytes = lines_scratch_bytes(fold);
+  plan->cost_ns = lines_cost_ns(fold);
+}

@@ -1,0 +1,112 @@
+/* What the host passes to the kernels of this folder. No size that is chosen here changes a result's bits. */
+#ifndef GPUPRIM_KERNELS_CUDA_LINES_TASK_H
+#define GPUPRIM_KERNELS_CUDA_LINES_TASK_H
+
+#include "kernels/cuda/expression/job.h"
+
+#include <gpuprim/types.h>
+#include <stdbool.h>
+
+enum {
+  LANE_BITS = 5,
+  LINE_WARP_BITS = 3,
+  LINE_THREAD_BITS = LINE_WARP_BITS + LANE_BITS,
+  LINE_THREADS = 1 << LINE_THREAD_BITS,
+
+  LINE_RUN_BITS = 2,  /* of the vectors that a thread has in flight along a line */
+  LINE_ROW_BITS = 4,  /* of the elements that it has in flight where its neighbours take the next lines */
+  LINE_STEP_BITS = 5, /* of the most times that it does either */
+
+  LINE_SCAN_BYTES = 128, /* of a scan's values in a thread's registers */
+  LINE_MOST_SLOTS = LINE_SCAN_BYTES / 4,
+  LINE_DIGIT_BITS = LINE_WARP_BITS, /* the levels of the tree that one level of a scan's board stands for */
+};
+
+#define LINE_VECTOR_ELEMENTS(size) ((size) == 1 ? 8 : 16 / (size))
+
+/* X(name, class in folders.cuh) */
+// clang-format off
+#define LINE_SUMS(X) \
+  X(sum_f16, FloatSum<u16>) X(sum_f32, FloatSum<u32>) X(sum_f64, FloatSum<u64>) \
+  X(sum_8, IntegerSum<u8>) X(sum_16, IntegerSum<u16>) X(sum_32, IntegerSum<u32>) X(sum_64, IntegerSum<u64>)
+#define LINE_EXTREMES(X) \
+  X(extreme_f16, Greatest<Floats<u16>>) X(extreme_f32, Greatest<Floats<u32>>) X(extreme_f64, Greatest<Floats<u64>>) \
+  X(extreme_8, Greatest<Integers<u8>>) X(extreme_16, Greatest<Integers<u16>>) \
+  X(extreme_32, Greatest<Integers<u32>>) X(extreme_64, Greatest<Integers<u64>>)
+// clang-format on
+
+#define LINE_FOLDER_ENUMERATOR(name, ...) LINE_##name,
+enum line_folder { LINE_SUMS(LINE_FOLDER_ENUMERATOR) LINE_EXTREMES(LINE_FOLDER_ENUMERATOR) LINE_FOLDERS };
+#undef LINE_FOLDER_ENUMERATOR
+
+struct line_axis {
+  uint64_t extent;
+  int64_t in, out; /* strides, in elements */
+};
+
+/* An input and an output with three axes. There is a line for each place of the outer and the inner. */
+struct lines {
+  const void *in;
+  void *out;
+  gpuprim_type in_type, out_type;
+  struct line_axis outer, along, inner;
+};
+
+/* What tells apart the types that share a kernel. */
+struct line_coding {
+  uint64_t flip; /* of an input's bits: the sign of an integer, and for a minimum what reverses the order */
+  unsigned cap;  /* of a byte: 1 for bool */
+  bool is_bf16;
+};
+
+/* A block folds one piece of each of its lines. `out` has an element for each piece. */
+struct reduce_task {
+  struct lines lines;
+  struct line_coding coding;
+  uint64_t line_count;
+  struct divisor by_inner;
+  const uint64_t *length; /* at most the extent, and instead of it; or NULL */
+
+  unsigned pieces;
+  unsigned lane_bits, run_bits, step_bits, team_bits; /* logarithms, as the kernels' sketches have them */
+  bool side_by_side, aligned;                         /* a line's elements; and its vectors */
+
+  unsigned out_size; /* 0 if no total is stored */
+  uint64_t out_flip;
+  bool out_is_bf16, divides;
+  uint64_t divisor; /* the bits of an f32 where that is summed, and otherwise of an f64 */
+
+  void *places; /* of the extremes, with the strides of `out` */
+  unsigned place_size;
+  const uint64_t *given_places; /* of the inputs, with their strides, if those are the extremes of pieces */
+};
+
+struct sum_scan_task {
+  struct lines lines;
+  struct line_coding coding;
+  /* A thread's lines lie `outer_count` apart along the outer axis, or else `inner_count` apart along the inner. */
+  uint64_t outer_count, inner_count;
+  struct divisor by_inner, by_apart; /* the first is `inner_count`, or with padding more */
+  bool splits_outer;
+
+  unsigned groups, tiles; /* of blocks: across the lines, and along them */
+  unsigned column_bits, lane_bits, slot_bits, team_bits;
+  unsigned first_slots; /* a bit for the first slot of each of a thread's lines */
+  int64_t in_bytes[LINE_MOST_SLOTS], out_bytes[LINE_MOST_SLOTS]; /* from a thread's first slot to each */
+  unsigned long long *board;                                     /* zeros */
+};
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+extern const void *const reduce_along_kernels[LINE_FOLDERS], *const reduce_across_kernels[LINE_FOLDERS];
+extern const void *const sum_scan_kernels[LINE_sum_64 + 1], *const narrow_sum_scan_kernel;
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
