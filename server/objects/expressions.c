@@ -68,16 +68,20 @@ static gpuprim_status look_up(struct expressions *all, const void *steps, size_t
   return known ? GPUPRIM_OK : learn(all, steps, size_bytes, result, error);
 }
 
+static struct known_expression **latest_of(struct expressions *all, size_t size_bytes) {
+  return &all->latest[size_bytes / sizeof(gpuprim_step) % LATEST_EXPRESSIONS];
+}
+
 gpuprim_status expressions_find(struct expressions *all, const void *steps, size_t size_bytes,
                                 struct known_expression **result, struct error *error) {
-  struct known_expression *known = all->latest;
+  struct known_expression *known = *latest_of(all, size_bytes);
   if (!known || known->hh.keylen != size_bytes || memcmp(known->steps, steps, size_bytes) != 0)
     TRY(look_up(all, steps, size_bytes, &known, error));
   if (!known->references++) {
     DL_DELETE(all->idle, known);
     all->idle_bytes -= known->size_bytes;
   }
-  *result = all->latest = known;
+  *result = *latest_of(all, size_bytes) = known;
   return GPUPRIM_OK;
 }
 
@@ -92,8 +96,8 @@ static void forget_oldest(struct expressions *all) {
   DL_DELETE(all->idle, oldest);
   HASH_DEL(all->table, oldest); // NOLINT(clang-analyzer-core.NullDereference): an idle one is in the table
   all->idle_bytes -= oldest->size_bytes;
-  if (all->latest == oldest)
-    all->latest = NULL;
+  if (*latest_of(all, oldest->hh.keylen) == oldest)
+    *latest_of(all, oldest->hh.keylen) = NULL;
   destroy(oldest);
 }
 

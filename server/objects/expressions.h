@@ -18,9 +18,12 @@ struct known_expression {
   gpuprim_step steps[];
 };
 
+enum { LATEST_EXPRESSIONS = 32 };
+
 struct expressions {
-  struct known_expression *table, *latest;
-  struct known_expression *idle; /* those that nothing holds, the longest unused first */
+  struct known_expression *table;
+  struct known_expression *latest[LATEST_EXPRESSIONS]; /* by the number of their steps, which saves the hash */
+  struct known_expression *idle;                       /* those that nothing holds, the longest unused first */
   uint64_t idle_bytes;
   uint64_t checks;
   unsigned char secret[16]; /* of the table's hash, so that no client can make its steps collide */

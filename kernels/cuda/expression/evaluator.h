@@ -39,6 +39,9 @@ uint32_t evaluator_own_room(const struct cuda *cuda, uint32_t threads, uint32_t 
  * Returns its size in bytes, or 0 if it needs more planes or words. */
 size_t evaluator_write_job(struct use use, uint32_t most_planes, struct interpreter_job *job);
 
+/* Gives a job that was written for the same layout the addresses of these operands. */
+void evaluator_place_operands(const struct evaluation *evaluation, struct interpreter_job *job);
+
 /* A recipe's variant. The ranks are those of a job_head. */
 union program_kind {
   struct {

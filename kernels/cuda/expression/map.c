@@ -2,9 +2,11 @@
 
 #include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/forms.h"
+#include "kernels/cuda/expression/known_maps.h"
 #include "kernels/cuda/expression/lean.h"
 
 #include <stddef.h>
+#include <string.h>
 #include <sys/param.h>
 
 EMBED_TEXT(map_text, TEXT_OF("kernels/cuda/expression/map_task.h") TEXT_OF("kernels/cuda/expression/map.cuh"));
@@ -205,37 +207,44 @@ static size_t write_small(const struct view *view, struct small_map *map) {
   return offsetof(struct small_map, job) + job_bytes;
 }
 
-size_t small_map_write(const struct evaluation *evaluation, struct small_map *map) {
+/* A block has too few warps to hide anything, so its time is the sum of its latencies. */
+static const struct known_map *find_small(const struct evaluation *evaluation) {
+  bool is_known;
+  struct known_map *known = known_map_of(evaluation, &is_known);
+  if (is_known)
+    return known;
+  const struct expression *expression = evaluation->expression;
   struct view view;
   view_of(evaluation, &view);
-  return write_small(&view, map);
+  known->size_bytes = write_small(&view, &known->map);
+  known->tile_ns = (map_touches_host(evaluation) ? HOST_TRIP_NS : DEVICE_TRIP_NS) +
+                   (uint64_t)STEP_NS * expression->count + (uint64_t)INSTRUCTION_NS * expression->cost;
+  return known;
 }
 
-/* Returns 0 if it does not suit the blocks. One has too few warps to hide anything, so its time is the sum of its
- * latencies. */
-static uint64_t small_time_ns(const struct view *view, uint32_t blocks, size_t *size_bytes) {
-  const struct expression *expression = view->evaluation.expression;
-  struct small_map map;
-  if (evaluation_elements(&view->evaluation) > MIN(blocks * MERGED_MOST_ELEMENTS, SHARED_MOST_ELEMENTS) ||
-      !(*size_bytes = write_small(view, &map)))
+size_t small_map_write(const struct evaluation *evaluation, struct small_map *map) {
+  const struct known_map *known = find_small(evaluation);
+  memcpy(map, &known->map, known->size_bytes);
+  evaluator_place_operands(evaluation, &map->job);
+  return known->size_bytes;
+}
+
+/* Returns 0 if it does not suit the blocks. */
+static uint64_t small_time_ns(const struct evaluation *evaluation, uint32_t blocks, size_t *size_bytes) {
+  if (evaluation_elements(evaluation) > MIN(blocks * MERGED_MOST_ELEMENTS, SHARED_MOST_ELEMENTS))
     return 0;
-  const uint64_t trip_ns = map_touches_host(&view->evaluation) ? HOST_TRIP_NS : DEVICE_TRIP_NS;
-  const uint64_t steps_ns = (uint64_t)STEP_NS * expression->count + (uint64_t)INSTRUCTION_NS * expression->cost;
-  const uint64_t time_ns = howmany(map.tiles, blocks) * (trip_ns + steps_ns);
+  const struct known_map *known = find_small(evaluation);
+  const uint64_t time_ns = (*size_bytes = known->size_bytes) ? howmany(known->map.tiles, blocks) * known->tile_ns : 0;
   return time_ns <= MERGED_MAP_NS ? time_ns : 0;
 }
 
 bool small_map_suits(const struct evaluation *evaluation, uint32_t blocks) {
-  if (evaluation->expression->form != EXPRESSION_MAP)
-    return false;
-  struct view view;
-  view_of(evaluation, &view);
-  return small_time_ns(&view, blocks, &(size_t){0});
+  return evaluation->expression->form == EXPRESSION_MAP && small_time_ns(evaluation, blocks, &(size_t){0});
 }
 
-static bool plan_merged(const struct view *view, struct plan *plan) {
+static bool plan_merged(const struct evaluation *evaluation, struct plan *plan) {
   size_t size_bytes;
-  const uint64_t time_ns = small_time_ns(view, 1, &size_bytes);
+  const uint64_t time_ns = small_time_ns(evaluation, 1, &size_bytes);
   if (!time_ns)
     return false;
   plan->merged_bytes = (uint32_t)size_bytes;
@@ -260,10 +269,11 @@ static bool write_lean(const struct cuda *cuda, const struct view *view, struct 
 static gpuprim_status plan_map(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                                struct error *error) {
   (void)error;
+  if (plan_merged(operation->evaluation, plan))
+    return GPUPRIM_OK;
   struct view view;
   view_of(operation->evaluation, &view);
-  if (!plan_merged(&view, plan))
-    evaluator_plan(cuda, use_of(&view), variant_of(&view).bits, 1, plan);
+  evaluator_plan(cuda, use_of(&view), variant_of(&view).bits, 1, plan);
   return GPUPRIM_OK;
 }
 

@@ -32,14 +32,13 @@ static void write_job(const struct operation *operation, struct place *place, st
 
 static void write_map(const struct evaluation *evaluation, char *jobs, struct merged_job *job,
                       struct written_chains *written) {
-  struct small_map map;
-  const size_t size_bytes = small_map_write(evaluation, &map);
-  memcpy(jobs + written->size_bytes, &map, size_bytes);
+  struct small_map *map = (void *)(jobs + written->size_bytes);
+  const size_t size_bytes = small_map_write(evaluation, map);
   job->what = (struct scan_job){.count = size_bytes / sizeof(uint64_t), .init = written->size_bytes / sizeof(uint64_t)};
   job->kind = MERGED_MAP;
   written->size_bytes += (uint32_t)size_bytes;
-  written->tiles = map.tiles;
-  written->shared_bytes = MAX(written->shared_bytes, map.threads * map.job.head.pitch_bytes);
+  written->tiles = map->tiles;
+  written->shared_bytes = MAX(written->shared_bytes, map->threads * map->job.head.pitch_bytes);
   written->reads_host |= evaluation->length.on_host;
   written->writes_host |= map_touches_host(evaluation); /* or reads it, which takes the same fence */
 }

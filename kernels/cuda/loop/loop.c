@@ -117,7 +117,7 @@ static cudaError_t launch_solver(const struct operation *operation, void **param
                                  struct place *place) {
   const struct lang_launch *launch = operation->loop.launch;
   const struct cuda_program *program = operation->program;
-  const uint32_t multiprocessors = place->cuda->backend.device.multiprocessors;
+  const uint32_t multiprocessors = place->multiprocessors;
   uint64_t running = 0;
   unsigned blocks = 1;
   bool proved = true;

@@ -347,7 +347,7 @@ static void add_stores(struct mapping *mapping) {
 static const struct counter *only_counter(const struct lang_kernel *kernel) {
   const struct phase *phase = kernel->phases;
   if (kernel->phase_count != 1 || phase->region != REGION_FORALL || phase->level_count != 1 || phase->opening ||
-      phase->reductions.count || phase->queue.count || kernel->state || kernel->returns)
+      phase->reductions.count || phase->queue.count || kernel->state || kernel->returns || kernel->is_solver)
     return NULL;
   for (const struct variable *variable = kernel->uniforms; variable; variable = variable->next)
     if (variable->uses & USES_MEMORY)

@@ -136,6 +136,31 @@ Test(maps, a_short_launch_gives_what_a_long_one_starts_with_and_touches_nothing_
   gpuprim_disconnect(gpu);
 }
 
+/* The daemon keeps what it wrote for the launch before. */
+Test(maps, launches_that_differ_only_in_their_offsets_or_a_scalar_each_get_their_own) {
+  gpuprim *gpu = connect_shared();
+  gpuprim_kernel *kernel;
+  assert_ok(gpuprim_kernel_create(gpu, &kernel, kernel_of("int int", EACH "{ x[i] = a[i] + s; y[i] = b[i] + i; }"),
+                                  NULL, NULL));
+  gpuprim_view views[ARRAYS];
+  for (size_t i = 0; i < ARRAYS; i++)
+    views[i] = device_view(gpu, GPUPRIM_I32, 2UL * SHORT, NULL);
+  for (size_t i = 0; i < 2; i++) {
+    assert_ok(gpuprim_fill(gpu, gpuprim_int(1), views[i], NULL));
+    assert_ok(gpuprim_scan(gpu, views[i], views[i], NULL, NULL));
+  }
+  for (int round = 0; round < 24; round++) {
+    const int scalar = round / 8, offsets[ARRAYS] = {round % 2 * 4, round % 3, round % 5, round % 4 * 4};
+    gpuprim_arg args[2 + ARRAYS] = {{.scalar = gpuprim_int(SHORT)}, {.scalar = gpuprim_int(scalar)}};
+    for (size_t i = 0; i < ARRAYS; i++)
+      args[2 + i].array = part_of(views[i], (uint64_t)offsets[i], SHORT);
+    assert_ok(gpuprim_launch(gpu, kernel, args, 2 + ARRAYS, NULL, &later));
+    assert_ramp(gpu, args[4].array, 1 + offsets[0] + scalar, 1, NULL);
+    assert_ramp(gpu, args[5].array, 1 + offsets[1], 2, NULL);
+  }
+  gpuprim_disconnect(gpu);
+}
+
 Test(maps, an_index_past_its_extent_is_still_a_failure_where_the_view_is_longer) {
   gpuprim *gpu = connect_shared();
   gpuprim_kernel *kernel;

@@ -1,0 +1,41 @@
+#include "kernels/cuda/expression/known_maps.h"
+
+enum { KNOWN_MAPS = 64, MOST_KEY_WORDS = 24, ALIGNMENT_BITS = 2 };
+
+_Static_assert(1 << ALIGNMENT_BITS == RUN, "an operand's spacing depends on its first element's place in a run");
+_Static_assert((MOST_KEY_WORDS - 3) * (ALIGNMENT_BITS + 1) <= 64, "the operands' places fill one word");
+
+struct entry {
+  uint64_t key[MOST_KEY_WORDS]; /* all that a map of one axis depends on. The first word is a serial, and so not 0. */
+  struct known_map known;
+};
+
+/* Returns the bits in which it differed. */
+static uint64_t exchange(uint64_t *word, uint64_t value) {
+  const uint64_t difference = *word ^ value;
+  *word = value;
+  return difference;
+}
+
+struct known_map *known_map_of(const struct evaluation *evaluation, bool *is_known) {
+  static struct entry entries[KNOWN_MAPS];
+  static struct known_map passing;
+  const struct expression *expression = evaluation->expression;
+  const uint32_t operands = evaluation_operand_count(evaluation);
+  *is_known = false;
+  if (evaluation->rank != 1 || evaluation->length.type || 3 + operands + expression->scalar_count > MOST_KEY_WORDS)
+    return &passing;
+  struct entry *entry = &entries[(expression->serial + evaluation->lines % 61) % KNOWN_MAPS];
+  uint64_t *word = entry->key, places = 0;
+  uint64_t difference = exchange(word++, expression->serial);
+  difference |= exchange(word++, evaluation->lines);
+  for (const struct evaluated *operand = evaluation->operands; operand < evaluation->operands + operands; operand++) {
+    difference |= exchange(word++, (uint64_t)operand->strides[0]);
+    places = (places << ALIGNMENT_BITS | (uint64_t)operand->first % RUN) << 1 | operand->operand.on_host;
+  }
+  difference |= exchange(word++, places);
+  for (uint32_t i = 0; i < expression->scalar_count; i++)
+    difference |= exchange(word++, evaluation->scalars[i]);
+  *is_known = !difference;
+  return &entry->known;
+}
