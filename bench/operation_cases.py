@@ -211,6 +211,19 @@ class Draw:
         )
         return Case(f"{name}({axis})", [data], function(name, axis), tolerance=0 if name == "amax" else 0.02)
 
+    def statistic(self) -> Case:
+        """The reductions that are more than a fold of one axis."""
+        name, (data, axis) = self.pick("var", "any", "count_nonzero", "sum", "amax"), self.along_axis(("f4", "f8"))
+        if name == "var":
+            data = data._replace(order="random") if data.order == "constant" else data
+            return Case(
+                f"var({axis})", [data], method("var", axis), function("var", axis, correction=0), tolerance=0.02
+            )
+        if name in ("any", "count_nonzero"):
+            return Case(f"{name}({axis})", [data], function(name, axis))
+        axes = tuple(sorted({axis, (axis + 1) % len(data.shape)}))
+        return Case(f"{name}{axes}", [data], function(name, axes), tolerance=0.02)
+
     def extreme(self) -> Case:
         name, (data, axis) = self.pick("argmax", "argmin"), self.along_axis()
         return Case(f"{name}({axis})", [data], method(name, axis))
@@ -262,7 +275,20 @@ class Draw:
         return Case(name, [self.indices((self.size,), self.up_to(self.size))], function(name))
 
 
-KINDS = "reduce", "extreme", "scan", "mask", "gather", "gather_along", "scatter", "sort", "top", "search", "count"
+KINDS = (
+    "reduce",
+    "statistic",
+    "extreme",
+    "scan",
+    "mask",
+    "gather",
+    "gather_along",
+    "scatter",
+    "sort",
+    "top",
+    "search",
+    "count",
+)
 
 
 def drawn(seed: int, count: int, kinds: list[str], power: int) -> list[Case]:

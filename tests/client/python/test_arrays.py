@@ -1,6 +1,8 @@
 import copy
 import gc
+import os
 import pickle
+import time
 from typing import Any
 
 import numpy as np
@@ -124,3 +126,12 @@ def test_what_cannot_be_done_is_refused_by_name(call: Any, error: type[Exception
 
 def test_the_version_is_the_projects() -> None:
     assert f"project(gpuprim VERSION {gp.__version__} " in (ROOT / "CMakeLists.txt").read_text()
+
+
+def test_a_large_array_is_read_whole_and_leaves_no_thread() -> None:
+    x = gp.arange(5_000_001, dtype=np.int32)
+    before = len(os.listdir("/proc/self/task"))
+    assert np.array_equal(x.numpy(), np.arange(5_000_001))
+    deadline = time.monotonic() + 10
+    while len(os.listdir("/proc/self/task")) > before:  # one that has been joined is listed a moment longer
+        assert time.monotonic() < deadline

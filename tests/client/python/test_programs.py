@@ -164,3 +164,10 @@ def test_the_benchmarks_rehearsal_gives_every_row_and_a_plot(tmp_path: Path) -> 
     (tmp_path / "results").write_text(text)
     subprocess.run([sys.executable, ROOT / "bench/plot.py", tmp_path / "results", "-o", tmp_path], check=True)
     assert "floyd warshall" in (tmp_path / "arrays.svg").read_text()
+
+
+@pytest.mark.parametrize("options", [(), ("--seed", "1", "--count", "44")])
+def test_the_rehearsal_of_single_operations_checks_every_case(options: tuple[str, ...]) -> None:
+    command = [sys.executable, ROOT / "bench/operations.py", "--rehearse", "--profile-below=0", *options]
+    rows = {json.loads(line)["row"] for line in subprocess.check_output(command, text=True, timeout=250).splitlines()}
+    assert len(rows) == 44 if options else rows >= {"operations/geomean", "operations/worst", "python/download/2^27"}

@@ -267,3 +267,20 @@ def test_an_array_is_a_sequence_of_its_rows() -> None:
     rows: Any = [x[1], [x[0, 0], 0.5]]
     assert_same(gp.asarray(rows), [[3, 4], [1, 0.5]])
     assert_same(x[[x[0, 0], 0]], [[3, 4], [1, 2]])
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 1, 0, 2), (2, 3, 1, 0)])
+@pytest.mark.parametrize("cut", [np.s_[...], np.s_[::-1, :, 1:], np.s_[:, ::2, 1:, ::2]])
+@pytest.mark.parametrize("axis", range(4))
+def test_one_array_of_indices_reads_and_assigns_along_any_axis_of_any_view(order: Any, cut: Any, axis: int) -> None:
+    a = np.arange(3 * 4 * 5 * 6, dtype=np.int16).reshape(3, 4, 5, 6)
+    x = gp.asarray(a)
+    view, theirs = x[cut].transpose(order), a[cut].transpose(order)
+    indices = np.array([[1, -1], [0, 1]])
+    ours, key = ((*[slice(None)] * axis, each) for each in (gp.asarray(indices), indices))
+    assert_same(view[ours], theirs[key], x)
+    view[ours], theirs[key] = -view[ours] - 1, -theirs[key] - 1
+    assert_same(x, a)
+    along = np.argsort(theirs, axis)
+    assert_same(gp.take_along_axis(view, gp.asarray(along), axis), np.take_along_axis(theirs, along, axis), x)
+    assert_same(view.argmin(axis), theirs.argmin(axis), x)
