@@ -20,7 +20,7 @@ struct row {
 
 /* Each list ends with a NULL name. */
 extern const struct row start_rows[], scan_rows[], cpu_scan_rows[], loop_rows[], host_rows[], small_rows[],
-    toolbox_rows[], stride_rows[], expression_rows[], small_expression_rows[];
+    toolbox_rows[], stride_rows[], expression_rows[], small_expression_rows[], group_rows[];
 
 extern const struct row index_list_rows[];
 

@@ -15,17 +15,12 @@ static const struct {
   const char *topic;
   const struct row *rows;
 } lists[] = {
-    {"start", start_rows},
-    {"scans", scan_rows},
-    {"scans", cpu_scan_rows},
-    {"loops", loop_rows},
-    {"loops", index_list_rows},
-    {"toolbox", toolbox_rows},
-    {"toolbox", stride_rows},
-    {"expressions", expression_rows},
-    {"batching", host_rows},
-    {"batching", small_rows},
-    {"expressions", small_expression_rows},
+    {"start", start_rows},      {"scans", scan_rows},
+    {"scans", cpu_scan_rows},   {"loops", loop_rows},
+    {"loops", index_list_rows}, {"toolbox", toolbox_rows},
+    {"toolbox", stride_rows},   {"expressions", expression_rows},
+    {"operations", group_rows}, {"batching", host_rows},
+    {"batching", small_rows},   {"expressions", small_expression_rows},
 };
 
 static const struct {
@@ -111,7 +106,7 @@ int main(int argc, char **argv) {
   static const struct argp_option options[] = {
       {"json", JSON, NULL, 0, "Print one JSON object a line", 0},
       {"list", LIST, NULL, 0, "Only name the rows and their topics", 0},
-      {"topic", TOPIC, "start|scans|loops|toolbox|expressions|batching", 0, "Add the rows of a topic", 0},
+      {"topic", TOPIC, "start|scans|loops|toolbox|expressions|operations|batching", 0, "Add the rows of a topic", 0},
       {"timeout", TIMEOUT, "SECONDS", 0, "Give up on a row after this long (default 60)", 0},
       {"rehearse", REHEARSE, NULL, 0, "Run only gpuprim's side, small and on the CPU, to test the benchmark", 0},
       {"role", ROLE, "NAME", OPTION_HIDDEN, NULL, 0},

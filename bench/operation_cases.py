@@ -106,7 +106,7 @@ def sum_by_key(name: str, keys: Data, values: Data) -> Case:
         return torch.zeros(keys.top, device="cuda").index_add_(0, k, v)
 
     def ours(gp: Any, k: Any, v: Any) -> Any:
-        return gp.reduce_by_key(*gp.sort_by_key(k, v))[1]
+        return gp.group_by(k, [("sum", v)])[1][0]
 
     return Case(name, [keys, values], function("bincount"), pytorch, ours, 1e-4)
 

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c arithmetic/*.c expression/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c arithmetic/*.c expression/*.c group/*.c)
 add_library(gpuprim_kernels_common STATIC ${sources})
 target_link_libraries(gpuprim_kernels_common PUBLIC gpuprim_types m)
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS arithmetic/*.h)

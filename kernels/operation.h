@@ -7,6 +7,7 @@
 #include "kernels/operand.h"
 
 struct evaluation;
+struct grouping;
 struct lang_kernel;
 struct lang_launch;
 struct primitive;
@@ -21,6 +22,7 @@ enum operation_kind {
   OPERATION_PRIMITIVE, /* see kernels/primitive.h */
   OPERATION_STRIDED,   /* a fill, copy or conversion with strides or a length; see kernels/strided.h */
   OPERATION_EVALUATE,  /* an expression, whose operands are in its evaluation; see kernels/expression/evaluation.h */
+  OPERATION_GROUP,     /* a group-by, whose operands are in its grouping; see kernels/group/grouping.h */
 };
 
 /* The one description of every scan and reduction. docs/scans.md says what it means.
@@ -90,6 +92,7 @@ struct operation {
     struct loop loop;
     struct primitive *primitive;
     struct evaluation *evaluation;
+    struct grouping *grouping;
   };
 };
 

@@ -10,6 +10,7 @@
 #include "proto/limits.h"
 #include "proto/primitives.h"
 
+#include <gpuprim/statistics.h>
 #include <gpuprim/steps.h>
 #include <stdbool.h>
 #include <string.h>
@@ -26,6 +27,7 @@
   X(REDUCE, reduce, 1)                                                                                                 \
   PRIMITIVES(X)                                                                                                        \
   X(EVALUATE, evaluate, 2)                                                                                             \
+  X(GROUP_BY, group_by, 2)                                                                                             \
   X(AFTER, after, 1)                                                                                                   \
   X(CREATE_BUFFER, create_buffer, 1)                                                                                   \
   X(CREATE_POOL, create_pool, 1)                                                                                       \
@@ -88,6 +90,9 @@
 #define EVALUATE_KEYS(K, r)      K(r, binary, steps, NEEDED) K(r, dimensions, shape, NEEDED) K(r, u32, axes, OPTIONAL) \
                                  K(r, inputs, inputs, OPTIONAL) K(r, outputs, outputs, NEEDED) \
                                  K(r, scalars, scalars, OPTIONAL) K(r, view, length, OPTIONAL)
+#define GROUP_BY_KEYS(K, r)      K(r, columns, keys, NEEDED) K(r, columns, keys_out, OPTIONAL) \
+                                 K(r, aggregates, aggregates, OPTIONAL) K(r, view, count, OPTIONAL) \
+                                 K(r, view, where, OPTIONAL) K(r, view, length, OPTIONAL) K(r, flag, bins, OPTIONAL)
 #define POLICY_KEYS(K, r)        K(r, sizes, team_size, OPTIONAL) K(r, policy, policy, OPTIONAL) \
                                  K(r, flag, cache_thread_idx, OPTIONAL) K(r, flag, cache_block_dim, OPTIONAL) \
                                  K(r, flag, cache_block_idx, OPTIONAL) K(r, flag, cache_grid_dim, OPTIONAL)
@@ -169,6 +174,8 @@
  * two arrays in place of its count: a shape and strides. */
 #define VIEW_KEYS(K, r)          K(r, u32, buffer, NEEDED) K(r, type, type, NEEDED) K(r, u64, offset, NEEDED) \
                                  K(r, u64, count, NEEDED)
+#define AGGREGATE_KEYS(K, r)     K(r, statistic, statistic, NEEDED) K(r, u32, ddof, OPTIONAL) K(r, view, in, OPTIONAL) \
+                                 K(r, view, out, NEEDED)
 #define EXTENT_KEYS(K, r)        K(r, text, text, NEEDED) K(r, i64, parameter, NEEDED) K(r, i64, scale, NEEDED) \
                                  K(r, i64, offset, NEEDED)
 #define PARAMETER_KEYS(K, r)     K(r, text, name, NEEDED) K(r, type, type, NEEDED) K(r, flag, writable, NEEDED) \
@@ -215,6 +222,7 @@ typedef gpuprim_transform wire_transform;
 typedef gpuprim_policy wire_policy;
 typedef gpuprim_code wire_code;
 typedef gpuprim_determinism wire_determinism;
+typedef gpuprim_statistic wire_statistic;
 typedef gpuprim_status wire_status;
 typedef gpuprim_scalar wire_scalar; /* nil, a boolean, an integer or a float */
 typedef struct {
@@ -241,6 +249,11 @@ typedef WIRE_LIST(argument, LIMIT_PARAMETERS) wire_arguments;
 typedef WIRE_LIST(view, GPUPRIM_MAX_INPUTS) wire_inputs;
 typedef WIRE_LIST(view, GPUPRIM_MAX_OUTPUTS) wire_outputs;
 typedef WIRE_LIST(scalar, GPUPRIM_MAX_SCALARS) wire_scalars;
+typedef WIRE_LIST(view, GPUPRIM_MAX_GROUP_KEYS) wire_columns;
+typedef struct {
+  AGGREGATE_KEYS(WIRE_MEMBER, )
+} wire_aggregate;
+typedef WIRE_LIST(aggregate, GPUPRIM_MAX_AGGREGATES) wire_aggregates;
 typedef WIRE_LIST(text, 32) wire_features;
 typedef WIRE_LIST(u32, 4) wire_warp_sizes;
 typedef WIRE_LIST(u64, LIMIT_RANK) wire_sizes;

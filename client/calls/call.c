@@ -96,3 +96,10 @@ gpuprim_status object_destroy(gpuprim *gpu, struct object *object, const gpuprim
   TRY(object_drop(&call, object));
   return call_end(&call);
 }
+
+gpuprim_status check_list(const void *items, uint32_t count, uint32_t most, const char *what) {
+  if (count > most)
+    return FAIL(&last_error, GPUPRIM_LIMIT, "there are %u %s, and the limit is %u", count, what, most);
+  return count && !items ? FAIL(&last_error, GPUPRIM_INVALID, "there are %u %s, but their pointer is NULL", count, what)
+                         : GPUPRIM_OK;
+}

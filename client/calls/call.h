@@ -38,6 +38,9 @@ gpuprim_status take_options(void *ours, size_t our_size, const void *given, size
 /* The other way: members that we do not know become zero. */
 void give_struct(void *theirs, size_t their_size, const void *ours, size_t our_size);
 
+/* Refuses too many items, and a NULL for some. */
+gpuprim_status check_list(const void *items, uint32_t count, uint32_t most, const char *what);
+
 /* Refuses members that are kept for later versions, unless zero. */
 gpuprim_status check_reserved(const void *bytes, size_t size, const char *name);
 

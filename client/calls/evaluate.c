@@ -11,13 +11,6 @@ struct evaluate_call {
   struct layout layouts[GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS];
 };
 
-static gpuprim_status check_list(const void *items, uint32_t count, uint32_t most, const char *what) {
-  if (count > most)
-    return FAIL(&last_error, GPUPRIM_LIMIT, "there are %u %s, and the limit is %u", count, what, most);
-  return count && !items ? FAIL(&last_error, GPUPRIM_INVALID, "there are %u %s, but their pointer is NULL", count, what)
-                         : GPUPRIM_OK;
-}
-
 static bool has_the_shape(const gpuprim_expression *expression, const struct layout *layout) {
   bool same = layout->rank == expression->rank;
   for (uint32_t axis = 0; same && axis < layout->rank; axis++)

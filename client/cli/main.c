@@ -13,6 +13,7 @@
   X(scan, "running sums, products, minima and more of an array")                                                       \
   X(reduce, "the total of an array, or of each of its lines or segments")                                              \
   PRIMITIVES(P)                                                                                                        \
+  X(group_by, "sums, means, counts and more of the rows that have equal keys")                                         \
   X(run, "a loop kernel, on arrays in files")                                                                          \
   X(put, "publish an array under a name, for @NAME")                                                                   \
   X(get, "write out a published array")                                                                                \

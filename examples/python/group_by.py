@@ -1,6 +1,6 @@
 """Usage: group_by.py [SEATTLE-WEATHER.CSV]
 
-The rain of each month in Seattle, over its wet days: a filter, a sort and a sum by key, with one wait.
+The rain of each month in Seattle, over its wet days: a filter and a sum by key, in one pass.
 """
 
 import sys
@@ -15,9 +15,8 @@ DEBIANS_COPY = "/usr/lib/python3/dist-packages/vega_datasets/_data/seattle-weath
 table = pd.read_csv(sys.argv[1] if sys.argv[1:] else DEBIANS_COPY, parse_dates=["date"])
 month, rain = gp.asarray(table.date.dt.month), gp.asarray(table.precipitation)
 
-# How many days are wet, and how many groups they make, are numbers that only the device knows until the end.
-wet = rain.astype(bool)
-months, totals = gp.reduce_by_key(*gp.sort_by_key(month[wet], rain[wet]))
+# How many groups the wet days make is a number that only the device knows until the end.
+months, (totals,) = gp.group_by(month, [("sum", rain)], where=rain != 0)
 
 for number, total in zip(months.numpy(), totals.numpy(), strict=True):
     print(f"month {number:2}: {total:6.1f} mm")

@@ -80,9 +80,18 @@ ELEMENT_RULE uint32_t wide_even_bin(const struct exact *edges, double per_unit, 
   return nearest - (nearest == bins || !exact_at_most(edges[nearest], value));
 }
 
-ELEMENT_RULE uint32_t bin_between(const double *edges, uint32_t bins, double value) {
-  if (!(value >= edges[0] && value <= edges[bins]))
+ELEMENT_RULE struct even_bins as_if_even(const double *edges, uint32_t bins) {
+  const struct even_bins even = {edges[0], edges[bins], 0, bins / (edges[bins] - edges[0])};
+  return even;
+}
+
+/* Most edges are even but for their rounding, so the bin that that would give is tried before a search. */
+ELEMENT_RULE uint32_t bin_between(const double *edges, const struct even_bins *even, uint32_t bins, double value) {
+  if (!(value >= even->low && value <= even->high))
     return bins;
+  const uint32_t likely = (uint32_t)f64_bits((value - even->low) * even->per_unit - 0.5 + 0x1.8p52);
+  if (likely < bins && edges[likely] <= value && value < edges[likely + 1])
+    return likely;
   uint32_t low = 0;
   for (uint32_t end = bins; end - low > 1;) {
     const uint32_t middle = low + (end - low) / 2;

@@ -5,6 +5,7 @@
 #include "kernels/cpu/host/library.h"
 #include "kernels/cpu/host/memory.h"
 #include "kernels/cpu/loop.h"
+#include "kernels/cpu/primitives/group.h"
 #include "kernels/cpu/primitives/primitives.h"
 #include "kernels/cpu/scan/operators.h"
 #include "kernels/cpu/scan/scan.h"
@@ -110,6 +111,9 @@ static void run_operation(struct workers *workers, struct operation *operation) 
     break;
   case OPERATION_PRIMITIVE:
     cpu_primitive_run(workers, operation);
+    break;
+  case OPERATION_GROUP:
+    cpu_group_run(workers, operation);
     break;
   case OPERATION_LOOP:
     cpu_loop_run(workers, operation);
@@ -235,6 +239,8 @@ static gpuprim_status cpu_plan(struct backend *backend, const struct operation *
     plan->cost_ns = cost_ns(operation);
   if (operation->kind == OPERATION_PRIMITIVE)
     plan->scratch_bytes = cpu_primitive_scratch_bytes(operation);
+  if (operation->kind == OPERATION_GROUP)
+    cpu_group_plan(operation, plan);
   if (scan_is_strided(operation)) {
     struct staging staging;
     scan_stage(operation, &staging);

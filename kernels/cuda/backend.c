@@ -2,6 +2,7 @@
 #include "kernels/cuda/device/exportable.h"
 #include "kernels/cuda/device/memory.h"
 #include "kernels/cuda/expression/forms.h"
+#include "kernels/cuda/group/group.h"
 #include "kernels/cuda/lanes/lanes.h"
 #include "kernels/cuda/lanes/merged_job.h"
 #include "kernels/cuda/lanes/refusal.h"
@@ -63,6 +64,8 @@ static gpuprim_status cuda_plan(struct backend *backend, const struct operation 
                                 struct error *error) {
   if (operation->kind == OPERATION_PRIMITIVE)
     return cuda_primitive_plan(backend, operation, plan, error);
+  if (operation->kind == OPERATION_GROUP)
+    return cuda_group_plan(cuda_of(backend), operation, plan, error);
   if (operation->kind == OPERATION_EVALUATE)
     return cuda_expression_plan(cuda_of(backend), operation, plan, error);
   if (operation->kind == OPERATION_LOOP) {

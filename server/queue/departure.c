@@ -49,6 +49,11 @@ void departure_note_refusal(struct request *request, const struct message *messa
   const wire_outputs *outputs = &message->body.evaluate.outputs;
   for (size_t i = 0; kind == MESSAGE_EVALUATE && i < outputs->count; i++)
     request->shared |= is_shared_id(session, outputs->items[i].buffer);
+  const struct group_by_body *groups = &message->body.group_by;
+  for (size_t i = 0; kind == MESSAGE_GROUP_BY && i < groups->keys_out.count; i++)
+    request->shared |= is_shared_id(session, groups->keys_out.items[i].buffer);
+  for (size_t i = 0; kind == MESSAGE_GROUP_BY && i < groups->aggregates.count; i++)
+    request->shared |= is_shared_id(session, groups->aggregates.items[i].out.buffer);
 }
 
 /* A client that promised no goodbye says that it knows of a failure by the "wait" that ends it. */

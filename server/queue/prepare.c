@@ -30,7 +30,7 @@ static bool evaluation_fills(const struct evaluation *evaluation, const struct u
  * skip elements between a use's bounds. */
 static bool overwrites(const struct request *request, const struct use *use) {
   const struct operation *operation = &request->operation;
-  if (operation->kind == OPERATION_LOOP ||
+  if (operation->kind == OPERATION_LOOP || operation->kind == OPERATION_GROUP ||
       (operation->kind == OPERATION_SCAN && (operation->scan.offsets.type || operation->scan.length_from.type)) ||
       (operation->kind == OPERATION_STRIDED && operation->strided.length.type) || !use->writes ||
       use->end - use->begin < use->buffer->size_bytes || use->operand->layout)

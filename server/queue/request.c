@@ -1,6 +1,7 @@
 #include "server/queue/request.h"
 
 #include "kernels/expression/evaluation.h"
+#include "kernels/group/grouping.h"
 #include "kernels/lang/lang.h"
 #include "kernels/primitive.h"
 #include "kernels/scan.h"
@@ -150,6 +151,8 @@ void request_land(struct request *request, const struct flight *flight) {
     scan_explain(&operation->scan, operation->failure, &error);
   else if (operation->kind == OPERATION_PRIMITIVE)
     primitive_explain(operation, &error);
+  else if (operation->kind == OPERATION_GROUP)
+    grouping_explain(operation, &error);
   else if (operation->kind == OPERATION_EVALUATE)
     evaluation_explain(operation->evaluation, operation->failure, &error);
   else

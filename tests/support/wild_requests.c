@@ -283,6 +283,32 @@ static void suit_expression(struct chooser *from, struct evaluate_body *body) {
   }
 }
 
+/* Nor do the many views of a group-by agree. Its outputs follow each other in one buffer. */
+static void suit_group_by(struct chooser *from, struct group_by_body *body) {
+  const uint64_t rows = take(from) % 128U, room = take(from) % 32U;
+  wire_view out = {2, GPUPRIM_I64, 0, 1, NULL};
+  *body = (struct group_by_body){.keys.count = 1U + take(from) % 2, .aggregates.count = take(from) % 4U};
+  body->bins = take(from) < 64;
+  body->count = body->bins ? (wire_view){0} : out;
+  body->keys_out.count = body->bins ? 0 : body->keys.count;
+  for (uint64_t i = 0; i < body->keys.count + body->aggregates.count; i++) {
+    const wire_view in = {take(from) & 1 ? BUFFERS : 1, take_type(from), take(from) % 8U, rows, NULL};
+    const gpuprim_statistic statistic = take(from) % (GPUPRIM_GROUP_VAR + 1U);
+    const bool is_key = i < body->keys.count, counts = statistic == GPUPRIM_GROUP_COUNT;
+    out.type = is_key || take(from) & 1 ? in.type : counts ? GPUPRIM_I64 : GPUPRIM_F64;
+    out.offset = (1 + i * room) * sizeof(uint64_t) / gpuprim_type_size(out.type);
+    out.count = room;
+    if (is_key)
+      body->keys.items[i] = in, body->keys_out.items[i] = out;
+    else
+      body->aggregates.items[i - body->keys.count] = (wire_aggregate){statistic, 0, counts ? (wire_view){0} : in, out};
+  }
+  if (take(from) < 64)
+    body->where = (wire_view){BUFFERS, GPUPRIM_BOOL, take(from), rows, NULL};
+  if (take(from) < 64)
+    body->length = (wire_view){BUFFERS, GPUPRIM_I8, take(from), 1, NULL};
+}
+
 static void add_request(struct bytes *to, struct chooser *from, uint32_t streams) {
   enum { FLIPS = 0xf0, NO_WAIT = 8, OWN_KEYS = 4 };
   const uint8_t manner = take(from);
@@ -301,6 +327,8 @@ static void add_request(struct bytes *to, struct chooser *from, uint32_t streams
     suit_expression(from, &message.body.evaluate);
   else
     fill_record(from, &message_schemas[message.header.kind].body, (char *)&message.body);
+  if (message.header.kind == MESSAGE_GROUP_BY && take(from) < 192)
+    suit_group_by(from, &message.body.group_by);
   if (message.header.kind == MESSAGE_LAUNCH && take(from) < 192)
     suit_kernel(from, &message.body.launch.kernel, &message.body.launch.args);
   if (message.header.kind == MESSAGE_GET_SHAPE && take(from) < 192)

@@ -11,6 +11,7 @@
 int eval_command(int argc, char **argv, struct connection *connection);
 int scan_command(int argc, char **argv, struct connection *connection);
 int reduce_command(int argc, char **argv, struct connection *connection);
+int group_by_command(int argc, char **argv, struct connection *connection);
 int run_command(int argc, char **argv, struct connection *connection);
 int put_command(int argc, char **argv, struct connection *connection);
 int get_command(int argc, char **argv, struct connection *connection);

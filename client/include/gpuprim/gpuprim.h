@@ -13,6 +13,7 @@
 #include <gpuprim/buffer.h>
 #include <gpuprim/connection.h>
 #include <gpuprim/expression.h>
+#include <gpuprim/groups.h>
 #include <gpuprim/launch.h>
 #include <gpuprim/mapping.h>
 #include <gpuprim/monitor.h>

@@ -97,6 +97,7 @@ from ._errors import (
     TimeLimitError,
     UnsupportedError,
 )
+from ._group_by import group_by
 from ._groups import reduce_by_key, runs
 from ._indexing import flip, put_along_axis, take_along_axis
 from ._kernels import Function, Kernel
@@ -174,6 +175,7 @@ __all__ = [
     "fmod",
     "greater",
     "greater_equal",
+    "group_by",
     "host_array",
     "host_zeros",
     "hypot",

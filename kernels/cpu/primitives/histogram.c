@@ -38,12 +38,13 @@ static void count_in_bins(void *context, struct share share) {
     return;
   }
   const double *edges = primitive->binning == BY_EDGES ? table : NULL;
+  const struct even_bins even = edges ? as_if_even(edges, bins) : primitive->even;
   for (uint64_t first = share.first; first < share.end; first += BLOCK_ELEMENTS) {
     double values[BLOCK_ELEMENTS];
     const size_t count = block_at(first, share);
     convert(job->operation->in.type, address_at(&in, first), GPUPRIM_F64, values, count);
     for (size_t i = 0; i < count; i++)
-      counts[edges ? bin_between(edges, bins, values[i]) : even_bin(&primitive->even, bins, values[i])]++;
+      counts[edges ? bin_between(edges, &even, bins, values[i]) : even_bin(&even, bins, values[i])]++;
   }
 }
 

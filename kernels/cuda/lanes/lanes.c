@@ -1,6 +1,7 @@
 #include "kernels/cuda/lanes/lanes.h"
 
 #include "kernels/cuda/expression/forms.h"
+#include "kernels/cuda/group/group.h"
 #include "kernels/cuda/lanes/launcher.h"
 #include "kernels/cuda/lanes/merged.h"
 #include "kernels/cuda/lanes/partition.h"
@@ -154,6 +155,8 @@ void cuda_lanes_close(struct cuda *cuda) {
 static cudaError_t launch_one(const struct operation *operation, uint32_t index, struct place *place) {
   if (operation->kind == OPERATION_PRIMITIVE)
     return cuda_primitive_launch(operation, index, place);
+  if (operation->kind == OPERATION_GROUP)
+    return cuda_group_launch(operation, index, place);
   if (operation->kind == OPERATION_EVALUATE)
     return cuda_expression_launch(operation, index, place);
   struct line_fold bare;
@@ -223,7 +226,7 @@ static cudaError_t start_each(struct lanes *lanes, unsigned index, struct launch
                                       [OPERATION_WRITE] = "write",         [OPERATION_READ] = "read",
                                       [OPERATION_SCAN] = "scan",           [OPERATION_LOOP] = "loop kernel",
                                       [OPERATION_PRIMITIVE] = "primitive", [OPERATION_STRIDED] = "strided move",
-                                      [OPERATION_EVALUATE] = "expression"};
+                                      [OPERATION_EVALUATE] = "expression", [OPERATION_GROUP] = "group-by"};
   struct place *place = &lanes->all[index].place;
   for (uint32_t i = 0; i < launch.count; i++) {
     const enum operation_kind kind = launch.operations[i]->kind;

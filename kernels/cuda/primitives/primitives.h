@@ -10,4 +10,11 @@ gpuprim_status cuda_primitive_plan(struct backend *backend, const struct operati
 /* `index` is the operation's place in its launch. */
 cudaError_t cuda_primitive_launch(const struct operation *operation, uint32_t index, struct place *place);
 
+/* The same for an operation of another kind that is written as steps (steps.h). It has no roles and no settings. */
+struct steps;
+typedef void own_steps(struct steps *steps, const struct cuda *cuda, const struct operation *operation,
+                       uint64_t *failure);
+cudaError_t steps_plan(const struct cuda *cuda, const struct operation *operation, own_steps *all, struct plan *plan);
+cudaError_t steps_run(const struct operation *operation, own_steps *all, uint32_t index, struct place *place);
+
 #endif

@@ -8,15 +8,17 @@
 #include "kernels/cuda/scan/runs.h"
 #include "kernels/primitive.h"
 
+#include <sys/param.h>
+
 enum { SECTOR_BYTES = 32 }; /* what a load or a store out of order moves */
 enum { UNASKED_SHARED_BYTES = 48 << 10 };
 
 struct steps {
   const struct cuda *cuda;
   const struct operation *operation;
-  struct place *place; /* NULL while planning */
-  struct plan plan;    /* so far */
-  uint64_t jumps;
+  struct place *place;                /* NULL while planning */
+  struct plan plan;                   /* so far */
+  uint64_t jumps, most_scratch_bytes; /* before any was freed */
   cudaError_t result;
 };
 
@@ -49,6 +51,13 @@ struct column steps_scratch(struct steps *steps, gpuprim_type type, uint64_t cou
   return column;
 }
 
+uint64_t steps_mark(const struct steps *steps) { return steps->plan.scratch_bytes; }
+
+void steps_free_since(struct steps *steps, uint64_t mark) {
+  steps->most_scratch_bytes = MAX(steps->most_scratch_bytes, steps->plan.scratch_bytes);
+  steps->plan.scratch_bytes = mark;
+}
+
 struct column steps_zeros(struct steps *steps, gpuprim_type type, uint64_t count) {
   const struct column column = steps_scratch(steps, type, count);
   if (count && steps_launches(steps, bytes_of(column)))
@@ -72,16 +81,28 @@ struct column steps_near_and_still(struct steps *steps, enum role role) {
 void steps_move(struct steps *steps, uint64_t bytes) { steps->plan.cost_ns += bytes / DEVICE_BYTES_PER_NS; }
 size_t steps_shared_bytes(const struct steps *steps) { return steps->cuda->shared_bytes; }
 
-void steps_launch_task(struct steps *steps, const void *kernel, uint64_t blocks, unsigned threads, size_t shared_bytes,
-                       const void *task) {
+/* Returns whether to launch it now. */
+static bool prepares(struct steps *steps, const void *kernel, uint64_t blocks, size_t shared_bytes) {
   if (!blocks || !steps_launches(steps, 0))
-    return;
+    return false;
   if (shared_bytes > UNASKED_SHARED_BYTES)
     steps->result =
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)steps_shared_bytes(steps));
-  if (steps->result == cudaSuccess)
+  return steps->result == cudaSuccess;
+}
+
+void steps_launch_task(struct steps *steps, const void *kernel, uint64_t blocks, unsigned threads, size_t shared_bytes,
+                       const void *task) {
+  if (prepares(steps, kernel, blocks, shared_bytes))
     steps->result = cudaLaunchKernel(kernel, (dim3){(unsigned)blocks, 1, 1}, (dim3){threads, 1, 1},
                                      (void *[]){(void *)task}, shared_bytes, steps->place->stream);
+}
+
+void steps_launch_overlapping(struct steps *steps, const void *kernel, uint64_t blocks, unsigned threads,
+                              size_t shared_bytes, const void *task) {
+  if (prepares(steps, kernel, blocks, shared_bytes))
+    steps->result = cuda_launch_overlapping(steps->cuda, kernel, (dim3){(unsigned)blocks, 1, 1}, (dim3){threads, 1, 1},
+                                            shared_bytes, (void *[]){(void *)task}, steps->place->stream);
 }
 
 void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size_t shared_bytes,
@@ -175,11 +196,29 @@ static void go_through(struct steps *steps, uint64_t *failure) {
   take_steps(steps, primitive->kind, job);
 }
 
+static struct plan plan_of(struct steps *steps) {
+  steps->plan.scratch_bytes = MAX(steps->plan.scratch_bytes, steps->most_scratch_bytes);
+  return steps->plan;
+}
+
+cudaError_t steps_plan(const struct cuda *cuda, const struct operation *operation, own_steps *all, struct plan *plan) {
+  struct steps steps = {.cuda = cuda, .operation = operation};
+  all(&steps, cuda, operation, NULL);
+  *plan = plan_of(&steps);
+  return steps.result;
+}
+
+cudaError_t steps_run(const struct operation *operation, own_steps *all, uint32_t index, struct place *place) {
+  struct steps steps = {.cuda = place->cuda, .operation = operation, .place = place};
+  all(&steps, place->cuda, operation, &place->host->failures[index]);
+  return steps.result;
+}
+
 gpuprim_status cuda_primitive_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
                                    struct error *error) {
   struct steps steps = {.cuda = cuda_of(backend), .operation = operation};
   go_through(&steps, NULL);
-  *plan = steps.plan;
+  *plan = plan_of(&steps);
   bool on_host = false;
   for (enum role role = ROLE_IN; role < ROLE_COUNT; role++) {
     const struct operand *operand = primitive_operand(operation, role);

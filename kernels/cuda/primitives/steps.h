@@ -36,6 +36,10 @@ static inline bool steps_has(const struct steps *steps, enum role role) { return
 struct column steps_scratch(struct steps *steps, gpuprim_type type, uint64_t count);
 struct column steps_zeros(struct steps *steps, gpuprim_type type, uint64_t count);
 
+/* Lets later steps use again the scratch memory that was taken since a mark. */
+uint64_t steps_mark(const struct steps *steps);
+void steps_free_since(struct steps *steps, uint64_t mark);
+
 /* An input that is read out of order, or a copy of it: not while an output overwrites it, and not across the bus. */
 struct column steps_near_and_still(struct steps *steps, enum role role);
 
@@ -50,6 +54,10 @@ void steps_move(struct steps *steps, uint64_t bytes);
 void steps_launch_task(struct steps *steps, const void *kernel, uint64_t blocks, unsigned threads, size_t shared_bytes,
                        const void *task);
 size_t steps_shared_bytes(const struct steps *steps);
+
+/* Likewise, and quicker, for a kernel that starts with await_earlier_kernel. */
+void steps_launch_overlapping(struct steps *steps, const void *kernel, uint64_t blocks, unsigned threads,
+                              size_t shared_bytes, const void *task);
 
 void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size_t shared_bytes,
                   const struct primitive_job *job);

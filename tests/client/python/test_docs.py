@@ -85,6 +85,11 @@ def test_the_python_pages_code_runs() -> None:
         exec(text, names)
 
 
+def test_the_groups_pages_code_runs() -> None:
+    [code] = [text for language, text in blocks("groups.md") if language == "python"]
+    exec(code, {})
+
+
 def test_the_readmes_program_prints_what_it_says(capsys: pytest.CaptureFixture[str]) -> None:
     [code] = [text for language, text in blocks("../README.md") if language == "python"]
     exec(code, {})

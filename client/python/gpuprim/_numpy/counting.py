@@ -1,4 +1,4 @@
-"""Bins, with weights too. Weights are sorted by bin and added in their order, so no sum depends on the run."""
+"""Bins, with weights too. Those are added by a group-by, so no sum depends on the run."""
 
 import builtins
 import math
@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .. import _core, _groups
 from .._arguments import Input, Result, numpy_out, operand, require_same_shape, to_numpy, unmoved
 from .._core import DeviceArray
-from .._primitives import flat, join, scatter, split
+from .._group_by import Aggregate, in_bins, in_groups
+from .._primitives import flat, join, split
 from .._sorting import searchsorted, sort_by_key
 from .common import facing, integers
 
@@ -18,22 +20,21 @@ from .common import facing, integers
 def totals_by_key(keys: DeviceArray, values: DeviceArray, greatest: int, op: Any = "sum") -> tuple[Any, Any]:
     """The distinct keys, which lie from 0 to `greatest`, and each one's values combined, in their type.
 
-    The bound saves passes of the sort, and spares what follows the room that the results do not fill.
+    The bound spares what follows the room that the results do not fill.
     """
+    if op in ("sum", "min", "max") and values.dtype != bool:
+        distinct, totals = in_groups([keys], [Aggregate(op, values, values.dtype)], most=greatest + 1)
+        return distinct, totals
     keys, values = sort_by_key(flat(keys).astype(np.min_scalar_type(greatest)), flat(values))
     distinct, totals = _groups.reduce_by_key(keys, values, op, values.dtype)
     room, count = split(distinct)
     return join(room[: greatest + 1], count), join(split(totals)[0][: greatest + 1], count)
 
 
-def _sum_in_bins(bin_of_each: Any, weights: DeviceArray, bins: int) -> DeviceArray:
-    """Whatever has no bin goes to one more, which is dropped."""
-    keys, totals = totals_by_key(
-        _core.where((bin_of_each >= 0) & (bin_of_each < bins), bin_of_each, bins), weights, bins
-    )
-    sums = _core.full(bins + 1, 0, weights.dtype)
-    scatter(sums, keys, totals, trusted=True, distinct=True)
-    return sums[:bins]
+def _sum_in_bins(bin_of_each: Any, weights: DeviceArray, bins: int, dtype: DTypeLike = np.float64) -> DeviceArray:
+    """Whatever has no bin is left out."""
+    wanted = np.dtype(dtype)
+    return in_bins(bin_of_each, Aggregate("max" if wanted.kind == "b" else "sum", weights, wanted), bins)
 
 
 def _weights_for(x: DeviceArray, weights: Input) -> DeviceArray:
@@ -50,8 +51,7 @@ def bincount(x: Input, weights: "Input | None" = None, minlength: int = 0, *, le
     if weights is None:
         return _groups.bincount(x, minlength=minlength, length=length)
     keys = integers(x, "the elements of bincount")
-    each = _weights_for(keys, weights).astype(np.float64, copy=False)
-    return _sum_in_bins(keys, each, _groups.number_of_bins(keys, minlength, length))
+    return _sum_in_bins(keys, _weights_for(keys, weights), _groups.number_of_bins(keys, minlength, length))
 
 
 @numpy_out
@@ -96,7 +96,7 @@ def histogram(
         edges = edges if edges.ndim else _edges(x, bins, range)
         if edges.ndim != 1 or not edges.size or (edges[1:] < edges[:-1]).any():
             raise ValueError("the edges must be flat, and must not fall")
-        counts = _sum_in_bins(_bin_of_each(x, edges), each, edges.size - 1)
+        counts = _sum_in_bins(_bin_of_each(x, edges), each, edges.size - 1, each.dtype)
     if density:
         counts = counts / (edges[1:] - edges[:-1]).astype(np.float64) / counts.sum()
     return counts if _core.is_resident((a, bins, weights)) else to_numpy(counts), edges
@@ -127,7 +127,7 @@ def histogramdd(
     if weights is None:
         counts = _core.bincount(chosen, cells + 1, False)[:cells].astype(np.float64)
     else:
-        counts = _sum_in_bins(chosen, _weights_for(chosen, weights).astype(np.float64), cells)
+        counts = _sum_in_bins(chosen, _weights_for(chosen, weights), cells)
     counts = counts.reshape(shape)
     if density:
         total = counts.sum()

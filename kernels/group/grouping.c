@@ -1,0 +1,95 @@
+#include "kernels/group/grouping.h"
+
+#include "proto/error.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+static uint8_t accumulator_for(struct group_job *job, enum accumulation kind, uint32_t values) {
+  uint32_t number = 0;
+  while (number < job->accumulator_count &&
+         (job->accumulators[number].kind != kind || job->accumulators[number].values != values))
+    number++;
+  if (number == job->accumulator_count)
+    job->accumulators[job->accumulator_count++] = (struct accumulator){.kind = kind, .values = (uint8_t)values};
+  return (uint8_t)number;
+}
+
+static uint8_t squares_for(struct group_job *job, uint32_t values) {
+  const uint8_t number = accumulator_for(job, SQUARES, values);
+  job->accumulators[number].sum = accumulator_for(job, FLOAT_SUM, values);
+  job->accumulators[number].least = accumulator_for(job, LEAST, values);
+  job->accumulators[number].greatest = accumulator_for(job, GREATEST, values);
+  return number;
+}
+
+void grouping_add(struct grouping *grouping, gpuprim_statistic statistic, uint32_t values, uint32_t ddof) {
+  struct group_job *job = &grouping->job;
+  const bool is_floating = gpuprim_type_class(grouping->outs[job->aggregate_count].type) == GPUPRIM_FLOATING;
+  struct aggregate *aggregate = &job->aggregates[job->aggregate_count++];
+  *aggregate = (struct aggregate){.statistic = statistic, .ddof = ddof};
+  job->uses_counts |=
+      statistic == GPUPRIM_GROUP_COUNT || statistic == GPUPRIM_GROUP_MEAN || statistic == GPUPRIM_GROUP_VAR;
+  if (statistic == GPUPRIM_GROUP_VAR)
+    aggregate->accumulator = squares_for(job, values);
+  else if (statistic == GPUPRIM_GROUP_MIN || statistic == GPUPRIM_GROUP_MAX)
+    aggregate->accumulator = accumulator_for(job, statistic == GPUPRIM_GROUP_MIN ? LEAST : GREATEST, values);
+  else if (statistic != GPUPRIM_GROUP_COUNT)
+    aggregate->accumulator = accumulator_for(job, is_floating ? FLOAT_SUM : INTEGER_SUM, values);
+}
+
+void grouping_finish(struct grouping *grouping) {
+  struct group_job *job = &grouping->job;
+  job->slot_bytes = sizeof(uint32_t);
+  for (uint32_t i = 0; i < job->accumulator_count; i++) {
+    job->accumulators[i].offset_bytes = (uint16_t)job->slot_bytes;
+    job->slot_bytes += cell_bytes(job->accumulators[i].kind);
+  }
+  uint32_t key_bits = 0;
+  for (uint32_t k = 0; k < job->key_count; k++)
+    key_bits += grouping->keys[k].type == GPUPRIM_BOOL ? 1 : 8 * (uint32_t)gpuprim_type_size(grouping->keys[k].type);
+  job->may_sort = !job->bins && (key_bits >= 32 || 1U << key_bits > FREE_SLOTS);
+  job->most_slots = job->bins ? job->room : job->may_sort ? MIN(job->rows, 2 * job->room) + FREE_SLOTS : 1U << key_bits;
+}
+
+static struct series series_of(const struct operand *operand) {
+  return (struct series){operand->address, operand->type, (uint32_t)gpuprim_type_size(operand->type)};
+}
+
+struct group_job grouping_job(const struct grouping *grouping) {
+  struct group_job job = grouping->job;
+  job.where = series_of(&grouping->where);
+  job.length = series_of(&grouping->length);
+  job.count = series_of(&grouping->count);
+  for (uint32_t k = 0; k < job.key_count; k++)
+    job.keys[k] = series_of(&grouping->keys[k]), job.keys_out[k] = series_of(&grouping->keys_out[k]);
+  for (uint32_t i = 0; i < job.values_count; i++)
+    job.values[i] = series_of(&grouping->values[i]);
+  for (uint32_t i = 0; i < job.aggregate_count; i++)
+    job.aggregates[i].out = series_of(&grouping->outs[i]);
+  return job;
+}
+
+bool grouping_has(const struct group_job *job, enum accumulation kind) {
+  for (uint32_t i = 0; i < job->accumulator_count; i++)
+    if (job->accumulators[i].kind == kind)
+      return true;
+  return false;
+}
+
+static uint64_t bytes_if(const struct operand *operands, uint32_t count, bool on_host) {
+  uint64_t bytes = 0;
+  for (uint32_t i = 0; i < count; i++)
+    bytes += operands[i].on_host == on_host ? operand_bytes(&operands[i]) : 0;
+  return bytes;
+}
+
+uint64_t grouping_input_bytes(const struct grouping *grouping, bool on_host) {
+  return bytes_if(grouping->keys, grouping->job.key_count, on_host) +
+         bytes_if(grouping->values, grouping->job.values_count, on_host) + bytes_if(&grouping->where, 1, on_host);
+}
+
+void grouping_explain(const struct operation *operation, struct error *error) {
+  error_set(error, GPUPRIM_OUT_OF_RANGE, "there are %" PRIu64 " groups, but the results have room for %" PRIu32,
+            operation->failure, operation->grouping->job.room);
+}
