@@ -42,9 +42,10 @@ void primitive_explain(const struct operation *operation, struct error *error) {
   const bool gathers = primitive->kind == PRIMITIVE_GATHER;
   if (operation->failure >= PRIMITIVE_NO_ROOM)
     error_set(error, GPUPRIM_OUT_OF_RANGE,
-              "there are %" PRIu64 " results, but `out` has room for %" PRIu64
+              "there are %" PRIu64 " results, but %s has room for %" PRIu64
               ": make it larger, or set `truncate` to keep only the first",
-              operation->failure - PRIMITIVE_NO_ROOM, operation->out.count);
+              operation->failure - PRIMITIVE_NO_ROOM, primitive_views[primitive->kind][ROLE_OUT].quoted_key,
+              operation->out.count);
   else if (operation->failure == PRIMITIVE_BAD_EDGES)
     error_set(error, GPUPRIM_INVALID, "`edges` must ascend, but one is below the one before it, or is NaN");
   else if (operation->failure == PRIMITIVE_NO_BIN)

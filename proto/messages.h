@@ -218,6 +218,7 @@ typedef int64_t wire_i64;
 typedef bool wire_flag;
 typedef gpuprim_type wire_type;
 typedef gpuprim_op wire_op;
+typedef gpuprim_join_kind wire_join_kind;
 typedef gpuprim_transform wire_transform;
 typedef gpuprim_policy wire_policy;
 typedef gpuprim_code wire_code;

@@ -11,6 +11,7 @@
 #ifndef GPUPRIM_PROTO_PRIMITIVES_H
 #define GPUPRIM_PROTO_PRIMITIVES_H
 
+#include <gpuprim/join_kinds.h>
 #include <gpuprim/types.h>
 #include <stdbool.h>
 
@@ -31,6 +32,8 @@
   X(GATHER, gather, 1) \
   X(SCATTER, scatter, 1) \
   X(CONVERT, convert, 1) \
+  X(JOIN, join, 2) \
+  X(ISIN, isin, 2) \
   X(REVERSE, reverse, 2)
 
 /* Keys that many rows have. */
@@ -184,6 +187,35 @@
   "Put each element at its index. Of equal indices the last wins.", \
   "gpuprim scatter ranks.npy --indices ids.npy --size 100"
 
+#define JOIN_KEYS(K, r) \
+  K(r, view, left, NEEDED, IN, .few = true) \
+  K(r, view, right, NEEDED, SIDE, .type = IN, .few = true, .help = "The right keys; IN has the left ones") \
+  K(r, view, left_indices, NEEDED, OUT, .indexes = IN) \
+  K(r, view, right_indices, OPTIONAL, SIDE_OUT, .count = OUT, .indexes = SIDE, \
+    .option = "right-out", .help = "Write the right indices here, and only the left ones to OUT") \
+  K(r, view, count, NEEDED, COUNT, .integers = true) K(r, flag, truncate, SETTING, NULL) \
+  K(r, view, right_length, OPTIONAL, SIDE_LENGTH, .bounds = SIDE) \
+  K(r, join_kind, how, SETTING, "The kind of join, inner by default:" GPUPRIM_JOIN_KINDS(WORD_AFTER_SPACE)) \
+  K(r, u64, width, SETTING, NULL) \
+  LENGTH_KEY(K, r)
+#define JOIN_COMMAND \
+  "the pairs of indices at which two arrays have equal keys", \
+  "Give the left and the right index of each pair of equal keys, by left index and then by right. In a table, each " \
+  "row is one key. A left join adds the right index -1 for a key with no pair. A semi join gives only the left " \
+  "indices that have a pair, and an anti join the others.", \
+  "gpuprim join sold.npy --right stock.npy --how left -o pairs.npy"
+
+#define ISIN_KEYS(K, r) \
+  K(r, view, in, NEEDED, IN, .few = true) \
+  K(r, view, values, NEEDED, SIDE, .type = IN, .few = true, .help = "What to look for, in any order") \
+  K(r, view, out, NEEDED, OUT, .count = IN, .filled = true) \
+  K(r, view, values_length, OPTIONAL, SIDE_LENGTH, .bounds = SIDE) \
+  LENGTH_KEY(K, r)
+#define ISIN_COMMAND \
+  "whether each element is among given values", \
+  "For each element, give whether it equals any of the values. NaN equals NaN.", \
+  "gpuprim isin ids.npy --values banned.txt -o flags.npy"
+
 #define CONVERT_KEYS(K, r) \
   K(r, view, in, NEEDED, IN) \
   K(r, view, out, NEEDED, OUT, .count = IN, .replaces = IN, .filled = true) \
@@ -223,6 +255,8 @@ struct primitive_settings {
   uint64_t rows, kth;
   bool descending, smallest, right, truncate;
   gpuprim_op op;
+  gpuprim_join_kind how;
+  uint64_t width; /* of a key, in elements */
   gpuprim_scalar low, high;
 };
 

@@ -2,6 +2,7 @@
  */
 #include "client/calls/buffer.h"
 
+#include <gpuprim/joins.h>
 #include <gpuprim/primitives.h>
 #include <inttypes.h>
 

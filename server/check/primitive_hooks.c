@@ -1,5 +1,7 @@
 #include "server/check/primitive_hooks.h"
 
+#include "kernels/join.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -107,8 +109,33 @@ static gpuprim_status check_bins(const struct operation *operation, struct error
   return GPUPRIM_OK;
 }
 
+static gpuprim_status check_join_keys(const struct operation *operation, struct error *error) {
+  struct primitive *primitive = operation->primitive;
+  const gpuprim_join_kind how = primitive->settings.how;
+  const uint64_t width = primitive->settings.width += !primitive->settings.width;
+  if (width > MOST_PLACES || operation->in.count % width || primitive->side.count % width)
+    return REFUSE("`left` has %" PRIu64 " elements and `right` %" PRIu64 ", which do not make keys of %" PRIu64 " each",
+                  operation->in.count, primitive->side.count, width);
+  if (gives_pairs(how) == !primitive->side_out.type)
+    return REFUSE(gives_pairs(how) ? "an inner or a left join needs `right_indices`"
+                                   : "a semi or an anti join has no `right_indices`");
+  if (how == GPUPRIM_LEFT_JOIN && gpuprim_type_class(primitive->side_out.type) == GPUPRIM_UNSIGNED)
+    return REFUSE("`right_indices` is %s, but may have to hold -1", gpuprim_type_name(primitive->side_out.type));
+  if (gpuprim_type_size(primitive->count.type) != sizeof(uint64_t))
+    return REFUSE("`count` is %s, but that of a join must be i64 or u64", gpuprim_type_name(primitive->count.type));
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status check_membership(const struct operation *operation, struct error *error) {
+  operation->primitive->settings.width = 1;
+  return operation->out.type == GPUPRIM_BOOL
+             ? GPUPRIM_OK
+             : REFUSE("`out` is %s, but must be bool", gpuprim_type_name(operation->out.type));
+}
+
 gpuprim_status (*const primitive_hooks[PRIMITIVE_KINDS])(const struct operation *operation, struct error *error) = {
     [PRIMITIVE_TOP_K] = check_room_for_top,     [PRIMITIVE_PARTITION] = check_kth,
     [PRIMITIVE_ARGMIN] = check_extreme,         [PRIMITIVE_ARGMAX] = check_extreme,
     [PRIMITIVE_REDUCE_BY_KEY] = check_operator, [PRIMITIVE_HISTOGRAM] = check_bins,
+    [PRIMITIVE_JOIN] = check_join_keys,         [PRIMITIVE_ISIN] = check_membership,
 };

@@ -95,6 +95,10 @@ gpuprim_determinism parse_determinism(const struct argp_state *state, const char
   return (gpuprim_determinism)choose(state, "level of determinism", name, CHOICES_IN(GPUPRIM_DETERMINISMS));
 }
 
+gpuprim_join_kind parse_join_kind(const struct argp_state *state, const char *name) {
+  return (gpuprim_join_kind)choose(state, "kind of join", name, CHOICES_IN(GPUPRIM_JOIN_KINDS));
+}
+
 gpuprim_policy parse_policy(const struct argp_state *state, const char *name) {
   return (gpuprim_policy)choose(state, "policy", name, CHOICES_IN(GPUPRIM_POLICIES));
 }

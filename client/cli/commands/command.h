@@ -45,6 +45,7 @@ gpuprim_type parse_type(const struct argp_state *state, const char *name);
 gpuprim_op parse_op(const struct argp_state *state, const char *name);
 gpuprim_transform parse_transform(const struct argp_state *state, const char *name);
 gpuprim_determinism parse_determinism(const struct argp_state *state, const char *name);
+gpuprim_join_kind parse_join_kind(const struct argp_state *state, const char *name);
 gpuprim_policy parse_policy(const struct argp_state *state, const char *name);
 
 /* Of an unsigned type. */

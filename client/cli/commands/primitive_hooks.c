@@ -1,5 +1,6 @@
 /* What some primitives' commands do beyond their rows. */
 #include "client/cli/commands/command.h"
+#include "client/cli/commands/join_hooks.h"
 #include "client/cli/commands/primitive_job.h"
 #include "client/cli/common/message.h"
 #include "client/cli/common/number.h"
@@ -162,11 +163,11 @@ static const struct argp_option start_options[] = {
 static const struct argp start_parser = {.options = start_options, .parser = parse_start};
 
 /* Sets the index of the first element that `type` would change, or else the count. */
-static bool find_changed(struct job *job, struct array *array, gpuprim_type type, uint64_t *index) {
+static bool find_changed(struct job *job, struct array *array, const gpuprim_view *view, gpuprim_type type,
+                         uint64_t *index) {
   *index = array->count;
   if (array->type == type || is_floating(array->type) || (type == GPUPRIM_F64 && gpuprim_type_size(array->type) < 8))
     return true;
-  const gpuprim_view *view = array == &job->in.array ? &job->views[ROLE_IN] : &job->into_view;
   array->elements = array->decoded ? array->decoded : gpuprim_buffer_data(view->buffer);
   if (!operand_fetch(job->connection, array))
     return false;
@@ -178,16 +179,16 @@ static bool find_changed(struct job *job, struct array *array, gpuprim_type type
   return true;
 }
 
-/* A type that holds every element of the input and of --into. Between i64 and u64, their values decide. */
-static bool find_common_type(struct job *job, gpuprim_type *type) {
-  struct array *const both[] = {&job->in.array, &job->into.array};
+bool job_common_type(struct job *job, struct array *other, const gpuprim_view *other_view, gpuprim_type *type) {
+  struct array *const both[] = {&job->in.array, other};
+  const gpuprim_view *const views[] = {&job->views[ROLE_IN], other_view};
   const gpuprim_type a = both[0]->type, b = both[1]->type;
   const bool is_signed = gpuprim_type_class(a) == GPUPRIM_SIGNED || gpuprim_type_class(b) == GPUPRIM_SIGNED;
   *type = a == b ? a : is_floating(a) || is_floating(b) ? GPUPRIM_F64 : is_signed ? GPUPRIM_I64 : GPUPRIM_U64;
   uint64_t index;
   if (*type == GPUPRIM_I64 && (a == GPUPRIM_U64 || b == GPUPRIM_U64)) {
     struct array *large = both[b == GPUPRIM_U64];
-    if (!find_changed(job, large, GPUPRIM_I64, &index))
+    if (!find_changed(job, large, views[b == GPUPRIM_U64], GPUPRIM_I64, &index))
       return false;
     *type = index < large->count ? GPUPRIM_U64 : GPUPRIM_I64;
   } else if (*type != GPUPRIM_F64) {
@@ -195,7 +196,7 @@ static bool find_common_type(struct job *job, gpuprim_type *type) {
   }
   for (size_t i = 0; i < 2; i++) {
     const struct array *array = both[i];
-    if (!find_changed(job, both[i], *type, &index))
+    if (!find_changed(job, both[i], views[i], *type, &index))
       return false;
     if (index < array->count)
       return FAILURE(
@@ -210,7 +211,8 @@ static bool scatter(struct job *job) {
   sized.extents[sized.rank - 1] = job->size;
   const bool copies = job->into_path;
   gpuprim_type type = job->in.array.type;
-  return (!copies || find_common_type(job, &type)) && job_open(job, type, copies ? job->into.array.shape : sized) &&
+  return (!copies || job_common_type(job, &job->into.array, &job->into_view, &type)) &&
+         job_open(job, type, copies ? job->into.array.shape : sized) &&
          (!copies ||
           succeeded(gpuprim_convert(job->connection->gpu, job->into_view, job->views[ROLE_OUT], NULL, NULL))) &&
          job_bring_near(job, ROLE_IN, type) && succeeded(job_call(job));
@@ -223,6 +225,8 @@ const struct primitive_hook primitive_hooks[PRIMITIVE_KINDS] = {
     [PRIMITIVE_ARGMAX] = {.inspect = has_elements},
     [PRIMITIVE_REDUCE_BY_KEY] = {.run = reduce_by_key},
     [PRIMITIVE_HISTOGRAM] = {&bins_parser, check_edges, make_histogram},
+    [PRIMITIVE_JOIN] = {.inspect = join_inspect, .run = join_run},
+    [PRIMITIVE_ISIN] = {.run = isin_run},
     [PRIMITIVE_SEARCH] = {.inspect = check_sorted},
     [PRIMITIVE_SCATTER] = {&start_parser, .run = scatter},
 };

@@ -51,6 +51,9 @@ gpuprim_status job_call(const struct job *job);
 /* Moves an input to the device, if it is not there with that type. */
 bool job_bring_near(struct job *job, enum role role, gpuprim_type type);
 
+/* A type that holds every element of the input and of another array. Between i64 and u64, their values decide. */
+bool job_common_type(struct job *job, struct array *other, const gpuprim_view *other_view, gpuprim_type *type);
+
 static inline const char *option_name(const struct primitive_view *view) {
   return view->option ? view->option : view->key;
 }

@@ -9,7 +9,7 @@ enum { KEY_OUT = 'o', KEY_TYPE = 0x100, KEY_OUT_TYPE, KEY_OF_ROLE, KEY_OF_SETTIN
 
 struct setting {
   const char *key, *help; /* without help there is no option */
-  enum { AS_flag, AS_u64, AS_op, AS_scalar } form;
+  enum { AS_flag, AS_u64, AS_op, AS_join_kind, AS_scalar } form;
   size_t offset;
 };
 
@@ -45,6 +45,8 @@ static void take_setting(const struct argp_state *state, const struct setting *s
     *(uint64_t *)to = parse_count(state, setting->key, text);
   else if (setting->form == AS_op)
     *(gpuprim_op *)to = parse_op(state, text);
+  else if (setting->form == AS_join_kind)
+    *(gpuprim_join_kind *)to = parse_join_kind(state, text);
   else if (!number_parse_unrounded(setting->key, text, GPUPRIM_F64, to))
     exit_with_usage(state);
 }
@@ -90,12 +92,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state) {
 }
 
 void job_parse(struct job *job, int argc, char **argv) {
-  static const char *const arguments[] = {[AS_u64] = "N", [AS_op] = "OP", [AS_scalar] = "NUMBER"};
+  static const char *const arguments[] = {
+      [AS_u64] = "N", [AS_op] = "OP", [AS_join_kind] = "KIND", [AS_scalar] = "NUMBER"};
   struct argp_option options[3 + ROLE_END + MOST_SETTINGS] = {
       {"output", KEY_OUT, "OUT", 0, "Write to this file, not to standard output", 0},
       {"type", KEY_TYPE, "TYPE", 0, "The type of IN, if it is text or raw:" NAMES_IN(GPUPRIM_TYPES), 0}};
   struct argp_option *next = options + 2;
-  if (!job->rules[ROLE_OUT].type)
+  if (!job->rules[ROLE_OUT].type && job->kind != PRIMITIVE_ISIN)
     *next++ = (struct argp_option){"out-type", KEY_OUT_TYPE, "TYPE", .doc = "The type of the output"};
   EACH_ROLE (role)
     if (job->rules[role].help)

@@ -19,7 +19,7 @@ bool foreign_extension(const char *extension) {
   return false;
 }
 
-#define SAVE_ONE ", so save one array from it with numpy.save"
+#define GET_ONE ", so take a column from it with 'gpuprim-table get'"
 
 const char *foreign_contents(const struct input *file) {
   static const struct {
@@ -29,9 +29,9 @@ const char *foreign_contents(const struct input *file) {
                {"\x28\xb5\x2f\xfd", "compressed, so unzstd it"},
                {"\3757zXZ", "compressed, so unxz it"},
                {"BZh91AY", "compressed, so bunzip2 it"},
-               {"PAR1", "a Parquet file" SAVE_ONE},
-               {"ARROW1", "an Arrow file" SAVE_ONE},
-               {"\x89HDF\r\n", "an HDF5 file" SAVE_ONE}};
+               {"PAR1", "a Parquet file" GET_ONE},
+               {"ARROW1", "an Arrow file" GET_ONE},
+               {"\x89HDF\r\n", "an HDF5 file, so save one array from it with numpy.save"}};
   for (size_t i = 0; i < LENGTH(known); i++)
     if (input_starts_with(file, known[i].start))
       return known[i].advice;

@@ -14,6 +14,7 @@
 #include <gpuprim/connection.h>
 #include <gpuprim/expression.h>
 #include <gpuprim/groups.h>
+#include <gpuprim/joins.h>
 #include <gpuprim/launch.h>
 #include <gpuprim/mapping.h>
 #include <gpuprim/monitor.h>

@@ -2,15 +2,30 @@
 #include "client/python/core/loans.h"
 #include "client/python/core/module.h"
 
-enum primitive { SORT, ARGSORT, TOP_K, PARTITION, RUNS, REDUCE_BY_KEY, HISTOGRAM, SEARCH, GATHER, SCATTER, PRIMITIVES };
+enum primitive {
+  SORT,
+  ARGSORT,
+  TOP_K,
+  PARTITION,
+  RUNS,
+  REDUCE_BY_KEY,
+  HISTOGRAM,
+  SEARCH,
+  GATHER,
+  SCATTER,
+  JOIN,
+  ISIN,
+  PRIMITIVES
+};
 
-static const char *const names[] = {"sort",          "argsort",   "top_k",  "partition", "runs",
-                                    "reduce_by_key", "histogram", "search", "gather",    "scatter"};
+static const char *const names[] = {"sort",      "argsort", "top_k",  "partition", "runs", "reduce_by_key",
+                                    "histogram", "search",  "gather", "scatter",   "join", "isin"};
 
 struct primitive_request {
   struct request request;
   enum primitive primitive;
-  uint64_t rows, kth;
+  uint64_t rows, kth, width;
+  gpuprim_join_kind how;
   gpuprim_op op;
   gpuprim_scalar low, high;
   int descending, right, truncate;
@@ -44,6 +59,12 @@ static gpuprim_status send_primitive(const struct request *request, gpuprim *gpu
   case SEARCH:
     return gpuprim_search(gpu, in[2], in[0], out[0],
                           &(gpuprim_search_options){in[1], the->rows, in[3], .right = the->right}, env);
+  case JOIN:
+    return gpuprim_join(gpu, in[0], in[2], out[0], out[1],
+                        &(gpuprim_join_options){out[2], in[1], in[3], the->width, the->how, .truncate = the->truncate},
+                        env);
+  case ISIN:
+    return gpuprim_isin(gpu, in[0], in[2], out[0], &(gpuprim_isin_options){in[1], in[3]}, env);
   case GATHER:
     return gpuprim_gather(gpu, in[2], in[0], out[0], &(gpuprim_gather_options){in[1], the->rows}, env);
   default:
@@ -52,15 +73,16 @@ static gpuprim_status send_primitive(const struct request *request, gpuprim *gpu
 }
 
 static PyObject *primitive(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
-  static char *parameters[] = {"",           "",      "",         "rows",    "op",        "low", "high",
-                               "descending", "right", "truncate", "trusted", "unordered", "kth", NULL};
+  static char *parameters[] = {"",      "",         "",        "rows",      "op",  "low", "high",  "descending",
+                               "right", "truncate", "trusted", "unordered", "kth", "how", "width", NULL};
   struct primitive_request the = {.request.send = send_primitive};
   struct request *request = &the.request;
   int trusted = true, unordered = false;
-  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "sO!O!|$O&iO&O&pppppO&", parameters, &request->name,
+  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "sO!O!|$O&iO&O&pppppO&iO&", parameters, &request->name,
                                    &PyTuple_Type, &request->inputs, &PyTuple_Type, &request->outputs, to_unsigned,
                                    &the.rows, &the.op, to_scalar, &the.low, to_scalar, &the.high, &the.descending,
-                                   &the.right, &the.truncate, &trusted, &unordered, to_unsigned, &the.kth))
+                                   &the.right, &the.truncate, &trusted, &unordered, to_unsigned, &the.kth, &the.how,
+                                   to_unsigned, &the.width))
     return NULL;
   while (strcmp(request->name, names[the.primitive]) != 0)
     if (++the.primitive == PRIMITIVES)

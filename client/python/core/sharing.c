@@ -22,10 +22,10 @@ static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *object;
   gpuprim_view view = {.count = 1};
   struct shape shape;
-  int writable;
+  int writable, constant = false;
   const Handle *handle;
-  if (!PyArg_ParseTuple(arguments, "OO&O&O&p", &object, to_type, &view.type, to_shape, &shape, to_unsigned,
-                        &view.offset, &writable) ||
+  if (!PyArg_ParseTuple(arguments, "OO&O&O&p|p", &object, to_type, &view.type, to_shape, &shape, to_unsigned,
+                        &view.offset, &writable, &constant) ||
       !(handle = handle_of(object, HANDLE_BUFFER)) || !stream_follow(handle->connection))
     return NULL;
   view.buffer = handle->buffer;
@@ -34,7 +34,9 @@ static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *arguments) {
   Array *x =
       (Array *)array_new(handle->connection, gpuprim_array_wrap(handle->connection->graph,
                                                                 gpuprim_operand_of(view, shape.rank, shape.extents),
-                                                                writable ? GPUPRIM_WRITABLE : GPUPRIM_READ_ONLY));
+                                                                writable   ? GPUPRIM_WRITABLE
+                                                                : constant ? GPUPRIM_CONSTANT
+                                                                           : GPUPRIM_READ_ONLY));
   if (x)
     x->owner = Py_NewRef(object);
   return (PyObject *)x;

@@ -100,11 +100,13 @@ from ._errors import (
 from ._group_by import group_by
 from ._groups import reduce_by_key, runs
 from ._indexing import flip, put_along_axis, take_along_axis
+from ._joins import join
 from ._kernels import Function, Kernel
 from ._scans import cummax, cummin, cumprod, cumsum, reduce, scan
 from ._sharing import Entry, attach, publish, published, unpublish
 from ._sorting import argsort, argsort_by, searchsorted, sort, sort_by_key, top_k
 from ._streams import Pool, Stream, wait
+from ._tables import Table, attach_table, read_table, unpublish_table
 from ._tickets import Ticket
 
 __all__ = [
@@ -124,6 +126,7 @@ __all__ = [
     "OutOfRangeError",
     "Pool",
     "Stream",
+    "Table",
     "Ticket",
     "TimeLimitError",
     "UnsupportedError",
@@ -144,6 +147,7 @@ __all__ = [
     "atan2",
     "atanh",
     "attach",
+    "attach_table",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -182,6 +186,7 @@ __all__ = [
     "isfinite",
     "isinf",
     "isnan",
+    "join",
     "less",
     "less_equal",
     "log",
@@ -208,6 +213,7 @@ __all__ = [
     "publish",
     "published",
     "put_along_axis",
+    "read_table",
     "reciprocal",
     "reduce",
     "reduce_by_key",
@@ -232,6 +238,7 @@ __all__ = [
     "top_k",
     "trunc",
     "unpublish",
+    "unpublish_table",
     "var",
     "wait",
     "zeros",

@@ -439,7 +439,9 @@ def wait_ticket(connection: Connection, place: _Place, timeout_ms: int, /) -> bo
 def watch(connection: Connection, place: _Place, tag: int, /) -> int: ...  # gives the descriptor
 def reap(connection: Connection, /) -> tuple[int, ...]: ...
 def new_host_buffer(size_bytes: int, /) -> tuple[Handle, int]: ...  # with its address
-def wrap(buffer: Handle, dtype: DTypeLike, shape: _Shape, offset: int, writable: bool, /) -> DeviceArray: ...
+def wrap(
+    buffer: Handle, dtype: DTypeLike, shape: _Shape, offset: int, writable: bool, constant: bool = False, /
+) -> DeviceArray: ...
 def publish(name: bytes, x: DeviceArray, mode: int, has_group: bool, group: int, replace: bool, /) -> None: ...
 def attach(name: bytes, writable: bool, /) -> tuple[tuple[Handle, int], _Entry]: ...
 def unpublish(connection: Connection, name: bytes, /) -> None: ...
@@ -456,6 +458,8 @@ def published(connection: Connection, /) -> list[_Entry]: ...
 #   reduce_by_key  keys                      -> totals, count, keys
 #   histogram      edges                     -> counts
 #   search         sorted, its length        -> places
+#   join           right keys, their length  -> left indices, count, right indices
+#   isin           values, their length      -> flags
 #   gather         table                     -> result
 #   scatter        values                    -> target
 def primitive(
@@ -474,6 +478,8 @@ def primitive(
     trusted: bool = True,
     unordered: bool = False,
     kth: int = 0,
+    how: int = 0,
+    width: int = 0,
 ) -> None: ...
 
 # "gather" or "scatter", of the elements and the indices. Then comes, for each array, where three axes lie in it: the

@@ -103,7 +103,12 @@ def run(name: str, inputs: tuple[DeviceArray | None, ...], *dtypes: np.dtype[Any
 
 
 def gather(table: DeviceArray, indices: DeviceArray, *, trusted: bool = False) -> DeviceArray:
-    """flat(table)[indices], which waits for the table's length. `trusted` promises that no index is out of range."""
+    """flat(table)[indices]. `trusted` promises that no index is out of range."""
+    table, extent = split_flat(table)
+    if extent is not None:  # the request knows only the room, so an index beyond the length is sent beyond that
+        wide = indices.astype(np.int64)
+        places = _core.where(wide < 0, wide + extent, wide)
+        indices = _core.where((indices >= -extent) & (indices < extent), places, table.size)
     room, count = split_flat(indices)
     (result,) = run("gather", (room, count, table), table.dtype, trusted=trusted)
     return as_long_as(indices, result)

@@ -36,13 +36,18 @@ def publish(name: str, a: Input, *, mode: int = 0o600, group: int | None = None,
     _core.publish(text(name, "the name"), operand(a), *access, replace)
 
 
-def attach(name: str, *, writable: bool = False) -> Result:
-    """The published array: a DeviceArray, or a NumPy array if it is a host buffer. It stays valid once unpublished."""
+def attach(name: str, *, writable: bool = False, constant: bool = False) -> Result:
+    """The published array: a DeviceArray, or a NumPy array if it is a host buffer. It stays valid once unpublished.
+
+    `constant` promises that nobody writes to it while you use it, so that work on it can fuse.
+    """
+    if writable and constant:
+        raise ValueError("writable and constant exclude each other")
     (buffer, address), described = _core.attach(text(name, "the name"), writable)
     entry = _entry(*described)
     if entry.on_host:
         return map_array(buffer, address, entry.shape, _core.as_dtype(entry.dtype), writable)
-    return _core.wrap(buffer, entry.dtype, entry.shape, 0, writable)
+    return _core.wrap(buffer, entry.dtype, entry.shape, 0, writable, constant)
 
 
 def unpublish(name: str) -> None:

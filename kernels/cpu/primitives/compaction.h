@@ -14,11 +14,7 @@ static inline void compact(struct compaction *compaction, void (*mark)(void *, s
                            void (*write)(void *, struct share)) {
   struct job *job = compaction->job;
   const unsigned shares = share_out(job->workers, job->length, 1, mark, compaction);
-  uint64_t total = 0;
-  for (uint64_t *before = compaction->before; before < compaction->before + shares; before++) {
-    total += *before;
-    *before = total - *before;
-  }
+  const uint64_t total = sum_shares(compaction->before, shares);
   share_out(job->workers, job->length, 1, write, compaction);
   const struct column count = column_of(&job->primitive->count);
   column_put(&count, 0, total);

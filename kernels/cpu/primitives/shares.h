@@ -37,4 +37,14 @@ static inline unsigned share_out(struct workers *workers, uint64_t count, uint64
   return (unsigned)sharing.shares;
 }
 
+/* Turns each share's count into the sum of those before it, and returns that of all. */
+static inline uint64_t sum_shares(uint64_t *counts, unsigned shares) {
+  uint64_t total = 0;
+  for (uint64_t *count = counts; count < counts + shares; count++) {
+    total += *count;
+    *count = total - *count;
+  }
+  return total;
+}
+
 #endif

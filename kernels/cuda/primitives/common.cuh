@@ -38,7 +38,7 @@ void take_steps(Steps *steps, primitive_kind kind, Job job) {
 #undef ROW
   job.lengths = take_lengths(steps, job);
   table[kind](steps, job);
-  if (job.count.type && job.out.count < job.extent && !job.truncate)
+  if (job.count.type && job.out.count < job.extent && !job.truncate && kind != PRIMITIVE_JOIN) // it has its own
     launch(steps, primitive_check_room, 1, 0, job);
 }
 

@@ -11,16 +11,7 @@
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_SCATTER_CUH
 
 #include "kernels/cuda/primitives/indexed.cuh"
-
-#include <string.h>
-#include <sys/auxv.h>
-
-// From Linux's random bytes for this process, so that no client can make its indices collide.
-static uint64_t secret_seed() {
-  uint64_t halves[2];
-  memcpy(halves, reinterpret_cast<const void *>(getauxval(AT_RANDOM)), sizeof halves);
-  return halves[0] ^ halves[1];
-}
+#include "kernels/secret.h"
 
 struct Scattering : Indexed {
   uint32_t *has_contest, *marked, *contested; // zeros at first, or NULL; the last two have a bit for each place

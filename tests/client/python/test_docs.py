@@ -85,8 +85,11 @@ def test_the_python_pages_code_runs() -> None:
         exec(text, names)
 
 
-def test_the_groups_pages_code_runs() -> None:
-    [code] = [text for language, text in blocks("groups.md") if language == "python"]
+@pytest.mark.parametrize("page", ["groups.md", "joins.md", "tables.md"])
+def test_the_code_about_tables_runs(page: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    code = "".join(text for language, text in blocks(page) if language == "python")
+    assert "assert" in code
     exec(code, {})
 
 

@@ -1,4 +1,4 @@
-"""Distinct elements and membership, by sorting. As the standard has it, a NaN equals nothing, not even another NaN.
+"""Distinct elements and membership. As the standard has it, a NaN equals nothing, not even another NaN.
 
 None of these waits: the number of distinct elements stays on the device, and is the same for all parts of a result.
 """
@@ -11,13 +11,15 @@ import numpy as np
 from .. import _core
 from .._arguments import Input, Result, numpy_out, operand, unmoved
 from .._core import DeviceArray
-from .._primitives import as_long_as, flat, gather, indices, places, scatter, split
+from .._joins import among
+from .._primitives import as_long_as, flat, indices, places, scatter, split
 from .._scans import cumsum
-from .._sorting import searchsorted, sort, sort_by_key
+from .._sorting import sort, sort_by_key
+from .._tables import require_same_meaning
 from .creation import zeros_like
 from .data_types import kind_of
 
-# So many values are each compared with the elements, which fuses, where a search takes a sort and three passes.
+# So many values are each compared with the elements, which fuses, where a table takes passes of its own.
 _FEW = 16
 
 
@@ -101,14 +103,16 @@ def unique_all(x: Input, /) -> UniqueAll:
     return UniqueAll(_core.select(ordered, starts), _core.select(order, starts), inverse, _counts(starts))
 
 
-def _search(x: DeviceArray, values: DeviceArray) -> Any:
-    if "f" in (kind_of(x.dtype), kind_of(values.dtype)):  # a search is exact, but `equal` promotes
-        dtype = _core.promote(x.dtype, values.dtype)
-        x, values = x.astype(dtype), values.astype(dtype)
-    table = sort(values)
-    room, _ = split(table)
-    place = searchsorted(table, x)
-    return (gather(room, _core.minimum(place, room.size - 1), trusted=True) == x) & (place < _core.length(table))
+def _look_up(x: DeviceArray, values: DeviceArray) -> Any:
+    require_same_meaning(x, values)
+    dtype = _core.promote(x.dtype, values.dtype)
+    if kind_of(dtype) != "f":
+        return among(x.astype(dtype, copy=False), values.astype(dtype, copy=False))
+    if "f" in (kind_of(x.dtype), kind_of(values.dtype)):  # `equal` promotes these
+        return among(x.astype(dtype, copy=False), values.astype(dtype, copy=False)) & (x == x)
+    # uint64 and a signed type have in common what int64 holds and is not negative.
+    wide = x.astype(np.int64)
+    return among(wide, values.astype(np.int64)) & (wide >= 0)
 
 
 @numpy_out
@@ -126,5 +130,5 @@ def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False)
         if is_few:
             found = functools.reduce(_core.logical_or, (x == value for value in values), zeros_like(x, bool))
         else:
-            found = _search(x, operand(values))
+            found = _look_up(x, operand(values))
     return ~found if invert else found

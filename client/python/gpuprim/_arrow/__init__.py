@@ -1,0 +1,1 @@
+"""Reads tables through pyarrow. Only `choices` and `meaning` can be imported without it."""
