@@ -260,7 +260,7 @@ static void read_words(const struct argp_state *state, FILE *file, struct option
   free(line);
 }
 
-static error_t take(int key, char *text, struct argp_state *state);
+static error_t take(int key, char *argument, struct argp_state *state);
 
 static error_t take_from_file(int key, char *text, struct argp_state *state) {
   if (key == ARGP_KEY_ARG)
@@ -294,10 +294,11 @@ static error_t take_file(const struct argp_state *state, const char *path, struc
                           options->file_words.we_wordv, state->flags, NULL, options);
 }
 
-static error_t take(int key, char *text, struct argp_state *state) {
+static error_t take(int key, char *argument, struct argp_state *state) {
+  const char *text = argument ? argument : "";
   struct options *options = state->input;
   if (key >= SOCKET && key < KEYS_END)
-    options->given[key - SOCKET] = text ? text : "";
+    options->given[key - SOCKET] = text;
   uint64_t *const sizes[KEYS_END] = {[MEMORY_LIMIT] = &options->settings.memory_limit_bytes,
                                      [HOST_MEMORY_LIMIT] = &options->settings.host_memory_limit_bytes,
                                      [HEAP_LIMIT] = &options->settings.heap_limit_bytes,

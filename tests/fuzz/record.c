@@ -19,7 +19,7 @@ static void use(const struct record *record, const struct record_name *name) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes) {
   static uint32_t slots[RECORD_SLOTS];
-  struct record *record = memcpy(malloc(size_bytes + !size_bytes), data, size_bytes);
+  struct record *record = memcpy(calloc(size_bytes + !size_bytes, 1), data, size_bytes);
   struct error error = {0};
   if (record_check(record, size_bytes, &(struct record_device){.backend = "cpu"}, &error)) {
     REQUIRE(*error.message);
