@@ -137,7 +137,8 @@ class Bench:
         self.query(row, lambda: tpch_queries.fetch(call()), peers.q1_by_bins, peers.q1_by_masks)
 
     def q3(self, row: str) -> None:
-        call = partial(tpch_queries.shipping_priority, *self.tables)
+        customer, orders, lineitem = self.tables
+        call = partial(tpch_queries.shipping_priority, customer, orders, lineitem)
         self.query(row, lambda: tpch_queries.fetch(call(), 10), peers.q3)
 
     def q6(self, row: str) -> None:

@@ -22,7 +22,7 @@ _MOST_KEYS = 2**31 - 1  # on one side of a request
 def _key_columns(keys: Any, side: str) -> list[DeviceArray]:
     """A list of lists could be rows as well as columns, so it is refused."""
     are_several = isinstance(keys, tuple | list) and any(
-        len(getattr(item, "shape", ())) or hasattr(item, "null_count") or (type(keys), type(item)) == (tuple, list)
+        getattr(item, "ndim", 0) or hasattr(item, "null_count") or (type(keys), type(item)) == (tuple, list)
         for item in keys[:1]
     )
     columns = [operand(column) for column in (keys if are_several else [keys])]
@@ -41,7 +41,7 @@ def _as_two_floats(x: DeviceArray) -> list[DeviceArray]:
     """The nearest float64, and what that leaves over."""
     nearest = x.astype(np.float64)
     if not _is_wide_integer(x):
-        return [nearest, _core.full(x.shape, 0, np.float64)]
+        return [nearest, as_long_as(x, _core.full(split(x)[0].shape, 0, np.float64))]
     high, low = (x >> 32).astype(np.float64) * 2.0**32, (x & 0xFFFFFFFF).astype(np.float64)
     return [nearest, low - (nearest - high)]
 
@@ -55,15 +55,17 @@ def _packed(columns: Sequence[DeviceArray], types: Sequence[np.dtype[Any]]) -> D
     bits = [8 * dtype.itemsize for dtype in types]
     word = np.uint32 if sum(bits) <= 32 else np.uint64
     parts = ((x.astype(word) & (2 ** bits[i] - 1)) << sum(bits[:i]) for i, x in enumerate(columns))
-    return functools.reduce(_core.bitwise_or, parts)
+    packed: DeviceArray = functools.reduce(_core.bitwise_or, parts)
+    return packed
 
 
 def _interleaved(columns: Sequence[DeviceArray], dtype: np.dtype[Any]) -> DeviceArray:
     if len(columns) == 1:
         return columns[0].astype(dtype, copy=False)
-    rows, place = columns[0].astype(dtype)[:, None], indices(len(columns))
-    for number, column in enumerate(columns[1:], 1):
-        rows = _core.where(place == number, column.astype(dtype)[:, None], rows)
+    upright = [as_long_as(x, split(x)[0][:, None]).astype(dtype) for x in columns]  # a view of x itself would wait
+    rows, place = upright[0], indices(len(columns))
+    for number, column in enumerate(upright[1:], 1):
+        rows = _core.where(place == number, column, rows)
     return rows
 
 
@@ -103,8 +105,8 @@ def join(
         raise ValueError(f"the left key has {len(sides[0])} columns, and the right one {len(sides[1])}")
     for pair in zip(*sides, strict=True):
         require_same_meaning(*pair)
-    keys = _comparable(*([split(column)[0] for column in side] for side in sides))
-    inputs = keys[0], split(sides[0][0])[1], keys[1], split(sides[1][0])[1]
+    keys, lengths = zip(*map(split, _comparable(*sides)), strict=True)
+    inputs = keys[0], lengths[0], keys[1], lengths[1]
     gives_pairs, width = how in ("inner", "left"), keys[0].shape[1] if keys[0].ndim > 1 else 1
     if (most := max(side.size for side in keys)) > _MOST_KEYS:
         raise InvalidError(f"a side of the join has {most} elements, and the limit is {_MOST_KEYS}")

@@ -94,7 +94,7 @@ static const struct twin none = {0};
 /* If the results do not fit, and are not truncated, the outputs must stay as they were. */
 static void check_join(struct side left, struct side right, size_t width, gpuprim_join_kind how, size_t most_room) {
   const size_t results = expect_join(left, right, width, how, none, none);
-  const size_t wanted = one_in(&dice, 5) ? below(&dice, results + 1) : results + below(&dice, 3);
+  const size_t wanted = results && one_in(&dice, 5) ? below(&dice, results) : results + below(&dice, 3);
   const size_t room = wanted < most_room ? wanted : most_room;
   const struct twin lefts = twin_of(one_in(&dice, 2) ? GPUPRIM_I64 : GPUPRIM_U32, room, NULL);
   const struct twin rights =
@@ -128,8 +128,8 @@ static struct side random_side(gpuprim_type type, size_t count, size_t width) {
 
 /* Wide random keys would never meet. */
 static void share_keys(struct side to, struct side from, size_t width) {
-  for (size_t i = 0; from.keys.count && i < to.keys.count; i += width) {
-    const size_t source = below(&dice, from.keys.count / width) * width;
+  for (size_t i = 0, count = from.keys.count / width; count && i < to.keys.count; i += width) {
+    const size_t source = below(&dice, count) * width;
     for (size_t element = 0, copied = below(&dice, 2 * width + 1); element < width && element < copied; element++)
       expect_element(to.keys, i + element, from.keys, source + element);
   }

@@ -114,6 +114,7 @@ def _converted(name: str, column: Any, wanted: Any, choices: Choices) -> tuple[A
 
 def _filler(value: Any, kind: Any, meaning: Meaning) -> Any:
     """Text is read as the column's values are, since a command line has nothing else."""
+    number: Any
     if meaning.labels is not None:
         number = meaning.labels.index(value)
     else:
