@@ -65,9 +65,10 @@ static void start_server(void) {
   static struct options options;
   options_parse(1, (char *[]){"gpuprimd", NULL}, &options);
   cr_assert(!uv_loop_init(&loop));
-  quotas_start(&store.users.quotas, &options.user, 1 << 20, 2 * (uint64_t)getpagesize(), 1 << 30);
+  quotas_limit(&store.users.quotas, &options.settings.user, 1 << 20, 2 * (uint64_t)getpagesize(), 1 << 30);
+  quotas_start(&store.users.quotas);
   store_open(&store, &backend, &loop, &options.cache, CORES);
-  queue_open(&queue, &store, options.queue, CORES);
+  queue_open(&queue, &store, options.settings.queue, CORES);
   cr_assert(!connections_open(&connections, &queue, &loop, &(struct error){0}));
   for (int i = 0; i < CLIENTS; i++) {
     int pair[2];
