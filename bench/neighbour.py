@@ -42,7 +42,14 @@ def mps(folder: Path) -> Iterator[Environment]:
 
 @contextmanager
 def daemon(programs: Path, socket: Path, environment: Environment, *options: str) -> Iterator[Path]:
-    command = [programs / "gpuprimd", "--socket", socket, "--backend=cuda", "--cache-dir=", "--ready-fd=1", "--quiet"]
+    command = [
+        f"{programs}/gpuprimd",
+        f"--socket={socket}",
+        "--backend=cuda",
+        "--cache-dir=",
+        "--ready-fd=1",
+        "--quiet",
+    ]
     with subprocess.Popen([*command, *options], env=os.environ | environment, stdout=subprocess.PIPE) as process:
         try:
             if not process.stdout or not process.stdout.readline():
@@ -92,7 +99,8 @@ class Neighbour:
     def rate_over(self, seconds: float) -> int:
         before = self.products.value
         time.sleep(seconds)
-        return round((self.products.value - before) / seconds)
+        made: int = self.products.value - before
+        return round(made / seconds)
 
     def close(self) -> None:
         self.ends.value = True
@@ -132,7 +140,7 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         apart = {"CUDA_MPS_PIPE_DIRECTORY": str(folder / "none")}
-        sides = []
+        sides: list[tuple[Path, Neighbour]] = []
         for environment in stack.enter_context(mps(folder / "mps")), apart:
             neighbour = Neighbour(environment)
             stack.callback(neighbour.close)
