@@ -324,7 +324,10 @@ static void serve(struct daemon *daemon) {
     const uint64_t now = queue->now_ns = now_ns();
     accounts_trim(&daemon->store.accounts, now);
     keep_watch(daemon);
-    active_ns = active ? now : active_ns;
+    if (active) {
+      queue_note_pause(queue, now - active_ns);
+      active_ns = now;
+    }
     if (now - active_ns >= queue_spin_ns(queue) && scheduler_may_sleep(queue) &&
         connections_doze(&daemon->connections)) {
       sleep_loop(daemon, now);

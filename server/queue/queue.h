@@ -7,6 +7,7 @@
 #include "server/queue/crowd.h"
 #include "server/queue/lanes.h"
 #include "server/queue/metrics.h"
+#include "server/queue/pace.h"
 #include "server/queue/request.h"
 #include "server/queue/share.h"
 
@@ -41,6 +42,7 @@ struct queue {
   struct stream *runnable, *job_waiters, *unannounced;
   struct shares shares;
   struct crowd crowd;
+  struct pace pace;
   struct lanes lanes;
   struct batch batch;
   struct metrics metrics;
@@ -56,9 +58,15 @@ enum { SPINS_FOR_DEVICE = 10 };
 /* How long the loop polls in vain before it sleeps. A wake-up by the device can take longer than two launches, and
  * their lane then runs dry. */
 static inline uint64_t queue_spin_ns(const struct queue *queue) {
-  const bool awaits_device =
-      queue->lanes.in_flight && queue->backend->table->leaves_cores_free && !is_crowded(&queue->crowd);
-  return queue->options.spin_us * UINT64_C(1000) * (awaits_device ? SPINS_FOR_DEVICE : 1);
+  const bool awaits_device = queue->lanes.in_flight && !is_crowded(&queue->crowd);
+  const bool awaits_client = is_paced(&queue->pace) && has_free_core(&queue->crowd);
+  const bool stays = queue->backend->table->leaves_cores_free && (awaits_device || awaits_client);
+  return queue->options.spin_us * UINT64_C(1000) * (stays ? SPINS_FOR_DEVICE : 1);
+}
+
+static inline void queue_note_pause(struct queue *queue, uint64_t pause_ns) {
+  const uint64_t spin_ns = queue->options.spin_us * UINT64_C(1000);
+  pace_note(&queue->pace, pause_ns, spin_ns, spin_ns * SPINS_FOR_DEVICE);
 }
 
 /* How long a client polls for the last of its work. Its wake-up would add to the time of each waited launch. */

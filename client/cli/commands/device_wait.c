@@ -33,8 +33,9 @@ gpuprim_status device_wait_measure(gpuprim *gpu, struct device_wait *wait) {
   status = status ? status : gpuprim_get_usage(gpu, &before, NULL);
   for (unsigned round = 0; round < ROUNDS && !status; round++) {
     poll(NULL, 0, PAUSE_MS);
+    status = gpuprim_get_usage(gpu, &after, NULL); /* which wakes the daemon */
     const double start_us = now_us();
-    status = gpuprim_get_usage(gpu, &after, NULL);
+    status = status ? status : gpuprim_get_usage(gpu, &after, NULL);
     without_us[round] = now_us() - start_us;
     status = status ? status : gpuprim_fill(gpu, gpuprim_int(1), view, NULL);
     with_us[round] = now_us() - start_us - without_us[round];

@@ -65,3 +65,17 @@ Test(crowd, the_longer_spin_holds_at_both_ends_of_the_options_range) {
   cr_expect_eq(spin_ns(0, true, 1, 1), 0);
   cr_expect_eq(spin_ns(1000000, true, 1, 1), 10 * NS_PER_SECOND);
 }
+
+Test(crowd, the_loop_stays_awake_only_while_pauses_keep_ending_within_its_longest_spin) {
+  enum { SPIN_NS = 200, MOST_NS = 2000 };
+  struct pace pace = {0};
+  for (int i = 0; i < 100; i++)
+    pace_note(&pace, SPIN_NS, SPIN_NS, MOST_NS);
+  for (int i = 0; i < 10; i++) {
+    cr_expect_eq(is_paced(&pace), i >= PACED_AFTER_PAUSES);
+    pace_note(&pace, MOST_NS, SPIN_NS, MOST_NS);
+    pace_note(&pace, 1, SPIN_NS, MOST_NS);
+  }
+  pace_note(&pace, MOST_NS + 1, SPIN_NS, MOST_NS);
+  cr_expect(!is_paced(&pace));
+}
