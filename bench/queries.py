@@ -25,6 +25,7 @@ from timing import Contender, measure, print_result
 sys.path.append(str(Path(__file__).resolve().parents[1] / "examples/tpch"))
 import tpch_queries  # noqa: E402
 
+PEERS: dict[str, Callable[[], Side]] = {"pytorch": Pytorch, "cupy": Cupy}
 LABELS = {
     "c_mktsegment": ["AUTOMOBILE", "BUILDING", "FURNITURE", "HOUSEHOLD", "MACHINERY"],
     "l_returnflag": ["A", "N", "R"],
@@ -32,7 +33,7 @@ LABELS = {
 }
 
 
-def make_tables(scale: float) -> list[gp.Table]:
+def make_columns(scale: float) -> list[dict[str, Any]]:
     """Customers, orders and their lines, by the rules of TPC-H's clause 4.2.3, in the types that read_table gives."""
     draw, today = gp.random.default_rng(1).integers, day("1995-06-17")
     customers, orders = int(150_000 * scale), int(1_500_000 * scale)
@@ -59,26 +60,36 @@ def make_tables(scale: float) -> list[gp.Table]:
         "l_linestatus": (ship > today).astype(np.int8),
         "l_shipdate": ship,
     }
-    tables = []
-    for columns in customer, order, lineitem:
-        host = {name: x.numpy().astype("datetime64[D]") if "date" in name else x.numpy() for name, x in columns.items()}
-        tables.append(gp.Table(host, labels={name: LABELS[name] for name in columns if name in LABELS}))
-    return tables
+    return [{name: x.numpy() for name, x in columns.items()} for columns in (customer, order, lineitem)]
+
+
+def as_table(columns: dict[str, Any]) -> gp.Table:
+    dated = {name: x.astype("datetime64[D]") if name.endswith("date") else x for name, x in columns.items()}
+    return gp.Table(dated, labels={name: LABELS[name] for name in columns if name in LABELS})
 
 
 class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.ours = Gpuprim(options.programs, folder, "cpu" if options.rehearse else "cuda", os.sched_getaffinity(0))
-        self.peers = {"numpy": Side()} if options.rehearse else {"pytorch": Pytorch(), "cupy": Cupy()}
         self.options = options
 
     @cached_property
+    def peers(self) -> dict[str, Side]:
+        if self.options.rehearse:
+            return {"numpy": Side()}
+        return {name: make() for name, make in PEERS.items() if self.options.peer in (None, name)}
+
+    @cached_property
+    def columns(self) -> list[dict[str, Any]]:
+        return make_columns(0.01 if self.options.rehearse else 10)
+
+    @cached_property
     def tables(self) -> list[gp.Table]:
-        return make_tables(0.01 if self.options.rehearse else 10)
+        return [*map(as_table, self.columns)]
 
     @cached_property
     def peer_columns(self) -> dict[str, dict[str, Any]]:
-        host = {name: column.numpy() for table in self.tables for name, column in table.items()}
+        host = {name: column for table in self.columns for name, column in table.items()}
         return {peer: {name: side.upload(x) for name, x in host.items()} for peer, side in self.peers.items()}
 
     def time(self, side: Side, call: Callable[[], Any]) -> tuple[float, Any]:
@@ -100,7 +111,9 @@ class Bench:
 
     def report(self, row: str, seconds: float, theirs: dict[str, float], more: dict[str, Any]) -> None:
         each = {f"{name}_us": round(peer * 1e6, 1) for name, peer in theirs.items()}
-        print_result(row, "best-eager", seconds, min(theirs.values()), self.ours.device, **each, **more)
+        print_result(
+            row, self.options.peer or "best-eager", seconds, min(theirs.values()), self.ours.device, **each, **more
+        )
 
     def join(self, row: str) -> None:
         """The keys are spread over all of i64, and each right one is drawn from the left ones."""
@@ -147,8 +160,9 @@ class Bench:
         seconds = self.query(row, lambda: tpch_queries.fetch(tpch_queries.revenue_change(lineitem)), peers.q6)
         size = sum(lineitem[name].nbytes for name in ("l_shipdate", "l_discount", "l_quantity", "l_extendedprice"))
         side = [*self.peers.values()][-1]
-        source, target = (side.xp.ones(size // 16) for _ in range(2))
-        copy_seconds, _ = measure(Contender(lambda: side.xp.copyto(target, source), side.wait), True)
+        source, target = (side.upload(np.ones(size // 16)) for _ in range(2))
+        copy = partial(target.copy_, source) if hasattr(target, "copy_") else partial(side.xp.copyto, target, source)
+        copy_seconds, _ = measure(Contender(copy, side.wait), True)
         print_result(row, "copy", seconds, copy_seconds, self.ours.device)
 
 
@@ -160,6 +174,7 @@ def main() -> None:
     parser.add_argument("words", nargs="*", default=[""], metavar="ROW-PREFIX", help=f"of {', '.join(ROWS)}")
     built = Path(os.getenv("GPUPRIM_BUILD_DIR", Path(__file__).resolve().parents[1] / "build")) / "bin"
     parser.add_argument("--programs", type=Path, default=built, metavar="FOLDER", help="of gpuprimd and gpuprim")
+    parser.add_argument("--peer", choices=PEERS, help="only this one; CuPy takes long to compile its kernels")
     parser.add_argument("--rehearse", action="store_true", help="small, on the CPU, and with NumPy for the peers")
     options = parser.parse_args()
     if not (rows := [row for word in options.words for row in ROWS if row.startswith(word)]):

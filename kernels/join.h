@@ -12,6 +12,12 @@
 
 #define NO_LEADER 0xffffffffU
 
+#ifdef __CUDA_ARCH__
+#define KEEP_ROLLED _Pragma("unroll 1") /* or the loop takes the registers of every kernel that has it */
+#else
+#define KEEP_ROLLED
+#endif
+
 /* The keys of one side. */
 struct join_keys {
   const void *elements;
@@ -45,14 +51,20 @@ ELEMENT_RULE uint64_t key_element(struct join_keys keys, uint64_t index, uint32_
 }
 
 /* Equal keys have one word. Other keys have another if they are one element wide, and else most likely. */
-ELEMENT_RULE uint64_t key_word(struct join_keys keys, uint64_t index, uint64_t seed) {
-  uint64_t word = key_element(keys, index, 0);
+ELEMENT_RULE uint64_t key_word_from(uint64_t first_bits, struct join_keys keys, uint64_t index, uint64_t seed) {
+  uint64_t word = sort_key(keys.format, first_bits, false);
+  KEEP_ROLLED
   for (uint32_t element = 1; element < keys.width; element++)
     word = stirred(word, seed) + key_element(keys, index, element);
   return word;
 }
 
+ELEMENT_RULE uint64_t key_word(struct join_keys keys, uint64_t index, uint64_t seed) {
+  return key_word_from(load_bits(keys.elements, keys.format.size, index * keys.width), keys, index, seed);
+}
+
 ELEMENT_RULE bool keys_equal(struct join_keys one, uint64_t index, struct join_keys other, uint64_t other_index) {
+  KEEP_ROLLED
   for (uint32_t element = 0; element < one.width; element++)
     if (key_element(one, index, element) != key_element(other, other_index, element))
       return false;

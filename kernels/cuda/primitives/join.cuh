@@ -122,7 +122,7 @@ __device__ void write_piece(const JoinJob &job, Listing listing, uint64_t tile, 
 // `starts` gets each tile's number of results.
 JOIN_KERNEL(count) {
   const Listing listing(job);
-  EACH_TILE(tile, listing.length) {
+  EACH_TILE (tile, listing.length) {
     u64 total;
     wide_sum_before(Matches(job, listing, tile).total, total);
     if (!threadIdx.x)
@@ -184,7 +184,7 @@ JOIN_KERNEL(write) {
 
 JOIN_KERNEL(find_groups) {
   const uint32_t count = uint32_t(*job.grouped_count);
-  EACH_TILE(tile, count) {
+  EACH_TILE (tile, count) {
     const Items items(count, tile);
     uint32_t leaders[PRIMITIVE_ITEMS], before[PRIMITIVE_ITEMS];
     EACH_ITEM (item) {

@@ -1,6 +1,6 @@
 // The first half of a join: the shorter side goes into a table, and each key gets its leader. See kernels/join.h.
 //
-//   join_measure -> join_clear -> join_enter (the shorter side) -> join_look_up (the other)
+//   join_measure -> join_clear -> join_enter (the shorter side) -> join_look_up_hashed or _directly (the other)
 //
 // Keys that lie close together index the table directly. Others are hashed, and a slot holds its key's word, so that
 // most look-ups touch one sector of memory. The lengths decide all of this on the device, and every kernel loops over
@@ -60,9 +60,10 @@ namespace {
 constexpr u64 EMPTY_CLAIM = ~u64(0);
 constexpr uint64_t JOIN_BLOCKS = 4096, SPARSE_BUCKETS = 1 << 18; // so many buckets stay in the cache
 
-// More slots than twice the keys, so a search ends.
+// A third of the slots are taken at most, so a search ends, and mostly in its first bucket.
 __host__ __device__ uint64_t buckets_for(uint64_t keys) {
-  return (keys > SPARSE_BUCKETS ? keys : 4 * keys < SPARSE_BUCKETS ? 4 * keys : SPARSE_BUCKETS) + 1;
+  const uint64_t least = keys * 3 / 2;
+  return (4 * keys < SPARSE_BUCKETS ? 4 * keys : least < SPARSE_BUCKETS ? SPARSE_BUCKETS : least) + 1;
 }
 
 struct JoinLengths {
@@ -92,37 +93,55 @@ struct JoinTable {
   }
 
   __device__ uint32_t home(uint64_t hash) const { return __umulhi(uint32_t(hash >> 32), buckets); }
+  __device__ uint32_t after(uint32_t bucket) const { return bucket + 1 < buckets ? bucket + 1 : 0; }
 };
 
-__forceinline__ __device__ Bits load_words(join_keys keys, Items items, uint64_t seed) {
-  Bits words;
-  if (keys.width == 1) {
-    words = load(keys.elements, keys.format.size, items);
-    EACH_ITEM (item)
-      words.of[item] = sort_key(keys.format, words.of[item], false);
-    return words;
-  }
-  words = {};
-  for (uint32_t element = 0; element < keys.width; element++)
-    EACH_ITEM (item)
-      if (items.has(item))
-        words.of[item] = (element ? stirred(words.of[item], seed) : 0) + key_element(keys, items[item], element);
+// The sides have one format and width, which so take no registers.
+__device__ join_keys keys_of(const JoinJob &job, bool is_right) {
+  return {is_right ? job.right.keys.elements : job.left.keys.elements, job.left.keys.format, job.left.keys.width};
+}
+
+// Of keys that are one element wide.
+__forceinline__ __device__ Bits load_words(join_keys keys, Items items) {
+  Bits words = load(keys.elements, keys.format.size, items);
+  EACH_ITEM (item)
+    words.of[item] = sort_key(keys.format, words.of[item], false);
   return words;
+}
+
+// Calls body(index, word) with whole warps, so also for some indices past the length. A search in the hash table is a
+// chain of loads, which only more threads can hide. So a thread takes one key at a time, and needs few registers.
+template <class Body>
+__forceinline__ __device__ void each_key(const JoinJob &job, join_keys keys, uint32_t length, Body body) {
+  const auto start_of = [&](uint32_t index) {
+    return index < length ? load_bits(keys.elements, keys.format.size, uint64_t(index) * keys.width) : 0;
+  };
+  uint32_t index = uint32_t(grid_thread());
+#pragma unroll 1
+  for (uint64_t next = start_of(index); index - threadIdx.x < length; index += gridDim.x * PRIMITIVE_THREADS) {
+    const uint64_t word = index < length ? key_word_from(next, keys, index, job.seed) : 0;
+    next = start_of(index + gridDim.x * PRIMITIVE_THREADS);
+    body(index, word);
+  }
 }
 
 // A rival that has claimed a slot may not have written its word yet, so its key is read where it came from.
 __device__ uint32_t enter_hashed(const JoinJob &job, JoinTable table, join_keys keys, uint32_t index, uint64_t word) {
-  const uint64_t hash = stirred(word, job.seed), claim = hash << 32 | index, slots = 2 * uint64_t(table.buckets);
-  for (uint64_t slot = 2 * uint64_t(table.home(hash));; slot = slot + 1 < slots ? slot + 1 : 0) {
-    u64 found = __ldcg(&job.slots[slot].claim);
-    if (found == EMPTY_CLAIM)
-      found = atomicCAS(&job.slots[slot].claim, EMPTY_CLAIM, u64(claim));
-    if (found == EMPTY_CLAIM) {
-      job.slots[slot].word = word;
-      return index;
+  const uint64_t hash = stirred(word, job.seed), claim = hash << 32 | index;
+  for (uint32_t bucket = table.home(hash);; bucket = table.after(bucket)) {
+    JoinSlot *slot = job.slots + 2 * uint64_t(bucket);
+    u64 found = __ldcg(&slot[0].claim), second = __ldcg(&slot[1].claim);
+#pragma unroll 1
+    for (int tried = 0; tried < 2; tried++, slot++, found = second) {
+      if (found == EMPTY_CLAIM)
+        found = atomicCAS(&slot->claim, EMPTY_CLAIM, u64(claim));
+      if (found == EMPTY_CLAIM) {
+        slot->word = word;
+        return index;
+      }
+      if (found >> 32 == claim >> 32 && keys_equal(keys, index, keys, uint32_t(found)))
+        return uint32_t(found);
     }
-    if (found >> 32 == claim >> 32 && keys_equal(keys, index, keys, uint32_t(found)))
-      return uint32_t(found);
   }
 }
 
@@ -139,7 +158,7 @@ __device__ uint32_t enter_directly(const JoinJob &job, JoinTable table, uint32_t
 
 __device__ uint32_t look_up_hashed(const JoinJob &job, JoinTable table, join_keys keys, join_keys in_table,
                                    uint32_t index, uint64_t word) {
-  for (uint32_t bucket = table.home(stirred(word, job.seed));; bucket = bucket + 1 < table.buckets ? bucket + 1 : 0) {
+  for (uint32_t bucket = table.home(stirred(word, job.seed));; bucket = table.after(bucket)) {
     const JoinSlot both[] = {job.slots[2 * uint64_t(bucket)], job.slots[2 * uint64_t(bucket) + 1]};
 #pragma unroll
     for (const JoinSlot &slot : both)
@@ -154,10 +173,16 @@ __device__ bool leaders_suffice(const JoinJob &job, JoinLengths lengths) {
   return !lengths.left_in_table() && (!gives_pairs(job.how) || !job.state->repeats);
 }
 
-// Many keys may do this to one group, so it looks first.
-__device__ void mark_matched(const JoinJob &job, uint32_t leader) {
-  if (leader != NO_LEADER && !__ldcg(&job.groups[leader].end))
-    job.groups[leader].end = 1;
+// What becomes of a key of the longer side. Many keys may mark one group, so they look first.
+__device__ void keep_leader(const JoinJob &job, bool is_right, uint32_t index, uint32_t leader) {
+  if (is_right && !gives_pairs(job.how)) {
+    if (leader != NO_LEADER && !__ldcg(&job.groups[leader].end))
+      job.groups[leader].end = 1;
+  } else if (job.flags) {
+    job.flags[index] = leader != NO_LEADER;
+  } else {
+    (is_right ? job.right.leaders : job.left.leaders)[index] = leader;
+  }
 }
 
 inline void launch(Steps *steps, void (*kernel)(JoinJob), uint64_t elements, const JoinJob &job,
@@ -172,14 +197,14 @@ inline void launch(Steps *steps, void (*kernel)(JoinJob), uint64_t elements, con
 JOIN_KERNEL(measure) {
   __shared__ u64 of_block[2];
   const JoinLengths lengths(job);
-  const join_keys keys = lengths.left_in_table() ? job.left.keys : job.right.keys;
+  const join_keys keys = keys_of(job, !lengths.left_in_table());
   u64 extremes[2] = {};
   if (threadIdx.x < 2)
     of_block[threadIdx.x] = 0;
   __syncthreads();
-  EACH_TILE(tile, lengths.shorter()) {
+  EACH_TILE (tile, lengths.shorter()) {
     const Items items(lengths.shorter(), tile);
-    const Bits words = load_words({keys.elements, keys.format, 1}, items, 0);
+    const Bits words = load_words(keys, items);
     EACH_ITEM (item)
       if (items.has(item)) {
         extremes[0] = max(extremes[0], u64(~words.of[item]));
@@ -214,69 +239,58 @@ JOIN_KERNEL(clear) {
 JOIN_KERNEL(enter) {
   const JoinLengths lengths(job);
   const JoinTable table(job, lengths);
-  const JoinSide side = lengths.left_in_table() ? job.left : job.right;
+  const join_keys keys = keys_of(job, !lengths.left_in_table());
   bool repeats = false;
-  EACH_TILE(tile, lengths.shorter()) {
-    const Items items(lengths.shorter(), tile);
-    const Bits words = load_words(side.keys, items, job.seed);
-    EACH_ITEM (item) {
-      const uint32_t index = uint32_t(items[item]), lane = threadIdx.x % WORD_BITS;
-      const uint64_t word = words.of[item];
-      const bool follows = __shfl_sync(~0U, u64(word), 0) == word && lane && items.has(item) &&
-                           (side.keys.width == 1 || keys_equal(side.keys, index, side.keys, index - lane));
-      uint32_t leader = index;
-      if (items.has(item) && !follows)
-        leader =
-            table.direct ? enter_directly(job, table, index, word) : enter_hashed(job, table, side.keys, index, word);
-      const uint32_t first = __shfl_sync(~0U, leader, 0);
-      leader = follows ? first : leader;
-      repeats |= leader != index;
-      if (items.has(item))
-        side.leaders[index] = leader;
-    }
-  }
+  each_key(job, keys, lengths.shorter(), [&](uint32_t index, uint64_t word) {
+    const uint32_t lane = threadIdx.x % WORD_BITS;
+    const bool is_there = index < lengths.shorter();
+    const bool follows = __shfl_sync(~0U, u64(word), 0) == word && lane && is_there &&
+                         (keys.width == 1 || keys_equal(keys, index, keys, index - lane));
+    uint32_t leader = index;
+    if (is_there && !follows)
+      leader = table.direct ? enter_directly(job, table, index, word) : enter_hashed(job, table, keys, index, word);
+    const uint32_t first = __shfl_sync(~0U, leader, 0);
+    leader = follows ? first : leader;
+    repeats |= leader != index;
+    if (is_there)
+      (lengths.left_in_table() ? job.left.leaders : job.right.leaders)[index] = leader;
+  });
   if (__syncthreads_or(repeats) && !threadIdx.x)
     job.state->repeats = true;
 }
 
-JOIN_KERNEL(look_up) {
+JOIN_KERNEL(look_up_hashed) {
   const JoinLengths lengths(job);
   const JoinTable table(job, lengths);
   const bool is_right = lengths.left_in_table();
-  const JoinSide side = is_right ? job.right : job.left;
-  const join_keys in_table = is_right ? job.left.keys : job.right.keys;
-  EACH_TILE(tile, lengths.longer()) {
+  const join_keys keys = keys_of(job, is_right), in_table = keys_of(job, !is_right);
+  each_key(job, keys, table.direct ? 0 : lengths.longer(), [&](uint32_t index, uint64_t word) {
+    if (index < lengths.longer())
+      keep_leader(job, is_right, index, look_up_hashed(job, table, keys, in_table, index, word));
+  });
+}
+
+JOIN_KERNEL(look_up_directly) {
+  const JoinLengths lengths(job);
+  const JoinTable table(job, lengths);
+  EACH_TILE (tile, table.direct ? lengths.longer() : 0) {
     const Items items(lengths.longer(), tile);
-    const Bits words = load_words(side.keys, items, job.seed);
+    const Bits words = load_words(keys_of(job, lengths.left_in_table()), items);
     uint32_t leaders[PRIMITIVE_ITEMS];
-    if (table.direct) {
-      EACH_ITEM (item) {
-        const uint64_t place = words.of[item] - table.least;
-        leaders[item] = place <= table.span ? reinterpret_cast<const uint32_t *>(job.slots)[place] : NO_LEADER;
-      }
-    } else {
-      EACH_ITEM (item)
-        leaders[item] = items.has(item)
-                            ? look_up_hashed(job, table, side.keys, in_table, uint32_t(items[item]), words.of[item])
-                            : NO_LEADER;
-    }
     EACH_ITEM (item) {
-      if (!items.has(item))
-        continue;
-      if (is_right && !gives_pairs(job.how))
-        mark_matched(job, leaders[item]);
-      else if (job.flags)
-        job.flags[items[item]] = leaders[item] != NO_LEADER;
-      else
-        side.leaders[items[item]] = leaders[item];
+      const uint64_t place = words.of[item] - table.least;
+      leaders[item] = place <= table.span ? reinterpret_cast<const uint32_t *>(job.slots)[place] : NO_LEADER;
     }
+    EACH_ITEM (item)
+      if (items.has(item))
+        keep_leader(job, lengths.left_in_table(), uint32_t(items[item]), leaders[item]);
   }
 }
 
 // Where the left side was in the table. Otherwise the look-up has written the flags.
 JOIN_KERNEL(write_flags) {
   const JoinLengths lengths(job);
-  EACH_TILE(tile, lengths.left_in_table() ? lengths.left : 0) {
+  EACH_TILE (tile, lengths.left_in_table() ? lengths.left : 0) {
     const Items items(lengths.left, tile);
     EACH_ITEM (item)
       if (items.has(item))
@@ -307,17 +321,21 @@ static JoinJob find_leaders(Steps *steps, const Job &request, gpuprim_join_kind 
   make_leaders(steps, job.left, gives_flags ? shorter : job.left.room);
   make_leaders(steps, job.right, gives_pairs(how) ? job.right.room : shorter);
   job.bucket_room = buckets_for(shorter);
-  set(job.slots, steps_scratch(steps, GPUPRIM_U8, job.bucket_room * 2 * sizeof *job.slots));
   set(job.groups, steps_scratch(steps, GPUPRIM_U8, shorter * sizeof *job.groups));
   set(job.state, steps_zeros(steps, GPUPRIM_U8, sizeof *job.state));
+  const uint64_t before_table = steps_mark(steps);
+  set(job.slots, steps_scratch(steps, GPUPRIM_U8, job.bucket_room * 2 * sizeof *job.slots));
   steps_jump(steps, 2 * both);
   if (width == 1)
     launch(steps, primitive_join_measure, shorter, job, JOIN_BLOCKS / 4);
   launch(steps, primitive_join_clear, 2 * job.bucket_room, job);
-  launch(steps, primitive_join_enter, shorter, job);
-  launch(steps, primitive_join_look_up, both - shorter, job);
+  launch(steps, primitive_join_enter, shorter * PRIMITIVE_ITEMS, job);
+  launch(steps, primitive_join_look_up_hashed, (both - shorter) * PRIMITIVE_ITEMS, job);
+  if (width == 1)
+    launch(steps, primitive_join_look_up_directly, both - shorter, job);
   if (gives_flags)
     launch(steps, primitive_join_write_flags, shorter, job);
+  steps_free_since(steps, before_table);
   return job;
 }
 
