@@ -97,7 +97,7 @@ __device__ bool scan_tile(const scan_task &task, Part<S> &part, Meeting<S, WARPS
   if (last_only && part.tile.index + 1 < task.layout.line_tiles)
     return false;
   __syncthreads();
-  part.prepend_siblings(part.tile.index, sibling);
+  part.template prepend_siblings<true>(part.tile.index, sibling);
   return true;
 }
 

@@ -173,68 +173,13 @@ struct Scan : OpOf<AccumulatorType>, Mode {
   }
 };
 
-// A quick recurrence is bound by its arithmetic. A thread that knows the extremes of its values' decays can spare much
-// of that, and change no bit. Rounding keeps the order, so the extremes take each sibling as the values do.
-template <class S, bool = S::recurs &&S::is_quick> struct Fading { static constexpr bool exists = false; };
-
-template <class S> struct Fading<S, true> {
-  using T = typename S::T;
-  using Value = typename S::Value;
-  using Type = typename S::Accumulator;
-  static constexpr bool exists = true, wide = sizeof(Value) == 8;
-  static constexpr Value NORMAL = Value(wide ? 0x1p-1021 : 0x1p-125);
-  static constexpr Value UNFELT = Value(wide ? 0x1p-55 : 0x1p-26); // so much of a sum is lost when it is added
-  Value least, greatest;
-
-  static __device__ Value one() { return S::identity().decay; }
-  static __device__ Value unlifted(Value x) { return x * (1 / one()); }
-
-  __device__ void start(T x) { least = greatest = fabs(x.decay); }
-  __device__ void note(T x) { least = Type::min(least, fabs(x.decay)), greatest = Type::max(greatest, fabs(x.decay)); }
-
-  // Where no product is subnormal, the lift can be taken from the sibling once, instead of from each product. Then
-  // this calls each(what joins it to a value).
-  template <class Each> __device__ bool take(T sibling, Each each) {
-    const Value decay = unlifted(sibling.decay), sum = unlifted(sibling.sum);
-    const bool exact = !S::segmented && __all_sync(ALL_LANES, (fabs(decay) >= NORMAL) & (fabs(sum) >= NORMAL) &
-                                                                  (fabs(least * sum) >= NORMAL));
-    if (exact) {
-      each([=](T &x, int, bool) { x = {x.decay * decay, x.decay * sum + x.sum}; });
-      least *= fabs(decay), greatest *= fabs(decay);
-    } else {
-      least = unlifted(least * fabs(sibling.decay)), greatest = unlifted(greatest * fabs(sibling.decay));
-    }
-    return exact;
-  }
-
-  // Whether the siblings that lanes hold for `index` would change no sum. Unless they are the last, what comes after
-  // them needs the decays, so those must be 0.
-  template <class Each> __device__ bool forgets(unsigned index, T sibling, bool are_last, Each each) const {
-    if (!__all_sync(ALL_LANES, greatest <= (are_last ? UNFELT * one() : 0)))
-      return false;
-    Value sum = !(index >> lane_index() & 1)   ? 0
-                : fabs(sibling.decay) <= one() ? fabs(sibling.sum)
-                                               : MAX<Type>::infinity();
-#pragma unroll
-    for (int bit = 1; bit < 32; bit *= 2)
-      sum = Type::max(sum, from_lane_xor(sum, bit));
-    const Value safe = unlifted(greatest * sum) * (1 / UNFELT);
-    bool unfelt = true;
-    if (safe == 0) // a zero changes only -0
-      each(
-          [&](T x, int, bool) { unfelt &= (wide ? f64_bits(x.sum) != 1ULL << 63 : f32_bits(f32(x.sum)) != 1U << 31); });
-    else
-      each([&](T x, int, bool) { unfelt &= fabs(x.sum) >= safe; });
-    return __all_sync(ALL_LANES, unfelt);
-  }
-};
-
 // A warp's part of a tile, in registers: ROWS rows of 32 vectors.
 template <class S, int ROWS = S::ROWS> struct Part {
   using T = typename S::T;
   using Node = typename S::Node;
   using Tile = typename S::Tile;
   static constexpr int N = S::N, ELEMENTS = ROWS * 32 * N;
+  static constexpr bool FADES = S::recurs && S::is_quick; // and so is bound by its arithmetic
   static_assert(!S::segmented || ROWS * N <= 32);
 
   T value[ROWS][N];
@@ -271,7 +216,7 @@ template <class S, int ROWS = S::ROWS> struct Part {
     Node total[ROWS];
     bare = S::has_identity || !exclusive ? 0 : ~0U;
     before_part = nothing();
-    if constexpr (Fading<S>::exists && !S::segmented)
+    if constexpr (FADES && !S::segmented)
       scan_rows_by_ends(exclusive, total);
     else
       scan_rows(exclusive, total);
@@ -287,18 +232,11 @@ template <class S, int ROWS = S::ROWS> struct Part {
       for (int row = 0; row < ROWS; row += 2 * size)
         total[row] = S::join(total[row], total[row + size]);
     }
-    if constexpr (Fading<S>::exists) {
-      fading.start(value[0][0]);
-      each([&](T x, int, bool) { fading.note(x); });
-    }
     return total[0];
   }
 
   // For all lanes.
   __device__ void prepend(Node sibling) {
-    if constexpr (Fading<S>::exists)
-      if (fading.take(sibling.total, [&](auto visit) { each(visit); }))
-        return;
     if constexpr (S::shows_order) {
 #pragma unroll(S::UNROLL)
       for (int row = 0; row < ROWS; row++)
@@ -308,12 +246,13 @@ template <class S, int ROWS = S::ROWS> struct Part {
     }
   }
 
-  // Lane l holds the left sibling for bit l of `index`. They `are_last` if not even an initial value follows.
-  __device__ void prepend_siblings(unsigned index, Node siblings, bool are_last = false) {
+  // Lane l holds the left sibling for bit l of `index`. Those that are FAR are tiles, and `are_last` if not even an
+  // initial value follows.
+  template <bool FAR = false> __device__ void prepend_siblings(unsigned index, Node siblings, bool are_last = false) {
     if constexpr (S::shows_order || S::segmented) {
       for (; index && !(S::segmented && __all_sync(ALL_LANES, closed == ALL_CLOSED)); index &= index - 1) {
-        if constexpr (Fading<S>::exists)
-          if (fading.forgets(index, siblings.total, are_last, [&](auto visit) { each(visit); })) {
+        if constexpr (FADES && FAR)
+          if (forgets(index, siblings.total, are_last)) {
             if (are_last) // the decays stay unfinished, so the Watch must take them to have strayed
               value[0][0].decay = 0;
             return;
@@ -394,7 +333,6 @@ private:
   unsigned heads = 0, closed = 0;
   // A bit for each row whose first value is still the fold of nothing, where that is no identity.
   unsigned bare;
-  Fading<S> fading;
   // An operator that does not show the order collects its siblings here, and combines them with each value only once.
   Node before_row[ROWS], before_part;
 
@@ -445,6 +383,33 @@ private:
         shift(row, lane_index() ? T(before) : S::identity());
       }
     }
+  }
+
+  // Whether the siblings that lanes hold for `index` would change no sum. Unless they are the last, what comes after
+  // them needs the decays, so those must be 0. A thread's first decay is its greatest, but for rounding, unless some
+  // factor is above 1. And then a decay this small has strayed, so the scan is made again.
+  __device__ bool forgets(unsigned index, T sibling, bool are_last) {
+    using Value = typename S::Value;
+    using Type = typename S::Accumulator;
+    constexpr bool wide = sizeof(Value) == 8;
+    constexpr Value UNFELT = Value(wide ? 0x1p-55 : 0x1p-26); // twice so much of a sum is lost when it is added
+    const Value one = S::identity().decay, greatest = fabs(value[0][0].decay);
+    if (!__all_sync(ALL_LANES, greatest <= (are_last ? UNFELT * one : 0)))
+      return false;
+    Value sum = !(index >> lane_index() & 1) ? 0
+                : fabs(sibling.decay) <= one ? fabs(sibling.sum)
+                                             : MAX<Type>::infinity();
+#pragma unroll
+    for (int bit = 1; bit < 32; bit *= 2)
+      sum = Type::max(sum, from_lane_xor(sum, bit));
+    const Value safe = greatest * sum * (1 / one) * (1 / UNFELT);
+    bool unfelt = true;
+    if (safe == 0) // a zero changes only -0
+      each(
+          [&](T x, int, bool) { unfelt &= (wide ? f64_bits(x.sum) != 1ULL << 63 : f32_bits(f32(x.sum)) != 1U << 31); });
+    else
+      each([&](T x, int, bool) { unfelt &= fabs(x.sum) >= safe; });
+    return __all_sync(ALL_LANES, unfelt);
   }
 
   __device__ void shift(int row, T first) {

@@ -88,7 +88,8 @@ template <class S, class Mover> __device__ void scan_tiles(const scan_task &task
     next = tickets.next(more);
     if (holds && has_outputs<S>(task, held.tile)) {
       held.first_slot = warp * part.ELEMENTS;
-      held.prepend_siblings(held.tile.index, tile_siblings[speaker.warp][lane_index()], !task.job.has_init);
+      held.template prepend_siblings<true>(held.tile.index, tile_siblings[speaker.warp][lane_index()],
+                                           !task.job.has_init);
       finish(task, held, watch, [&] { mover.store(held); });
     }
     if (!more)

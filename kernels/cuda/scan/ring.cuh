@@ -221,7 +221,7 @@ private:
     watch.inputs(task, part);
     part.scan(task.job.exclusive);
     part.prepend_siblings(warp & tile.place_mask() / PART, part_siblings);
-    part.prepend_siblings(tile.index, tile_siblings, !task.job.has_init);
+    part.template prepend_siblings<true>(tile.index, tile_siblings, !task.job.has_init);
     finish(task, part, watch, [&] { store_directly(task, part); });
   }
 
