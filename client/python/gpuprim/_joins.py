@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._arguments import Input, Result, numpy_out, operand, require_same_shape
 from ._core import DeviceArray
-from ._errors import InvalidError, OutOfMemoryError
+from ._errors import InvalidError, OutOfMemoryError, make_error
 from ._primitives import as_long_as, indices, split, split_flat
 from ._tables import require_same_meaning
 from ._types import INDEX, choice, unsigned
@@ -131,7 +131,9 @@ def join(
     try:
         return tuple(run(pairs)[0])
     except (OutOfMemoryError, InvalidError) as error:
-        raise OutOfMemoryError(f"the join has {pairs} pairs, which take {16 * pairs} bytes: {error}") from None
+        raise make_error(
+            "out_of_memory", f"the join has {pairs} pairs, which take {16 * pairs} bytes: {error}"
+        ) from None
 
 
 def among(x: DeviceArray, values: DeviceArray) -> DeviceArray:

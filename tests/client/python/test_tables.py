@@ -201,6 +201,22 @@ def test_csv_never_takes_a_doubtful_number_for_another_or_for_text(cells, tmp_pa
         gp.read_table(path, csv={"delimiter": ";"})
 
 
+def test_an_empty_line_of_one_column_is_a_null(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x\n1\n\n3\n")
+    assert gp.read_table(path, fill={"x": 0})["x"].tolist() == [1, 0, 3]
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [b'{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', b"PK\3\4\x14", gzip.compress(b"a\n1\n")],
+    ids=["json", "zip", "gzip"],
+)
+def test_other_formats_are_not_taken_for_csv(contents, tmp_path):
+    (path := tmp_path / "a").write_bytes(contents)
+    with pytest.raises(ValueError, match="save it as Parquet, Arrow or CSV"):
+        gp.read_table(path)
+
+
 def test_csv_never_rounds_an_integer(tmp_path):
     (path := tmp_path / "a.csv").write_text(f"id,far\n{2**64 - 1},1e300\n")
     with pytest.raises(ValueError, match="the column 'id' has integers that float64 would round"):

@@ -18,6 +18,7 @@ from .meaning import Column
 from .text import read_csv
 
 _STREAM_MARK = b"\xff\xff\xff\xff"
+_OTHER_FORMATS = b"PK\3\4", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"\xfd7zXZ", b'{"', b"{\n", b"[{", b"[\n"
 
 
 def _collect(batches: Any, schema: Any, rows: int | None, choices: Choices) -> Any:
@@ -54,6 +55,8 @@ def _read_file(path: Path, choices: Choices) -> Any:
     if start.startswith(_STREAM_MARK):
         with pa.input_stream(path) as file:
             return _read_stream(pa.ipc.open_stream(file), choices)
+    if start.startswith(_OTHER_FORMATS):
+        raise ValueError("it is an archive, a workbook, compressed or JSON: save it as Parquet, Arrow or CSV")
     return read_csv(path, choices)
 
 

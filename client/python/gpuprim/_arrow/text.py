@@ -104,7 +104,10 @@ def _check_floats(name: str, floats: Any, path: Path, choices: Choices) -> None:
 def read_csv(path: Path, choices: Choices) -> Any:
     try:
         types = dict.fromkeys(choices.labels, pa.string()) | arrow_types(choices)
-        needed = choices.needed(_names(path, choices))
+        names = _names(path, choices)
+        if len(names) == 1:  # an empty line is then an empty cell
+            choices = choices._replace(csv={"ignore_empty_lines": False, **choices.csv})
+        needed = choices.needed(names)
         table = _read(path, {**choices.csv, "include_columns": needed, "column_types": types}, choices)
     except UnicodeError:
         raise ValueError("it is not Parquet, Arrow, or CSV in UTF-8: give the encoding, if it is CSV") from None
