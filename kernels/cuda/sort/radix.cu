@@ -22,20 +22,25 @@ template <class Key> INLINE unsigned digit_of(Key key, unsigned digit) {
 }
 
 template <class Key> struct Seen {
-  Key set = 0, clear = 0;
+  Key set, clear;
 
   INLINE void add(Key key) { set |= key, clear |= ~key; }
 
-  // The whole warp calls it. Few warps have anything new.
-  INLINE void add_to(seen_bits &all) {
+  // The whole block calls it. All blocks would queue at the four words of the state, so only one thread goes there.
+  INLINE void add_to(seen_bits &all, Seen (&of_warps)[COUNT_THREADS / LANES]) {
     EACH_OF (step, 5) {
       set |= __shfl_xor_sync(ALL_LANES, set, 1 << step);
       clear |= __shfl_xor_sync(ALL_LANES, clear, 1 << step);
     }
-    if (!lane() && ((set & ~__ldcg(&all.set)) | (clear & ~__ldcg(&all.clear)))) {
-      atomicOr(&all.set, set);
-      atomicOr(&all.clear, clear);
-    }
+    if (!lane())
+      of_warps[threadIdx.x / LANES] = *this;
+    __syncthreads();
+    if (threadIdx.x)
+      return;
+    for (const Seen &other : of_warps)
+      set |= other.set, clear |= other.clear;
+    atomicOr(&all.set, set);
+    atomicOr(&all.clear, clear);
   }
 };
 
@@ -52,13 +57,16 @@ template <class Key> INLINE Key folded(Key key, Key sign) { return key & sign ? 
 
 template <class Key> INLINE void count_digits(const radix_task &task) {
   __shared__ uint32_t counts[sizeof(Key)][DIGIT_VALUES];
+  __shared__ Seen<Key> of_warps[2][COUNT_THREADS / LANES];
   static_assert(int(COUNT_THREADS) == DIGIT_VALUES);
   const Pieces pieces(task.rows);
   const uint32_t tiles = task.rows.count * parts_of(pieces.row_length, task.tile);
   for (uint32_t tile = blockIdx.x; tile < tiles; tile += gridDim.x)
     task.boards[0][uint64_t(tile) * DIGIT_VALUES + threadIdx.x] = 0;
+  if (blockIdx.x >= pieces.count)
+    return;
 
-  Seen<Key> seen, seen_folded;
+  Seen<Key> seen = {}, seen_folded = {};
   for (uint32_t piece = blockIdx.x; piece < pieces.count; piece += gridDim.x) {
     const uint32_t row = pieces.row(piece), end = pieces.end(piece);
     EACH_OF (digit, sizeof(Key))
@@ -85,8 +93,8 @@ template <class Key> INLINE void count_digits(const radix_task &task) {
       if (const uint32_t count = counts[digit][threadIdx.x]; count && digit < task.digits)
         atomicAdd(&task.counts[(row * task.digits + digit) * DIGIT_VALUES + threadIdx.x], count);
   }
-  seen.add_to(task.state->seen);
-  seen_folded.add_to(task.state->seen_folded);
+  seen.add_to(task.state->seen, of_warps[0]);
+  seen_folded.add_to(task.state->seen_folded, of_warps[1]);
 }
 
 // A bit for each digit that gets a pass. One that follows from the sign needs none, since the sign's has one. Some
@@ -99,19 +107,11 @@ INLINE unsigned digits_to_sort(const radix_task &task) {
   return in_place && __popc(digits) < 2 ? digits | 3 : digits ? digits : 1;
 }
 
-// The lanes that have this one's digit.
-INLINE unsigned peers_of(unsigned digit) {
-  unsigned others = 0;
-  EACH_OF (bit, DIGIT_BITS) {
-    const int all_if_set = int(digit << (31 - bit)) >> 31;
-    others |= __ballot_sync(ALL_LANES, all_if_set < 0) ^ all_if_set;
-  }
-  return ~others;
-}
-
-INLINE uint32_t rank_among(unsigned peers, uint32_t *count) {
+// Adds the warp's keys to the counts of their digits. Returns how many with this one's digit came before it.
+INLINE uint32_t rank_by_matching(unsigned digit, uint32_t *counts) {
+  const unsigned peers = __match_any_sync(ALL_LANES, digit);
   const unsigned earlier = __popc(peers & earlier_lanes()), last = 31 - __clz(peers);
-  const uint32_t first = lane() == last ? atomicAdd(count, earlier + 1) : 0;
+  const uint32_t first = lane() == last ? atomicAdd(counts + digit, earlier + 1) : 0;
   return __shfl_sync(ALL_LANES, first, last) + earlier;
 }
 
@@ -133,9 +133,9 @@ INLINE uint32_t look_back(const volatile uint32_t *entry, uint32_t earlier_tiles
 
 // A warp has ITEMS * LANES neighbouring keys, and a lane those that are LANES apart.
 //
-// A key's rank among its warp's with that digit comes from ballots, or in a third of the time from an atomic addition.
-// That serves the lanes of one instruction in order on every GPU that we know, but CUDA does not promise it. So the
-// ordered tile is checked, and one that fails is done again with ballots.
+// A key's rank among its warp's with that digit is what an atomic addition returns. That serves the lanes of one
+// instruction in order on every GPU that we know, but CUDA does not promise it. So the ordered tile is checked, and one
+// that fails is done again by matching the lanes' digits, which is slower.
 template <unsigned KEY_SIZE, unsigned VALUE_SIZE, unsigned THREADS, unsigned ITEMS> struct Pass {
   using Key = Word<KEY_SIZE>;
   using Value = Word<VALUE_SIZE>;
@@ -167,29 +167,25 @@ template <unsigned KEY_SIZE, unsigned VALUE_SIZE, unsigned THREADS, unsigned ITE
   INLINE uint32_t *own_counts() const { return shared.counts[threadIdx.x / LANES]; }
   INLINE bool writes(unsigned item) const { return int(item * THREADS) < int(count - threadIdx.x); }
 
-  // Keys past the end go last.
-  INLINE unsigned digit_at(const Key (&keys)[ITEMS], unsigned item) const {
-    if (!VALUE_SIZE)
-      return digit_of(keys[item], task.digit);
-    return int(item * LANES) < own_span() ? digit_of(tied(task.coding, keys[item]), task.digit) : DIGIT_VALUES - 1;
-  }
+  INLINE unsigned digit_in(Key key) const { return digit_of(VALUE_SIZE ? tied(task.coding, key) : key, task.digit); }
 
   // A digit that takes long to find again stays in the upper half of the rank.
   INLINE static uint32_t beside(unsigned digit, uint32_t rank) { return VALUE_SIZE ? digit << 16 | rank : rank; }
 
-  INLINE void rank(const Key (&keys)[ITEMS], uint32_t (&ranks)[ITEMS], bool by_ballots) const {
-    EACH_OF (item, ITEMS)
-      ranks[item] = digit_at(keys, item);
+  // Keys past the end must go last, which the check would not show.
+  INLINE void rank(const Key (&keys)[ITEMS], uint32_t (&ranks)[ITEMS], bool by_matching) const {
     EACH_OF (part, DIGIT_VALUES / LANES)
       own_counts()[part * LANES + lane()] = 0;
     __syncwarp();
-    const unsigned peers = peers_of(ranks[0]);
-    if (__any_sync(ALL_LANES, by_ballots || __popc(peers) > CROWD || own_span() <= int((ITEMS - 1) * LANES))) {
-      EACH_OF (item, ITEMS)
-        ranks[item] = beside(ranks[item], rank_among(item ? peers_of(ranks[item]) : peers, own_counts() + ranks[item]));
+    if (__any_sync(ALL_LANES, by_matching || own_span() <= int((ITEMS - 1) * LANES))) {
+      EACH_OF (item, ITEMS) {
+        const unsigned digit = int(item * LANES) < own_span() ? digit_in(keys[item]) : DIGIT_VALUES - 1;
+        ranks[item] = beside(digit, rank_by_matching(digit, own_counts()));
+      }
     } else {
       EACH_OF (item, ITEMS) {
-        ranks[item] = beside(ranks[item], atomicAdd(own_counts() + ranks[item], 1U));
+        const unsigned digit = digit_in(keys[item]);
+        ranks[item] = beside(digit, atomicAdd(own_counts() + digit, 1U));
         __syncwarp();
       }
     }
@@ -307,7 +303,7 @@ template <unsigned KEY_SIZE, unsigned VALUE_SIZE, unsigned THREADS, unsigned ITE
     const uint32_t start = place_runs(total, !again);
     __syncthreads();
     EACH_OF (item, ITEMS)
-      ranks[item] += own_counts()[VALUE_SIZE ? ranks[item] >> 16 : digit_at(keys, item)];
+      ranks[item] += own_counts()[VALUE_SIZE ? ranks[item] >> 16 : digit_in(keys[item])];
     EACH_OF (item, ITEMS) {
       const uint32_t origin = (ranks[item] & ~0xffff) | (own_first() + item * LANES);
       ranks[item] &= VALUE_SIZE ? 0xffff : ~0U;

@@ -5,16 +5,15 @@
 /* A pass of the radix sort: X(the bytes of a key, those of a value, threads, items of each, blocks on an SM).
  * None takes more shared memory than Turing's 64 KiB. */
 #define RADIX_SHAPES(X)                                                                                                \
-  X(4, 0, 384, 20, 2)                                                                                                  \
-  X(4, 4, 384, 16, 2)                                                                                                  \
-  X(4, 8, 256, 16, 2)                                                                                                  \
-  X(8, 0, 384, 16, 2)                                                                                                  \
-  X(8, 4, 256, 16, 2)                                                                                                  \
-  X(8, 8, 256, 16, 2)
+  X(4, 0, 256, 31, 2)                                                                                                  \
+  X(4, 4, 256, 23, 2)                                                                                                  \
+  X(4, 8, 256, 17, 2)                                                                                                  \
+  X(8, 0, 256, 23, 2)                                                                                                  \
+  X(8, 4, 256, 17, 2)                                                                                                  \
+  X(8, 8, 256, 17, 2)
 
 enum {
-  LOOK_BACK_WINDOW = 8, /* the earlier tiles whose counts a thread asks for at once */
-  CROWD = 10,           /* lanes with one digit, beyond which ballots rank them sooner than atomics */
+  LOOK_BACK_WINDOW = 3, /* the earlier tiles whose counts a thread asks for at once */
 
   /* Blocks take tiles until none is left, so that few need to start if the length is short. Each leaves after some, so
    * that other streams get their turn. */

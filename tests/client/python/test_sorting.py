@@ -60,8 +60,9 @@ def test_a_long_partition_keeps_each_side_in_order(kind: str, shape: tuple[int, 
 
 @pytest.mark.filterwarnings("ignore:invalid value encountered")
 @pytest.mark.parametrize("kind", KINDS)
-def test_quantiles_of_long_lines_are_numpys(kind: str) -> None:
-    a = long_lines(kind, (2, 1 << 19)).clip(-9, 9).astype(np.float64)
+def test_quantiles_of_long_lines_are_numpys(kind: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("gpuprim._numpy.ordering._MANY", 0)
+    a = long_lines(kind, (2, 17000 + KINDS.index(kind))).clip(-9, 9).astype(np.float64)
     x = gp.asarray(a)
     for axis in None, 1:
         np.testing.assert_array_equal(gp.median(x, axis).numpy(), np.median(a, axis))

@@ -18,7 +18,7 @@ from .._types import choice
 from .common import Axes, as_lines, axes_of, floats, is_float, lacking, widened
 
 # Where a partition takes less time than a sort, whose short rows stay on the chip.
-_LONG_LINE, _MANY = 1 << 14, 1 << 20
+_LONG_LINE, _MANY = 1 << 14, 1 << 22
 
 
 def _partition(a: Input, kth: Any, axis: int | None, gives_indices: bool) -> Any:
