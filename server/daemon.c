@@ -25,6 +25,7 @@
 
 enum {
   SOCKET_PERIOD_NS = 10000, /* a look at the sockets is a system call, during which the rings wait */
+  BUSY_SOCKET_PERIOD_NS = 40000,
   WATCH_PERIOD_MS = 1000,
   RETRY_SECONDS = 30,
 };
@@ -332,7 +333,8 @@ static void serve(struct daemon *daemon) {
         connections_doze(&daemon->connections)) {
       sleep_loop(daemon, now);
       looked_ns = queue->now_ns = now_ns();
-    } else if (now - looked_ns >= SOCKET_PERIOD_NS || connections_expect_socket(&daemon->connections)) {
+    } else if (now - looked_ns >= (now - active_ns < SOCKET_PERIOD_NS ? BUSY_SOCKET_PERIOD_NS : SOCKET_PERIOD_NS) ||
+               connections_expect_socket(&daemon->connections)) {
       if (!active && is_crowded(&queue->crowd) && courtesy_is_due(&daemon->courtesy, now)) {
         sched_yield();
         courtesy_note(&daemon->courtesy, now, now_ns());

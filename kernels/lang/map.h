@@ -25,19 +25,19 @@ struct map_scalar {
   uint64_t stored_bits;
 };
 
-/* Its operands and scalars are in the order of the expression's places. Every array parameter is among them, and one
- * that is written has no other elements read. */
+/* Its operands and scalars are in the order of the places that expression_make gives its steps. Every array parameter
+ * is among them, and one that is written has no other elements read. */
 struct lang_map {
-  struct expression *expression;
+  gpuprim_step steps[MAP_MOST_STEPS];
+  uint32_t step_count, operand_count;
   struct map_operand operands[MAP_MOST_OPERANDS];
   struct map_scalar scalars[MAP_MOST_SCALARS];
   uint32_t count_parameter; /* the iterations are its value, if there is one, plus the offset */
   int64_t count_offset;
 };
 
-/* NULL if the kernel is of another kind, or memory has run out. It takes under 4 KiB. */
+/* NULL if the kernel is of another kind, or memory has run out. It is one block, for free(). */
 struct lang_map *lang_map_make(const struct lang_kernel *kernel);
-void lang_map_free(struct lang_map *map);
 
 /* The launch's iterations, or 0 if it is long, or may fail, or reads a length. */
 uint64_t lang_map_count(const struct lang_map *map, const struct lang_launch *launch);

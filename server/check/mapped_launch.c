@@ -10,11 +10,7 @@
 
 enum { MOST_ITERATIONS = 16384 }; /* beyond which no map is merged, so there is no need to ask */
 
-static uint32_t count_operands(const struct lang_map *map) {
-  return map->expression->input_count + map->expression->output_count;
-}
-
-size_t mapped_launch_uses(const struct kernel *kernel) { return kernel->map ? count_operands(kernel->map) : 0; }
+size_t mapped_launch_uses(const struct kernel *kernel) { return kernel->map ? kernel->map->operand_count : 0; }
 
 /* Fills in the operands and their uses. Returns how many uses, or 0 if a branch would read outside its view. */
 static unsigned place_operands(const struct request *request, struct evaluation *evaluation, struct use *uses) {
@@ -24,7 +20,7 @@ static unsigned place_operands(const struct request *request, struct evaluation 
     views[use->parameter] = use;
   unsigned count = 0;
   uint64_t read = 0;
-  for (uint32_t place = 0; place < count_operands(map); place++) {
+  for (uint32_t place = 0; place < map->operand_count; place++) {
     const struct map_operand *wanted = &map->operands[place];
     struct evaluated *operand = &evaluation->operands[place];
     operand->first = wanted->first;
@@ -32,10 +28,10 @@ static unsigned place_operands(const struct request *request, struct evaluation 
     if (wanted->parameter == MAP_NO_PARAMETER)
       continue;
     const struct use *view = views[wanted->parameter];
-    const gpuprim_type type = map->expression->ports[place].type;
+    const gpuprim_type type = evaluation->expression->ports[place].type;
     const uint64_t size = gpuprim_type_size(type), elements = wanted->stride ? evaluation->lines : 1;
     const uint64_t begin = view->begin + wanted->first * size, end = begin + elements * size;
-    const bool writes = place >= map->expression->input_count;
+    const bool writes = place >= evaluation->expression->input_count;
     if (end > view->end)
       return 0;
     operand->first = (int64_t)(begin >> __builtin_ctzll(size));
@@ -48,9 +44,17 @@ static unsigned place_operands(const struct request *request, struct evaluation 
 }
 
 /* The operands, and then the scalars, follow it in one block. */
-static struct evaluation *new_evaluation(const struct lang_map *map, const struct lang_launch *launch, uint64_t count) {
-  const struct expression *expression = map->expression;
-  const size_t size_bytes = sizeof(struct evaluation) + count_operands(map) * sizeof(struct evaluated);
+static struct evaluation *new_evaluation(const struct request *request, uint64_t count) {
+  struct kernel *kernel = request->kernel;
+  const struct lang_map *map = kernel->map;
+  const struct lang_launch *launch = request->operation.loop.launch;
+  struct error ignored;
+  if (!kernel->map_expression &&
+      expressions_find(&request->stream->session->queue->store->expressions, map->steps,
+                       map->step_count * sizeof *map->steps, &kernel->map_expression, &ignored))
+    return NULL;
+  const struct expression *expression = kernel->map_expression->checked;
+  const size_t size_bytes = sizeof(struct evaluation) + map->operand_count * sizeof(struct evaluated);
   struct evaluation *evaluation = malloc(size_bytes + expression->scalar_count * sizeof(uint64_t));
   if (!evaluation)
     return NULL;
@@ -60,7 +64,7 @@ static struct evaluation *new_evaluation(const struct lang_map *map, const struc
   evaluation->shape[0] = evaluation->lines = count;
   evaluation->line_length = 1;
   evaluation->operands = (struct evaluated *)(evaluation + 1);
-  uint64_t *scalars = (uint64_t *)(evaluation->operands + count_operands(map));
+  uint64_t *scalars = (uint64_t *)(evaluation->operands + map->operand_count);
   evaluation->scalars = scalars;
   for (uint32_t place = 0; place < expression->scalar_count; place++) {
     const struct map_scalar *scalar = &map->scalars[place];
@@ -98,7 +102,7 @@ bool launch_becomes_map(struct request *request) {
   const struct lang_map *map = request->kernel->map;
   const struct lang_launch *launch = request->operation.loop.launch;
   const uint64_t count = map && request->stream->session->queue->backend->table->post ? lang_map_count(map, launch) : 0;
-  struct evaluation *evaluation = count && count <= MOST_ITERATIONS ? new_evaluation(map, launch, count) : NULL;
+  struct evaluation *evaluation = count && count <= MOST_ITERATIONS ? new_evaluation(request, count) : NULL;
   struct use uses[MAP_MOST_OPERANDS];
   const unsigned use_count = evaluation ? place_operands(request, evaluation, uses) : 0;
   if (!use_count || !plans_as_merged(request, evaluation)) {

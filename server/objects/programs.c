@@ -1,6 +1,7 @@
 #include "server/objects/programs.h"
 
 #include "kernels/lang/map.h"
+#include "server/objects/expressions.h"
 #include "server/system/heap.h"
 
 #include <sodium.h>
@@ -51,7 +52,8 @@ void kernel_release(struct kernel *kernel) {
   if (kernel && !--kernel->references) {
     quota_refund(kernel->user, QUOTA_HEAP_BYTES, kernel->size_bytes);
     lang_free(kernel->code);
-    lang_map_free(kernel->map);
+    expression_release(kernel->map_expression);
+    free(kernel->map);
     free(kernel->memo);
     free(kernel);
   }

@@ -17,9 +17,10 @@ struct kernel {
   struct user *user; /* who is charged for it */
   uint64_t size_bytes;
   struct lang_kernel *code;
-  struct lang_memo *memo;             /* of its last launch */
-  struct lang_map *map;               /* NULL unless it is elementwise */
-  unsigned char digest[DIGEST_BYTES]; /* of its source and name. */
+  struct lang_memo *memo;                  /* of its last launch */
+  struct lang_map *map;                    /* NULL unless it is elementwise */
+  struct known_expression *map_expression; /* of its steps, once a launch has needed it */
+  unsigned char digest[DIGEST_BYTES];      /* of its source and name. */
 };
 
 struct program_key {

@@ -61,6 +61,7 @@ uint64_t lanes_submit(struct queue *queue, unsigned index) {
     queue->backend->table->submit(queue->backend, index, launch, &queue->fatal);
   flight->count = batch->count;
   flight->has_stopped = false;
+  flight->is_merged = batch->chain_count;
   flight->cost_is_guess = batch->cost_is_guess;
   flight->cost_ns = batch->cost_ns;
   lane->guesses += flight->cost_is_guess;
@@ -132,8 +133,9 @@ const struct flight *lanes_land(struct queue *queue, unsigned index) {
   lane->closed = false;
   lane->cost_ns -= flight->cost_ns;
   lane->guesses -= flight->cost_is_guess;
-  const uint64_t now = now_ns();
-  flight->overrun_ns = end_overrun_ns(&queue->lanes, flight, now);
+  const bool is_brief = flight->is_merged && !lane_is_large(index); /* and so not worth a look at the clock */
+  const uint64_t now = is_brief ? 0 : now_ns();
+  flight->overrun_ns = is_brief ? 0 : end_overrun_ns(&queue->lanes, flight, now);
   if (lane_is_large(index)) {
     const uint64_t began_ns = flight->submitted_ns > lane->finished_ns ? flight->submitted_ns : lane->finished_ns;
     lane->finished_ns = now;

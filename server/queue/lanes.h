@@ -12,7 +12,7 @@ struct flight {
   uint64_t cost_ns, charged_ns, submitted_ns;
   uint64_t took_ns;    /* on a large lane, once it has finished */
   uint64_t overrun_ns; /* by then: how much longer than its cost it was the oldest launch on the device */
-  bool cost_is_guess;
+  bool cost_is_guess, is_merged;
   bool has_stopped; /* loop kernels that nobody waits for */
   struct operation *operations[LAUNCH_OPERATIONS];
 };

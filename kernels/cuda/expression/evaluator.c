@@ -74,16 +74,6 @@ static struct job_head head_of(const struct evaluation *evaluation) {
   return head;
 }
 
-static uint64_t origin_of(const struct evaluated *operand) {
-  return operand->operand.type ? (uintptr_t)operand->operand.address : (uint64_t)operand->first;
-}
-
-void evaluator_place_operands(const struct evaluation *evaluation, struct interpreter_job *job) {
-  const size_t rank = job->head.rank;
-  for (uint32_t place = 0; place < evaluation_operand_count(evaluation); place++)
-    job->words[DIVISOR_WORDS * rank + place * (1 + rank)] = origin_of(&evaluation->operands[place]);
-}
-
 /* The divisors and the operands, in at most MOST_LAYOUT_WORDS. Returns how many. */
 static uint32_t write_layout(const struct evaluation *evaluation, const struct job_head *head,
                              unsigned long long *words) {
@@ -100,7 +90,7 @@ static uint32_t write_layout(const struct evaluation *evaluation, const struct j
     const struct evaluated *operand = &evaluation->operands[place];
     const bool is_index = !operand->operand.type;
     const uint64_t size = is_index ? 1 : gpuprim_type_size(operand->operand.type);
-    *word++ = origin_of(operand);
+    *word++ = evaluator_origin(operand);
     for (int i = 0; i < head->rank; i++)
       *word++ = axes[i] < 0 ? 0 : (uint64_t)operand->strides[axes[i]] * size;
   }

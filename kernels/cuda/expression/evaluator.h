@@ -39,8 +39,10 @@ uint32_t evaluator_own_room(const struct cuda *cuda, uint32_t threads, uint32_t 
  * Returns its size in bytes, or 0 if it needs more planes or words. */
 size_t evaluator_write_job(struct use use, uint32_t most_planes, struct interpreter_job *job);
 
-/* Gives a job that was written for the same layout the addresses of these operands. */
-void evaluator_place_operands(const struct evaluation *evaluation, struct interpreter_job *job);
+/* An operand's first word in a job: its address, or an index's first value. */
+static inline uint64_t evaluator_origin(const struct evaluated *operand) {
+  return operand->operand.type ? (uintptr_t)operand->operand.address : (uint64_t)operand->first;
+}
 
 /* A recipe's variant. The ranks are those of a job_head. */
 union program_kind {

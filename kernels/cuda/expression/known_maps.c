@@ -1,5 +1,9 @@
 #include "kernels/cuda/expression/known_maps.h"
 
+#include "kernels/cuda/expression/evaluator.h"
+
+#include <string.h>
+
 enum { KNOWN_MAPS = 64, MOST_KEY_WORDS = 24, ALIGNMENT_BITS = 2 };
 
 _Static_assert(1 << ALIGNMENT_BITS == RUN, "an operand's spacing depends on its first element's place in a run");
@@ -38,4 +42,12 @@ struct known_map *known_map_of(const struct evaluation *evaluation, bool *is_kno
     difference |= exchange(word++, evaluation->scalars[i]);
   *is_known = !difference;
   return &entry->known;
+}
+
+void known_map_write(const struct known_map *known, const struct evaluation *evaluation, void *to) {
+  memcpy(to, &known->map, known->size_bytes);
+  for (uint32_t place = 0; place < evaluation_operand_count(evaluation); place++) {
+    const uint64_t origin = evaluator_origin(&evaluation->operands[place]);
+    memcpy((char *)to + known_map_origin_offset(known, place), &origin, sizeof origin);
+  }
 }

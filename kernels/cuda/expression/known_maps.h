@@ -5,15 +5,31 @@
 
 #include "kernels/cuda/expression/map.h"
 
+#include <stddef.h>
+
 /* Its operands' addresses are those of some earlier evaluation. */
 struct known_map {
-  size_t size_bytes; /* 0 if a block has no room for it */
+  uint64_t stamp;    /* from 1; another for each content */
+  size_t size_bytes; /* a multiple of 16, which is a plan's merged_bytes; or 0 if a block has no room for it */
   uint64_t tile_ns;
+  bool touches_host;
   struct small_map map;
 };
 
 /* Returns the evaluation's, which is valid until the next call. Unless it sets `*is_known`, the caller fills that in.
  */
 struct known_map *known_map_of(const struct evaluation *evaluation, bool *is_known);
+
+/* The same, filled in (map.c). */
+const struct known_map *small_map_find(const struct evaluation *evaluation);
+
+/* Where evaluator_origin of an operand is in the map. */
+static inline size_t known_map_origin_offset(const struct known_map *known, uint32_t place) {
+  const size_t rank = known->map.job.head.rank;
+  return offsetof(struct small_map, job.words) + (DIVISOR_WORDS * rank + place * (1 + rank)) * sizeof(uint64_t);
+}
+
+/* Copies it, with the evaluation's own addresses. */
+void known_map_write(const struct known_map *known, const struct evaluation *evaluation, void *to);
 
 #endif

@@ -6,7 +6,6 @@
 #include "kernels/cuda/expression/lean.h"
 
 #include <stddef.h>
-#include <string.h>
 #include <sys/param.h>
 
 EMBED_TEXT(map_text, TEXT_OF("kernels/cuda/expression/map_task.h") TEXT_OF("kernels/cuda/expression/map.cuh"));
@@ -208,7 +207,8 @@ static size_t write_small(const struct view *view, struct small_map *map) {
 }
 
 /* A block has too few warps to hide anything, so its time is the sum of its latencies. */
-static const struct known_map *find_small(const struct evaluation *evaluation) {
+const struct known_map *small_map_find(const struct evaluation *evaluation) {
+  static uint64_t stamps;
   bool is_known;
   struct known_map *known = known_map_of(evaluation, &is_known);
   if (is_known)
@@ -217,15 +217,16 @@ static const struct known_map *find_small(const struct evaluation *evaluation) {
   struct view view;
   view_of(evaluation, &view);
   known->size_bytes = write_small(&view, &known->map);
-  known->tile_ns = (map_touches_host(evaluation) ? HOST_TRIP_NS : DEVICE_TRIP_NS) +
-                   (uint64_t)STEP_NS * expression->count + (uint64_t)INSTRUCTION_NS * expression->cost;
+  known->stamp = ++stamps;
+  known->touches_host = map_touches_host(evaluation);
+  known->tile_ns = (known->touches_host ? HOST_TRIP_NS : DEVICE_TRIP_NS) + (uint64_t)STEP_NS * expression->count +
+                   (uint64_t)INSTRUCTION_NS * expression->cost;
   return known;
 }
 
 size_t small_map_write(const struct evaluation *evaluation, struct small_map *map) {
-  const struct known_map *known = find_small(evaluation);
-  memcpy(map, &known->map, known->size_bytes);
-  evaluator_place_operands(evaluation, &map->job);
+  const struct known_map *known = small_map_find(evaluation);
+  known_map_write(known, evaluation, map);
   return known->size_bytes;
 }
 
@@ -233,7 +234,7 @@ size_t small_map_write(const struct evaluation *evaluation, struct small_map *ma
 static uint64_t small_time_ns(const struct evaluation *evaluation, uint32_t blocks, size_t *size_bytes) {
   if (evaluation_elements(evaluation) > MIN(blocks * MERGED_MOST_ELEMENTS, SHARED_MOST_ELEMENTS))
     return 0;
-  const struct known_map *known = find_small(evaluation);
+  const struct known_map *known = small_map_find(evaluation);
   const uint64_t time_ns = (*size_bytes = known->size_bytes) ? howmany(known->map.tiles, blocks) * known->tile_ns : 0;
   return time_ns <= MERGED_MAP_NS ? time_ns : 0;
 }

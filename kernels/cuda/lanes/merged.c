@@ -2,7 +2,6 @@
 
 #include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/map.h"
-#include "kernels/cuda/lanes/merged_job.h"
 #include "kernels/cuda/loop/loop.h"
 #include "kernels/cuda/move/move.h"
 #include "kernels/cuda/scan/scan.h"
@@ -19,7 +18,7 @@ static char *room_for_jobs(struct lang_merged *merged, const struct place *place
   return merged->outside ? (char *)merged->outside : (char *)merged->inside;
 }
 
-static void write_job(const struct operation *operation, struct place *place, struct merged_job *job) {
+void cuda_merged_write_job(const struct operation *operation, struct place *place, struct merged_job *job) {
   if (operation->kind == OPERATION_SCAN) {
     cuda_scan_job(operation, &job->what);
     job->kind = cuda_scan_builtin_index(operation);
@@ -30,6 +29,11 @@ static void write_job(const struct operation *operation, struct place *place, st
   job->kind = operation->kind == OPERATION_FILL ? MERGED_FILL : MERGED_COPY;
 }
 
+struct written_chains {
+  bool writes_host;
+  uint32_t size_bytes, shared_bytes;
+};
+
 static void write_map(const struct evaluation *evaluation, char *jobs, struct merged_job *job,
                       struct written_chains *written) {
   struct small_map *map = (void *)(jobs + written->size_bytes);
@@ -37,13 +41,12 @@ static void write_map(const struct evaluation *evaluation, char *jobs, struct me
   job->what = (struct scan_job){.count = size_bytes / sizeof(uint64_t), .init = written->size_bytes / sizeof(uint64_t)};
   job->kind = MERGED_MAP;
   written->size_bytes += (uint32_t)size_bytes;
-  written->tiles = map->tiles;
   written->shared_bytes = MAX(written->shared_bytes, map->threads * map->job.head.pitch_bytes);
-  written->reads_host |= evaluation->length.on_host;
   written->writes_host |= map_touches_host(evaluation); /* or reads it, which takes the same fence */
 }
 
-struct written_chains cuda_merged_write_chains(struct launch launch, struct place *place, void *jobs) {
+/* Writes a merged_job for each operation, and the maps after those. */
+static struct written_chains write_chains(struct launch launch, struct place *place, void *jobs) {
   struct written_chains written = {.size_bytes = launch.count * (uint32_t)sizeof(struct merged_job)};
   uint16_t lengths[LAUNCH_OPERATIONS], next_places[LAUNCH_OPERATIONS];
   memset(lengths, 0, launch.chains * sizeof *lengths);
@@ -58,13 +61,12 @@ struct written_chains cuda_merged_write_chains(struct launch launch, struct plac
     if (operation->kind == OPERATION_EVALUATE)
       write_map(operation->evaluation, jobs, job, &written);
     else
-      write_job(operation, place, job);
+      cuda_merged_write_job(operation, place, job);
     if (index == chain) {
       job->first_follower = next_places[chain] = (uint16_t)followers_end;
       job->followers = lengths[chain] - 1;
       followers_end += lengths[chain] - 1U;
     }
-    written.reads_host |= operation->in.on_host || operation->kind == OPERATION_WRITE;
     written.writes_host |= operation->out.on_host || operation->kind == OPERATION_READ;
   }
   return written;
@@ -76,7 +78,7 @@ static void prepare_chains(struct launch launch, struct place *place, struct mer
   for (uint32_t i = 0; i < launch.count; i++)
     has_maps |= launch.operations[i]->kind == OPERATION_EVALUATE;
   char *jobs = room_for_jobs(merged, place, has_maps ? SIZE_MAX : launch.count * sizeof(struct merged_job));
-  const struct written_chains written = cuda_merged_write_chains(launch, place, jobs);
+  const struct written_chains written = write_chains(launch, place, jobs);
   if (has_maps && written.size_bytes <= sizeof merged->inside)
     memcpy(room_for_jobs(merged, place, written.size_bytes), jobs, written.size_bytes);
   merged->writes_to_host = written.writes_host;

@@ -3,6 +3,7 @@
 #define GPUPRIM_KERNELS_CUDA_LANES_MERGED_H
 
 #include "kernels/cuda/device/place.h"
+#include "kernels/cuda/lanes/merged_job.h"
 
 /* All that the driver needs. */
 struct merged_call {
@@ -14,13 +15,7 @@ struct merged_call {
 
 void cuda_merged_prepare(struct launch launch, struct place *place, struct merged_call *call);
 
-struct written_chains {
-  bool reads_host, writes_host;
-  uint32_t size_bytes, shared_bytes;
-  uint32_t tiles; /* of the last map, or 0 */
-};
-
-/* Writes a merged_job for each operation of a launch that has no program, and its maps after those. */
-struct written_chains cuda_merged_write_chains(struct launch launch, struct place *place, void *jobs);
+/* Of a scan or a move, but for its place in a chain. Those of a launch are written in their order. */
+void cuda_merged_write_job(const struct operation *operation, struct place *place, struct merged_job *job);
 
 #endif

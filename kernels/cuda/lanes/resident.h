@@ -13,14 +13,7 @@
 
 #include "kernels/cuda/device/place.h"
 #include "kernels/cuda/device/tuning.h"
-#include "kernels/cuda/lanes/mailbox.h"
-
-/* What the host has sent to a mailbox. */
-struct sent {
-  uint32_t changes;     /* of the last post */
-  uint32_t known_bytes; /* of `pieces`, which the device has too */
-  uint32_t pieces[POST_PIECES];
-};
+#include "kernels/cuda/lanes/post.h"
 
 /* A set of mailboxes has a bit for each. */
 struct resident {
@@ -28,11 +21,10 @@ struct resident {
   struct mailbox *mailboxes;
   struct post *device_posts;
   uint32_t blocks, free;
-  uint32_t posts[RESIDENT_BLOCKS], generations; /* made so far */
+  uint32_t generations; /* made so far */
   uint32_t dismissed;
   uint64_t asked_ns;
-  struct sent sent[RESIDENT_BLOCKS];
-  _Alignas(16) struct merged_job jobs[RESIDENT_BLOCKS * POST_JOBS]; /* of the launch that is being posted */
+  struct sender senders[RESIDENT_BLOCKS];
 };
 
 cudaError_t resident_open(struct resident *resident, const struct cuda *cuda, int priority);

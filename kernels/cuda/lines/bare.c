@@ -77,6 +77,8 @@ static bool fold_of_evaluation(const struct evaluation *evaluation, struct line_
 static bool fold_of_scan(const struct operation *operation, struct line_fold *fold) {
   const struct scan *scan = &operation->scan;
   const struct operand *in = &operation->in, *out = &operation->out;
+  if (!scan->reduces && scan->inner <= 1) /* most small requests */
+    return false;
   struct scan flat = *scan;
   flat.outer = flat.inner = 1;
   flat.reduces = false;
@@ -90,8 +92,8 @@ static bool fold_of_scan(const struct operation *operation, struct line_fold *fo
                                        {scan->inner, 1, 1}},
                              .op = scan->op,
                              .result = scan->reduces ? LINE_TOTAL : LINE_RUNNING};
-  return (scan->reduces || inner > 1) && !in->layout && !out->layout && scan_is_plain(&flat) && !scan->exclusive &&
-         !scan->has_init && !in->on_host && (scan->reduces || !out->on_host) && suits(fold, scan->accumulator);
+  return !in->layout && !out->layout && scan_is_plain(&flat) && !scan->exclusive && !scan->has_init && !in->on_host &&
+         (scan->reduces || !out->on_host) && suits(fold, scan->accumulator);
 }
 
 bool line_fold_of(const struct operation *operation, struct line_fold *fold) {

@@ -370,9 +370,9 @@ static bool find_count(const struct mapping *mapping, struct lang_map *map) {
 }
 
 /* False if an array is left out. */
-static bool order_ports(const struct mapping *mapping, const struct lang_kernel *kernel, struct lang_map *map) {
-  const struct expression *expression = map->expression;
-  const uint32_t count = expression->input_count + expression->output_count;
+static bool order_ports(const struct mapping *mapping, const struct lang_kernel *kernel,
+                        const struct expression *expression, struct lang_map *map) {
+  const uint32_t count = map->operand_count = expression->input_count + expression->output_count;
   if (count > MAP_MOST_OPERANDS)
     return false;
   uint64_t named = 0;
@@ -396,20 +396,16 @@ struct lang_map *lang_map_make(const struct lang_kernel *kernel) {
     return NULL;
   evaluate(&mapping, kernel->phases->body);
   add_stores(&mapping);
+  struct expression *expression;
   struct error ignored;
-  if (mapping.refused || expression_make(mapping.steps, mapping.step_count, &map.expression, &ignored))
+  if (mapping.refused || expression_make(mapping.steps, mapping.step_count, &expression, &ignored))
     return NULL;
-  if (order_ports(&mapping, kernel, &map) && (made = malloc(sizeof *made)))
+  memcpy(map.steps, mapping.steps, sizeof map.steps);
+  map.step_count = mapping.step_count;
+  if (order_ports(&mapping, kernel, expression, &map) && (made = malloc(sizeof *made)))
     *made = map;
-  else
-    free(map.expression);
+  free(expression);
   return made;
-}
-
-void lang_map_free(struct lang_map *map) {
-  if (map)
-    free(map->expression);
-  free(map);
 }
 
 uint64_t lang_map_count(const struct lang_map *map, const struct lang_launch *launch) {

@@ -28,7 +28,7 @@ static bool is_map(const char *source) {
   cr_assert(!lang_compile(source, strlen(source), "k", "k.c", &kernel, &error), "%s", error.message);
   struct lang_map *map = lang_map_make(kernel);
   const bool made = map;
-  lang_map_free(map);
+  free(map);
   lang_free(kernel);
   return made;
 }
