@@ -26,7 +26,8 @@ static gpuprim_status open_keeper(struct store *store, const struct bequest *beq
   snprintf(device.backend, sizeof device.backend, "%s", backend->table->name);
   memcpy(device.uuid, backend->device.uuid, sizeof device.uuid);
   uint32_t letters = 0;
-  for (const struct stored *stored = bequest->stored; stored < bequest->stored + bequest->stored_count; stored++) {
+  for (uint32_t i = 0; i < bequest->stored_count; i++) {
+    const struct stored *stored = &bequest->stored[i];
     const char letter = *stored->name;
     letters |= is_letter(letter) ? 1U << (letter - 'a') : 0;
     if (!is_letter(letter) || stored->name[1])
@@ -128,7 +129,8 @@ static gpuprim_status take_estate(struct store *store, const struct bequest *beq
   struct keeper *keeper = &store->names.keeper;
   TRY(open_keeper(store, bequest, error));
   uint64_t unavailable = SPARE_DESCRIPTORS;
-  for (struct stored *stored = bequest->stored; stored < bequest->stored + bequest->stored_count; stored++) {
+  for (uint32_t i = 0; i < bequest->stored_count; i++) {
+    struct stored *stored = &bequest->stored[i];
     const uint32_t memory = keeper_memory_named(keeper, stored->name);
     if (memory < RECORD_SLOTS)
       estate->stored[memory] = stored;
@@ -169,7 +171,8 @@ gpuprim_status store_inherit(struct store *store, struct bequest *bequest, uint6
     free(estate);
     TRY(status);
   }
-  for (struct stored *stored = bequest->stored; stored < bequest->stored + bequest->stored_count; stored++) {
+  for (uint32_t i = 0; i < bequest->stored_count; i++) {
+    struct stored *stored = &bequest->stored[i];
     if (stored->descriptor >= 0)
       close(stored->descriptor);
     free(stored->name);
