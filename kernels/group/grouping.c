@@ -49,7 +49,9 @@ void grouping_finish(struct grouping *grouping) {
   for (uint32_t k = 0; k < job->key_count; k++)
     key_bits += grouping->keys[k].type == GPUPRIM_BOOL ? 1 : 8 * (uint32_t)gpuprim_type_size(grouping->keys[k].type);
   job->may_sort = !job->bins && (key_bits >= 32 || 1U << key_bits > FREE_SLOTS);
-  job->most_slots = job->bins ? job->room : job->may_sort ? MIN(job->rows, 2 * job->room) + FREE_SLOTS : 1U << key_bits;
+  job->most_slots = job->bins       ? job->room
+                    : job->may_sort ? MIN(job->rows + job->rows / 4, 2 * job->room) + FREE_SLOTS
+                                    : 1U << key_bits;
 }
 
 static struct series series_of(const struct operand *operand) {

@@ -6,8 +6,6 @@
 #include "client/cli/daemon/operand.h"
 #include "client/cli/files/output.h"
 
-#include <inttypes.h>
-
 enum { MOST_COLUMNS = GPUPRIM_MAX_GROUP_KEYS + GPUPRIM_MAX_AGGREGATES, MOST_FILES = MOST_COLUMNS + 1 };
 enum { KEY_OUT = 'o', KEY_WHERE = 0x100, KEY_DDOF, KEY_TYPE, KEY_OF_STATISTIC };
 
@@ -118,9 +116,8 @@ static bool read_files(struct grouper *job) {
     if (!operand_read(job->connection, &file->array, file->path,
                       (struct wanted){.type = job->type, .keeps_own_type = true}))
       return false;
-    if (file->array.count != first->count)
-      return FAILURE("%s has %" PRIu64 " elements, and %s has %" PRIu64 ": give one entry for each row",
-                     file->array.file.name, file->array.count, first->file.name, first->count);
+    if (!has_one_for_each(&file->array, first))
+      return false;
   }
   for (struct file *file = job->files; file < job->files + job->file_count; file++)
     if (!operand_view(job->connection, &file->array, &file->view))

@@ -44,6 +44,9 @@ extern const struct primitive_command primitive_commands[PRIMITIVE_KINDS];
 void job_parse(struct job *job, int argc, char **argv);
 uint64_t parse_count(const struct argp_state *state, const char *option, const char *text);
 
+/* A flat array goes with any shape of its count. */
+bool has_one_for_each(const struct array *side, const struct array *in);
+
 /* Makes the outputs. --out-type overrules `type`. */
 bool job_open(struct job *job, gpuprim_type type, struct shape shape);
 gpuprim_status job_call(const struct job *job);

@@ -17,17 +17,16 @@ static bool same_shape(struct shape one, struct shape other) {
   return one.rank == other.rank && !memcmp(one.extents, other.extents, one.rank * sizeof *one.extents);
 }
 
-static bool misfit(const struct job *job, const struct source *side, const char *advice) {
+static bool misfit(const struct array *side, const struct array *in, const char *advice) {
   char side_text[SHAPE_TEXT_BYTES], in_text[SHAPE_TEXT_BYTES];
-  return FAILURE("%s has the shape %s, and %s has %s: %s", side->array.file.name,
-                 shape_format(&side->array.shape, side_text), job->in.array.file.name,
-                 shape_format(&job->in.array.shape, in_text), advice);
+  return FAILURE("%s has the shape %s, and %s has %s: %s", side->file.name, shape_format(&side->shape, side_text),
+                 in->file.name, shape_format(&in->shape, in_text), advice);
 }
 
-static bool has_one_for_each(const struct job *job, const struct source *side) {
-  const struct shape *own = &side->array.shape, *in = &job->in.array.shape;
-  return (side->array.count == job->in.array.count && (own->rank < 2 || in->rank < 2 || same_shape(*own, *in))) ||
-         misfit(job, side, "give one entry for each element");
+bool has_one_for_each(const struct array *side, const struct array *in) {
+  return (side->count == in->count &&
+          (side->shape.rank < 2 || in->shape.rank < 2 || same_shape(side->shape, in->shape))) ||
+         misfit(side, in, "give one entry for each element");
 }
 
 static bool read_source(struct job *job, struct source *source, const char *path, struct wanted wanted) {
@@ -41,7 +40,7 @@ static bool read_source(struct job *job, struct source *source, const char *path
                    "table",
                    array->file.name, array->uneven_line);
   return source == &job->in || same_shape(outer_shape(source->shape), outer_shape(job->in.shape)) ||
-         misfit(job, source, "give one row for each row");
+         misfit(array, &job->in.array, "give one row for each row");
 }
 
 static bool read_side(struct job *job) {
@@ -54,7 +53,7 @@ static bool read_side(struct job *job) {
     return false;
   if (rule->integers && (gpuprim_type_class(array->type) == GPUPRIM_FLOATING || array->type == GPUPRIM_BOOL))
     return FAILURE("%s holds %s, but %s are integers", array->file.name, gpuprim_type_name(array->type), rule->key);
-  return rule->count != ROLE_IN || has_one_for_each(job, &job->side);
+  return rule->count != ROLE_IN || has_one_for_each(array, &job->in.array);
 }
 
 static bool read_inputs(struct job *job) {

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._arguments import Input, Result, numpy_out, operand, require_same_shape
 from ._core import DeviceArray
+from ._group_by import COUNT, in_groups
 from ._host import as_numpy
 from ._primitives import flat, split, split_flat
 from ._scans import Op, accumulated, op_number
@@ -41,7 +42,11 @@ def runs(a: Input) -> tuple[Result, Result]:
 @numpy_out
 def unique(a: Input, *, return_counts: bool = False) -> Result:
     """np.unique."""
-    x = sort(flat(operand(a)))
+    x = operand(a)
+    if x.dtype.kind in "biu" and x.dtype.itemsize <= 2:  # wider ones may be all distinct, and a sort is then quicker
+        distinct, *counts = in_groups([x], [COUNT] if return_counts else [])
+        return (distinct, *counts) if return_counts else distinct
+    x = sort(flat(x))
     return runs(x) if return_counts else _for_each_run("runs", x, None, x.dtype)[0]
 
 

@@ -11,11 +11,10 @@
 #define INLINED __forceinline__ __device__
 #define EACH_ITEM(item) _Pragma("unroll") for (unsigned item = 0; item < GROUP_ITEMS; item++)
 
-// Its body is a function of the same name.
-#define GROUP_KERNEL(name)                                                                                             \
+#define GROUP_KERNEL(name, body)                                                                                       \
   extern "C" __global__ __launch_bounds__(GROUP_THREADS) void group_##name(const __grid_constant__ Task task) {        \
     gpuprim::await_earlier_kernel();                                                                                   \
-    name(task, *task.state);                                                                                           \
+    body(task, *task.state, blockIdx.x);                                                                               \
   }                                                                                                                    \
   const void *const group_##name##_kernel = reinterpret_cast<const void *>(group_##name);
 
@@ -29,20 +28,40 @@ constexpr unsigned LANES = 32, WARP_ROWS = LANES * GROUP_ITEMS, ALL_LANES = ~0U;
 template <class T> using Items = T[GROUP_ITEMS];
 
 INLINED unsigned lane() { return threadIdx.x % LANES; }
-INLINED u64 grid_thread() { return u64(blockIdx.x) * GROUP_THREADS + threadIdx.x; }
+
+// A `block` is the number of a part of the work, of which there are as many as the grid has blocks.
+INLINED u64 grid_thread(u32 block) { return u64(block) * GROUP_THREADS + threadIdx.x; }
 INLINED u64 grid_threads() { return u64(gridDim.x) * GROUP_THREADS; }
 
+// There is no static shared memory, since a pass may take all that there is.
+template <class T> INLINED T *on_chip() {
+  extern __shared__ __align__(16) char memory[];
+  return reinterpret_cast<T *>(memory);
+}
+
+// For all threads: what the first one finds.
+template <class Find> INLINED auto agreed(Find find) {
+  auto *const place = on_chip<decltype(find())>();
+  __syncthreads();
+  if (!threadIdx.x)
+    *place = find();
+  __syncthreads();
+  const auto found = *place;
+  __syncthreads();
+  return found;
+}
+
 INLINED group_table table_of(const Task &task, const State &state) {
-  return {task.table, state.slotting.slots, state.missed ? nullptr : state.guessed_tops};
+  return {task.table, state.slotting.slots, state.tops_missed ? nullptr : state.guessed_tops};
 }
 
 // The block's part of `count` things, in whole units.
 struct Stretch {
   u32 first, end;
 
-  INLINED Stretch(u32 count, u32 unit) {
+  INLINED Stretch(u32 block, u32 count, u32 unit) {
     const u64 each = ((count + unit - 1) / unit + gridDim.x - 1) / gridDim.x * u64(unit);
-    first = u32(min(blockIdx.x * each, u64(count)));
+    first = u32(min(block * each, u64(count)));
     end = u32(min(first + each, u64(count)));
   }
 };
@@ -62,8 +81,13 @@ struct Rows {
   // The columns are read one after another, so the next tile is asked for now, and comes from the second cache.
   template <class Stored, class T> INLINED void load(const void *column, Items<T> &to) const {
     const Stored *from = static_cast<const Stored *>(column) + first;
-    EACH_ITEM (item)
-      to[item] = has(item) ? from[item * LANES] : 0;
+    if (has(GROUP_ITEMS - 1)) {
+      EACH_ITEM (item)
+        to[item] = from[item * LANES];
+    } else {
+      EACH_ITEM (item)
+        to[item] = has(item) ? from[item * LANES] : 0;
+    }
 #if PTX_ARCHITECTURE
     const u32 ahead = GROUP_TILE + lane() * (GROUP_ITEMS - 1);
     if (first + ahead + GROUP_ITEMS <= end)
@@ -141,7 +165,7 @@ INLINED u32 warp_running_sum(u32 own) {
 // This and the next two are for all threads of a block. It gives the sum over the threads before this one.
 inline __device__ u32 block_sum_before(u32 own, u32 &total) {
   static_assert(GROUP_THREADS == LANES * LANES);
-  __shared__ u32 of_warps[LANES];
+  u32 *const of_warps = on_chip<u32>();
   const u32 in_warp = warp_running_sum(own);
   __syncthreads();
   if (lane() == LANES - 1)
@@ -152,9 +176,12 @@ inline __device__ u32 block_sum_before(u32 own, u32 &total) {
   return __shfl_sync(ALL_LANES, through - of_warps[lane()], threadIdx.x / LANES) + in_warp - own;
 }
 
-// Numbers the marked ones of `count` things, in two kernels. The first counts those of each block.
-template <class Marked> INLINED void count_marked(State &state, u32 count, Marked marked) {
-  const Stretch stretch(count, GROUP_THREADS);
+constexpr u32 MARKED_UNIT = 2 * GROUP_THREADS;
+
+// Numbers the marked ones of `count` things, in two phases. The first counts those of each block, and can be left out
+// if there is only one unit.
+template <class Marked> INLINED void count_marked(State &state, u32 block, u32 count, Marked marked) {
+  const Stretch stretch(block, count, MARKED_UNIT);
   u32 own = 0, total = 0;
 #pragma unroll 4
   for (u32 i = stretch.first + threadIdx.x; i < stretch.end; i += GROUP_THREADS)
@@ -162,19 +189,18 @@ template <class Marked> INLINED void count_marked(State &state, u32 count, Marke
   if (stretch.first < stretch.end)
     block_sum_before(own, total);
   if (!threadIdx.x)
-    state.block_counts[blockIdx.x] = total;
+    state.block_counts[block] = total;
 }
 
-// The second calls take(i, whether it is marked, how many before it are). It returns the number of all, in block 0.
-template <class Marked, class Take> INLINED u32 number_marked(const State &state, u32 count, Marked marked, Take take) {
-  const Stretch stretch(count, GROUP_THREADS);
-  if (blockIdx.x && stretch.first == stretch.end)
-    return 0;
-  const u32 of_block = threadIdx.x < gridDim.x ? state.block_counts[threadIdx.x] : 0;
-  u32 earlier, all = 0;
-  block_sum_before(threadIdx.x < blockIdx.x ? of_block : 0, earlier);
-  if (!blockIdx.x)
-    block_sum_before(of_block, all);
+// The second calls take(i, whether it is marked, how many before it are), and one thread calls end(how many all are).
+template <class Marked, class Take, class End>
+INLINED void number_marked(const State &state, u32 block, u32 count, Marked marked, Take take, End end) {
+  const Stretch stretch(block, count, MARKED_UNIT);
+  if (block && stretch.first == stretch.end)
+    return;
+  u32 earlier = 0;
+  if (block)
+    block_sum_before(threadIdx.x < block ? state.block_counts[threadIdx.x] : 0, earlier);
   for (u32 first = stretch.first, total; first < stretch.end; first += GROUP_THREADS, earlier += total) {
     const u32 i = first + threadIdx.x;
     const bool is_marked = i < stretch.end && marked(i);
@@ -182,7 +208,8 @@ template <class Marked, class Take> INLINED u32 number_marked(const State &state
     if (i < stretch.end)
       take(i, is_marked, before);
   }
-  return all;
+  if (stretch.end == count && !threadIdx.x)
+    end(earlier);
 }
 
 } // namespace

@@ -10,26 +10,43 @@ enum {
   GROUP_TILE = GROUP_THREADS * GROUP_ITEMS,
   MOST_GROUP_BLOCKS = GROUP_THREADS,
   MOST_LEADER_BITS = 21,       /* so that the table of leaders stays in the second cache */
+  SMALL_CHIP_BYTES = 1 << 10,  /* for a kernel that makes no pass */
   MOST_CHIP_BYTES = 160 << 10, /* of shared memory; the first cache needs the rest for the loads in flight */
 };
 
-/* A pass over the rows. */
-enum group_pass {
-  PASS_GUESSED, /* adds them up, with the slots and the tops that a sample suggests */
-  PASS_TOPS,    /* if that guess has missed: finds each slot's tops */
-  PASS_EXACT,   /* and adds the rows up again */
+/* What all blocks do before any goes on. Those that the data does not call for do nothing. */
+enum group_phase {
+  /* If the first pass has missed. */
+  PHASE_SURVEY,
+  PHASE_LIST,
+  PHASE_TAKE_KEYS,
+  PHASE_COUNT_HEADS,
+  PHASE_RANK,
+  PHASE_CLEAR,
+  PASS_GUESSED, /* adds up the rows, with the tops that the sample suggests. The first pass is of this kind too. */
+  /* If those have missed. */
+  PHASE_CLEAR_AGAIN,
+  PASS_TOPS,
+  PASS_EXACT,
+  /* In any case. */
+  PHASE_CENTRE,
   PASS_SQUARES,
+  PHASE_COUNT_FILLED,
+  PHASES,
 };
 
 /* How the kernels steer those after them. */
 struct group_state {
   u64 listed; /* rows to sort */
   u32 length;
-  u32 missed;
+  u32 missed, tops_missed;
   u32 groups; /* if they are ranked */
   struct key_range guessed[GPUPRIM_MAX_GROUP_KEYS], seen[GPUPRIM_MAX_GROUP_KEYS];
   u32 guessed_tops[GPUPRIM_MAX_AGGREGATES];
   struct slotting slotting;
+  struct {
+    u32 taken, done;
+  } turns[GPUPRIM_MAX_GROUP_KEYS + 1]; /* for each launch of phases */
   u32 block_counts[MOST_GROUP_BLOCKS];
 };
 
@@ -38,9 +55,9 @@ struct group_task {
   struct group_state *state;
   char *table;
   uint64_t *failure;
-  enum group_pass pass;
-  u32 chip_entries; /* an even number */
-  u32 key;          /* that is sorted next */
+  u32 chip_bytes; /* of shared memory */
+  u32 phases;     /* a bit for each */
+  u32 key;        /* that is sorted next, or after the sorts their number */
 
   /* Where a sort may be needed. A row's slot is then ranks[leaders[row]]. */
   u64 *leader_table;
@@ -48,32 +65,18 @@ struct group_task {
   void *sorted_keys;
 };
 
-/* What an accumulator takes of an entry in shared memory, or 0 if the pass leaves it out. */
-ELEMENT_RULE u32 chip_words(const struct group_job *job, struct accumulator accumulator, enum group_pass pass) {
-  if (pass == PASS_TOPS)
-    return accumulator.kind == FLOAT_SUM;
-  if ((pass == PASS_SQUARES) != (accumulator.kind == SQUARES))
-    return 0;
-  if (accumulator.kind == FLOAT_SUM || accumulator.kind == SQUARES)
-    return 5;
-  return accumulator.kind == INTEGER_SUM || job->values[accumulator.values].size == 8 ? 2 : 1;
-}
-
 /* The table is at most half full, unless it has its greatest size. */
 ELEMENT_RULE u32 leader_bits(u32 rows) {
   const u32 bits = 65 - leading_zeros(rows | 1);
   return bits < MOST_LEADER_BITS ? bits : (u32)MOST_LEADER_BITS;
 }
 
-#define GROUP_KERNELS(X)                                                                                               \
-  X(guess) X(clear) X(add) X(survey) X(list) X(take_keys) X(count_heads) X(rank) X(centre) X(count_filled) X(write)
-
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define DECLARE_GROUP_KERNEL(name) extern const void *const group_##name##_kernel;
-GROUP_KERNELS(DECLARE_GROUP_KERNEL)
+extern const void *const group_guess_kernel,
+    *const group_clear_kernel, *const group_add_kernel, *const group_phases_kernel, *const group_write_kernel;
 
 #ifdef __cplusplus
 }

@@ -22,7 +22,8 @@ Test(group_by, columns_go_to_files_and_to_names) {
 
 Test(group_by, a_mistake_names_its_cause) {
   write_text("shop", "7 2 7");
-  expect_error("gpuprim group_by shop --sum <(echo 1 2)", 1, "has 3 elements, and");
+  expect_error("gpuprim group_by shop --sum <(echo 1 2)", 1, "has the shape (2,), and shop has (3,)");
+  expect_error("gpuprim group_by <(seq 6 | xargs -n 2) --sum <(seq 6 | xargs -n 3)", 1, "has the shape (2, 3), and");
   expect_error("gpuprim group_by shop --count -o keys", 2, "the result has 2 columns");
   expect_error("gpuprim group_by shop --count -o both -o both", 2, "two columns would go to 'both'");
   expect_error("gpuprim group_by $(yes shop | head -9)", 2, "at most 8 keys");

@@ -126,6 +126,16 @@ def test_more_groups_than_max_groups_are_an_error_that_counts_them():
         gp.group_by(keys, max_groups=99)
 
 
+@pytest.mark.parametrize("size", [50, 2**21 + 1], ids=["grouped", "sorted"])
+def test_at_gives_numpys_results_by_either_way(size):
+    generator = np.random.default_rng(size)
+    places, values = generator.integers(0, size, size), generator.integers(-9, 9, size, np.int32)
+    ours, theirs = gp.zeros(size, np.int32), np.zeros(size, np.int32)
+    gp.add.at(ours, places, values)
+    np.add.at(theirs, places, values)
+    assert_same(ours, theirs)
+
+
 @pytest.mark.parametrize(
     ("keys", "aggregates", "error", "words"),
     [

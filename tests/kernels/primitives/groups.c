@@ -273,8 +273,8 @@ Test(groups, more_groups_than_fit_on_the_chip_get_their_rows) {
 Test(groups, one_row_that_no_sample_foresees_counts_in_full) {
   for (uint64_t seed = 0; seed < 8; seed++) {
     seed_dice(seed);
-    const struct trial trial =
-        usual_trial(keys_among(GPUPRIM_I32, MANY, 6, 0, 1), numbers(seed % 2 ? GPUPRIM_F32 : GPUPRIM_F64, MANY, 0, 1));
+    const struct trial trial = usual_trial(keys_among(GPUPRIM_I32, MANY, 6, 0, seed > 4 && seed < 7 ? 1 << 20 : 1),
+                                           numbers(seed % 2 ? GPUPRIM_F32 : GPUPRIM_F64, MANY, 0, 1));
     change(seed < 4 ? trial.keys[0] : trial.values[0], 12345, (double[]){-40, 2e9, 1e30, 1e-30}[seed / 2]);
     assert_follows_definition(trial);
   }

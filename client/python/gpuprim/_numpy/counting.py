@@ -14,7 +14,9 @@ from .._core import DeviceArray
 from .._group_by import Aggregate, in_bins, in_groups
 from .._primitives import flat, join, split
 from .._sorting import searchsorted, sort_by_key
-from .common import facing, integers
+from .common import facing, integers, is_float
+
+_FEW_GROUPS = 1 << 21  # with more, a group-by leaves the GPU's cache, and a sort is quicker
 
 
 def totals_by_key(keys: DeviceArray, values: DeviceArray, greatest: int, op: Any = "sum") -> tuple[Any, Any]:
@@ -22,7 +24,7 @@ def totals_by_key(keys: DeviceArray, values: DeviceArray, greatest: int, op: Any
 
     The bound spares what follows the room that the results do not fill.
     """
-    if op in ("sum", "min", "max") and values.dtype != bool:
+    if op in ("sum", "min", "max") and values.dtype != bool and min(greatest, split(keys)[0].size) <= _FEW_GROUPS:
         distinct, totals = in_groups([keys], [Aggregate(op, values, values.dtype)], most=greatest + 1)
         return distinct, totals
     keys, values = sort_by_key(flat(keys).astype(np.min_scalar_type(greatest)), flat(values))
@@ -50,7 +52,8 @@ def bincount(x: Input, weights: "Input | None" = None, minlength: int = 0, *, le
     """
     if weights is None:
         return _groups.bincount(x, minlength=minlength, length=length)
-    keys = integers(x, "the elements of bincount")
+    keys = operand(x)
+    keys = integers(keys, "the elements of bincount") if is_float(keys) else keys
     return _sum_in_bins(keys, _weights_for(keys, weights), _groups.number_of_bins(keys, minlength, length))
 
 

@@ -4,6 +4,9 @@
 // Only leaders are sorted. The first row that brings its keys to a hash table leads the later ones that find it there.
 // A row that finds no place in a few steps leads itself. So few distinct keys make a short sort, and keys that collide
 // make at worst a whole one.
+#ifndef GPUPRIM_KERNELS_CUDA_GROUP_SLOTS_CUH
+#define GPUPRIM_KERNELS_CUDA_GROUP_SLOTS_CUH
+
 #include "kernels/cuda/group/rows.cuh"
 
 namespace {
@@ -27,7 +30,7 @@ INLINED u32 sampled_row(u32 sample, u32 length) {
 
 // For all threads. Its result is the first warp's.
 INLINED key_range block_range(key_range own) {
-  __shared__ key_range of_warps[LANES];
+  key_range *const of_warps = on_chip<key_range>();
   own = {~warp_max(~own.low), warp_max(own.high)};
   __syncthreads();
   if (!lane())
@@ -37,15 +40,12 @@ INLINED key_range block_range(key_range own) {
 }
 
 // A block for each key, and then for each of the values.
-INLINED void guess(const Task &task, State &state) {
+INLINED void guess(const Task &task, State &state, u32 block) {
   const group_job &job = task.job;
-  const bool is_key = blockIdx.x < job.key_count;
-  const series column = is_key ? job.keys[blockIdx.x] : job.values[blockIdx.x - job.key_count];
+  const bool is_key = block < job.key_count;
+  const series column = is_key ? job.keys[block] : job.values[block - job.key_count];
   const format format = format_of(column.type);
-  __shared__ u32 length;
-  if (!threadIdx.x)
-    length = length_of_rows(&job);
-  __syncthreads();
+  const u32 length = job.length.type ? agreed([&] { return length_of_rows(&job); }) : job.rows;
   key_range range = {~0ULL, 0};
   if (length) {
     u64 bits[SAMPLES / GROUP_THREADS];
@@ -64,7 +64,7 @@ INLINED void guess(const Task &task, State &state) {
     return;
   if (!is_key) {
     const u32 top = (range.high ? u32(range.high) : TOP_OF_NOTHING) + TOP_MARGIN;
-    state.guessed_tops[blockIdx.x - job.key_count] = min(top, u32(SPECIAL_EXPONENT - 1));
+    state.guessed_tops[block - job.key_count] = min(top, u32(SPECIAL_EXPONENT - 1));
     return;
   }
   if (length > SAMPLES) {
@@ -72,43 +72,41 @@ INLINED void guess(const Task &task, State &state) {
     const u64 last = column.type == GPUPRIM_BOOL ? 1 : format.ones;
     range = {range.low - min(margin, range.low), range.high + min(margin, last - range.high)};
   }
-  state.guessed[blockIdx.x] = range;
-  state.seen[blockIdx.x] = {~0ULL, 0};
-  if (!blockIdx.x)
-    state.length = length, state.listed = 0;
+  state.guessed[block] = range;
+  state.seen[block] = {~0ULL, 0};
+  if (block)
+    return;
+  state.length = length, state.listed = state.groups = state.tops_missed = 0;
+  for (auto &turns : state.turns)
+    turns = {};
 }
 
-INLINED void fill_with_zeros(void *memory, u64 bytes) {
-  for (u64 i = grid_thread(); i < bytes / sizeof(uint4); i += grid_threads())
+INLINED void fill_with_zeros(u32 block, void *memory, u64 bytes) {
+  for (u64 i = grid_thread(block); i < bytes / sizeof(uint4); i += grid_threads())
     static_cast<uint4 *>(memory)[i] = make_uint4(0, 0, 0, 0);
 }
 
-// Lays out the table for PASS_GUESSED or PASS_EXACT, and zeroes it.
-INLINED void clear(const Task &task, State &state) {
-  const bool is_guessed = task.pass == PASS_GUESSED;
-  if (!is_guessed && !state.missed)
-    return;
-  __shared__ slotting own;
-  if (!threadIdx.x) {
-    const bool fits = slot_by_keys(&task.job, is_guessed ? state.guessed : state.seen, state.length, &own);
-    if (!fits && !is_guessed)
+// Lays out the table, and zeroes it.
+template <bool IS_FIRST> INLINED void clear(const Task &task, State &state, u32 block) {
+  const u32 slots = agreed([&] {
+    slotting &own = on_chip<slotting>()[1];
+    const bool fits = slot_by_keys(&task.job, IS_FIRST ? state.guessed : state.seen, state.length, &own);
+    if (!fits && !IS_FIRST)
       own.ranked = true, own.slots = task.job.aggregate_count ? min(state.groups, task.job.room) : 0;
-    if (!blockIdx.x)
+    if (!block)
       state.slotting = own;
-    if (!blockIdx.x && is_guessed)
-      state.missed = !fits, state.groups = 0;
-  }
-  __syncthreads();
-  fill_with_zeros(task.table, padded_slots(own.slots) * task.job.slot_bytes);
+    if (!block && IS_FIRST)
+      state.missed = !fits;
+    return own.slots;
+  });
+  fill_with_zeros(block, task.table, padded_slots(slots) * task.job.slot_bytes);
 }
 
-INLINED void survey(const Task &task, State &state) {
-  if (!state.missed)
-    return;
+INLINED void survey(const Task &task, State &state, u32 block) {
   const group_job &job = task.job;
   if (task.leader_table)
-    fill_with_zeros(task.leader_table, sizeof *task.leader_table << leader_bits(state.length));
-  const Stretch stretch(state.length, WARP_ROWS);
+    fill_with_zeros(block, task.leader_table, sizeof *task.leader_table << leader_bits(state.length));
+  const Stretch stretch(block, state.length, WARP_ROWS);
   for (u32 k = 0; k < job.key_count && stretch.first < stretch.end; k++) {
     key_range range = {~0ULL, 0};
     for (Rows rows(stretch); rows.are_left(); rows.advance()) {
@@ -126,7 +124,7 @@ INLINED void survey(const Task &task, State &state) {
 }
 
 // An entry of the table is 0, or half of a hash and then a row + 1. It never changes again, so any cache may hold it.
-__noinline__ __device__ u32 leader_of(const Task &task, u32 bits, u64 hash, u32 row) {
+inline __noinline__ __device__ u32 leader_of(const Task &task, u32 bits, u64 hash, u32 row) {
   const u64 own = hash << 32 | (row + 1);
   for (u32 probe = 0; probe < PROBES; probe++) {
     u64 *const place = task.leader_table + (hash >> (64 - bits) ^ probe);
@@ -140,16 +138,13 @@ __noinline__ __device__ u32 leader_of(const Task &task, u32 bits, u64 hash, u32 
 }
 
 // If the rows must be ranked: gives each its leader, and lists the leaders in any order.
-INLINED void list(const Task &task, State &state) {
-  if (!state.missed)
-    return;
+INLINED void list(const Task &task, State &state, u32 block) {
   const group_job &job = task.job;
-  __shared__ slotting unused;
-  if (__syncthreads_or(!threadIdx.x && slot_by_keys(&job, state.seen, state.length, &unused)))
+  if (agreed([&] { return slot_by_keys(&job, state.seen, state.length, on_chip<slotting>() + 1); }))
     return;
   const u32 bits = leader_bits(state.length);
   u32 fruitless = 0; // tiles in a row in which nearly all rows led
-  for (Rows rows(Stretch(state.length, WARP_ROWS)); rows.are_left(); rows.advance()) {
+  for (Rows rows(Stretch(block, state.length, WARP_ROWS)); rows.are_left(); rows.advance()) {
     const unsigned wanted = rows.wanted(job);
     const bool looks = fruitless < PATIENCE || fruitless % PATIENCE == 0;
     Items<u64> hashes = {};
@@ -182,11 +177,11 @@ INLINED void list(const Task &task, State &state) {
   }
 }
 
-INLINED void take_keys(const Task &task, State &state) {
+INLINED void take_keys(const Task &task, State &state, u32 block) {
   const series keys = task.job.keys[task.key];
   const format format = format_of(keys.type);
   const u64 listed = state.listed, low = state.seen[task.key].low;
-  for (u64 first = grid_thread(); first < listed; first += GROUP_ITEMS * grid_threads()) {
+  for (u64 first = grid_thread(block); first < listed; first += GROUP_ITEMS * grid_threads()) {
     Items<u64> bits;
     EACH_ITEM (item)
       bits[item] = task.sorted_rows[min(first + item * grid_threads(), listed - 1)];
@@ -206,36 +201,28 @@ INLINED bool is_head(const Task &task, u32 i) {
          (task.job.key_count > 1 && !have_same_keys(&task.job, 1, task.sorted_rows[i], task.sorted_rows[i - 1]));
 }
 
-INLINED void count_heads(const Task &task, State &state) {
+INLINED void count_heads(const Task &task, State &state, u32 block) {
   if (state.listed)
-    count_marked(state, u32(state.listed), [&](u32 i) { return is_head(task, i); });
+    count_marked(state, block, u32(state.listed), [&](u32 i) { return is_head(task, i); });
 }
 
-INLINED void rank(const Task &task, State &state) {
+INLINED void rank(const Task &task, State &state, u32 block) {
   if (!state.listed)
     return;
   const group_job &job = task.job;
-  const auto take = [&](u32 i, bool heads, u32 before) {
+  const auto take = [&](u32 i, bool is_first, u32 before) {
     const u32 row = task.sorted_rows[i];
     if (job.aggregate_count)
-      task.ranks[row] = before + heads - 1;
-    if (!heads)
+      task.ranks[row] = before + is_first - 1;
+    if (!is_first)
       return;
     put_key(&job, 0, before, load_bits(task.sorted_keys, job.keys[0].size, i) + state.seen[0].low);
     put_keys_of_row(&job, 1, before, row);
   };
-  const u32 groups = number_marked(
-      state, u32(state.listed), [&](u32 i) { return is_head(task, i); }, take);
-  if (!grid_thread())
-    state.groups = groups;
+  const auto heads = [&](u32 i) { return is_head(task, i); };
+  number_marked(state, block, u32(state.listed), heads, take, [&](u32 groups) { state.groups = groups; });
 }
 
 } // namespace
 
-GROUP_KERNEL(guess)
-GROUP_KERNEL(clear)
-GROUP_KERNEL(survey)
-GROUP_KERNEL(list)
-GROUP_KERNEL(take_keys)
-GROUP_KERNEL(count_heads)
-GROUP_KERNEL(rank)
+#endif

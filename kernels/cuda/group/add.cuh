@@ -1,0 +1,491 @@
+// A pass over the rows, which adds each to its slot with integer atomics.
+//
+//   rows -> slots -> entries in shared memory -> the table, once for each block
+//                 -> the table, if the slot has no entry
+//
+// A slot has up to 32 entries, one for each lane, so that equal keys in a warp do not queue. Where not all slots fit,
+// shared memory is a cache: the first slot that comes to a set of entries owns it. A frequent key comes early, so few
+// additions wait for one address in device memory.
+#ifndef GPUPRIM_KERNELS_CUDA_GROUP_ADD_CUH
+#define GPUPRIM_KERNELS_CUDA_GROUP_ADD_CUH
+
+#include "kernels/cuda/group/rows.cuh"
+
+namespace {
+
+constexpr u32 CACHE_COPY_BITS = 3, LANE_BITS = 5;
+
+// A row's place is its entry. In a cache it may be FAR + its slot, or NO_SLOT. Otherwise a row that does not count gets
+// its lane's spare entry, which saves a branch.
+constexpr u32 FAR = 1 << 16;
+static_assert(MOST_CHIP_BYTES / sizeof(u32) < FAR);
+
+// An entry of a float sum: its total in four words, of which the last two are signed, and its specials. An odd number
+// keeps lanes in different banks.
+constexpr u32 SUM_WORDS = 5;
+
+// Terms whose atomics are in flight together.
+constexpr unsigned BATCH = 4;
+#define EACH_TERM(i) _Pragma("unroll") for (unsigned i = 0; i < BATCH; i++)
+
+// What an accumulator takes of an entry in shared memory, or 0 if the pass leaves it out.
+INLINED u32 chip_words(const group_job &job, accumulator accumulator, group_phase pass) {
+  if (pass == PASS_TOPS)
+    return accumulator.kind == FLOAT_SUM;
+  if ((pass == PASS_SQUARES) != (accumulator.kind == SQUARES))
+    return 0;
+  if (accumulator.kind == FLOAT_SUM || accumulator.kind == SQUARES)
+    return SUM_WORDS;
+  return accumulator.kind == INTEGER_SUM || job.values[accumulator.values].size == 8 ? 2 : 1;
+}
+
+// Shared memory has additions of only 32 bits, so the carries are passed on by hand. These two return theirs.
+INLINED u32 add_word(u32 *word, u32 added) { return atomicAdd(word, added) + added < added; }
+
+INLINED u32 add_high(u32 *words, i64 high) {
+  const i64 upper = (high >> 32) + add_word(words + 1, u32(high));
+  return u32(((atomicAdd(words + 2, u32(upper)) ^ 0x80000000) + upper) >> 32);
+}
+
+// What takes a number to the high word of its term, or 0 if the type has no such power of two.
+template <class F> INLINED F scale_for(u32 top) {
+  constexpr u32 BIAS = sizeof(F) == 8 ? EXPONENT_BIAS : 127;
+  const u32 wanted = BIAS + EXPONENT_BIAS + TERM_BITS - 1 - LOW_BITS - top, field = wanted <= 2 * BIAS ? wanted : 0;
+  return sizeof(F) == 8 ? F(f64_from_bits(u64(field) << FRACTION_BITS)) : F(f32_from_bits(field << 23));
+}
+
+struct Rare {
+  i64 high;
+  u32 low;
+  u8 specials;
+  bool is_cut;
+};
+
+inline __noinline__ __device__ Rare rare_term(f64 x, u32 top) {
+  if (exponent_of(x) == SPECIAL_EXPONENT)
+    return {0, 0, u8(specials_of(x)), false};
+  const term term = term_of(x, top);
+  return {term.high, term.low, 0, !is_whole_term(x, top)};
+}
+
+inline __noinline__ __device__ f64 rare_number(gpuprim_type type, u64 bits) { return number_of(type, bits); }
+
+// Shared memory holds `entries` counts, then so many entries of each accumulator, the sets' owners, and a flag.
+template <bool CACHED, bool IS_FIRST> class Pass {
+  const Task &task;
+  const group_job &job = task.job;
+  State &state;
+  const group_phase pass;
+  const group_table table;
+  u32 *const chip = on_chip<u32>();
+  const u32 copy_bits, sets, used = sets << copy_bits, entries = (used + LANES + 1) / 2 * 2;
+  const bool counts = pass == PASS_GUESSED || pass == PASS_EXACT;
+  u32 *owners;
+  bool keys_missed = false, tops_missed = false;
+
+  Items<u32> places;
+
+  static INLINED bool is_near(u32 place) { return !CACHED || place < FAR; }
+  static INLINED bool is_far(u32 place) { return CACHED && place - FAR < NO_SLOT - FAR; }
+  INLINED bool is_dropped(u32 place) const { return CACHED ? place == NO_SLOT : place >= used; }
+  INLINED u32 slot_of_set(u32 set) const { return CACHED ? owners[set] - 1 : set; }
+  INLINED u32 slot_of(u32 place) const { return is_far(place) ? place - FAR : slot_of_set(place >> copy_bits); }
+
+  // This and the next two return a bit for each item that has no slot.
+  template <class T> INLINED unsigned append_digit(const Rows &rows, u32 k) {
+    Items<T> digits;
+    rows.load_keys(job.keys[k], true, false, digits);
+    const T low = T(state.slotting.lows[k]);
+    const u32 span = state.slotting.spans[k];
+    T greatest = 0;
+    EACH_ITEM (item) {
+      digits[item] -= low;
+      greatest = max(greatest, digits[item]);
+      places[item] = places[item] * span + u32(digits[item]);
+    }
+    unsigned outside = 0;
+    if (greatest >= span)
+      EACH_ITEM (item)
+        outside |= digits[item] >= span ? 1U << item : 0;
+    return outside;
+  }
+
+  INLINED unsigned look_up_ranks(const Rows &rows) {
+    rows.load<u32>(task.leaders, places);
+    EACH_ITEM (item)
+      places[item] = rows.has(item) && places[item] != NO_SLOT ? task.ranks[places[item]] : NO_SLOT;
+    unsigned dropped = 0;
+    EACH_ITEM (item)
+      dropped |= places[item] >= table.slots ? 1U << item : 0;
+    return dropped;
+  }
+
+  INLINED unsigned find_slots(const Rows &rows) {
+    if (!IS_FIRST && state.slotting.ranked)
+      return look_up_ranks(rows);
+    const unsigned wanted = rows.wanted(job);
+    unsigned outside = 0;
+    EACH_ITEM (item)
+      places[item] = 0;
+    for (u32 k = 0; k < job.key_count; k++)
+      outside |= job.keys[k].size == 8 ? append_digit<u64>(rows, k) : append_digit<u32>(rows, k);
+    keys_missed |= IS_FIRST && wanted & outside && !job.bins;
+    return (~wanted | outside) & ((1U << GROUP_ITEMS) - 1);
+  }
+
+  INLINED void find_places(const Rows &rows) {
+    const unsigned dropped = find_slots(rows);
+    const u32 copy = lane() & ((1U << copy_bits) - 1);
+    if (!CACHED) {
+      EACH_ITEM (item)
+        places[item] = (places[item] << copy_bits) + copy;
+      if (dropped)
+        EACH_ITEM (item)
+          places[item] = dropped >> item & 1 ? used + lane() : places[item];
+    } else {
+      look_in_cache(dropped, copy);
+    }
+  }
+
+  INLINED void look_in_cache(unsigned dropped, u32 copy) {
+    EACH_ITEM (item) {
+      const u32 slot = places[item], set = __umulhi(slot * 0x9e3779b1, sets);
+      const bool has_slot = !(dropped >> item & 1);
+      u32 owner = *static_cast<volatile u32 *>(owners + set);
+      if (!owner && has_slot)
+        owner = atomicCAS(owners + set, 0U, slot + 1);
+      places[item] = !has_slot ? NO_SLOT : !owner || owner == slot + 1 ? (set << copy_bits) + copy : FAR + slot;
+    }
+  }
+
+  INLINED void count(bool far_too) const {
+    EACH_ITEM (item)
+      if (is_near(places[item]))
+        atomicAdd(chip + places[item], 1U);
+    if (CACHED && far_too)
+      EACH_ITEM (item)
+        if (is_far(places[item]))
+          atomicAdd(counts_of(table) + (places[item] - FAR), 1U);
+  }
+
+  INLINED void add_integers(const Rows &rows, accumulator accumulator, u32 *words) const {
+    const series column = job.values[accumulator.values];
+    const u64 sign = column.type >= GPUPRIM_I8 && column.type <= GPUPRIM_I64 ? 1ULL << (8 * column.size - 1) : 0;
+    u64 *const cells = cells_of(table, accumulator);
+    const bool marking = marks(accumulator);
+    Items<u64> bits;
+    rows.load(column, bits);
+    EACH_ITEM (item) {
+      const u64 x = column.type == GPUPRIM_BOOL ? bits[item] != 0 : (bits[item] ^ sign) - sign;
+      const u32 place = places[item];
+      if (is_near(place)) {
+        if (const u32 upper = u32(x >> 32) + add_word(words + place, u32(x)))
+          atomicAdd(words + entries + place, upper);
+      } else if (is_far(place) && !marking) {
+        atomicAdd(cells + (place - FAR), x);
+      } else if (is_far(place)) {
+        bits[item] = atomicAdd(cells + (place - FAR), x);
+      }
+    }
+    if (CACHED && marking)
+      EACH_ITEM (item)
+        if (is_far(places[item]) && !bits[item])
+          counts_of(table)[places[item] - FAR] = 1;
+  }
+
+  // Where an atomic is slow a look comes first, and soon finds nothing to do.
+  template <class T, class Cell> INLINED void raise(u32 *words, Cell *cells, const Items<T> &keys) const {
+    EACH_ITEM (item)
+      if (T *const entry = reinterpret_cast<T *>(words) + places[item];
+          is_near(places[item]) && (sizeof(T) == 4 || *static_cast<volatile T *>(entry) < keys[item]))
+        atomicMax(entry, keys[item]);
+    if (CACHED)
+      raise_far(cells, keys);
+  }
+
+  template <class T, class Cell> INLINED void raise_far(Cell *cells, const Items<T> &keys) const {
+    unsigned higher = 0;
+    EACH_ITEM (item)
+      higher |= T(is_far(places[item]) ? __ldcg(cells + (places[item] - FAR)) : ~Cell()) < keys[item] ? 1U << item : 0;
+    EACH_ITEM (item)
+      if (higher >> item & 1)
+        atomicMax(cells + (places[item] - FAR), Cell(keys[item]));
+  }
+
+  template <class T> INLINED void add_extremes(const Rows &rows, accumulator accumulator, u32 *words) const {
+    Items<T> keys;
+    rows.load_keys(job.values[accumulator.values], false, accumulator.kind == LEAST, keys);
+    raise(words, cells_of(table, accumulator), keys);
+  }
+
+  // Where counts only tell which slots are filled, the first accumulator saves their atomics, if it is a sum.
+  INLINED bool marks(accumulator accumulator) const {
+    return !job.uses_counts && !job.bins && accumulator.offset_bytes == sizeof(u32) &&
+           (accumulator.kind == INTEGER_SUM || accumulator.kind == FLOAT_SUM);
+  }
+
+  INLINED void add_near(u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
+    u32 carries[BATCH] = {}, lows = 0, carried = 0;
+    EACH_TERM(i)
+    lows |= terms[i].low;
+    if (lows)
+      EACH_TERM(i)
+    if (is_near(at[i]) && terms[i].low)
+      carries[i] = add_word(words + SUM_WORDS * at[i], terms[i].low);
+    EACH_TERM(i)
+    if (is_near(at[i]))
+      carried |= carries[i] = add_high(words + SUM_WORDS * at[i], terms[i].high + carries[i]);
+    if (carried)
+      EACH_TERM(i)
+    if (carries[i])
+      atomicAdd(words + SUM_WORDS * at[i] + 3, carries[i]);
+  }
+
+  INLINED void add_terms(accumulator accumulator, u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
+    CACHED ? add_by_cache(accumulator, words, at, terms) : add_near(words, at, terms);
+  }
+
+  INLINED void add_by_cache(accumulator accumulator, u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
+    const float_sums sums = float_sums_of(table, accumulator);
+    u64 before[BATCH];
+    u32 nearest = NO_SLOT;
+    EACH_TERM(i) {
+      nearest = min(nearest, at[i]);
+      before[i] = is_far(at[i]) ? atomicAdd(sums.highs + (at[i] - FAR), u64(terms[i].high)) : 1;
+    }
+    EACH_TERM(i)
+    if (terms[i].low && is_far(at[i]))
+      atomicAdd(sums.lows + (at[i] - FAR), u64(terms[i].low));
+    if (is_near(nearest))
+      add_near(words, at, terms);
+    const bool marking = marks(accumulator);
+    EACH_TERM(i) {
+      if (marking && !before[i])
+        counts_of(table)[at[i] - FAR] = 1;
+      if (carry_of(before[i], terms[i].high) && is_far(at[i]))
+        atomicAdd(sums.carries + (at[i] - FAR), terms[i].high < 0 ? -1 : 1);
+    }
+  }
+
+  // Scaled to the guessed top, an f32 from 2^23 to 2^63 is the high word of its term, and all of it.
+  INLINED bool add_plain_f32(const Items<u32> &bits, accumulator accumulator, u32 *words) const {
+    const f32 scale = scale_for<f32>(state.guessed_tops[accumulator.values]);
+    bool plain = true;
+    EACH_ITEM (item) {
+      const f32 x = f32_from_bits(bits[item]), size = fabsf(x * scale);
+      plain &= (size < 0x1p63F) & ((size >= 0x1p23F) | (x == 0));
+    }
+    if (!plain)
+      return false;
+#pragma unroll
+    for (unsigned first = 0; first < GROUP_ITEMS; first += BATCH) {
+      term terms[BATCH];
+      EACH_TERM(i)
+      terms[i] = {i64(f32_from_bits(bits[first + i]) * scale), 0};
+      add_terms(accumulator, words, places + first, terms);
+    }
+    return true;
+  }
+
+  // Scaled, an f64 from 2^20 to 2^63 is its term, with the low word after the point.
+  INLINED term term_for(accumulator accumulator, u32 *words, u32 place, f64 x, u32 top) {
+    const f64 scaled = x * scale_for<f64>(top), whole = floor(scaled);
+    if ((fabs(scaled) < 0x1p63) & ((fabs(scaled) >= 0x1p20) | (x == 0)))
+      return {i64(whole), u32(f64_bits(scaled - whole + 0x1p20))};
+    if (is_dropped(place))
+      return {};
+    const Rare rare = rare_term(x, top);
+    if (rare.specials && is_near(place))
+      atomicOr(words + SUM_WORDS * place + 4, u32(rare.specials));
+    else if (rare.specials)
+      atomicOr(float_sums_of(table, accumulator).specials + (place - FAR), u32(rare.specials));
+    tops_missed |= rare.is_cut && pass == PASS_GUESSED;
+    return {rare.high, rare.low};
+  }
+
+  INLINED void add_numbers(const Items<u64> &bits, accumulator accumulator, u32 *words) {
+    const float_sums sums = float_sums_of(table, accumulator);
+    const u32 guessed_top = pass == PASS_GUESSED ? state.guessed_tops[accumulator.values] : 0;
+#pragma unroll
+    for (unsigned first = 0; first < GROUP_ITEMS; first += BATCH) {
+      f64 numbers[BATCH];
+      u32 tops[BATCH];
+      EACH_TERM(i) {
+        numbers[i] = f64_from_bits(bits[first + i]), tops[i] = guessed_top;
+        if (pass == PASS_GUESSED)
+          continue;
+        const u32 slot = is_dropped(places[first + i]) ? 0 : slot_of(places[first + i]);
+        tops[i] = sums.tops[slot];
+        if (pass == PASS_SQUARES)
+          numbers[i] = (numbers[i] - sums.centres[slot]) * (numbers[i] - sums.centres[slot]);
+      }
+      term terms[BATCH];
+      EACH_TERM(i)
+      terms[i] = term_for(accumulator, words, places[first + i], numbers[i], tops[i]);
+      add_terms(accumulator, words, places + first, terms);
+    }
+  }
+
+  INLINED void raise_tops(const Items<u64> &bits, accumulator accumulator, u32 *words) const {
+    Items<u32> tops;
+    EACH_ITEM (item)
+      tops[item] = top_of(f64_from_bits(bits[item]));
+    raise(words, float_sums_of(table, accumulator).tops, tops);
+  }
+
+  INLINED void add_floats(const Rows &rows, accumulator accumulator, u32 *words) {
+    const series column = job.values[accumulator.values];
+    Items<u64> bits;
+    if (column.type == GPUPRIM_F32) {
+      Items<u32> narrow;
+      rows.load<u32>(column.address, narrow);
+      if (pass == PASS_GUESSED && add_plain_f32(narrow, accumulator, words))
+        return;
+      EACH_ITEM (item)
+        bits[item] = f64_bits(f32_from_bits(narrow[item]));
+    } else {
+      rows.load(column, bits);
+      if (column.type == GPUPRIM_I32 || column.type == GPUPRIM_I64)
+        EACH_ITEM (item)
+          bits[item] = f64_bits(f64(column.size == 4 ? i32(bits[item]) : i64(bits[item])));
+      else if (column.type != GPUPRIM_F64)
+        EACH_ITEM (item)
+          bits[item] = f64_bits(rare_number(column.type, bits[item]));
+    }
+    pass == PASS_TOPS ? raise_tops(bits, accumulator, words) : add_numbers(bits, accumulator, words);
+  }
+
+  // Calls body(accumulator, its entries), and returns what follows the last.
+  template <class Body> INLINED u32 *each_accumulator(Body body) const {
+    u32 *words = chip + entries;
+    for (u32 i = 0; i < job.accumulator_count; i++)
+      if (const u32 width = chip_words(job, job.accumulators[i], pass)) {
+        body(job.accumulators[i], words);
+        words += width * entries;
+      }
+    return words;
+  }
+
+  // Neighbouring threads start at different copies, so in different banks.
+  template <class Body> INLINED void each_entry(u32 set, Body body) const {
+    for (u32 copy = 0; copy < 1U << copy_bits; copy++)
+      body(set << copy_bits | ((copy + (set >> (LANE_BITS - copy_bits))) & ((1U << copy_bits) - 1)));
+  }
+
+  INLINED void flush_floats(accumulator accumulator, const u32 *words, u32 set, u32 slot) const {
+    const float_sums sums = float_sums_of(table, accumulator);
+    unsigned __int128 total = 0;
+    u32 specials = 0;
+    each_entry(set, [&](u32 entry) {
+      const u32 *own = words + SUM_WORDS * entry;
+      total += (i64(i32(own[2])) + __int128(i32(own[3])) * (1LL << 32)) * (__int128(1) << 64);
+      total += u64(own[1]) << 32 | own[0];
+      specials |= own[4];
+    });
+    const i64 high = i64(total >> LOW_BITS);
+    if (u32(total))
+      atomicAdd(sums.lows + slot, u64(u32(total)));
+    const i32 carry = high ? carry_of(atomicAdd(sums.highs + slot, u64(high)), high) : 0;
+    if (const i32 carries = carry + i32(total >> (64 + LOW_BITS)) + (high < 0))
+      atomicAdd(sums.carries + slot, carries);
+    if (specials)
+      atomicOr(sums.specials + slot, specials);
+  }
+
+  INLINED void flush(u32 set, u32 slot) const {
+    if (counts) {
+      u32 count = 0;
+      each_entry(set, [&](u32 entry) { count += chip[entry]; });
+      if (!count)
+        return;
+      atomicAdd(counts_of(table) + slot, count);
+    }
+    each_accumulator([&](accumulator accumulator, const u32 *words) {
+      u64 total = 0;
+      if (accumulator.kind == INTEGER_SUM) {
+        each_entry(set, [&](u32 entry) { total += u64(words[entries + entry]) << 32 | words[entry]; });
+        atomicAdd(cells_of(table, accumulator) + slot, total);
+      } else if (accumulator.kind == LEAST || accumulator.kind == GREATEST || pass == PASS_TOPS) {
+        const bool is_wide = chip_words(job, accumulator, pass) == 2;
+        each_entry(set, [&](u32 entry) {
+          total = max(total, is_wide ? reinterpret_cast<const u64 *>(words)[entry] : u64(words[entry]));
+        });
+        if (pass != PASS_TOPS)
+          atomicMax(cells_of(table, accumulator) + slot, total);
+        else if (total)
+          atomicMax(float_sums_of(table, accumulator).tops + slot, u32(total));
+      } else {
+        flush_floats(accumulator, words, set, slot);
+      }
+    });
+  }
+
+public:
+  INLINED Pass(const Task &given, State &shared, group_phase phase, u32 bits, u32 count)
+      : task(given), state(shared),
+        pass(IS_FIRST ? PASS_GUESSED : phase), table{given.table, shared.slotting.slots, nullptr}, copy_bits(bits),
+        sets(count) {}
+
+  INLINED void run(Stretch stretch) {
+    owners = each_accumulator([](accumulator, u32 *) {});
+    volatile u32 *const has_missed = owners + (CACHED ? sets : 0);
+    for (u32 *word = chip + threadIdx.x; word <= has_missed; word += GROUP_THREADS)
+      *word = 0;
+    __syncthreads();
+    const bool counts_far = (job.uses_counts || !job.bins) && !(job.accumulator_count && marks(job.accumulators[0]));
+    for (Rows rows(stretch); rows.are_left() && !*has_missed; rows.advance()) {
+      find_places(rows);
+      if (counts)
+        count(counts_far);
+      each_accumulator([&](accumulator accumulator, u32 *words) {
+        // Or the compiler would work out all addresses before this loop, and have no registers for them.
+        EACH_ITEM (item)
+          asm volatile("" : "+r"(places[item]));
+        if (accumulator.kind == FLOAT_SUM || accumulator.kind == SQUARES)
+          add_floats(rows, accumulator, words);
+        else if (accumulator.kind == INTEGER_SUM)
+          add_integers(rows, accumulator, words);
+        else if (job.values[accumulator.values].size == 8)
+          add_extremes<u64>(rows, accumulator, words);
+        else
+          add_extremes<u32>(rows, accumulator, words);
+      });
+      if (keys_missed || tops_missed)
+        *has_missed = true;
+    }
+    __syncthreads();
+    if (tops_missed)
+      state.tops_missed = true;
+    if (*has_missed) {
+      if (IS_FIRST && !threadIdx.x)
+        state.missed = true;
+      return;
+    }
+    for (u32 set = threadIdx.x; set < sets; set += GROUP_THREADS)
+      if (slot_of_set(set) != NO_SLOT)
+        flush(set, slot_of_set(set));
+  }
+};
+
+template <bool IS_FIRST> INLINED void add(const Task &task, State &state, u32 block, group_phase pass = PASS_GUESSED) {
+  const Stretch stretch(block, state.length, WARP_ROWS);
+  const u32 slots = state.slotting.slots; // none if the guess is hopeless
+  if (!slots || stretch.first == stretch.end)
+    return;
+  u32 words = 1;
+  for (u32 i = 0; i < task.job.accumulator_count; i++)
+    words += chip_words(task.job, task.job.accumulators[i], pass);
+  constexpr u32 COPIES = 1 << CACHE_COPY_BITS; // which share an owner
+  const u32 entries = COPIES * (task.chip_bytes / u32(sizeof(u32)) - 1) / (COPIES * words + 1) - LANES - 1;
+  if (slots <= entries) {
+    const u32 repaid = max((stretch.end - stretch.first) / slots, 1U);
+    const u32 copy_bits = min(u32(31 - __clz(i32(min(entries / slots, repaid)))), LANE_BITS);
+    Pass<false, IS_FIRST>(task, state, pass, copy_bits, slots).run(stretch);
+  } else {
+    Pass<true, IS_FIRST>(task, state, pass, CACHE_COPY_BITS, entries / COPIES).run(stretch);
+  }
+}
+
+} // namespace
+
+#endif
