@@ -80,6 +80,7 @@ template <bool CACHED, bool IS_FIRST> class Pass {
   u32 *const chip = on_chip<u32>();
   const u32 copy_bits, sets, used = sets << copy_bits, entries = (used + LANES + 1) / 2 * 2;
   const bool counts = pass == PASS_GUESSED || pass == PASS_EXACT;
+  const bool has_gaps = !job.bins && (IS_FIRST || !state.slotting.ranked);
   u32 *owners;
   bool keys_missed = false, tops_missed = false;
 
@@ -220,7 +221,7 @@ template <bool CACHED, bool IS_FIRST> class Pass {
 
   // Where counts only tell which slots are filled, the first accumulator saves their atomics, if it is a sum.
   INLINED bool marks(accumulator accumulator) const {
-    return !job.uses_counts && !job.bins && accumulator.offset_bytes == sizeof(u32) &&
+    return !job.uses_counts && has_gaps && accumulator.offset_bytes == sizeof(u32) &&
            (accumulator.kind == INTEGER_SUM || accumulator.kind == FLOAT_SUM);
   }
 
@@ -432,7 +433,7 @@ public:
     for (u32 *word = chip + threadIdx.x; word <= has_missed; word += GROUP_THREADS)
       *word = 0;
     __syncthreads();
-    const bool counts_far = (job.uses_counts || !job.bins) && !(job.accumulator_count && marks(job.accumulators[0]));
+    const bool counts_far = (job.uses_counts || has_gaps) && !(job.accumulator_count && marks(job.accumulators[0]));
     for (Rows rows(stretch); rows.are_left() && !*has_missed; rows.advance()) {
       find_places(rows);
       if (counts)

@@ -241,3 +241,16 @@ Test(cases, a_sort_of_more_than_2_to_the_28_pairs_is_right) {
   assert_ok(gpuprim_launch(gpu, count, args, 4, NULL, NULL));
   assert_ramp(gpu, right, COUNT, 0, NULL);
 }
+
+Test(cases, a_histogram_of_many_bins_counts_frequent_and_rare_ones_up_to_its_length) {
+  enum { COUNT = 70000, TAKEN = 50001, BINS = 100000 };
+  const struct twin in = twin_of(GPUPRIM_I32, COUNT, NULL), out = twin_of(GPUPRIM_I64, BINS, NULL);
+  int32_t *const elements = (int32_t *)in.expected;
+  int64_t *const counts = memset(out.expected, 0, BINS * sizeof *counts);
+  for (size_t i = 0; i < COUNT; i++)
+    counts[elements[i] = (int32_t)below(&dice, i % 3 ? 5 : BINS)] += i < TAKEN;
+  upload(in);
+  const gpuprim_histogram_options options = {.length = TWIN(I32, int32_t, TAKEN).view};
+  assert_ok(gpuprim_histogram(gpu, in.view, out.view, &options, NULL));
+  assert_all_as_expected();
+}
