@@ -91,3 +91,33 @@ Test(definitions, the_diffusion_operator_is_its_assembled_matrix) {
     assert_near(after[1][i], sum, 1e-11);
   }
 }
+
+Test(definitions, jacobi_sweeps_end_at_the_plane_through_the_edges) {
+  enum { SIDE = 9 };
+  problem_make(&problem, SUITE_jacobi_solver, (long[]){SIDE, SIDE});
+  problem.values[2].initial.f = 1e-13;
+  double(*u)[SIDE] = problem.values[3].initial.p;
+  for (int i = 0; i < SIDE; i++)
+    u[0][i] = i, u[SIDE - 1][i] = i + 2 * (SIDE - 1), u[i][0] = 2 * i, u[i][SIDE - 1] = 2 * i + SIDE - 1;
+  problem_solve(&problem);
+  u = problem.values[3].expected;
+  for (int y = 0; y < SIDE; y++)
+    for (int x = 0; x < SIDE; x++)
+      assert_near(u[y][x], x + 2 * y, 1e-11);
+}
+
+Test(definitions, breadth_first_search_gives_the_distances_that_relaxing_every_edge_does) {
+  enum { VERTICES = 500, DEGREE = 2 };
+  const struct value *v = solved(SUITE_breadth_first, (long[]){VERTICES, DEGREE});
+  const int *target = v[4].initial.p, *found = v[5].expected;
+  int distance[VERTICES];
+  for (int i = 0; i < VERTICES; i++)
+    distance[i] = i == v[2].initial.n ? 0 : VERTICES;
+  for (int round = 0; round < VERTICES; round++)
+    for (int e = 0; e < VERTICES * DEGREE; e++)
+      if (distance[e / DEGREE] + 1 < distance[target[e]])
+        distance[target[e]] = distance[e / DEGREE] + 1;
+  for (int i = 0; i < VERTICES; i++)
+    cr_assert_eq(found[i], distance[i] == VERTICES ? -1 : distance[i]);
+  cr_assert_gt(*(const int *)v[7].expected, VERTICES / 2);
+}
