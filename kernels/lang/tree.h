@@ -358,6 +358,13 @@ static inline uint32_t tile_iterations(const struct phase *phase) {
   return phase->region == REGION_FORALL ? phase->batch.size * LANG_BLOCK_THREADS : 1;
 }
 
+/* A solver's short nests take as long as one thread does, so they get smaller batches. The count alone decides, since a
+ * compiler may fuse other products there. */
+enum { SHORT_NEST = 1 << 17, SHORT_BATCH = 1 };
+static inline bool may_run_short(const struct lang_kernel *kernel, const struct phase *phase) {
+  return kernel->is_solver && phase->batch.size > SHORT_BATCH && !phase->reductions.count && !phase->queue.count;
+}
+
 /* Whether an atomic on shared memory is a loop of swaps. */
 static inline bool is_swapped(gpuprim_type type, gpuprim_op op) {
   return is_floating(type) || gpuprim_type_size(type) < 4 || op == GPUPRIM_PROD;

@@ -529,6 +529,8 @@ void prove_phase(struct prover *prover, const struct lang_kernel *kernel, uint32
     result->sized &= trips >= 0;
     result->iterations *= trips < 0 ? 1 : trips;
   }
+  if (may_run_short(kernel, phase) && result->sized && result->iterations <= SHORT_NEST)
+    result->tile_iterations = SHORT_BATCH * LANG_BLOCK_THREADS;
   if (result->iterations != 0)
     walk(prover, phase->body);
   forget(prover, 0);

@@ -100,12 +100,10 @@ static void emit_flat_tile(struct emitter *emitter, const struct level *levels) 
   }
 }
 
-static void emit_nest(struct emitter *emitter) {
+static void emit_tiles(struct emitter *emitter, const struct level *levels) {
   const struct phase *phase = emitter->phase;
   const bool columns = emitter->narrow && runs_in_columns(phase);
   const uint32_t tile = columns ? LANG_BLOCK_THREADS : tile_iterations(phase);
-  struct level levels[MAX_LEVELS] = {0};
-  emit_levels(emitter, levels);
   line(emitter, "counting count[%u];", phase->level_count);
   for (uint32_t i = 0; i < phase->level_count; i++)
     line(emitter, "count[%u] = %s;", i, levels[i].count.text);
@@ -142,6 +140,23 @@ static void emit_nest(struct emitter *emitter) {
   if (phase->reductions.count)
     close_parts(emitter);
   close_queue(emitter);
+}
+
+static void emit_nest(struct emitter *emitter) {
+  const struct phase *phase = emitter->phase;
+  struct level levels[MAX_LEVELS] = {0};
+  emit_levels(emitter, levels);
+  if (may_run_short(emitter->kernel, phase)) {
+    struct phase short_phase = *phase;
+    short_phase.batch.size = SHORT_BATCH;
+    emitter->phase = &short_phase;
+    line(emitter, "if (total <= %d) {", SHORT_NEST);
+    emit_tiles(emitter, levels);
+    line(emitter, "return fault;");
+    line(emitter, "}");
+    emitter->phase = phase;
+  }
+  emit_tiles(emitter, levels);
 }
 
 static void emit_call(struct emitter *emitter, const char *start, uint32_t phase, bool proved, const char *blocks,

@@ -14,8 +14,6 @@
  * on the way, whatever the data does. The leader also calls for an order now and then, to look at the deadline. */
 #include "kernels/lang/emit/emit.h"
 
-enum { MOST_PLAIN = 16 }; /* phases in a row, for they may form a loop of their own */
-
 enum role { NEST, PLAIN, LED };
 
 static bool see_led(const struct node *node, void *led) {
@@ -71,37 +69,65 @@ void emit_catch_up(struct emitter *emitter) {
     line(emitter, "catch_up(a, held);");
 }
 
-/* Runs the next phase, which is one of `phases`. The leader is a nest's last block, which finishes its reductions. */
-static void emit_choice(struct emitter *emitter, unsigned long long phases) {
+/* The leader is a nest's last block, which finishes its reductions. */
+static void emit_call(struct emitter *emitter, uint32_t index) {
+  const struct phase *phase = &emitter->kernel->phases[index];
+  if (phase->level_count)
+    line(emitter, "if (running >> %u & 1%s)", index, phase->queue.count ? " && !crew.rank" : "");
+  fprintf(emitter->out, "%*sreport(a, run_%s(a, %s, false, held", 2 * (int)emitter->indent, "",
+          lang_entry_name(index, emitter->proved).text,
+          phase->level_count && !phase->queue.count ? "crew.members - 1 - crew.rank, crew.members" : "0, 1");
+  emit_arrays(emitter, ARRAYS_NAMED);
+  fputs("));\n", emitter->out);
+}
+
+/* Runs those of `phases` that come next, as far as they follow each other in the text. */
+static void emit_pass(struct emitter *emitter, unsigned long long phases) {
   for (uint32_t i = 0; i < emitter->kernel->phase_count; i++) {
-    const struct phase *phase = &emitter->kernel->phases[i];
-    if (!(phases >> i & 1))
-      continue;
-    if (phases >> i > 1)
+    if (phases >> i & 1) {
       line(emitter, "if (held.phase == %u) {", i);
-    else
-      line(emitter, "{");
-    fprintf(emitter->out, "%*s%sreport(a, run_%s(a, %s, false, held", 2 * (int)emitter->indent, "",
-            phase->queue.count ? "if (!crew.rank) " : "", lang_entry_name(i, emitter->proved).text,
-            phase->level_count && !phase->queue.count ? "crew.members - 1 - crew.rank, crew.members" : "0, 1");
-    emit_arrays(emitter, ARRAYS_NAMED);
-    fputs("));\n", emitter->out);
-    line(emitter, phases >> i > 1 ? "} else" : "}");
+      emit_call(emitter, i);
+      line(emitter, "}");
+    }
   }
+}
+
+/* Runs the next phase, which is a nest, and the plain ones after it. With no loop round those, and a known start, they
+ * take a few instructions. Each jump back needs a pass, and what is left over goes to the leader. */
+static void emit_step(struct emitter *emitter, unsigned long long nests, unsigned long long plain) {
+  const struct lang_kernel *kernel = emitter->kernel;
+  unsigned long long looping = 0;
+  uint32_t passes = 1;
+  for (uint32_t i = 0; i < kernel->phase_count; i++) {
+    const struct outer_loop *loop = kernel->phases[i].loop;
+    looping |= (unsigned long long)(loop != NULL) << i;
+    passes = loop && loop->outer ? 2 : passes;
+    if (!(nests >> i & 1))
+      continue;
+    line(emitter, nests >> i > 1 ? "if (held.phase == %u) {" : "/* %u */ {", i);
+    emit_call(emitter, i);
+    line(emitter, "held.phase = %u;", i + 1);
+    line(emitter, nests >> i > 1 ? "} else" : "}");
+  }
+  emit_catch_up(emitter);
+  line(emitter, "arrive(a, held);");
+  emit_pass(emitter, plain & ~((nests & -nests) - 1));
+  while (passes--)
+    emit_pass(emitter, plain & looping);
 }
 
 static void emit_order(struct emitter *emitter, unsigned long long between_nests) {
   line(emitter, "if (!crew.rank && !threadIdx.x) {");
-  line(emitter, "if (held.behind) await_crew(a);");
+  line(emitter, "if (held.behind) await_crew(a, held);");
   line(emitter, "for (;;) {");
   line(emitter, "if (held.phase != END && is_late(a)) report(a, stops[held.phase]), held.phase = END;");
   line(emitter, "if (!(%#llxull >> held.phase & 1)) break;", between_nests);
-  emit_choice(emitter, between_nests);
+  emit_pass(emitter, between_nests);
   line(emitter, "}");
   const uint32_t count = emit_locals(emitter, "give_local(a, %u, held.v%u);");
   line(emitter, "give_order(a, held.phase);");
   line(emitter, "}");
-  line(emitter, "held.behind = held.called = false;");
+  line(emitter, "held.behind = held.called = held.calls = false;");
   line(emitter, "held.phase = take_order(a, %u);", count);
   emit_locals(emitter, "take_local(%u, held.v%u);");
   line(emitter, "BARRIER();");
@@ -124,16 +150,7 @@ void emit_solver(struct emitter *emitter) {
   emit_order(emitter, plain | phases_in(kernel, LED));
   line(emitter, "if (held.phase == END) break;");
   line(emitter, "do {");
-  line(emitter, "if (running >> held.phase & 1) {");
-  emit_choice(emitter, nests);
-  line(emitter, "}");
-  emit_catch_up(emitter);
-  line(emitter, "arrive(a, held);");
-  line(emitter, "held.phase++;");
-  line(emitter, "_Pragma(\"unroll 1\") for (int i = 0; i < %d && %#llxull >> held.phase & 1; i++) {", MOST_PLAIN,
-       plain);
-  emit_choice(emitter, plain);
-  line(emitter, "}");
+  emit_step(emitter, nests, plain);
   line(emitter, "} while (%#llxull >> held.phase & 1 && !held.called);", nests);
   line(emitter, "}");
   line(emitter, "leave(a);");

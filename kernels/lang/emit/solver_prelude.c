@@ -32,10 +32,9 @@ const char cuda_solver_prelude[] =
     "  u32 rank, members;\n"
     "  u32 arrivals;\n"   /* of all members at all meetings so far */
     "  u32 called;\n"     /* the last step at which the leader called for an order */
-    "  bool calls;\n"    /* it will at the next */
     "} crew;\n"
-    /* What every thread knows: the next phase, and whether it has yet to wait, or has heard a call. */
-    "struct course { u32 phase; bool behind, called; };\n"
+    /* What every thread knows: the next phase, and whether it has yet to wait, has heard a call, or will make one. */
+    "struct course { u32 phase; bool behind, called, calls; };\n"
     "FUNCTION u64 step_tag() { return crew.step * 0x9e3779b97f4a7c15; }\n"
     /* The roll says who belongs to the crew, and from which step on. The order follows it. */
     "FUNCTION quad *roll(const lang_arguments *a) { return &STATE(quad, ORDER_WORD); }\n"
@@ -49,7 +48,7 @@ const char cuda_solver_prelude[] =
     "    else\n"
     "      while (seen = get_quad(roll(a)), seen.high != a->serial || (seen.low & EVERYONE) <= rank) __nanosleep(100);\n"
     "    crew.rank = rank, crew.step = seen.low >> 16;\n"
-    "    crew.due_ns = crew.members = crew.arrivals = crew.called = crew.calls = 0;\n"
+    "    crew.due_ns = crew.members = crew.arrivals = crew.called = 0;\n"
     "  }\n"
     "  BARRIER();\n"
     "}\n"
@@ -60,7 +59,7 @@ const char cuda_solver_prelude[] =
     "FUNCTION bool is_late(const lang_arguments *a) {\n"
     "  const u64 now_ns = clock_ns();\n"
     "  if (now_ns < crew.due_ns) return false;\n"
-    "  crew.due_ns = now_ns + LOOK_NS, crew.calls = false;\n"
+    "  crew.due_ns = now_ns + LOOK_NS;\n"
     "  return expired(a);\n"
     "}\n"
     /* The leader starts an order, and takes in the blocks that have come since the last. The last order is for all. */
@@ -90,22 +89,21 @@ const char cuda_solver_prelude[] =
     "template <class T> FUNCTION void take_local(u32 number, T &x) { memcpy(&x, (u64 *)arena + 1 + number, sizeof x); }\n"
     /* A block arrives when it has ended a nest, and waits only when the next is about to touch memory. The leader's
      * call for an order travels in the low half of the count, so every member hears it at the same meeting. The order
-     * then follows the next nest. */
+     * then follows the next nest. One warp sits in the fence while another watches the count. */
     "FUNCTION void arrive(const lang_arguments *a, course &held) {\n"
+    "  u64 *count = &((control *)a->control)->arrivals;\n"
+    "  if (held.calls && !held.called) {\n"
+    "    global_sum_u64(count, (u64)(u32)(crew.step + 1) - crew.called);\n"
+    "    crew.called = (u32)(crew.step + 1);\n"
+    "  }\n"
     "  BARRIER();\n"
     "  held.behind = true;\n"
-    "  if (threadIdx.x) return;\n"
-    "  const u32 step = (u32)++crew.step;\n"
-    "  u64 added = 1ull << 32;\n"
-    "  if (gridDim.x == 1) return;\n"
-    "  crew.arrivals += crew.members;\n"
-    "  if (crew.calls && !held.called) added += (u64)step - crew.called, crew.called = step;\n"
-    "  release();\n"
-    "  global_sum_u64(&((control *)a->control)->arrivals, added);\n"
+    "  if (threadIdx.x == THREADS - 1 && gridDim.x > 1) release(), global_sum_u64(count, 1ull << 32);\n"
+    "  if (!threadIdx.x) crew.step++, crew.arrivals += crew.members;\n"
     "}\n"
-    "FUNCTION bool await_crew(const lang_arguments *a) {\n"
-    "  if (!crew.rank) crew.calls = clock_ns() >= crew.due_ns;\n"
-    "  if (gridDim.x == 1) return crew.calls;\n"
+    "FUNCTION bool await_crew(const lang_arguments *a, course &held) {\n"
+    "  if (gridDim.x == 1) return clock_ns() >= crew.due_ns;\n"
+    "  held.calls = !crew.rank && clock_ns() >= crew.due_ns;\n"
     "  const u32 all = crew.arrivals, step = (u32)crew.step;\n"
     "  u64 seen;\n"
     "  do seen = watch(&((control *)a->control)->arrivals); while ((i32)((u32)(seen >> 32) - all) < 0);\n"
@@ -113,7 +111,7 @@ const char cuda_solver_prelude[] =
     "  return (u32)seen == step;\n"
     "}\n"
     "FUNCTION void catch_up(const lang_arguments *a, course &held) {\n"
-    "  if (held.behind) held.called = __syncthreads_or(!threadIdx.x && await_crew(a));\n"
+    "  if (held.behind) held.called = __syncthreads_or(!threadIdx.x && await_crew(a, held));\n"
     "  held.behind = false;\n"
     "}\n";
 /* clang-format on */

@@ -2,6 +2,8 @@
  * through a daemon, and include it as serial C. */
 #include <gpuprim/kernel.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+
 /* ---- Nests under loops and conditions ---- */
 
 kernel void eliminate(int n, double a[n][n]) {
@@ -77,23 +79,23 @@ kernel void every_nest(int n, int steps, unsigned a[n][35], float bins[4], unsig
       threads (int y = 0; y < 5; y++)
         threads (int x = 0; x < 7; x++) {
           tile[y][x] = a[t][7 * y + x];
-          large[250 * (7 * y + x)] = (unsigned)(x * y);
+          large[250L * (7 * y + x)] = (unsigned)(x * y);
           reduce_sum(sum, a[t][7 * y + x]);
         }
       barrier();
       threads (int y = 0; y < 5; y++)
         threads (int x = 0; x < 7; x++) {
-          a[t][7 * y + x] = tile[4 - y][6 - x] + sum + large[250 * (7 * y + 6 - x)];
+          a[t][7 * y + x] = tile[4 - y][6 - x] + sum + large[250L * (7 * y + 6 - x)];
           reduce_sum(total[step], sum >> x);
         }
     }
     teams (int t = 0; t < n; t++) {
       shared unsigned other[9000];
       threads (int x = 0; x < 3; x++)
-        other[4000 * x] = a[t][x] + (unsigned)step;
+        other[4000L * x] = a[t][x] + (unsigned)step;
       barrier();
       threads (int x = 0; x < 3; x++)
-        a[t][x] += other[4000 * (2 - x)];
+        a[t][x] += other[4000L * (2 - x)];
     }
     forall (int i = 0; i < n; i++)
       bins[a[i][0] % 4] += (float)a[i][1] / 3;
@@ -277,3 +279,5 @@ kernel void plain_c(int n, const long in[n], long out[n]) {
     out[i] += judge_of_n;
   }
 }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
