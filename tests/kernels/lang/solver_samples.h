@@ -130,6 +130,21 @@ kernel void overrun(int n, int steps, int a[n]) {
       a[2 * step + i] = step;
 }
 
+kernel void chase(int n, const int lengths[n], const int next[n], long sums[n]) {
+  for (int step = 0; step < 2; step++)
+    forall (int i = 0; i < n; i++) {
+      const int length = lengths[i];
+      int at = i;
+      long sum = sums[i];
+      for (int k = 0; k < length; k++) {
+        const int from = at;
+        at = next[at];
+        sum = 3 * sum + from + k + next[i];
+      }
+      sums[i] = sum % 1000 + at;
+    }
+}
+
 kernel void rotate(int n, int steps, unsigned a[2][n], unsigned sums[steps]) {
   for (int step = 0; step < steps; step++)
     forall (int i = 0; i < n; i++) {

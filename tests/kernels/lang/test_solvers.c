@@ -114,6 +114,20 @@ Test(lang_solvers, a_solver_that_gets_only_what_another_kernel_leaves_ends_with_
   gpuprim_disconnect(other);
 }
 
+Test(lang_solvers, a_loop_whose_length_is_data_fails_only_by_a_trip_that_it_takes) {
+  enum { N = 20 };
+  int lengths[N], next[N];
+  long sums[N] = {0}, expected[N] = {0};
+  for (int i = 0; i < N; i++)
+    lengths[i] = i == 3 ? -1 : N - i, next[i] = i + 1;
+  chase(N, lengths, next, expected);
+  choose("chase");
+  assert_ran(RUN(INT(N), ARRAY(I32, lengths), ARRAY(I32, next), ARRAY(I64, sums)));
+  assert_same(sums, expected);
+  lengths[9]++;
+  assert_result(RUN(INT(N), ARRAY(I32, lengths), ARRAY(I32, next), ARRAY(I64, sums)), GPUPRIM_BAD_INDEX, "next[at]");
+}
+
 Test(lang_solvers, an_index_that_a_later_step_takes_out_of_range_fails_and_stores_nothing) {
   int a[6] = {0};
   choose("overrun");
