@@ -59,34 +59,60 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.ours = Gpuprim(options.programs, folder, "cpu" if options.rehearse else "cuda", os.sched_getaffinity(0))
-        self.judge = Side() if options.rehearse else Cupy()
-        self.pytorch = None if options.rehearse else Pytorch()
+        self.holder = Side() if options.rehearse else Pytorch()  # has the peers' data, and compares results
+        self.cupy = None if options.rehearse or options.without_cupy else Cupy()
         self.options, self.has_failed = options, False
         self.times: dict[str, Times] = {}
         self.stored = lru_cache(4)(self.make)
 
     def make(self, data: Data) -> tuple[Any, Any]:
         ours = data.make(self.ours.xp)
-        return ours, self.judge.upload(ours.numpy())
+        return ours, self.holder.upload(ours.numpy())
 
     def compile_peer(self, small: list[Case]) -> None:
         """CuPy compiles each kernel at its first use, which threads can do at once."""
+        if not (cupy := self.cupy):
+            return
 
         def rehearse(case: Case) -> None:
             with suppress(Exception):  # the timed call tells
-                result = case.numpy(self.judge.xp, *(a.viewed(self.judge.upload(a.make(np))) for a in case.arrays))
-                self.differs(as_tuple(result)[0], as_tuple(result)[0], case.tolerance)
+                case.numpy(cupy.xp, *(data.viewed(cupy.upload(data.make(np))) for data in case.arrays))
 
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
             list(threads.map(rehearse, small))
 
     def differs(self, got: Any, expected: Any, tolerance: float) -> bool:
+        xp = self.holder.xp
+        got, expected = self.holder.upload(self.as_signed(np.asarray(got))), xp.asarray(expected)
         if got.shape != expected.shape:
             return True
-        if tolerance and expected.size:
-            got, expected = (each.astype("f8").ravel() for each in (got, expected))
+        if tolerance and 0 not in got.shape:
+            got, expected = (xp.asarray(each, dtype=xp.float64) for each in (got, expected))
             return not abs(got - expected).max() <= tolerance * abs(expected).max()
-        return not (got.ravel() == expected.ravel()).all()
+        return not (got == expected).all()
+
+    def run_peers(self, case: Case, stored: list[Any]) -> tuple[dict[str, float], tuple[Any, ...]]:
+        """Their times, and the results to match. Of PyTorch's only the first counts, as it puts ties in any order."""
+
+        def run(side: Side, call: operation_cases.Call, arrays: list[Any]) -> tuple[float, tuple[Any, ...]]:
+            views = [data.viewed(array) for data, array in zip(case.arrays, arrays, strict=True)]
+            seconds, _, results = timed(side, partial(call, side.xp, *views))
+            return seconds, as_tuple(results)
+
+        if self.options.rehearse:
+            seconds, results = run(self.holder, case.numpy, stored)
+            return {"numpy": seconds}, results
+        peers = {}
+        peers["pytorch"], results = run(self.holder, case.pytorch or case.numpy, stored)
+        if not self.cupy:
+            return peers, results[:1]
+        peers["cupy"], results = run(self.cupy, case.numpy, [*map(self.cupy.xp.from_dlpack, stored)])
+        return peers, tuple(self.holder.xp.from_dlpack(self.as_signed(result)) for result in results)
+
+    @staticmethod
+    def as_signed(array: Any) -> Any:
+        """PyTorch cannot compare unsigned integers of 64 bits."""
+        return array.view("i8") if array.dtype == "u8" else array
 
     def profile(self, call: Callable[[], Any]) -> list[str]:
         with self.ours.xp.profile(show=False) as profile:
@@ -95,17 +121,12 @@ class Bench:
 
     def run(self, case: Case) -> None:
         stored = [self.stored(data) for data in case.arrays]
-        own, theirs = ([data.viewed(x[side]) for data, x in zip(case.arrays, stored, strict=True)] for side in (0, 1))
+        own = [data.viewed(ours) for data, (ours, _) in zip(case.arrays, stored, strict=True)]
         call = partial(case.ours or case.numpy, self.ours.xp, *own)
         seconds, first_seconds, results = timed(self.ours, call)
-        peers = {}
-        peers["cupy"], _, expected = timed(self.judge, partial(case.numpy, self.judge.xp, *theirs))
-        for got, wanted in zip(as_tuple(results), as_tuple(expected), strict=True):
-            if self.differs(self.judge.upload(np.asarray(got)), self.judge.xp.asarray(wanted), case.tolerance):
-                raise ValueError("the result differs from CuPy's")
-        if self.pytorch:
-            tensors = map(self.pytorch.xp.from_dlpack, theirs)
-            peers["pytorch"] = timed(self.pytorch, partial(case.pytorch or case.numpy, self.pytorch.xp, *tensors))[0]
+        peers, expected = self.run_peers(case, [theirs for _, theirs in stored])
+        if any(self.differs(*pair, case.tolerance) for pair in zip(as_tuple(results), expected, strict=False)):
+            raise ValueError("the result differs from the peer's")
         times = self.times[case.name] = Times(seconds, min(peers.values()))
         more: dict[str, Any] = {f"{name}_us": round(peer * 1e6, 1) for name, peer in peers.items()}
         more["ours_first_us"] = round(first_seconds * 1e6)
@@ -114,7 +135,14 @@ class Bench:
         self.report(f"operations/{case.name}", times, **more)
 
     def report(self, row: str, times: Times, **more: object) -> None:
-        print_result(row, "best-eager", times.ours, times.theirs, self.ours.device, **more)
+        print_result(
+            row,
+            "pytorch" if self.options.without_cupy else "best-eager",
+            times.ours,
+            times.theirs,
+            self.ours.device,
+            **more,
+        )
 
     def run_all(self, cases: list[Case]) -> None:
         for case in cases:
@@ -143,9 +171,9 @@ class Bench:
     def download(self, power: int) -> None:
         ours, theirs = self.make(Data((1 << power,)))
         seconds, _, got = timed(self.ours, ours.numpy)
-        best, _, expected = timed(self.judge, partial(self.judge.download, theirs))
-        if self.pytorch:
-            best = min(best, timed(self.pytorch, self.pytorch.xp.from_dlpack(theirs).cpu)[0])
+        best, _, expected = timed(self.holder, partial(self.holder.download, theirs))
+        if self.cupy:
+            best = min(best, timed(self.cupy, self.cupy.xp.from_dlpack(theirs).get)[0])
         if np.array_equal(got, expected) and (self.ours.upload(got) == ours).all():
             self.report(DOWNLOAD, Times(seconds, best), ours_gb_s=round(got.nbytes / seconds / 1e9, 1))
         else:
@@ -159,6 +187,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("words", nargs="*", default=[""], metavar="NAME", help=f"{words}; all by default")
     parser.add_argument("--seed", type=int, help="draw the cases, and list the worst on standard error")
     parser.add_argument("--count", type=int, default=55, help="of the cases to draw")
+    parser.add_argument("--without-cupy", action="store_true", help="which takes seconds to compile for each case")
     parser.add_argument("--profile-below", type=float, default=0.95, metavar="RATIO", help="add our requests' times")
     built = Path(os.getenv("GPUPRIM_BUILD_DIR", Path(__file__).resolve().parents[1] / "build")) / "bin"
     parser.add_argument("--programs", type=Path, default=built, metavar="FOLDER", help="of gpuprimd and gpuprim")

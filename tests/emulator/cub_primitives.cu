@@ -13,20 +13,9 @@ extern "C" __global__ void select_serially(const cub_selection selection) {
   column_put(&selection.count, 0, total);
 }
 
-extern "C" __global__ void sum_serially(tally *tallies, uint32_t count) {
-  for (uint32_t i = 1; i < count; i++)
-    tallies[i] = {tallies[i - 1].count + tallies[i].count, max(tallies[i - 1].last, tallies[i].last)};
-}
-
 cudaError_t cub_select(const cub_selection *selection, void *storage, size_t *storage_bytes, cudaStream_t stream) {
   void *arguments[] = {const_cast<cub_selection *>(selection)};
   *storage_bytes = 0;
   return storage ? cudaLaunchKernel(reinterpret_cast<void *>(select_serially), 1, 1, arguments, 0, stream)
                  : cudaSuccess;
-}
-
-cudaError_t cub_sum(tally *tallies, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream) {
-  void *arguments[] = {&tallies, &count};
-  *storage_bytes = 0;
-  return storage ? cudaLaunchKernel(reinterpret_cast<void *>(sum_serially), 1, 1, arguments, 0, stream) : cudaSuccess;
 }

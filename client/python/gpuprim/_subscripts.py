@@ -22,6 +22,7 @@ from ._primitives import as_result, gather, join, layout, scatter, split
 from ._types import INDEX, Shape
 
 _ALL = slice(None)
+_LARGE, _LONG_ROW = 1 << 20, 8  # in elements
 
 
 def index_array(indices: Any) -> Any:
@@ -98,6 +99,20 @@ def _leading_mask(x: DeviceArray, parts: list[Any]) -> DeviceArray | None:
     ours, theirs = _core.describe(x), _core.describe(mask)
     matches = ours.length == theirs.length and ours.room[: mask.ndim] == theirs.room
     return mask if matches or mask.shape == x.shape[: mask.ndim] else None
+
+
+def _kept_rows(x: DeviceArray, mask: DeviceArray) -> DeviceArray | None:
+    """Long rows of a large stored array are gathered, which is quicker than judging each element."""
+    room = _core.describe(x).room
+    size = math.prod(room)
+    if mask.ndim != 1 or size < max(_LARGE, _LONG_ROW * room[0]) or _core.describe(x).length or _core.explain(x):
+        return None
+    numbers = _core.arange(0, 1, room[0], INDEX)
+    kept, count = split(_core.select(numbers, mask))
+    rows = _along.gather(
+        x, _along.spread(kept if count is None else _core.where(numbers < count, kept, 0), room, 0), 0, trusted=True
+    )
+    return None if rows is None else join(rows, count)
 
 
 class _Index(NamedTuple):
@@ -261,7 +276,7 @@ def get(x: DeviceArray, key: Any) -> DeviceArray:
     if _gives_view(x, given, parts):  # only the host can make one, so it waits
         return x[tuple(int(part) if _is_scalar_index(part) else part for part in given)]
     if (mask := _leading_mask(x, parts)) is not None:
-        return _core.select(x, mask)
+        return _core.select(x, mask) if (rows := _kept_rows(x, mask)) is None else rows
     if _is_flat_lookup(x, parts):
         return as_result(gather(x, parts[0]))
     if lookup := _as_lookup(x, parts):

@@ -14,10 +14,13 @@ static bool suits(struct line_fold *fold, gpuprim_type working) {
   const uint64_t elements = lines->outer.extent * lines->along.extent * lines->inner.extent;
   if (working == GPUPRIM_BOOL && (fold->op == GPUPRIM_AND || fold->op == GPUPRIM_OR))
     fold->op = fold->op == GPUPRIM_AND ? GPUPRIM_MIN : GPUPRIM_MAX;
-  if (!elements || elements > MOST_LINED_ELEMENTS)
+  if (!elements || elements > MOST_LINED_ELEMENTS || lines->outer.extent * lines->inner.extent > MOST_LINES)
     return false;
   if (fold->op != GPUPRIM_SUM && (fold->result != LINE_TOTAL || (fold->op != GPUPRIM_MIN && fold->op != GPUPRIM_MAX)))
     return false;
+  if (fold->is_of_truth)
+    return fold->result == LINE_TOTAL && out == working &&
+           (fold->op == GPUPRIM_SUM ? is_integer(out) : out == GPUPRIM_BOOL);
   if (is_floating(in))
     return working == value_type(in) && (out == in || (out == working && fold->result != LINE_RUNNING));
   if (out != working || fold->op != GPUPRIM_SUM)
@@ -70,8 +73,11 @@ static bool fold_of_evaluation(const struct evaluation *evaluation, struct line_
   if (at->code != (runs ? GPUPRIM_STEP_SCAN : GPUPRIM_STEP_REDUCE) || at->exclusive)
     return false;
   fold->op = at->op;
-  return before_conversions(expression, source_of(expression, at, 0), at->type)->code == GPUPRIM_STEP_INPUT &&
-         suits(fold, at->type);
+  const struct instruction *element = before_conversions(expression, source_of(expression, at, 0), at->type);
+  fold->is_of_truth =
+      at->type == GPUPRIM_BOOL || (element->code == GPUPRIM_STEP_CONVERT && element->type == GPUPRIM_BOOL);
+  element = fold->is_of_truth ? before_conversions(expression, element, GPUPRIM_BOOL) : element;
+  return element->code == GPUPRIM_STEP_INPUT && suits(fold, at->type);
 }
 
 static bool fold_of_scan(const struct operation *operation, struct line_fold *fold) {

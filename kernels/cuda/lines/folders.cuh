@@ -13,7 +13,14 @@
 
 namespace gpuprim::lined {
 
-using fused::quotient;
+// Of a number below 2^31.
+INLINED unsigned quotient(unsigned x, const divisor &by) {
+  return (__umulhi(x, unsigned(by.magic >> 32) + 1) + x) >> unsigned(by.shift);
+}
+
+template <class T> INLINED T *bytes_after(T *at, i64 bytes) {
+  return reinterpret_cast<T *>(const_cast<char *>(reinterpret_cast<const char *>(at)) + bytes);
+}
 
 template <class Raw> struct Floats {
   using Stored = Raw;
@@ -54,7 +61,7 @@ template <class Raw> struct Integers {
   static constexpr bool floating = false;
 
   static INLINED Value value_of(Raw bits, const line_coding &coding) {
-    return sizeof bits == 1 ? min(unsigned(bits), coding.cap) : Value(bits);
+    return min(Value(bits) & Value(coding.mask), Value(coding.cap));
   }
 };
 
@@ -90,10 +97,8 @@ template <class Raw, class T = u64> struct IntegerSum : Sum<T> {
   using Out = T;
 
   static INLINED T lift(Raw bits, const line_coding &coding) {
-    if constexpr (sizeof bits == sizeof(T))
-      return bits;
-    else
-      return T(Integers<Raw>::value_of(bits, coding) ^ u32(coding.flip)) - u32(coding.flip);
+    const auto value = Integers<Raw>::value_of(bits, coding);
+    return sizeof bits == sizeof(T) ? T(value) : T(u32(value) ^ u32(coding.flip)) - u32(coding.flip);
   }
   static INLINED Out stored(T x, const line_coding &) { return x; }
   static INLINED void finish(const reduce_task &task, T total, long long offset, u64, long long) {

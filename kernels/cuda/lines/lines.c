@@ -11,6 +11,7 @@ enum {
   SERIAL_STEP_BITS = 2,    /* so many steps take no longer than another launch */
   ROW_BYTES_BITS = 7,      /* what a block reads of each row, at least */
   SECTOR_BYTES = 32,
+  SETTLING_BLOCKS = 1024,
 };
 
 /* Of the least power of two that is at least `count`. */
@@ -44,11 +45,19 @@ static enum line_folder folder_of(gpuprim_type type, gpuprim_op op) {
   return (op == GPUPRIM_SUM ? 0 : LINE_extreme_f16) + (is_floating(type) ? size_bits - 1 : LINE_sum_8 + size_bits);
 }
 
-static struct line_coding coding_of(gpuprim_type type, gpuprim_op op) {
-  const struct format format = format_of(type);
-  const uint64_t reversal = op != GPUPRIM_MIN ? 0 : format.kind == GPUPRIM_FLOATING ? format.sign : format.ones;
+/* As which the kernels read the input. */
+static gpuprim_type read_type(const struct line_fold *fold) {
+  const gpuprim_type type = fold->lines.in_type;
+  return fold->is_of_truth ? GPUPRIM_U8 + bits_for(gpuprim_type_size(type)) : type;
+}
+
+static struct line_coding coding_of(const struct line_fold *fold) {
+  const struct format given = format_of(fold->lines.in_type), format = format_of(read_type(fold));
+  const uint64_t reversal = fold->op != GPUPRIM_MIN ? 0 : format.kind == GPUPRIM_FLOATING ? format.sign : format.ones;
   return (struct line_coding){(format.kind == GPUPRIM_SIGNED ? format.sign : 0) ^ reversal,
-                              type == GPUPRIM_BOOL ? 1 : UINT8_MAX, type == GPUPRIM_BF16};
+                              given.kind == GPUPRIM_FLOATING ? given.sign - 1 : UINT64_MAX,
+                              fold->is_of_truth || given.kind == GPUPRIM_LOGICAL ? 1 : UINT64_MAX,
+                              fold->lines.in_type == GPUPRIM_BF16};
 }
 
 /* What a folder computes in. */
@@ -103,7 +112,7 @@ static void set_results(struct reduce_task *task, const struct line_fold *fold) 
   task->places = fold->lines.out;
   task->place_size = fold->result == LINE_PLACE ? size : 0;
   task->out_size = size - task->place_size;
-  task->out_flip = coding_of(fold->lines.in_type, fold->op).flip;
+  task->out_flip = coding_of(fold).flip;
   task->out_is_bf16 = fold->lines.out_type == GPUPRIM_BF16;
   task->divides = fold->result == LINE_QUOTIENT;
   task->divisor = fold->divisor;
@@ -113,8 +122,8 @@ static void set_results(struct reduce_task *task, const struct line_fold *fold) 
 static struct reduce_task set_pieces(struct reduce_task *task, const struct line_fold *fold, bool across, char *scratch,
                                      uint64_t *used_bytes) {
   struct lines *lines = &task->lines;
-  struct reduce_task next = {.lines = *lines, .coding.cap = UINT8_MAX};
-  const uint64_t count = task->line_count * task->pieces;
+  struct reduce_task next = {.lines = *lines, .coding = {.mask = UINT64_MAX, .cap = UINT64_MAX}};
+  const uint64_t count = (uint64_t)task->line_count * task->pieces;
   next.lines.in_type = total_type(lines->in_type, fold->op);
   task->out_size = (unsigned)gpuprim_type_size(next.lines.in_type);
   next.lines.in = lines->out = take_scratch(scratch, used_bytes, count * task->out_size);
@@ -131,13 +140,13 @@ static struct reduce_task set_pieces(struct reduce_task *task, const struct line
 /* With no `place` it only adds up the scratch. */
 static cudaError_t reduce(const struct line_fold *fold, char *scratch, uint64_t *used_bytes,
                           const struct place *place) {
-  struct reduce_task task = {
-      .lines = simplified(fold->lines), .coding = coding_of(fold->lines.in_type, fold->op), .length = fold->length};
+  struct reduce_task task = {.lines = simplified(fold->lines), .coding = coding_of(fold), .length = fold->length};
+  task.lines.in_type = read_type(fold);
   for (;;) {
     const uint64_t size = gpuprim_type_size(task.lines.in_type);
     /* Short columns would leave a thread few loads, and the other kernel gives it four lines. */
     const bool across = lines_are_columns(&task.lines) && task.lines.along.extent > MAX(LINE_VECTOR_ELEMENTS(size), 8);
-    task.line_count = line_count(&task.lines);
+    task.line_count = (unsigned)line_count(&task.lines);
     task.by_inner = divisor_of(task.lines.inner.extent);
     const dim3 grid = {(unsigned)(across ? lay_out_across(&task) : lay_out_along(&task)), 1, 1};
     const void *kernel =
@@ -156,6 +165,12 @@ static cudaError_t reduce(const struct line_fold *fold, char *scratch, uint64_t 
   }
 }
 
+static struct slot_steps steps_of(const struct sum_scan_task *task, int64_t along, int64_t across, gpuprim_type type) {
+  const int64_t size = (int64_t)gpuprim_type_size(type), within = along * size * (1 << task->lane_bits);
+  return (struct slot_steps){within,
+                             across * size * (int64_t)task->by_apart.extent - within * ((1 << task->slot_bits) - 1)};
+}
+
 /* Slots that a short line leaves over take further lines, from equal parts of the longer of their axes. */
 static void set_slots(struct sum_scan_task *task, unsigned most_bits) {
   const struct lines *lines = &task->lines;
@@ -165,21 +180,16 @@ static void set_slots(struct sum_scan_task *task, unsigned most_bits) {
   if (!task->splits_outer && apart > 32) /* the parts then start in the same place of a sector */
     apart = MIN(roundup(apart, 32U), split.extent);
   task->by_apart = divisor_of(apart);
-  task->outer_count = task->splits_outer ? apart : lines->outer.extent;
-  task->inner_count = task->splits_outer ? lines->inner.extent : apart;
-  for (unsigned slot = 0; slot < 1U << most_bits; slot++) {
-    const uint64_t line = (slot >> task->slot_bits) * apart;
-    const uint64_t place = (slot & ((1U << task->slot_bits) - 1)) << task->lane_bits;
-    task->first_slots |= (unsigned)!place << slot;
-    task->in_bytes[slot] =
-        (int64_t)((line * (uint64_t)split.in + place * (uint64_t)lines->along.in) * gpuprim_type_size(lines->in_type));
-    task->out_bytes[slot] = (int64_t)((line * (uint64_t)split.out + place * (uint64_t)lines->along.out) *
-                                      gpuprim_type_size(lines->out_type));
-  }
+  task->outer_count = (unsigned)(task->splits_outer ? apart : lines->outer.extent);
+  task->inner_count = (unsigned)(task->splits_outer ? lines->inner.extent : apart);
+  for (unsigned slot = 0; slot < 1U << most_bits; slot += 1U << task->slot_bits)
+    task->first_slots |= 1U << slot;
+  task->in = steps_of(task, lines->along.in, split.in, lines->in_type);
+  task->out = steps_of(task, lines->along.out, split.out, lines->out_type);
 }
 
 static cudaError_t scan(const struct line_fold *fold, char *scratch, uint64_t *used_bytes, const struct place *place) {
-  struct sum_scan_task task = {.lines = simplified(fold->lines), .coding = coding_of(fold->lines.in_type, GPUPRIM_SUM)};
+  struct sum_scan_task task = {.lines = simplified(fold->lines), .coding = coding_of(fold)};
   const struct lines *lines = &task.lines;
   const uint64_t value_bytes = MAX(gpuprim_type_size(lines->out_type), 4);
   const unsigned bits = bits_for(lines->along.extent), most_slot_bits = bits_for(LINE_SCAN_BYTES / value_bytes);
@@ -193,10 +203,9 @@ static cudaError_t scan(const struct line_fold *fold, char *scratch, uint64_t *u
   const unsigned line_bits = LINE_THREAD_BITS - task.lane_bits - task.team_bits;
   task.groups = (unsigned)blocks_of(task.outer_count * task.by_inner.extent, line_bits);
 
-  uint64_t nodes = 0;
   for (unsigned level = task.tiles > 1 ? task.tiles : 0; level; level >>= LINE_DIGIT_BITS)
-    nodes += level;
-  const uint64_t board_bytes = (nodes * task.groups << line_bits) * 2 * value_bytes;
+    task.nodes += level;
+  const uint64_t board_bytes = ((uint64_t)task.nodes * task.groups << LANE_BITS) * 2 * value_bytes;
   task.board = take_scratch(scratch, used_bytes, board_bytes);
   if (!place)
     return cudaSuccess;
@@ -209,14 +218,39 @@ static cudaError_t scan(const struct line_fold *fold, char *scratch, uint64_t *u
                           0, place->stream);
 }
 
+/* The totals of most reductions fit the lane's own memory. */
 uint64_t lines_scratch_bytes(const struct line_fold *fold) {
   uint64_t used_bytes = 0;
+  if (line_count(&fold->lines) > MOST_LINES) /* no memory holds so many lines that are long enough for pieces */
+    return 0;
   (fold->result == LINE_RUNNING ? scan : reduce)(fold, NULL, &used_bytes, NULL);
-  return used_bytes;
+  return fold->result != LINE_RUNNING && used_bytes <= FOLD_TOTALS * sizeof(uint64_t) ? 0 : used_bytes;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 cudaError_t lines_launch(const struct line_fold *fold, void *scratch, const struct place *place) {
-  return (fold->result == LINE_RUNNING ? scan : reduce)(fold, scratch, &(uint64_t){0}, place);
+  if (line_count(&fold->lines) > MOST_LINES) {
+    struct line_fold half = *fold;
+    struct line_axis *axis = half.lines.outer.extent > half.lines.inner.extent ? &half.lines.outer : &half.lines.inner;
+    const uint64_t whole = axis->extent;
+    axis->extent /= 2;
+    CUDA_TRY(lines_launch(&half, scratch, place));
+    half.lines.in =
+        (const char *)half.lines.in + axis->in * (int64_t)(axis->extent * gpuprim_type_size(half.lines.in_type));
+    half.lines.out =
+        (char *)half.lines.out + axis->out * (int64_t)(axis->extent * gpuprim_type_size(half.lines.out_type));
+    axis->extent = whole - axis->extent;
+    return lines_launch(&half, scratch, place);
+  }
+  if (fold->result == LINE_RUNNING)
+    return scan(fold, scratch, &(uint64_t){0}, place);
+  return reduce(fold, lines_scratch_bytes(fold) ? scratch : place->device->fold_totals, &(uint64_t){0}, place);
+}
+
+cudaError_t lines_settle_sums(const struct operand *sums, const struct place *place) {
+  struct settle_task task = {sums->address, sums->count, sums->type == GPUPRIM_F64};
+  return cuda_launch_overlapping(place->cuda, settle_sums_kernel, (dim3){SETTLING_BLOCKS, 1, 1},
+                                 (dim3){LINE_THREADS, 1, 1}, 0, (void *[]){&task}, place->stream);
 }
 
 uint64_t lines_cost_ns(const struct line_fold *fold) {

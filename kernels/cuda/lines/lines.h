@@ -6,6 +6,7 @@
 #include "kernels/cuda/device/place.h"
 #include "kernels/cuda/lines/task.h"
 
+#define MOST_LINES (UINT64_C(1) << 30)          /* of one launch, and of a running sum */
 #define MOST_LINED_ELEMENTS (UINT64_C(1) << 36) /* so that a grid has room for the blocks */
 
 enum line_result {
@@ -20,6 +21,7 @@ struct line_fold {
   struct lines lines;
   gpuprim_op op; /* the sum, the minimum or the maximum */
   enum line_result result;
+  bool is_of_truth;       /* an element counts as 1 unless it is zero. The output is a bool, or for a sum an integer */
   uint64_t divisor;       /* as in reduce_task */
   const uint64_t *length; /* for a reduction: NULL, or in scratch memory and at most the extent */
 };
@@ -29,6 +31,9 @@ uint64_t lines_scratch_bytes(const struct line_fold *fold);
 uint64_t lines_cost_ns(const struct line_fold *fold);
 
 cudaError_t lines_launch(const struct line_fold *fold, void *scratch, const struct place *place);
+
+/* Gives each NaN among the running sums of one line of f32 or f64 the bits that an expression stores. */
+cudaError_t lines_settle_sums(const struct operand *sums, const struct place *place);
 
 /* Whether neighbouring lines lie closer than a line's elements. */
 bool lines_are_columns(const struct lines *lines);

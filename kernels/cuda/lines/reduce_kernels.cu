@@ -17,16 +17,14 @@ struct Offsets {
   long long in, out;
 };
 
-INLINED Offsets offsets_of(const reduce_task &task, u64 line) {
+INLINED Offsets offsets_of(const reduce_task &task, unsigned line) {
   const struct lines &all = task.lines;
-  if (all.outer.extent == 1)
-    return {i64(line) * all.inner.in, i64(line) * all.inner.out};
-  const i64 outer = quotient(line, task.by_inner), inner = line - outer * all.inner.extent;
+  const unsigned outer = quotient(line, task.by_inner), inner = line - outer * unsigned(all.inner.extent);
   return {outer * all.outer.in + inner * all.inner.in, outer * all.outer.out + inner * all.inner.out};
 }
 
 template <class F>
-INLINED void finish(const reduce_task &task, u64 line, unsigned piece, u64 start, typename F::T total) {
+INLINED void finish(const reduce_task &task, unsigned line, unsigned piece, u64 start, typename F::T total) {
   const Offsets offsets = offsets_of(task, line);
   F::finish(task, total, offsets.out + piece * task.lines.along.out, start, offsets.in);
 }
@@ -64,7 +62,12 @@ template <class F> class Along {
       UNROLLED_FOR(r, RUNS) vectors[r] = View<Stored, N, false>(at[r]).template load<false>(0, left[r]);
     } else {
       Stored x[RUNS][N];
-      UNROLLED_FOR(r, RUNS) UNROLLED_FOR(k, N) x[r][k] = k < left[r] ? at[r][k * task.lines.along.in] : 0;
+      UNROLLED_FOR(r, RUNS) UNROLLED_FOR(k, N) x[r][k] = 0;
+      UNROLLED_FOR(k, N) {
+        if (k && k % 2 == 0 && task.lines.along.extent <= u64(k))
+          break;
+        UNROLLED_FOR(r, RUNS) x[r][k] = k < left[r] ? at[r][k * task.lines.along.in] : 0;
+      }
       UNROLLED_FOR(r, RUNS) vectors[r] = Vector<Stored, N>::of(x[r]);
     }
   }
@@ -97,14 +100,14 @@ public:
     const unsigned warp = warp_index(), team = warp & ((1U << task.team_bits) - 1);
     const unsigned group = task.pieces > 1 ? blockIdx.x / task.pieces : blockIdx.x,
                    piece = blockIdx.x - group * task.pieces;
-    const u64 first_line = (u64(group) * WARPS + warp) >> task.team_bits << (LANE_BITS + LINE_RUN_BITS - slot_bits);
+    const unsigned first_line = (group * WARPS + warp) >> task.team_bits << (LANE_BITS + LINE_RUN_BITS - slot_bits);
     const unsigned chunk = SPAN << task.step_bits, first = team * chunk;
     const u64 start = u64(piece) * chunk << task.team_bits;
     const int count = count_from(start + first, length_of(task), chunk);
+    const Stored *origin = static_cast<const Stored *>(task.lines.in) + i64(start + first) * task.lines.along.in;
     UNROLLED_FOR(r, RUNS) {
-      const u64 line = first_line + ((r * 32 + lane) >> slot_bits);
-      at[r] = static_cast<const Stored *>(task.lines.in) + offsets_of(task, line).in +
-              i64(start + first + place_of(r)) * task.lines.along.in;
+      const unsigned line = first_line + ((r * 32 + lane) >> slot_bits);
+      at[r] = origin + (offsets_of(task, line).in + place_of(r) * task.lines.along.in);
       left[r] = line < task.line_count ? count - int(place_of(r)) : 0;
     }
 
@@ -134,7 +137,7 @@ public:
 #pragma unroll 1
     for (unsigned run = lane & (traded - 1); run < RUNS; run += traded) {
       const unsigned slot = run * 32 + (lane & -traded);
-      const u64 line = first_line + (slot >> slot_bits);
+      const unsigned line = first_line + (slot >> slot_bits);
       if (!(slot & ((1U << slot_bits) - 1)) && line < task.line_count)
         finish<F>(task, line, piece, start, x[0]);
       UNROLLED_FOR(r, RUNS - 1) x[r] = x[r + 1];
@@ -177,7 +180,7 @@ template <class F> INLINED void reduce_across(const reduce_task &task) {
   __shared__ T of_threads[LINE_THREADS];
   const unsigned width_bits = LINE_THREAD_BITS - task.team_bits, team = threadIdx.x >> width_bits;
   const unsigned groups = gridDim.x / task.pieces, piece = blockIdx.x / groups;
-  const u64 line = (u64(blockIdx.x - piece * groups) << width_bits) + (threadIdx.x - (team << width_bits));
+  const unsigned line = ((blockIdx.x - piece * groups) << width_bits) + (threadIdx.x - (team << width_bits));
   const unsigned chunk = ROWS << task.step_bits, first = team * chunk;
   const u64 start = u64(piece) * chunk << task.team_bits;
   const int count = line < task.line_count ? count_from(start + first, length_of(task), chunk) : 0;

@@ -17,8 +17,7 @@ enum {
   LINE_ROW_BITS = 4,  /* of the elements that it has in flight where its neighbours take the next lines */
   LINE_STEP_BITS = 5, /* of the most times that it does either */
 
-  LINE_SCAN_BYTES = 128, /* of a scan's values in a thread's registers */
-  LINE_MOST_SLOTS = LINE_SCAN_BYTES / 4,
+  LINE_SCAN_BYTES = 128,            /* of a scan's values in a thread's registers */
   LINE_DIGIT_BITS = LINE_WARP_BITS, /* the levels of the tree that one level of a scan's board stands for */
 };
 
@@ -54,8 +53,8 @@ struct lines {
 
 /* What tells apart the types that share a kernel. */
 struct line_coding {
-  uint64_t flip; /* of an input's bits: the sign of an integer, and for a minimum what reverses the order */
-  unsigned cap;  /* of a byte: 1 for bool */
+  uint64_t flip;      /* of an input's bits: the sign of an integer, and for a minimum what reverses the order */
+  uint64_t mask, cap; /* of an integer. Where only its truth counts the cap is 1, and the mask drops a float's sign */
   bool is_bf16;
 };
 
@@ -63,7 +62,7 @@ struct line_coding {
 struct reduce_task {
   struct lines lines;
   struct line_coding coding;
-  uint64_t line_count;
+  unsigned line_count; /* below 2^31, as in a scan */
   struct divisor by_inner;
   const uint64_t *length; /* at most the extent, and instead of it; or NULL */
 
@@ -81,19 +80,31 @@ struct reduce_task {
   const uint64_t *given_places; /* of the inputs, with their strides, if those are the extremes of pieces */
 };
 
+/* From a slot to the next, in bytes. */
+struct slot_steps {
+  int64_t within_line, to_next_line;
+};
+
 struct sum_scan_task {
   struct lines lines;
   struct line_coding coding;
   /* A thread's lines lie `outer_count` apart along the outer axis, or else `inner_count` apart along the inner. */
-  uint64_t outer_count, inner_count;
+  unsigned outer_count, inner_count;
   struct divisor by_inner, by_apart; /* the first is `inner_count`, or with padding more */
   bool splits_outer;
 
   unsigned groups, tiles; /* of blocks: across the lines, and along them */
   unsigned column_bits, lane_bits, slot_bits, team_bits;
   unsigned first_slots; /* a bit for the first slot of each of a thread's lines */
-  int64_t in_bytes[LINE_MOST_SLOTS], out_bytes[LINE_MOST_SLOTS]; /* from a thread's first slot to each */
-  unsigned long long *board;                                     /* zeros */
+  struct slot_steps in, out;
+  unsigned long long *board; /* zeros */
+  unsigned nodes;            /* of all its levels, for each group */
+};
+
+struct settle_task {
+  void *sums;
+  uint64_t count;
+  bool is_f64;
 };
 
 #ifdef __cplusplus
@@ -102,7 +113,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 extern const void *const reduce_along_kernels[LINE_FOLDERS], *const reduce_across_kernels[LINE_FOLDERS];
-extern const void *const sum_scan_kernels[LINE_sum_64 + 1], *const narrow_sum_scan_kernel;
+extern const void *const sum_scan_kernels[LINE_sum_64 + 1], *const narrow_sum_scan_kernel, *const settle_sums_kernel;
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

@@ -1,6 +1,5 @@
 #include "kernels/cuda/primitives/cub_primitives.h"
 
-#include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 #include <thrust/iterator/tabulate_output_iterator.h>
 
@@ -22,10 +21,6 @@ struct StoreCount {
   __host__ __device__ void operator()(ptrdiff_t, int64_t value) const { column_put(&count, 0, uint64_t(value)); }
 };
 
-struct AddTallies {
-  __device__ tally operator()(tally a, tally b) const { return {a.count + b.count, max(a.last, b.last)}; }
-};
-
 template <class T>
 cudaError_t select_of(const cub_selection &selection, void *storage, size_t &storage_bytes, cudaStream_t stream) {
   const StoreIfRoom<T> store = {static_cast<T *>(selection.out.address), selection.out.count};
@@ -45,9 +40,4 @@ cudaError_t cub_select(const cub_selection *selection, void *storage, size_t *st
                                : select_of<uint64_t>;
   cudaGetLastError(); // or CUB would take an earlier call's failure for its own
   return run(*selection, storage, *storage_bytes, stream);
-}
-
-cudaError_t cub_sum(tally *tallies, uint32_t count, void *storage, size_t *storage_bytes, cudaStream_t stream) {
-  cudaGetLastError();
-  return cub::DeviceScan::InclusiveScan(storage, *storage_bytes, tallies, AddTallies(), count, stream);
 }

@@ -125,13 +125,6 @@ void steps_select(struct steps *steps, const struct primitive_job *job, const ui
     steps->result = cub_select(&selection, storage, &bytes, steps->place->stream);
 }
 
-void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count) {
-  size_t bytes = 0;
-  void *storage = storage_for(steps, cub_sum(tallies, count, NULL, &bytes, NULL), &bytes);
-  if (steps_launches(steps, 0))
-    steps->result = cub_sum(tallies, count, storage, &bytes, steps->place->stream);
-}
-
 void steps_fold(struct steps *steps, const struct primitive_job *job) {
   const struct operation *operation = steps->operation;
   const gpuprim_op op = operation->primitive->settings.op;

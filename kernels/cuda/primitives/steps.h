@@ -64,7 +64,6 @@ void steps_launch(struct steps *steps, const void *kernel, uint64_t blocks, size
 
 /* From the job's `in`, which is not empty, to its `out` and its `count`. */
 void steps_select(struct steps *steps, const struct primitive_job *job, const uint8_t *flags);
-void steps_sum(struct steps *steps, struct tally *tallies, uint32_t count);
 
 /* Its time follows the length, and the digits in which the keys differ. */
 void steps_sort(struct steps *steps, const struct sorting *sorting);

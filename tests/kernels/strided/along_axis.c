@@ -131,7 +131,28 @@ static void settle(gpuprim_type type, void *elements, uint64_t count) {
       memcpy((char *)elements + i * size, &bits, size);
 }
 
-/* An expression that only folds one array, as `x.sum(1)` and `x.cumsum(1)` do. */
+/* An expression that only folds one array, as `x.sum(1)` and `x.cumsum(1)` do. Elements become `first`, then `working`.
+ */
+static void evaluate_fold(struct shape shape, gpuprim_operand in, gpuprim_type first, gpuprim_type working,
+                          gpuprim_op op, bool runs, gpuprim_operand out) {
+  const gpuprim_step steps[] = {{GPUPRIM_STEP_INPUT, (uint8_t)in.type, {0}},
+                                {GPUPRIM_STEP_CONVERT, (uint8_t)first, {0}},
+                                {GPUPRIM_STEP_CONVERT, (uint8_t)working, {1}},
+                                {runs ? GPUPRIM_STEP_SCAN : GPUPRIM_STEP_REDUCE, (uint8_t)working, {2, (uint8_t)op}},
+                                {GPUPRIM_STEP_CONVERT, (uint8_t)out.type, {3}},
+                                {runs ? GPUPRIM_STEP_STORE : GPUPRIM_STEP_LINE_STORE, (uint8_t)out.type, {4}}};
+  const gpuprim_expression expression = {steps,
+                                         &in,
+                                         &out,
+                                         .shape = shape.extents,
+                                         .step_count = LENGTH(steps),
+                                         .input_count = 1,
+                                         .output_count = 1,
+                                         .rank = 3,
+                                         .axes = 1 << 1};
+  assert_ok(gpuprim_evaluate(gpu, &expression, &later));
+}
+
 static void check_fold(bool runs) {
   const struct shape shape = three_axes();
   const gpuprim_type from = one_in(&dice, 4) ? GPUPRIM_F32 : random_type();
@@ -147,21 +168,7 @@ static void check_fold(bool runs) {
       reference_store(from, in.twin.expected, i, gpuprim_float((double)below(&dice, 2000001) / 99991 - 10));
     upload(in.twin);
   }
-  const gpuprim_step steps[] = {{GPUPRIM_STEP_INPUT, (uint8_t)from, {0}},
-                                {GPUPRIM_STEP_CONVERT, (uint8_t)working, {0}},
-                                {runs ? GPUPRIM_STEP_SCAN : GPUPRIM_STEP_REDUCE, (uint8_t)working, {1, (uint8_t)op}},
-                                {GPUPRIM_STEP_CONVERT, (uint8_t)to, {2}},
-                                {runs ? GPUPRIM_STEP_STORE : GPUPRIM_STEP_LINE_STORE, (uint8_t)to, {3}}};
-  const gpuprim_expression expression = {steps,
-                                         &in.operand,
-                                         &out.operand,
-                                         .shape = shape.extents,
-                                         .step_count = LENGTH(steps),
-                                         .input_count = 1,
-                                         .output_count = 1,
-                                         .rank = 3,
-                                         .axes = 1 << 1};
-  assert_ok(gpuprim_evaluate(gpu, &expression, &later));
+  evaluate_fold(shape, in.operand, working, working, op, runs, out.operand);
   const struct reference_scan scan = {
       from, to, working, op, .reduces = !runs, .outer = shape.extents[0], .inner = shape.extents[2]};
   void *elements = packed(in), *results = new_array(to, count_of(out.operand));
@@ -181,6 +188,78 @@ Test(along_axis, a_reduction_of_one_array_has_the_pairwise_order) {
 Test(along_axis, a_running_sum_of_one_array_has_the_pairwise_order) {
   EACH_SEED(4000, 300)
   check_fold(true);
+}
+
+Test(along_axis, any_all_and_a_count_take_every_element_but_zero_as_true) {
+  EACH_SEED(5000, 100) {
+    const struct shape shape = three_axes(), lines = with_length(shape, 1);
+    const gpuprim_op op = (gpuprim_op[]){GPUPRIM_SUM, GPUPRIM_AND, GPUPRIM_OR}[below(&dice, 3)];
+    const gpuprim_type from = random_type(), to = op == GPUPRIM_SUM ? GPUPRIM_I64 : GPUPRIM_BOOL;
+    const struct strided in = random_operand(from, shape, false), out = random_operand(to, lines, true);
+    for (size_t i = 0; op == GPUPRIM_OR && i < in.twin.count; i++)
+      if (!one_in(&dice, shape.extents[1] + 1))
+        reference_store(from, in.twin.expected, i, gpuprim_float(-0.0));
+    upload(in.twin);
+    evaluate_fold(shape, in.operand, GPUPRIM_BOOL, to, op, false, out.operand);
+    for (uint64_t line = 0; line < count_of(out.operand); line++) {
+      uint64_t trues = 0;
+      for (uint64_t i = 0; i < shape.extents[1]; i++) {
+        const gpuprim_scalar x = scalar_at(in, in_line_of(lines, line, i, shape.extents[1]));
+        trues += x.kind == GPUPRIM_FLOATING ? x.as.f != 0 : x.as.u != 0;
+      }
+      reference_store(to, element_at(out, line), 0,
+                      gpuprim_uint(op == GPUPRIM_AND ? trues == shape.extents[1] : trues));
+    }
+    assert_all_as_expected();
+  }
+}
+
+enum { LONG = (1 << 18) + 3 };
+
+Test(along_axis, one_long_running_sum_has_one_nan) {
+  seed_dice(6000);
+  const gpuprim_type types[] = {GPUPRIM_F32, GPUPRIM_F64, GPUPRIM_I32};
+  for (size_t i = 0; i < LENGTH(types); i++) {
+    const struct twin in = twin_of(types[i], LONG, NULL), out = twin_of(types[i], LONG, NULL);
+    for (size_t k = 0; k < LONG; k++)
+      reference_store(types[i], in.expected, k, gpuprim_float(k == LONG / 2 ? -NAN : (double)below(&dice, 1000) / 7));
+    upload(in);
+    const struct shape shape = {3, {1, LONG, 1}};
+    evaluate_fold(shape, gpuprim_operand_of(in.view, 3, shape.extents), types[i], types[i], GPUPRIM_SUM, true,
+                  gpuprim_operand_of(out.view, 3, shape.extents));
+    reference_scan(&(struct reference_scan){.in_type = types[i], .out_type = types[i]}, in.expected, out.expected,
+                   LONG);
+    settle(types[i], out.expected, LONG);
+    assert_all_as_expected();
+  }
+}
+
+Test(along_axis, one_long_selection_keeps_its_elements_and_counts_them) {
+  seed_dice(7000);
+  const struct twin in = random_twin(GPUPRIM_F32, LONG), flags = random_twin(GPUPRIM_BOOL, LONG);
+  const struct twin out = twin_of(GPUPRIM_F32, LONG, NULL), count = twin_of(GPUPRIM_I64, 1, NULL);
+  const gpuprim_step steps[] = {{GPUPRIM_STEP_INPUT, GPUPRIM_BOOL, {0}},
+                                {GPUPRIM_STEP_KEEP, GPUPRIM_BOOL, {0}},
+                                {GPUPRIM_STEP_INPUT, GPUPRIM_F32, {1}},
+                                {GPUPRIM_STEP_SELECT, GPUPRIM_F32, {2, 0}},
+                                {GPUPRIM_STEP_STORE_KEPT, GPUPRIM_I64, {0, 1}}};
+  const gpuprim_operand inputs[] = {gpuprim_operand_of(flags.view, 1, NULL), gpuprim_operand_of(in.view, 1, NULL)};
+  const gpuprim_operand outputs[] = {gpuprim_operand_of(out.view, 1, NULL), gpuprim_operand_of(count.view, 1, NULL)};
+  const gpuprim_expression expression = {steps,
+                                         inputs,
+                                         outputs,
+                                         .shape = inputs->shape,
+                                         .step_count = LENGTH(steps),
+                                         .input_count = 2,
+                                         .output_count = 2,
+                                         .rank = 1};
+  assert_ok(gpuprim_evaluate(gpu, &expression, &later));
+  size_t kept = 0;
+  for (size_t i = 0; i < LONG; i++)
+    if (flags.expected[i])
+      expect_element(out, kept++, in, i);
+  expect_number(count, 0, (int64_t)kept);
+  assert_all_as_expected();
 }
 
 Test(along_axis, shapes_that_do_not_agree_are_refused) {

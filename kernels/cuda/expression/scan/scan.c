@@ -1,4 +1,5 @@
 #include "kernels/cuda/device/tuning.h"
+#include "kernels/cuda/expression/scan/bare.h"
 #include "kernels/cuda/expression/scan/sweep.h"
 #include "kernels/cuda/lines/lines.h"
 #include "kernels/cuda/scan/board.h"
@@ -56,6 +57,8 @@ static struct sweep sweep_of(const struct evaluation *evaluation, bool compiled)
 static gpuprim_status plan_scan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                                 struct error *error) {
   const struct evaluation *evaluation = operation->evaluation;
+  if (bare_scan_plan(cuda, operation, plan))
+    return GPUPRIM_OK;
   struct line_fold bare;
   const bool is_bare = line_fold_of(operation, &bare);
   if (is_bare && lines_are_columns(&bare.lines)) {
@@ -81,6 +84,8 @@ static gpuprim_status plan_scan(const struct cuda *cuda, const struct operation 
 }
 
 static cudaError_t launch_scan(const struct operation *operation, uint32_t index, struct place *place) {
+  if (bare_scan_plan(place->cuda, operation, &(struct plan){0}))
+    return bare_scan_launch(operation, index, place);
   struct line_fold bare;
   if (!operation->program && line_fold_of(operation, &bare))
     return lines_launch(&bare, operation->scratch, place);

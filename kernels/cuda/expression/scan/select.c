@@ -1,4 +1,5 @@
 #include "kernels/cuda/device/tuning.h"
+#include "kernels/cuda/expression/scan/bare.h"
 #include "kernels/cuda/expression/scan/sweep.h"
 #include "kernels/cuda/scan/board.h"
 
@@ -40,6 +41,8 @@ static struct sweep sweep_of(const struct cuda *cuda, const struct evaluation *e
 
 static gpuprim_status plan_select(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                                   struct error *error) {
+  if (bare_select_plan(operation, plan))
+    return GPUPRIM_OK;
   const struct sweep interpreted = sweep_of(cuda, operation->evaluation, false);
   const struct sweep compiled = sweep_of(cuda, operation->evaluation, true);
   return sweep_plan(cuda, &interpreted, &compiled, (union sweep_kind){{.runs = (uint8_t)compiled.use.runs}}, plan,
@@ -47,6 +50,8 @@ static gpuprim_status plan_select(const struct cuda *cuda, const struct operatio
 }
 
 static cudaError_t launch_select(const struct operation *operation, uint32_t index, struct place *place) {
+  if (bare_select_plan(operation, &(struct plan){0}))
+    return bare_select_launch(operation, place);
   struct sweep sweep = sweep_of(place->cuda, operation->evaluation, operation->program);
   return sweep_launch(operation, &sweep, index, place);
 }
