@@ -295,4 +295,4 @@ def test_a_mask_keeps_long_rows_of_a_large_array_with_no_wait(view: Any, share: 
     key = gp.asarray(mask)
     with no_wait():
         _ = x[key].max(1) + x[:, 0][key]
-    assert_same(x[key], theirs[mask], x)
+    assert_same(x[gp.asarray(mask)], theirs[mask], x)
