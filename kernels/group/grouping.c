@@ -11,7 +11,8 @@ static uint8_t accumulator_for(struct group_job *job, enum accumulation kind, ui
          (job->accumulators[number].kind != kind || job->accumulators[number].values != values))
     number++;
   if (number == job->accumulator_count)
-    job->accumulators[job->accumulator_count++] = (struct accumulator){.kind = kind, .values = (uint8_t)values};
+    job->accumulators[job->accumulator_count++] =
+        (struct accumulator){.kind = (uint8_t)kind, .values = (uint8_t)values};
   return (uint8_t)number;
 }
 
@@ -27,7 +28,7 @@ void grouping_add(struct grouping *grouping, gpuprim_statistic statistic, uint32
   struct group_job *job = &grouping->job;
   const bool is_floating = gpuprim_type_class(grouping->outs[job->aggregate_count].type) == GPUPRIM_FLOATING;
   struct aggregate *aggregate = &job->aggregates[job->aggregate_count++];
-  *aggregate = (struct aggregate){.statistic = statistic, .ddof = ddof};
+  *aggregate = (struct aggregate){.statistic = (uint8_t)statistic, .ddof = ddof};
   job->uses_counts |=
       statistic == GPUPRIM_GROUP_COUNT || statistic == GPUPRIM_GROUP_MEAN || statistic == GPUPRIM_GROUP_VAR;
   if (statistic == GPUPRIM_GROUP_VAR)

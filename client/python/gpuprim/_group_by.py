@@ -60,7 +60,8 @@ def in_groups(
     possible = math.prod(2 if key.dtype == bool else 256**key.dtype.itemsize for key in keys)
     possible = min(possible, split(keys[0])[0].size)
     room = possible if most is None else min(most, possible)
-    count, results = _core.empty((), INDEX), [_core.empty(room, each.dtype) for each in (*keys, *aggregates)]
+    dtypes = [key.dtype for key in keys] + [aggregate.dtype for aggregate in aggregates]
+    count, results = _core.empty((), INDEX), [_core.empty(room, dtype) for dtype in dtypes]
     if not possible:
         return results
     _send(keys, aggregates, where, [count, *results], trusted or room == possible)
@@ -75,7 +76,7 @@ def _result_type(statistic: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def _parts(name: object, given: Any) -> tuple[str, Any, int]:
     """The statistic, the values or None, and ddof."""
-    parts = [given] if isinstance(given, str) else [*given] if isinstance(given, tuple | list) else []
+    parts: list[Any] = [given] if isinstance(given, str) else [*given] if isinstance(given, tuple | list) else []
     if not parts or not isinstance(parts[0], str):
         raise TypeError(f'aggregate {name!r} must be "count" or a pair such as ("sum", x), not {type(given).__name__}')
     statistic = parts[0]
