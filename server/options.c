@@ -3,6 +3,7 @@
 #include "proto/on_demand.h"
 
 #include <argp.h>
+#include <argz.h>
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
@@ -12,6 +13,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #define DEFAULT_KERNEL_TIME_LIMIT_MS 10000
 #define DEFAULT_USER_CONNECTIONS 4096
@@ -241,11 +243,23 @@ static int writable_descriptor(const struct argp_state *state, int key, const ch
   return descriptor;
 }
 
+/* Not by WRDE_APPEND, with which a failure leaves glibc's earlier words freed. */
+static bool add_words(const char *line, struct options *options) {
+  wordexp_t words;
+  if (wordexp(line, &words, WRDE_NOCMD))
+    return false;
+  bool has_room = true;
+  for (size_t i = 0; has_room && i < words.we_wordc; i++)
+    has_room = !argz_add(&options->file_words, &options->file_bytes, words.we_wordv[i]);
+  wordfree(&words);
+  return has_room;
+}
+
 /* Lines are split as a shell would split them. The first word stands for the program's name. */
 static void read_words(const struct argp_state *state, FILE *file, struct options *options) {
   static const char byte_order_mark[] = "\xef\xbb\xbf";
   char *line = NULL;
-  bool is_right = !wordexp("gpuprimd", &options->file_words, 0);
+  bool is_right = add_words("gpuprimd", options);
   for (unsigned count = 1; is_right && getline(&line, &(size_t){0}, file) > 0; count++, free(line), line = NULL) {
     char *text = line + (strncmp(line, byte_order_mark, strlen(byte_order_mark)) ? 0 : strlen(byte_order_mark));
     text[strcspn(text, "\r\n")] = '\0';
@@ -254,7 +268,7 @@ static void read_words(const struct argp_state *state, FILE *file, struct option
       comment = strchr(comment + 1, '#');
     if (comment)
       *comment = '\0';
-    if (!(is_right = !wordexp(text, &options->file_words, WRDE_APPEND | WRDE_NOCMD)))
+    if (!(is_right = add_words(text, options)))
       argp_error(state, "cannot split line %u of %s into words, as a shell would", count, options->file);
   }
   free(line);
@@ -270,7 +284,7 @@ static error_t take_from_file(int key, char *text, struct argp_state *state) {
 
 /* A second reading has the whole path already, since the daemon may have left its folder. */
 static error_t take_file(const struct argp_state *state, const char *path, struct options *options) {
-  if (options->file_words.we_wordc) {
+  if (options->file_words) {
     argp_error(state, "there can be only one --%s", name_of(OPTIONS_FILE));
     return EINVAL;
   }
@@ -288,10 +302,15 @@ static error_t take_file(const struct argp_state *state, const char *path, struc
     argp_error(state, "cannot read %s: %s", options->file, strerror(errno));
   if (file)
     fclose(file);
-  return !file
-             ? EINVAL
-             : argp_parse(&(struct argp){.options = table, .parser = take_from_file}, (int)options->file_words.we_wordc,
-                          options->file_words.we_wordv, state->flags, NULL, options);
+  const size_t count = argz_count(options->file_words, options->file_bytes);
+  char **words = count ? calloc(count + 1, sizeof *words) : NULL;
+  if (!words)
+    return EINVAL;
+  argz_extract(options->file_words, options->file_bytes, words);
+  const error_t failed = argp_parse(&(struct argp){.options = table, .parser = take_from_file}, (int)count, words,
+                                    state->flags, NULL, options);
+  free(words);
+  return failed;
 }
 
 static error_t take(int key, char *argument, struct argp_state *state) {
@@ -420,7 +439,8 @@ void options_parse(int argc, char **argv, struct options *options) {
   set_defaults(options);
   argp_err_exit_status = 2;
   add_options_from_variable(&argc, &argv);
-  argp_parse(&parser, options->argc = argc, options->argv = argv, 0, NULL, options);
+  if (argp_parse(&parser, options->argc = argc, options->argv = argv, 0, NULL, options))
+    errx(EXIT_FAILURE, "no memory for the options");
 }
 
 /* argp starts a complaint with the program's name. That of getopt has gone to the log instead. */
@@ -456,6 +476,6 @@ gpuprim_status options_update(struct options *options, int argc, char **argv, st
   status = status ? status : check_same_but_settings(options, &fresh, error);
   if (!status)
     options->settings = fresh.settings;
-  wordfree(&fresh.file_words);
+  free(fresh.file_words);
   return status;
 }

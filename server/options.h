@@ -4,8 +4,6 @@
 
 #include "server/queue/queue.h"
 
-#include <wordexp.h>
-
 enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
 
 enum { OPTION_KEYS = 32 };
@@ -31,7 +29,8 @@ struct options {
 
   /* The parser's. */
   const char *given[OPTION_KEYS]; /* each option's last text, or NULL */
-  wordexp_t file_words;
+  char *file_words;               /* NULL, or an argz vector */
+  size_t file_bytes;
   FILE *complaints; /* NULL unless this is a second reading */
   int argc;
   char **argv;
