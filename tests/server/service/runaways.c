@@ -52,8 +52,11 @@ Test(runaways, a_user_whose_kernel_hits_its_limit_gives_way_for_as_long_again) {
 
 /* The other user has come and gone before the kernel starts, as a command does. */
 Test(runaways, short_work_goes_on_while_a_kernel_fills_the_gpu) {
-  if (!testing_on_gpu())
-    cr_skip_test("only a GPU is partitioned");
+  gpuprim *shared = connect_shared();
+  const bool is_large_gpu = testing_on_gpu() && gpuprim_device(shared)->multiprocessors >= 32;
+  gpuprim_disconnect(shared);
+  if (!is_large_gpu)
+    cr_skip_test("only a large GPU is partitioned");
   start("gpuprimd", NULL, NULL);
   gpuprim *other = connect_as(OWNER);
   cr_assert(scans_right(other, 3, 1000));
