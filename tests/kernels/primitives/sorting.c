@@ -133,3 +133,26 @@ Test(sorting, an_order_may_count_from_the_end_and_a_bad_one_is_named) {
   }
   assert_all_as_expected();
 }
+
+static gpuprim_env within(size_t count, size_t gpu_bytes_each, size_t cpu_bytes_each) {
+  const gpuprim_pool_options options = {count * (testing_on_gpu() ? gpu_bytes_each : cpu_bytes_each) + 4096};
+  gpuprim_env env = {0};
+  assert_ok(gpuprim_pool_create(gpu, &env.pool, &options, NULL));
+  return env;
+}
+
+/* The figures are those of docs/primitives.md. Rows that just miss the chip need the most. */
+Test(sorting, scratch_memory_is_no_more_than_stated) {
+  enum { ROWS = 4, COUNT = ROWS * 8193 };
+  const gpuprim_view in = device_view(gpu, GPUPRIM_I64, COUNT, NULL), out = device_view(gpu, GPUPRIM_I64, COUNT, NULL);
+  gpuprim_env env = within(COUNT, 18, 32);
+  assert_ok(gpuprim_sort(gpu, in, in, &(gpuprim_sort_options){.rows = ROWS}, &env));
+  env = within(COUNT, 18 + 16, 32);
+  assert_ok(gpuprim_sort(gpu, in, in, &(gpuprim_sort_options){.rows = ROWS, .values = out, .values_out = out}, &env));
+  env = within(COUNT, 18 + 8 + 12, 44);
+  assert_ok(gpuprim_argsort(gpu, in, out, &(gpuprim_argsort_options){.rows = ROWS, .order = out}, &env));
+  env = within(COUNT, 2, 8);
+  assert_ok(gpuprim_partition(gpu, in, out, &(gpuprim_partition_options){.rows = ROWS}, &env));
+  env = within(COUNT, 2 + 44, 8 + 44);
+  assert_ok(gpuprim_top_k(gpu, in, out, &(gpuprim_top_k_options){.rows = ROWS}, &env));
+}
