@@ -30,10 +30,10 @@ enum { TUNED = 1, OVERLAPPING = 2, REPLAYING = 4, TUNINGS_END = 8 };
 
 struct order {
   enum workload workload;
-  bool socket_only;
   unsigned tuning;
-  uint32_t seed; /* crowd_start sets these two */
-  bool rehearsing;
+  bool socket_only;
+  bool rehearsing; /* crowd_start sets these two */
+  uint32_t seed;
 };
 
 /* A bucket is the top bits of a float of nanoseconds, so its middle is within 1% of all that it holds. */

@@ -24,7 +24,8 @@ static const char source[] = "kernel void spin(int n, const long trips[1], unsig
 
 static gpuprim *connect_as_nobody(void) {
   gpuprim *gpu;
-  if (chmod(private_path(""), 0711) || chmod(getenv("GPUPRIM_SOCKET"), 0666) || seteuid(NOBODY))
+  const char *socket = getenv("GPUPRIM_SOCKET");
+  if (!socket || chmod(private_path(""), 0711) || chmod(socket, 0666) || seteuid(NOBODY))
     die("cannot become another user: %s", strerror(errno));
   MUST(gpuprim_connect(&gpu, NULL));
   if (seteuid(0) || chmod(private_path(""), 0700))

@@ -245,7 +245,7 @@ static value operate(struct mapping *mapping, const struct node *node) {
   const wide known = is_integer_constant(right) ? constant_value(right) : -1;
   const bool shifts = node->operation == SHIFT_LEFT || node->operation == SHIFT_RIGHT;
   if (!function || (node->operation == REMAINDER && known <= 0) ||
-      (shifts && (known < 0 || known >= (wide)(8 * gpuprim_type_size(type)))))
+      (shifts && (known < 0 || known >= 8 * (wide)gpuprim_type_size(type))))
     return refuse(mapping);
   const value x = evaluate(mapping, node->operands[0]), y = convert(mapping, evaluate(mapping, right), type);
   const gpuprim_type result = gpuprim_fn_result(function, type);
