@@ -26,7 +26,7 @@ from timing import print_result
 sys.path.append(str(Path(__file__).resolve().parents[1] / "examples/python"))
 
 POWER = 28
-MODEL = {"width": 2048, "layers": 12}
+MODEL = {"width": 2048, "layers": 6}
 WORKERS = 3
 
 
@@ -111,9 +111,9 @@ def workers(socket: Path, folder: Path) -> None:
         save_file(shared_weights.build(**MODEL).state_dict(), path)
     shared_weights.publish(path, "model:")
     count = len(shared_weights.attach("model:"))  # the first to map them moves them
+    time.sleep(2.5)  # until the daemon has given back what it moved them from
     for pipe, _ in pipes:
         pipe.recv()
-    time.sleep(2.5)  # until the daemon has given back what it moved them from
     figures: dict[str, list[tuple[float, int]]] = {"attach": [], "load": []}
     for way, found in figures.items():
         for pipe, _ in pipes:
