@@ -9,6 +9,7 @@ struct group_request {
   struct request request;
   gpuprim_grouping grouping;
   gpuprim_aggregate aggregates[GPUPRIM_MAX_AGGREGATES];
+  unsigned places[GPUPRIM_MAX_AGGREGATES]; /* of their values, after the keys */
 };
 
 static gpuprim_status send_group_by(const struct request *request, gpuprim *gpu, const gpuprim_view *in,
@@ -16,7 +17,7 @@ static gpuprim_status send_group_by(const struct request *request, gpuprim *gpu,
   struct group_request the = *(const struct group_request *)request;
   gpuprim_grouping *grouping = &the.grouping;
   for (uint32_t i = 0; i < grouping->aggregate_count; i++) {
-    the.aggregates[i].in = in[FIRST_KEY + grouping->key_count + i];
+    the.aggregates[i].in = in[FIRST_KEY + grouping->key_count + the.places[i]];
     the.aggregates[i].out = out[FIRST_KEY_OUT + grouping->key_count + i];
   }
   grouping->aggregates = the.aggregates;
@@ -37,13 +38,18 @@ static PyObject *group_request(PyObject *Py_UNUSED(module), PyObject *arguments)
                         &PyTuple_Type, &statistics, &trusted))
     return NULL;
   const Py_ssize_t aggregates = PyTuple_Size(statistics);
-  const Py_ssize_t keys = PyTuple_Size(the.request.inputs) - FIRST_KEY - aggregates;
-  if (keys < 0 || aggregates > GPUPRIM_MAX_AGGREGATES ||
-      PyTuple_Size(the.request.outputs) != FIRST_KEY_OUT + keys + aggregates)
-    return PyErr_Format(PyExc_ValueError, "a group-by's arrays do not suit its statistics");
-  for (Py_ssize_t i = 0; i < aggregates; i++)
-    if (!PyArg_ParseTuple(PyTuple_GetItem(statistics, i), "II", &the.aggregates[i].statistic, &the.aggregates[i].ddof))
+  const Py_ssize_t keys = PyTuple_Size(the.request.outputs) - FIRST_KEY_OUT - aggregates;
+  const Py_ssize_t values = PyTuple_Size(the.request.inputs) - FIRST_KEY - keys;
+  bool suit = keys >= 0 && values >= 0 && aggregates <= GPUPRIM_MAX_AGGREGATES;
+  for (Py_ssize_t i = 0; suit && i < aggregates; i++) {
+    gpuprim_aggregate *aggregate = &the.aggregates[i];
+    if (!PyArg_ParseTuple(PyTuple_GetItem(statistics, i), "III", &aggregate->statistic, &aggregate->ddof,
+                          &the.places[i]))
       return NULL;
+    suit = the.places[i] < values;
+  }
+  if (!suit)
+    return PyErr_Format(PyExc_ValueError, "a group-by's arrays do not suit its statistics");
   the.grouping = (gpuprim_grouping){.key_count = (uint32_t)keys, .aggregate_count = (uint32_t)aggregates};
   the.request.trusted = trusted;
   return request_run(&the.request);

@@ -495,10 +495,10 @@ def along_axis(
     /,
 ) -> None: ...
 
-# The inputs are the length, the filter, the keys and each aggregate's values. The outputs are the count, the keys and
-# the results. With no count, the keys are bins. Each statistic is a gpuprim_statistic and a ddof.
+# The inputs are the length, the filter, the keys and the values. The outputs are the count, the keys and the results.
+# With no count, the keys are bins. Each statistic is a gpuprim_statistic, a ddof and a place among the values.
 def group_request(
-    inputs: _Arrays, outputs: _Arrays, statistics: tuple[tuple[int, int], ...], trusted: bool, /
+    inputs: _Arrays, outputs: _Arrays, statistics: tuple[tuple[int, int, int], ...], trusted: bool, /
 ) -> None: ...
 
 # "scan" or "reduce", of the elements, their length, inits, keys, offsets and decays, with gpuprim_scan_options' names.

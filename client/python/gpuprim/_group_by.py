@@ -34,10 +34,11 @@ def _send(
     outputs: Sequence[DeviceArray | None],
     trusted: bool,
 ) -> None:
-    columns = [where, *keys, *(aggregate.values for aggregate in aggregates)]
-    rooms = {id(column): split(column)[0] for column in columns if column is not None}
-    inputs = split_flat(keys[0])[1], *(rooms.get(id(column)) for column in columns)
-    statistics = tuple((STATISTICS.index(aggregate.statistic), aggregate.ddof) for aggregate in aggregates)
+    values = {id(each.values): each.values for each in aggregates}  # each is lent once
+    columns = where, *keys, *values.values()
+    inputs = split_flat(keys[0])[1], *(None if column is None else split(column)[0] for column in columns)
+    places = {identity: place for place, identity in enumerate(values)}
+    statistics = tuple((STATISTICS.index(each.statistic), each.ddof, places[id(each.values)]) for each in aggregates)
     _core.group_request(inputs, tuple(outputs), statistics, trusted)
 
 

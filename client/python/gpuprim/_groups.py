@@ -137,11 +137,14 @@ def number_of_bins(x: DeviceArray, minlength: int, length: int | None) -> int:
         raise ValueError("minlength and length exclude each other")
     if x.dtype.kind not in "biu" and split(x)[0].size:
         raise TypeError(f"bincount takes integers, not {x.dtype}")
-    if length is not None or not (ends := _extremes(x)).size:
+    if length is not None or not x.size:
         return bins
-    if ends[0] < 0:
-        raise ValueError(f"bincount has no bin for {ends[0]}")
-    return max(bins, int(ends[1]) + 1)
+    # Without their sign the negative elements are the greatest, so one pass finds those too.
+    is_signed = x.dtype.kind == "i"
+    greatest = int((x.astype(f"u{x.dtype.itemsize}") if is_signed else x).max())
+    if is_signed and greatest > np.iinfo(x.dtype).max:
+        raise ValueError(f"bincount has no bin for {int(x.min())}")
+    return max(bins, greatest + 1)
 
 
 @numpy_out
