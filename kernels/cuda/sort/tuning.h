@@ -1,18 +1,22 @@
-/* The shape of the kernels that sort and select. No value changes a result. */
+/* The shape of the kernels that sort and select. No value changes a result.
+ * Times are for 2^25 random elements on an H200. */
 #ifndef GPUPRIM_KERNELS_CUDA_SORT_TUNING_H
 #define GPUPRIM_KERNELS_CUDA_SORT_TUNING_H
 
 /* A pass of the radix sort: X(the bytes of a key, those of a value, threads, items of each, blocks on an SM).
- * None takes more shared memory than Turing's 64 KiB. */
+ * None takes more shared memory than Turing's 64 KiB. Long tiles beat more blocks: i32 take 659 us, and 759 with 3
+ * blocks of 23 items. With 32 items, sorted keys meet in one bank and take 902. Fetching later tiles into the second
+ * cache gains under 3%. */
 #define RADIX_SHAPES(X)                                                                                                \
   X(4, 0, 256, 31, 2)                                                                                                  \
-  X(4, 4, 256, 23, 2)                                                                                                  \
+  X(4, 4, 256, 26, 2)                                                                                                  \
   X(4, 8, 256, 17, 2)                                                                                                  \
-  X(8, 0, 256, 23, 2)                                                                                                  \
+  X(8, 0, 256, 26, 2)                                                                                                  \
   X(8, 4, 256, 17, 2)                                                                                                  \
   X(8, 8, 256, 17, 2)
 
 enum {
+  /* Pairs of i32 take 1,192 us with 3, and 1,232 with 8. */
   LOOK_BACK_WINDOW = 3, /* the earlier tiles whose counts a thread asks for at once */
 
   /* Blocks take tiles until none is left, so that few need to start if the length is short. Each leaves after some, so
@@ -26,6 +30,7 @@ enum {
   COUNT_PIECES = 2048,
   LEAST_PIECE = 4096,
 
+  /* Rows of 1,024 f32 take 299 us with 16 items, and 379 with 8. Rows of 8,192 take 465, and 983 by digits. */
   MERGE_ITEMS = 16,
   FEW_MERGE_ITEMS = 4, /* for rows of which a thread's items would be mostly padding */
   FEW_MERGE_LENGTH = 8,
