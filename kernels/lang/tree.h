@@ -360,7 +360,7 @@ static inline uint32_t tile_iterations(const struct phase *phase) {
 
 /* A solver's short nests take as long as one thread does, so they get smaller batches. The count alone decides, since a
  * compiler may fuse other products there. */
-enum { SHORT_NEST = 1 << 17, SHORT_BATCH = 1 };
+enum { SHORT_NEST = 1 << 17, SHORT_BATCH = 2 }; /* a step of 256 x 256 on an H200: 1.51, 1.33 and 1.46 us for 1, 2, 4 */
 static inline bool may_run_short(const struct lang_kernel *kernel, const struct phase *phase) {
   return kernel->is_solver && phase->batch.size > SHORT_BATCH && !phase->reductions.count && !phase->queue.count;
 }

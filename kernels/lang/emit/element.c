@@ -26,15 +26,6 @@ static gpuprim_type offset_type(const struct emitter *emitter, const struct node
   return node->variable->rank == 1 && gpuprim_type_size(node->operands[0]->type) == 8 ? GPUPRIM_I64 : GPUPRIM_I32;
 }
 
-/* In a group of trips, where no extent is 0. */
-static struct value emit_clamp(struct emitter *emitter, gpuprim_type type, struct value index, struct value extent) {
-  const char *name = gpuprim_type_name(type);
-  index = define(emitter, type, "%s ? %s : 0", emitter->live.text, index.text);
-  const struct value clamped = define(emitter, type, "min_%s(%s, (%s)%s - 1)", name, index.text, name, extent.text);
-  line(emitter, "strayed |= %s ^ %s;", index.text, clamped.text);
-  return clamped;
-}
-
 static struct place emit_place(struct emitter *emitter, const struct node *node, bool reports) {
   const struct variable *array = node->variable;
   const gpuprim_type type = offset_type(emitter, node);
@@ -49,16 +40,11 @@ static struct place emit_place(struct emitter *emitter, const struct node *node,
       const gpuprim_type compared =
           emitter->narrow && gpuprim_type_size(operand->type) <= 4 ? GPUPRIM_U32 : GPUPRIM_U64;
       index = pin(emitter, operand, compared, index);
-      if (*emitter->live.text) {
-        index = emit_clamp(emitter, compared, index, extent);
-      } else {
-        const struct value valid =
-            define(emitter, GPUPRIM_BOOL, "%s < (%s)%s", index.text, gpuprim_type_name(compared), extent.text);
-        if (reports)
-          line(emitter, "if (!%s) FAIL(%#x);", valid.text, failure_word(FAILURE_INDEX, node->offset, array->number, i));
-        place.valid =
-            *place.valid.text ? define(emitter, GPUPRIM_BOOL, "%s & %s", place.valid.text, valid.text) : valid;
-      }
+      const struct value valid =
+          define(emitter, GPUPRIM_BOOL, "%s < (%s)%s", index.text, gpuprim_type_name(compared), extent.text);
+      if (reports)
+        line(emitter, "if (!%s) FAIL(%#x);", valid.text, failure_word(FAILURE_INDEX, node->offset, array->number, i));
+      place.valid = *place.valid.text ? define(emitter, GPUPRIM_BOOL, "%s & %s", place.valid.text, valid.text) : valid;
     }
     if (i > owning)
       place.offset =
@@ -116,10 +102,8 @@ struct value emit_assignment(struct emitter *emitter, const struct node *node) {
     previous = target->kind == NODE_ELEMENT ? emit_load(emitter, target, &place) : emit_expression(emitter, target);
   emitter->previous = previous;
   const struct value value = emit_expression(emitter, node->operands[1]);
-  char statement[200];
-  if (*emitter->live.text)
-    snprintf(statement, sizeof statement, "v%u = %s ? %s : v%u", number, emitter->live.text, value.text, number);
-  else if (target->kind == NODE_VARIABLE)
+  char statement[128];
+  if (target->kind == NODE_VARIABLE)
     snprintf(statement, sizeof statement, "v%u = %s", number, value.text);
   else
     snprintf(statement, sizeof statement, "p%u[%s] = %s", number, place.offset.text, value.text);

@@ -101,10 +101,7 @@ static void emit_chunks(struct emitter *emitter, const struct node *loop) {
   emit_poll(emitter, text("%s * %u", trips.text, loop->weight).text, loop->offset);
   const struct value end = define(emitter, type, "v%u + %s", index, trips.text);
   const bool unrolled = emitter->target == LANG_CUDA && emitter->proved && loop->weight <= LIGHT_WEIGHT;
-  const char *pragma = !unrolled                                               ? ""
-                       : in_solver(emitter) && emit_groups(emitter, loop, end) ? "_Pragma(\"unroll 1\") "
-                                                                               : "_Pragma(\"unroll 4\") ";
-  line(emitter, "%sfor (; v%u < %s; v%u++) {", pragma, index, end.text, index);
+  line(emitter, "%sfor (; v%u < %s; v%u++) {", unrolled ? "_Pragma(\"unroll 4\") " : "", index, end.text, index);
   emit_loop_body(emitter, loop, false);
   line(emitter, "}");
   line(emitter, "}");

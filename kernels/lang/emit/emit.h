@@ -44,7 +44,6 @@ struct emitter {
   struct pieces *pieces;           /* C: where the phase is cut */
   bool out_of_memory;
   struct value previous;
-  struct value live; /* in a group of trips: whether this one counts */
   struct value lane; /* C: the thread that would run this on a GPU */
 };
 
@@ -120,12 +119,6 @@ void emit_parallel(struct emitter *emitter, const struct node *loop);
 /* Round what runs the tiles from `part * part_tiles` on, in a nest that reduces. `tiles` has been declared. */
 void open_parts(struct emitter *emitter);
 void close_parts(struct emitter *emitter);
-
-/* ---- gather.c: for CUDA ---- */
-
-/* Runs what it can of a loop's trips, from its index up to `end`, and leaves the index at the first of the rest.
- * Returns false, and writes nothing, unless the loop only gathers. */
-bool emit_groups(struct emitter *emitter, const struct node *loop, struct value end);
 
 /* ---- piece.c ---- */
 

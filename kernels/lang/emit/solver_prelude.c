@@ -3,7 +3,7 @@
 
 /* clang-format off */
 const char cuda_solver_prelude[] =
-    "enum { MUSTER_NS = 20000, LOOK_NS = 250000, EVERYONE = 0xffff };\n"
+    "enum { MUSTER_NS = 20000, LOOK_NS = 250000, CROWD = 256, EVERYONE = 0xffff };\n"
     "#ifdef __CUDACC_VER_MAJOR__\n"
     "FUNCTION u64 watch(const u64 *at) {\n"
     "  u64 x;\n"
@@ -106,7 +106,8 @@ const char cuda_solver_prelude[] =
     "  held.calls = !crew.rank && clock_ns() >= crew.due_ns;\n"
     "  const u32 all = crew.arrivals, step = (u32)crew.step;\n"
     "  u64 seen;\n"
-    "  do seen = watch(&((control *)a->control)->arrivals); while ((i32)((u32)(seen >> 32) - all) < 0);\n"
+    "  while (seen = watch(&((control *)a->control)->arrivals), (i32)((u32)(seen >> 32) - all) < 0)\n"
+    "    if (gridDim.x > CROWD) __nanosleep(200);\n" /* so many watchers would delay those that still have to arrive */
     "  acquire();\n"
     "  return (u32)seen == step;\n"
     "}\n"
