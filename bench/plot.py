@@ -36,7 +36,11 @@ DOWN = "m0 5l4.5-8h-9z"
 BAR = "m-1-9h2v18h-2z"
 
 OURS = Series("gpuprim", "#0072b2", CIRCLE)
-CROWDS = {"mps": Series("MPS", "#d55e00", SQUARE), "contexts": Series("a context each", "#555", UP)}
+CROWDS = {
+    "mps-tuned": Series("tuned MPS", "#009e73", DIAMOND),
+    "mps": Series("MPS", "#d55e00", SQUARE),
+    "contexts": Series("a context each", "#555", UP),
+}
 LIBRARIES = {
     "copy": Series("a copy", "#222", BAR),
     "cub": Series("CUB", "#009e73", DIAMOND),

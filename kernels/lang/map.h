@@ -36,8 +36,8 @@ struct lang_map {
   int64_t count_offset;
 };
 
-/* NULL if the kernel is of another kind, or memory has run out. It is one block, for free(). */
-struct lang_map *lang_map_make(const struct lang_kernel *kernel);
+/* `*map` is one block for free(), or NULL if the kernel is of another kind. It fails only for lack of memory. */
+gpuprim_status lang_map_make(const struct lang_kernel *kernel, struct lang_map **map, struct error *error);
 
 /* The launch's iterations, or 0 if it is long, or may fail, or reads a length. */
 uint64_t lang_map_count(const struct lang_map *map, const struct lang_launch *launch);

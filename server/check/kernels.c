@@ -187,7 +187,7 @@ gpuprim_status check_launch(struct request *request, const struct message *messa
                   &operation->loop.launch, error));
   request->block = operation->loop.launch;
   TRY(check_arrays(request, &body->args, error));
-  return launch_becomes_map(request) ? GPUPRIM_OK : check_plan(request, error);
+  return launch_plan(request, error);
 }
 
 static void send_description(struct request *request) {

@@ -45,14 +45,9 @@ static unsigned place_operands(const struct request *request, struct evaluation 
 
 /* The operands, and then the scalars, follow it in one block. */
 static struct evaluation *new_evaluation(const struct request *request, uint64_t count) {
-  struct kernel *kernel = request->kernel;
+  const struct kernel *kernel = request->kernel;
   const struct lang_map *map = kernel->map;
   const struct lang_launch *launch = request->operation.loop.launch;
-  struct error ignored;
-  if (!kernel->map_expression &&
-      expressions_find(&request->stream->session->queue->store->expressions, map->steps,
-                       map->step_count * sizeof *map->steps, &kernel->map_expression, &ignored))
-    return NULL;
   const struct expression *expression = kernel->map_expression->checked;
   const size_t size_bytes = sizeof(struct evaluation) + map->operand_count * sizeof(struct evaluated);
   struct evaluation *evaluation = malloc(size_bytes + expression->scalar_count * sizeof(uint64_t));
@@ -98,19 +93,26 @@ static bool plans_as_merged(struct request *request, struct evaluation *evaluati
   return false;
 }
 
-bool launch_becomes_map(struct request *request) {
-  const struct lang_map *map = request->kernel->map;
-  const struct lang_launch *launch = request->operation.loop.launch;
-  const uint64_t count = map && request->stream->session->queue->backend->table->post ? lang_map_count(map, launch) : 0;
-  struct evaluation *evaluation = count && count <= MOST_ITERATIONS ? new_evaluation(request, count) : NULL;
+gpuprim_status launch_plan(struct request *request, struct error *error) {
+  struct queue *queue = request->stream->session->queue;
+  struct kernel *kernel = request->kernel;
+  const struct lang_map *map = kernel->map;
+  const uint64_t count = map && queue->backend->table->post ? lang_map_count(map, request->operation.loop.launch) : 0;
+  if (!count || count > MOST_ITERATIONS)
+    return check_plan(request, error);
+  if (!kernel->map_expression)
+    TRY(expressions_find(&queue->store->expressions, map->steps, map->step_count * sizeof *map->steps,
+                         &kernel->map_expression, error));
+  struct evaluation *evaluation = new_evaluation(request, count);
+  TRY(check_memory(evaluation, error));
   struct use uses[MAP_MOST_OPERANDS];
-  const unsigned use_count = evaluation ? place_operands(request, evaluation, uses) : 0;
+  const unsigned use_count = place_operands(request, evaluation, uses);
   if (!use_count || !plans_as_merged(request, evaluation)) {
     free(evaluation);
-    return false;
+    return check_plan(request, error);
   }
   replace_uses(request, uses, use_count);
   free(request->block);
   request->block = evaluation;
-  return true;
+  return GPUPRIM_OK;
 }

@@ -7,8 +7,8 @@
 /* The most uses that it may need for the kernel. */
 size_t mapped_launch_uses(const struct kernel *kernel);
 
-/* For a launch that has passed all its checks. It is then planned, or else left as it was. The choice follows from the
- * kernel and its arguments alone, so the bits repeat. */
-bool launch_becomes_map(struct request *request);
+/* Plans a launch that has passed all its checks, as a map or as it is. A program may fuse what a map does not, so the
+ * choice follows from the kernel and its arguments alone: a lack of memory is a failure, and no reason to choose. */
+gpuprim_status launch_plan(struct request *request, struct error *error);
 
 #endif

@@ -23,14 +23,17 @@ gpuprim_status kernel_adopt(struct user *user, struct lang_kernel *code, const c
   const uint64_t size_bytes = sizeof **result + lang_size_bytes(code) + REQUEST_BYTES; /* for its memo and its map */
   struct kernel *kernel = NULL;
   gpuprim_status status = quota_check(user, QUOTA_HEAP_BYTES, size_bytes, error);
+  struct lang_map *map = NULL;
+  if (!status)
+    status = lang_map_make(code, &map, error);
   if (!status && !(kernel = malloc(sizeof *kernel)))
     status = FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a kernel");
   if (status) {
+    free(map);
     lang_free(code);
     return status;
   }
-  *kernel = (struct kernel){
-      .references = 1, .user = user, .size_bytes = size_bytes, .code = code, .map = lang_map_make(code)};
+  *kernel = (struct kernel){.references = 1, .user = user, .size_bytes = size_bytes, .code = code, .map = map};
   quota_charge(user, QUOTA_HEAP_BYTES, size_bytes);
   const char *name = lang_signature(code)->name;
   crypto_generichash_state state;

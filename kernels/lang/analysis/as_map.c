@@ -389,23 +389,30 @@ static bool order_ports(const struct mapping *mapping, const struct lang_kernel 
   return true;
 }
 
-struct lang_map *lang_map_make(const struct lang_kernel *kernel) {
+gpuprim_status lang_map_make(const struct lang_kernel *kernel, struct lang_map **map, struct error *error) {
   struct mapping mapping = {.counter = only_counter(kernel)};
-  struct lang_map map = {0}, *made = NULL;
-  if (!mapping.counter || !find_count(&mapping, &map))
-    return NULL;
+  struct lang_map made = {0};
+  *map = NULL;
+  if (!mapping.counter || !find_count(&mapping, &made))
+    return GPUPRIM_OK;
   evaluate(&mapping, kernel->phases->body);
   add_stores(&mapping);
+  if (mapping.refused)
+    return GPUPRIM_OK;
   struct expression *expression;
-  struct error ignored;
-  if (mapping.refused || expression_make(mapping.steps, mapping.step_count, &expression, &ignored))
-    return NULL;
-  memcpy(map.steps, mapping.steps, sizeof map.steps);
-  map.step_count = mapping.step_count;
-  if (order_ports(&mapping, kernel, expression, &map) && (made = malloc(sizeof *made)))
-    *made = map;
+  const gpuprim_status status = expression_make(mapping.steps, mapping.step_count, &expression, error);
+  if (status)
+    return status == GPUPRIM_OUT_OF_MEMORY ? status : GPUPRIM_OK;
+  memcpy(made.steps, mapping.steps, sizeof made.steps);
+  made.step_count = mapping.step_count;
+  const bool names_all = order_ports(&mapping, kernel, expression, &made);
   free(expression);
-  return made;
+  if (!names_all)
+    return GPUPRIM_OK;
+  if (!(*map = malloc(sizeof made)))
+    return FAIL(error, GPUPRIM_OUT_OF_MEMORY, "the daemon has no memory for a kernel");
+  **map = made;
+  return GPUPRIM_OK;
 }
 
 uint64_t lang_map_count(const struct lang_map *map, const struct lang_launch *launch) {

@@ -26,7 +26,8 @@ static bool is_map(const char *source) {
   struct lang_kernel *kernel;
   struct error error;
   cr_assert(!lang_compile(source, strlen(source), "k", "k.c", &kernel, &error), "%s", error.message);
-  struct lang_map *map = lang_map_make(kernel);
+  struct lang_map *map;
+  cr_assert(!lang_map_make(kernel, &map, &error));
   const bool made = map;
   free(map);
   lang_free(kernel);
@@ -159,6 +160,36 @@ Test(maps, launches_that_differ_only_in_their_offsets_or_a_scalar_each_get_their
     assert_ramp(gpu, args[5].array, 1 + offsets[1], 2, NULL);
   }
   gpuprim_disconnect(gpu);
+}
+
+/* Its result is the product's rounding error if that is fused, and otherwise 0. Other sizes push the launch out of the
+ * daemon's caches, and bursts of them change how it is batched. */
+Test(maps, the_bits_of_a_launch_depend_on_no_other_work) {
+  enum { ROUNDS = 12, BURST = 70 };
+  gpuprim *clients[] = {connect_shared(), connect_shared()};
+  const char *source = kernel_of("float float", EACH "{ x[i] = a[i] * a[i] - b[i]; y[i] = s; }");
+  cr_assert(is_map(source));
+  float first[SHORT], again[SHORT];
+  for (int round = 0; round < ROUNDS; round++) {
+    gpuprim *gpu = clients[round % 2];
+    gpuprim_kernel *kernel;
+    assert_ok(gpuprim_kernel_create(gpu, &kernel, source, NULL, NULL));
+    gpuprim_arg args[2 + ARRAYS] = {[1] = {.scalar = gpuprim_int(0)}};
+    for (size_t i = 2; i < 2 + ARRAYS; i++)
+      args[i].array = device_view(gpu, GPUPRIM_F32, SHORT, NULL);
+    assert_ok(gpuprim_fill(gpu, gpuprim_float(1 + 0x1p-12), args[2].array, NULL));
+    assert_ok(gpuprim_fill(gpu, gpuprim_float(1 + 0x1p-11), args[3].array, NULL));
+    for (int left = round % 3 * BURST; left >= 0; left--) {
+      args[0].scalar = gpuprim_int(SHORT - left);
+      assert_ok(gpuprim_launch(gpu, kernel, args, 2 + ARRAYS, NULL, round % 4 < 2 ? &later : NULL));
+    }
+    assert_ok(gpuprim_read(gpu, args[4].array, round ? again : first, NULL));
+    for (size_t i = 0; round && i < SHORT; i++)
+      cr_assert(again[i] == first[i], "round %d", round);
+  }
+  cr_assert(first[0] == 0 || first[0] == 0x1p-24F);
+  gpuprim_disconnect(clients[0]);
+  gpuprim_disconnect(clients[1]);
 }
 
 Test(maps, an_index_past_its_extent_is_still_a_failure_where_the_view_is_longer) {
