@@ -132,6 +132,15 @@ def time_waits(socket: Path, neighbour: Neighbour, pause_s: float, seconds: floa
     return Waits(gp.device().name, float(np.median(waits)), float(np.percentile(waits, 99)), rate)
 
 
+def report(waits: list[list[Waits]], idle: list[int]) -> None:
+    """Each list has ours, and then the peer's."""
+    for row, ours, peer in zip(PAUSES_S, *waits, strict=True):
+        more = {"ours_p99_us": round(ours.p99_s * 1e6), "peer_p99_us": round(peer.p99_s * 1e6)}
+        more |= {"ours_products_per_s": ours.products_per_s, "peer_products_per_s": peer.products_per_s}
+        more |= {"ours_idle_products_per_s": idle[0], "peer_idle_products_per_s": idle[1]}
+        print_result(f"neighbour/{row}", "time-slicing", ours.median_s, peer.median_s, ours.device, **more)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, default=Path(__file__).parents[1] / "build/bin")
@@ -153,11 +162,9 @@ def main() -> None:
             with neighbour.busy():
                 idle.append(neighbour.rate_over(options.seconds))
                 waits.append([time_waits(socket, neighbour, pause, options.seconds) for pause in PAUSES_S.values()])
-    for row, ours, peer in zip(PAUSES_S, *waits, strict=True):
-        more = {"ours_p99_us": round(ours.p99_s * 1e6), "peer_p99_us": round(peer.p99_s * 1e6)}
-        more |= {"ours_products_per_s": ours.products_per_s, "peer_products_per_s": peer.products_per_s}
-        more |= {"ours_idle_products_per_s": idle[0], "peer_idle_products_per_s": idle[1]}
-        print_result(f"neighbour/{row}", "time-slicing", ours.median_s, peer.median_s, ours.device, **more)
+        report(waits, idle)
+        for _, neighbour in sides:  # so that they end side by side
+            neighbour.ends.value = True
 
 
 if __name__ == "__main__":
