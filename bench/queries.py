@@ -152,18 +152,19 @@ class Bench:
     def q3(self, row: str) -> None:
         customer, orders, lineitem = self.tables
         call = partial(tpch_queries.shipping_priority, customer, orders, lineitem)
-        self.query(row, lambda: tpch_queries.fetch(call(), 10), peers.q3)
+        self.query(row, lambda: tpch_queries.fetch(call()), peers.q3)
 
     def q6(self, row: str) -> None:
-        """The copy reads half as many bytes as the query must, and writes as many."""
+        """The copy reads half as many bytes as the query must, and writes as many. Both have calls in flight."""
         lineitem = self.tables[2]
-        seconds = self.query(row, lambda: tpch_queries.fetch(tpch_queries.revenue_change(lineitem)), peers.q6)
+        seconds = self.query(row, lambda: float(tpch_queries.revenue_change(lineitem)), peers.q6)
         size = sum(lineitem[name].nbytes for name in ("l_shipdate", "l_discount", "l_quantity", "l_extendedprice"))
         side = [*self.peers.values()][-1]
         source, target = (side.upload(np.ones(size // 16)) for _ in range(2))
         copy = partial(target.copy_, source) if hasattr(target, "copy_") else partial(side.xp.copyto, target, source)
         copy_seconds, _ = measure(Contender(copy, side.wait), True)
-        print_result(row, "copy", seconds, copy_seconds, self.ours.device)
+        queued, _ = measure(Contender(lambda: tpch_queries.revenue_change(lineitem).ticket(), self.ours.wait), True)
+        print_result(row, "copy", queued, copy_seconds, self.ours.device, ours_waited_us=round(seconds * 1e6, 1))
 
 
 ROWS = {"join/2^24x2^26": Bench.join, "tpch/q1": Bench.q1, "tpch/q3": Bench.q3, "tpch/q6": Bench.q6}

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import gpuprim as gp
-from tpch_queries import fetch, revenue_change
+from tpch_queries import revenue_change
 
 WORKERS = 14
 
@@ -18,7 +18,7 @@ attached = functools.cache(gp.attach_table)  # once in each worker, with no copy
 
 
 def query(name: str, year: int, percent: int) -> float:
-    return float(fetch(revenue_change(attached(name), year, percent)).item())
+    return float(revenue_change(attached(name), year, percent))
 
 
 def main() -> None:

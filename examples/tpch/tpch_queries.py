@@ -1,4 +1,4 @@
-"""Queries 1, 3 and 6 of TPC-H. None waits for the device: `fetch` does, once for the length and once for the rows."""
+"""Queries 1, 3 and 6 of TPC-H. Reading a result is one wait for the device, and only query 3 has another."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -31,25 +31,33 @@ def shipping_priority(
     wanted = (orders["o_orderdate"] < orders.encode("o_orderdate", day)) & gp.isin(orders["o_custkey"], buyers)
     keys, dates, priorities = (orders[name][wanted] for name in ("o_orderkey", "o_orderdate", "o_shippriority"))
 
-    lines, order = gp.join(lineitem["l_orderkey"], keys, room=lineitem.rows)  # a line has one order
-    price, discount, ship = (lineitem[name][lines] for name in ("l_extendedprice", "l_discount", "l_shipdate"))
-    late = ship > lineitem.encode("l_shipdate", day)
-    order, (revenue,) = gp.group_by(order, [("sum", price * (1 - discount))], where=late, max_groups=orders.rows)
+    cutoff = lineitem.encode("l_shipdate", day)
+    (lines,) = gp.nonzero((lineitem["l_shipdate"] > cutoff) & gp.isin(lineitem["l_orderkey"], keys))
+    room = len(lines)  # a wait, after which no array needs room for all of the table
+    pair, order = gp.join(lineitem["l_orderkey"][lines], keys, room=room)  # a line has one order
+    revenue = lineitem["l_extendedprice"][lines] * (1 - lineitem["l_discount"][lines])
+    order, (revenue,) = gp.group_by(order, [("sum", revenue[pair])])
 
     best = gp.argsort_by([revenue, dates[order]], descending=[True, False])
     order = order[best]
     return keys[order], revenue[best], dates[order], priorities[order]
 
 
-def revenue_change(lineitem: gp.Table, year: int = 1994, percent: int = 6, quantity: int = 24) -> Columns:
+def revenue_change(lineitem: gp.Table, year: int = 1994, percent: int = 6, quantity: int = 24) -> gp.DeviceArray:
     """Query 6: what a year's discounts of about so many percent on small orders have cost."""
     ship, discount = lineitem["l_shipdate"], lineitem["l_discount"]
     first, end = (lineitem.encode("l_shipdate", f"{each}-01-01") for each in (year, year + 1))
     wanted = (ship >= first) & (ship < end) & (lineitem["l_quantity"] < quantity)
     wanted &= (discount >= (percent - 1) / 100) & (discount <= (percent + 1) / 100)
-    return (gp.where(wanted, lineitem["l_extendedprice"] * discount, 0).sum(keepdims=True),)
+    cost: gp.DeviceArray = gp.where(wanted, lineitem["l_extendedprice"] * discount, 0).sum()
+    return cost
 
 
-def fetch(columns: Columns, limit: int | None = None) -> NDArray[Any]:
-    """The first rows of a result. A float64 holds all of these queries' integers exactly."""
-    return np.asarray(gp.stack([column[:limit] for column in columns], axis=1, dtype=np.float64))
+def fetch(columns: Columns, limit: int = 10) -> NDArray[Any]:
+    """The first rows of a result, read together with their number. A float64 holds these queries' integers exactly."""
+    rows = columns[0].padded()[1].astype(np.float64)
+    place = gp.arange(len(columns) + 1)
+    for number, column in enumerate(columns):
+        rows = gp.where(place == number, column.padded()[0][:limit, None], rows)
+    table = rows.numpy()
+    return table[: int(table[:1, -1].sum()), :-1]

@@ -23,16 +23,21 @@ def reads_so_far():
     return sum(map(int, re.findall(r'^gpuprim_requests_total\{.*kind="(?:read|wait)"\} (\d+)$', metrics, re.M)))
 
 
-def test_a_query_waits_only_for_its_length_and_its_rows(tmp_path, monkeypatch):
+def test_a_query_waits_at_most_twice(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(FOLDER)
     import tpch_data
     from tpch_queries import fetch, pricing_summary, revenue_change, shipping_priority
 
     tpch_data.generate(tmp_path, 0.001)
     tables = [tpch_data.load(tmp_path, name) for name in tpch_data.COLUMNS]
-    for query, arguments in (pricing_summary, tables[2:]), (shipping_priority, tables), (revenue_change, tables[2:]):
+    for waits, query in (
+        (1, lambda: len(fetch(pricing_summary(tables[2])))),
+        (2, lambda: len(fetch(shipping_priority(*tables)))),
+        (1, lambda: float(revenue_change(tables[2]))),
+    ):
         before = reads_so_far()
-        assert len(fetch(query(*arguments), 10))
-        assert 1 <= reads_so_far() - before <= 2
-        with no_wait():
-            query(*arguments)
+        assert query() > 0
+        assert reads_so_far() - before == waits
+    with no_wait():
+        pricing_summary(tables[2])
+        revenue_change(tables[2])
