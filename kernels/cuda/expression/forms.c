@@ -1,8 +1,6 @@
 #include "kernels/cuda/expression/forms.h"
 
-#include "kernels/cuda/expression/fold/task.h"
 #include "kernels/cuda/expression/lean_kernels.h"
-#include "kernels/cuda/expression/map_task.h"
 
 static const struct cuda_form *const forms[EXPRESSION_HISTOGRAM + 1] = {
     [EXPRESSION_MAP] = &map_on_gpu,   [EXPRESSION_REDUCE] = &fold_on_gpu,   [EXPRESSION_ROWS] = &fold_on_gpu,
@@ -16,14 +14,6 @@ static cudaError_t allow_shared_memory(const struct cuda *cuda, const void *kern
                               (int)(cuda->shared_bytes - attributes.sharedSizeBytes));
 }
 
-/* A kernel's first launch costs more than others, so it is made now, with no elements. */
-static cudaError_t prepare_lean(const struct cuda *cuda, const void *kernel, void *task, cudaStream_t stream) {
-  struct interpreter_job job = {0};
-  CUDA_TRY(allow_shared_memory(cuda, kernel));
-  return cuda_launch_overlapping(cuda, kernel, (dim3){1, 1, 1}, (dim3){LEAN_MAP_THREADS, 1, 1}, LEAN_ALIGNMENT,
-                                 (void *[]){task, &job}, stream);
-}
-
 cudaError_t cuda_expression_open(struct cuda *cuda) {
   int shared_bytes;
   CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, cuda->options.device));
@@ -31,13 +21,11 @@ cudaError_t cuda_expression_open(struct cuda *cuda) {
   for (size_t form = 0; form < sizeof forms / sizeof(void *); form++)
     for (size_t i = 0; forms[form]->interpreted[i]; i++)
       CUDA_TRY(allow_shared_memory(cuda, forms[form]->interpreted[i]));
-  cudaStream_t stream;
-  CUDA_TRY(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   for (size_t i = 0; i < sizeof lean_map_kernels / sizeof *lean_map_kernels; i++) {
-    CUDA_TRY(prepare_lean(cuda, lean_map_kernels[i], &(struct map_task){0}, stream));
-    CUDA_TRY(prepare_lean(cuda, lean_fold_kernels[i], &(struct fold_task){.layout.width = 1}, stream));
+    CUDA_TRY(allow_shared_memory(cuda, lean_map_kernels[i]));
+    CUDA_TRY(allow_shared_memory(cuda, lean_fold_kernels[i]));
   }
-  return cudaStreamDestroy(stream);
+  return cudaSuccess;
 }
 
 gpuprim_status cuda_expression_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
