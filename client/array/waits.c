@@ -1,6 +1,6 @@
 /* Waiting for the device, which lets go of the graph's lock. */
 #include "client/array/graph.h"
-#include "client/link/cuda.h"
+#include "client/link/driver.h"
 
 enum { SLICE_MS = 50 };
 

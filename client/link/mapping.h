@@ -3,7 +3,7 @@
 #ifndef GPUPRIM_CLIENT_LINK_MAPPING_H
 #define GPUPRIM_CLIENT_LINK_MAPPING_H
 
-#include "client/link/cuda.h"
+#include "client/link/driver.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 /* The daemon's GPU as this process has it, through a driver that is loaded when it is first needed. Any thread may call
  * these, with no lock. A failure is left in last_error. */
-#ifndef GPUPRIM_CLIENT_LINK_CUDA_H
-#define GPUPRIM_CLIENT_LINK_CUDA_H
+#ifndef GPUPRIM_CLIENT_LINK_DRIVER_H
+#define GPUPRIM_CLIENT_LINK_DRIVER_H
 
 #include <gpuprim/gpuprim.h>
 

@@ -1,5 +1,5 @@
 /* The library is built without CUDA's headers, so the little that it needs of the driver's ABI is declared here. */
-#include "client/link/cuda.h"
+#include "client/link/driver.h"
 
 #include "client/link/connection.h"
 
