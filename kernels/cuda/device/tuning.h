@@ -60,7 +60,7 @@ enum {
 
   /* A post takes 4 us, in which the daemon makes no more than 8. Each life costs it one launch. */
   RESIDENT_BLOCKS = 16,
-  ROOMY_MAILBOXES = 4, /* whose posts may carry their jobs: polling for those takes PCIe up to ten times the bytes */
+  ROOMY_MAILBOXES = 4, /* whose blocks may poll a long post in one trip, which takes PCIe more bytes */
   RESIDENT_LIFE_NS = 200000,
 };
 
