@@ -47,13 +47,17 @@ def _walk(shape: Shape, axis: int, *strides: Strides) -> _Walk | None:
     return _Walk(tuple(order), next(extents), next(extents), kept)
 
 
-def _span(x: DeviceArray, extents: Shape, strides: Strides) -> tuple[DeviceArray, tuple[int, ...]]:
+@lru_cache(256)
+def _reach(extents: Shape, strides: Strides) -> tuple[int, tuple[int, ...]]:
+    """How many elements lie from the lowest to the highest, and where the array lies among those."""
+    reaches = [stride * (extent - 1) for extent, stride in zip(extents, strides, strict=True)]
+    return sum(map(abs, reaches)) + 1, (-sum(reach for reach in reaches if reach < 0), *extents, *strides)
+
+
+def _span(x: DeviceArray, offset: int, extents: Shape, strides: Strides) -> tuple[DeviceArray, tuple[int, ...]]:
     """A flat view of all memory that the array reaches, and where it lies in that."""
-    start = span = 0
-    for extent, stride in zip(extents, strides, strict=True):
-        span += abs(stride) * (extent - 1)
-        start -= min(stride, 0) * (extent - 1)
-    return _core.strided(x, (span + 1,), (1,), _core.describe(x).offset - start), (start, *extents, *strides)
+    size, within = _reach(extents, strides)
+    return _core.strided(x, (size,), (1,), offset - within[0]), within
 
 
 def _prepare(
@@ -66,7 +70,7 @@ def _prepare(
     if not (walk := _walk(described[1].room, axis, *(each.strides for each in described))):
         return None
     return walk, [
-        _span(array, (walk.outer, each.room[axis], walk.inner), strides)
+        _span(array, each.offset, (walk.outer, each.room[axis], walk.inner), strides)
         for array, each, strides in zip(arrays, described, walk.strides, strict=True)
     ]
 

@@ -63,10 +63,17 @@ def _lines(x: DeviceArray, places: DeviceArray, axis: int) -> Shape:
         raise ValueError(f"indices has the shape {places.shape}, but must have as many axes as the array, {x.shape}")
     if x.ndim == 1:
         return (1,)
+    ours, theirs = _with_extent(x.shape, axis, 1), _with_extent(places.shape, axis, 1)
     try:
-        return np.broadcast_shapes(_with_extent(x.shape, axis, 1), _with_extent(places.shape, axis, 1))
+        return ours if ours == theirs else np.broadcast_shapes(ours, theirs)
     except ValueError:
         raise ValueError(f"indices has the shape {places.shape}, which does not match the array's, {x.shape}") from None
+
+
+def _over(lines: Shape, x: DeviceArray, axis: int) -> DeviceArray:
+    """The array, repeated where it lacks some of those lines."""
+    shape = _with_extent(lines, axis, x.shape[axis])
+    return x if shape == x.shape else _core.broadcast(x, shape)
 
 
 def _key_along(x: DeviceArray, places: DeviceArray, axis: int) -> tuple[DeviceArray, ...]:
@@ -83,7 +90,7 @@ def take_along_axis(a: Input, indices: Input, axis: int | None = -1) -> Result:
     lines = _lines(x, places, axis)
     if x.ndim == 1:
         return gather(x, places)
-    table, spread = (_core.broadcast(each, _with_extent(lines, axis, each.shape[axis])) for each in (x, places))
+    table, spread = _over(lines, x, axis), _over(lines, places, axis)
     taken = _along.gather(table, spread, axis)
     return x[_key_along(x, places, axis)] if taken is None else taken
 
@@ -115,7 +122,7 @@ def put_along_axis(a: Output, indices: Input, values: Input, axis: int | None) -
     if shaped.ndim == 1:
         scatter(x, places, fitted(given, places))
     else:
-        spread = _core.broadcast(places, _with_extent(lines, axis, places.shape[axis]))
+        spread = _over(lines, places, axis)
         is_plain = lines == _with_extent(x.shape, axis, 1) and _core.describe(x).writable
         if not is_plain or not _along.scatter(x, spread, fitted(given, spread), axis):
             x[_key_along(x, places, axis)] = given
