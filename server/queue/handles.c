@@ -35,7 +35,8 @@ static void drop(struct session *session, struct object *object) {
   quota_refund(session->user, QUOTA_HEAP_BYTES, OBJECT_BYTES);
   if (object->any && object->kind == OBJECT_BUFFER) {
     session->host_buffers -= object->buffer->on_host;
-    if (object->awaits_piece && !session->queue->stopping) /* otherwise the daemon has cut the upload short */
+    const bool daemon_ends = session->queue->stopping || session->queue->fatal.status;
+    if (object->awaits_piece && !daemon_ends) /* otherwise the daemon has cut the upload short */
       buffer_end_write(object->buffer);
     if (object->buffer->on_host)
       drop_mapping(session, object->buffer, (uint32_t)(object - session->objects));

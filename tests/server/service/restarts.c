@@ -199,6 +199,17 @@ Test(restarts, an_upload_is_one_write_however_many_pieces_it_has) {
   gpuprim_disconnect(gpu);
 }
 
+Test(restarts, a_failing_device_cuts_an_upload_short_too) {
+  gpuprim *gpu = manager_start(FAULTY_DAEMON, NULL);
+  publish_ramp(gpu, "cut", false, 2, 0);
+  const int uploader = begin_upload("cut");
+  assert_ok(gpuprim_fill(gpu, gpuprim_uint(FILL_THAT_BREAKS), device_view(gpu, GPUPRIM_U64, 500, NULL), &later));
+  gpu = restart(gpu, 0, NULL);
+  close(uploader);
+  expect_output(DAMAGED, "cut");
+  gpuprim_disconnect(gpu);
+}
+
 /* The writer's arrays always hold one number throughout, so any mixture shows. */
 static _Noreturn void churn(void) {
   enum { COUNT = 700000 };
