@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 gpuprim_status check_create_buffer(struct request *request, const struct message *message, struct error *error) {
-  static const struct request_type on_device = {.start = buffer_start_on_device};
+  static const struct request_type on_device = {.start = buffer_start_publishable};
   static const struct request_type exportable = {.start = buffer_start_exportable};
   /* It comes last so that, once it has its descriptor, no earlier failure can keep it from handing that on. */
   static const struct request_type on_host = {host_buffer_start, host_buffer_finish, .comes_last = true};

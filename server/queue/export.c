@@ -45,6 +45,24 @@ bool buffer_start_exportable(struct request *maker) {
   return true;
 }
 
+/* Rounding up must cost it little, and must not be why it is refused. */
+static bool could_not_move(const struct request *maker) {
+  enum { LEAST_GRANULES = 16 };
+  const struct store *store = maker->stream->session->queue->store;
+  const uint64_t size_bytes = maker->uses->buffer->size_bytes;
+  const uint64_t granule_bytes = store->exports.backend->device.granule_bytes;
+  if (!keeper_is_open(&store->names.keeper) || size_bytes < LEAST_GRANULES * granule_bytes)
+    return false;
+  const uint64_t rounded_bytes = (size_bytes + granule_bytes - 1) / granule_bytes * granule_bytes;
+  struct error error;
+  return !account_check(maker->pool, rounded_bytes, &error) && account_check(maker->pool, 2 * rounded_bytes, &error);
+}
+
+bool buffer_start_publishable(struct request *maker) {
+  return maker->uses->buffer->export || could_not_move(maker) ? buffer_start_exportable(maker)
+                                                              : buffer_start_on_device(maker);
+}
+
 static bool uses(const struct request *request, const struct buffer *buffer) {
   for (const struct use *use = request->uses; use < request->uses + request->use_count; use++)
     if (use->buffer == buffer)

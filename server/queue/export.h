@@ -11,6 +11,10 @@
 /* The start of the request that makes a buffer that is exportable from the first. */
 bool buffer_start_exportable(struct request *maker);
 
+/* That of any other device buffer. Where publishing would move it, and the limits leave no room for that, it too is
+ * exportable from the first. */
+bool buffer_start_publishable(struct request *maker);
+
 /* In place of buffers_prepare, for a request that comes last and uses one buffer. It leaves a host buffer and an empty
  * one as they are. */
 bool buffer_make_exportable(struct request *request);

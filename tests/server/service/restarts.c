@@ -210,6 +210,15 @@ Test(restarts, a_failing_device_cuts_an_upload_short_too) {
   gpuprim_disconnect(gpu);
 }
 
+Test(restarts, an_array_with_no_room_to_move_is_published_all_the_same) {
+  enum { COUNT = 9000000 };
+  gpuprim *gpu = manager_start("gpuprimd", "--user-memory=60M");
+  publish_ramp(gpu, "x", false, COUNT, 1);
+  gpu = restart(gpu, SIGKILL, NULL);
+  assert_published_ramp(gpu, "x", COUNT, 1);
+  gpuprim_disconnect(gpu);
+}
+
 /* The writer's arrays always hold one number throughout, so any mixture shows. */
 static _Noreturn void churn(void) {
   enum { COUNT = 700000 };
