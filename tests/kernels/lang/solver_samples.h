@@ -100,7 +100,7 @@ kernel void every_nest(int n, int steps, unsigned a[n][35], float bins[4], unsig
     forall (int i = 0; i < n; i++)
       bins[a[i][0] % 4] += (float)a[i][1] / 3;
     forall (int i = 0; i < n; i++)
-      order[i] += (int)total[a[i][2] % (unsigned)steps]++;
+      order[i] ^= (int)total[a[i][2] % (unsigned)steps]++;
   }
 }
 
