@@ -93,6 +93,14 @@ def require_shape(shape: Shape, wanted: Shape, what: str) -> None:
         raise ValueError(f"{what} has the shape {shape}, but must have {wanted}")
 
 
+def are_columns(keys: Any) -> bool:
+    """Whether it is a key of several columns, and not one array. A list of lists is one, as it is to NumPy."""
+    return isinstance(keys, tuple | list) and any(
+        getattr(item, "ndim", 0) or hasattr(item, "null_count") or (type(keys), type(item)) == (tuple, list)
+        for item in keys[:1]
+    )
+
+
 def common_shape(first: DeviceArray, second: DeviceArray) -> Shape | None:
     """The shape or the room of both, if they are known to have one shape without a wait."""
     a, b = _core.describe(first), _core.describe(second)

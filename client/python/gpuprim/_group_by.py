@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arguments import Input, common_shape, operand, require_same_shape, to_numpy
+from ._arguments import Input, are_columns, common_shape, operand, require_same_shape, to_numpy
 from ._core import DeviceArray
-from ._primitives import resolved, split, split_flat
+from ._primitives import counted, resolved, split, split_flat
 from ._scans import accumulated
 from ._types import INDEX, unsigned
 
@@ -66,7 +66,7 @@ def in_groups(
     if not possible:
         return results
     _send(keys, aggregates, where, [count, *results], trusted or room == possible)
-    return [_core.truncate(result, count) for result in results]
+    return [counted(result, count) for result in results]
 
 
 def _result_type(statistic: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -99,7 +99,7 @@ def _require_one_shape(columns: Mapping[str, DeviceArray]) -> None:
 
 
 def group_by(
-    keys: Input | tuple[Input, ...],
+    keys: Input | Sequence[Input],
     aggregates: Sequence[Any] | Mapping[Any, Any] = (),
     *,
     where: Input | None = None,
@@ -107,12 +107,14 @@ def group_by(
 ) -> tuple[Any, Any]:
     """The distinct keys in ascending order, and statistics of each one's rows. It does not wait.
 
-    `keys` is an array or a tuple of them, and the first result is alike. `aggregates` is a list or a dict, and so is
-    the second. Each is "count", or ("sum" | "mean" | "min" | "max" | "var", values), or ("var", values, ddof). Only the
-    rows count where `where` is true. `max_groups` saves memory, and more groups than that are an error.
+    `keys` is an array, or a tuple or a list of them, and then the first result is a tuple. `aggregates` is a list or a
+    dict, and so is the second. Each is "count", or ("sum" | "mean" | "min" | "max" | "var", values), or ("var", values,
+    ddof). Only the rows count where `where` is true. `max_groups` saves memory, and more groups than that are an error.
     """
-    several = isinstance(keys, tuple)
-    given_keys = [*keys] if isinstance(keys, tuple) else [keys]
+    if hasattr(keys, "columns") or isinstance(keys, Mapping):  # as an array, each of its cells would be a row
+        raise TypeError(f"the keys are a {type(keys).__name__}: give a tuple of its columns")
+    several = isinstance(keys, tuple) or are_columns(keys)
+    given_keys = [*keys] if several and isinstance(keys, Sequence) else [keys]
     if not isinstance(aggregates, Mapping | list | tuple):
         raise TypeError(f"the aggregates must be a list or a dict, not {type(aggregates).__name__}")
     named = aggregates if isinstance(aggregates, Mapping) else dict(enumerate(aggregates))

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core
-from ._arguments import Input, Result, numpy_out, operand, require_same_shape
+from ._arguments import Input, Result, are_columns, numpy_out, operand, require_same_shape
 from ._core import DeviceArray
 from ._errors import InvalidError, OutOfMemoryError, make_error
-from ._primitives import as_long_as, indices, split, split_flat
+from ._primitives import as_long_as, counted, indices, split, split_flat
 from ._tables import require_same_meaning
 from ._types import INDEX, choice, unsigned
 
@@ -21,11 +21,7 @@ _MOST_KEYS = 2**31 - 1  # on one side of a request
 
 def _key_columns(keys: Any, side: str) -> list[DeviceArray]:
     """A list of lists could be rows as well as columns, so it is refused."""
-    are_several = isinstance(keys, tuple | list) and any(
-        getattr(item, "ndim", 0) or hasattr(item, "null_count") or (type(keys), type(item)) == (tuple, list)
-        for item in keys[:1]
-    )
-    columns = [operand(column) for column in (keys if are_several else [keys])]
+    columns = [operand(column) for column in (keys if are_columns(keys) else [keys])]
     for column in columns:
         if column.ndim != 1:
             raise ValueError(f"the {side} keys have {column.ndim} axes: give a flat array, or a tuple of flat arrays")
@@ -119,7 +115,7 @@ def join(
     if room is not None or not gives_pairs:
         room = len(keys[0]) if room is None else unsigned(room, 63, "room")
         results, count = run(room, trusted=not gives_pairs and room >= len(keys[0]))
-        results = [_core.truncate(result, count) for result in results]
+        results = [counted(result, count) for result in results]
         return tuple(results) if gives_pairs else results[0]
 
     # This is room enough if the keys of either side are distinct.

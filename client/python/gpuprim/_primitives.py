@@ -26,6 +26,11 @@ def join(room: DeviceArray, length: DeviceArray | None) -> DeviceArray:
     return room if length is None else _core.truncate(room, length)
 
 
+def counted(room: DeviceArray, count: DeviceArray) -> DeviceArray:
+    """The flat result of a request that fails if it lacks room. An empty array has no length to carry that failure."""
+    return _core.truncate(room if room.size else _core.full(1, 0, room.dtype), count)
+
+
 def as_long_as(x: DeviceArray, room: DeviceArray) -> DeviceArray:
     """Gives an array that was made for the room of x the length of x."""
     return _core.truncate(room, _core.length(x)) if _core.describe(x).length else room

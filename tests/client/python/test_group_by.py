@@ -124,6 +124,20 @@ def test_more_groups_than_max_groups_are_an_error_that_counts_them():
     assert_same(gp.group_by(keys, max_groups=100)[0], keys)
     with pytest.raises(gp.Error, match="there are 100 groups, but the results have room for 99"):
         gp.group_by(keys, max_groups=99)
+    with pytest.raises(gp.Error, match="there are 100 groups, but the results have room for 0"):
+        gp.group_by(keys, max_groups=0)
+    assert_same(gp.group_by(keys, where=keys < 0, max_groups=0)[0], keys[:0])
+
+
+def test_a_list_of_columns_is_several_keys_and_a_table_is_refused():
+    frame = pd.DataFrame({"a": [1, 1, 2, 1], "b": [1, 2, 2, 1]})
+    for form in pd.Series, np.asarray, gp.asarray:
+        (a, b), (counts,) = gp.group_by([form(frame["a"]), form(frame["b"])], ["count"])
+        assert (a.tolist(), b.tolist(), counts.tolist()) == ([1, 1, 2], [1, 2, 2], [2, 1, 1])
+    assert gp.group_by([2, 1, 2])[0].tolist() == [1, 2]
+    for table in frame, gp.Table(dict(frame.items())):
+        with pytest.raises(TypeError, match="give a tuple of its columns"):
+            gp.group_by(table, ["count"])
 
 
 @pytest.mark.parametrize("size", [50, 2**21 + 1], ids=["grouped", "sorted"])

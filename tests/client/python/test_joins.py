@@ -115,6 +115,13 @@ def test_a_join_that_cannot_fit_says_how_large_it_is_and_loses_nothing():
     assert (int(earlier.sum()), int(keys.sum())) == (1_000_000, 0)
 
 
+@pytest.mark.parametrize("how", ["inner", "left", "semi", "anti"])
+def test_a_join_with_no_room_at_all_fails_in_its_own_result(how):
+    with pytest.raises(gp.OutOfRangeError, match="has room for 0"):
+        gp.join([1, 2], [1], how, room=0)
+    assert as_list(gp.join(np.arange(0), [1], how, room=0)) == []
+
+
 @given(st.data())
 def test_isin_is_what_equal_makes_of_it(data):
     x, values = (column(data.draw, data.draw(st.sampled_from(TYPES)), n) for n in (12, 20))
