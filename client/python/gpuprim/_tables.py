@@ -20,8 +20,7 @@ from ._sharing import attach, publish, unpublish
 
 _FORMAT, _VERSION = "gpuprim table", 1
 
-
-_tables: weakref.WeakValueDictionary[int, "Table"] = weakref.WeakValueDictionary()
+_known: dict[int, tuple[str, Meaning]] = {}  # by the id of each column that lives, which may outlast its table
 
 
 class Table(Mapping[str, DeviceArray]):
@@ -47,7 +46,15 @@ class Table(Mapping[str, DeviceArray]):
         for name, given in (labels or {}).items():
             _ = self[name]
             self._meanings[name] = Meaning(tuple(given))
-        _tables[id(self)] = self
+        self._make_known()
+
+    def _make_known(self) -> None:
+        for name, column in self._columns.items():
+            is_new = id(column) not in _known
+            if is_new:
+                weakref.finalize(column, _known.pop, id(column), None)
+            if is_new or self._meanings[name] != Meaning():
+                _known[id(column)] = name, self._meanings[name]
 
     @classmethod
     def _uploaded(cls, columns: Iterable[Column]) -> "Table":
@@ -56,6 +63,7 @@ class Table(Mapping[str, DeviceArray]):
             arrays[name], meanings[name] = operand(values), meaning
         table = cls(arrays)
         table._meanings = meanings
+        table._make_known()
         return table
 
     def __getitem__(self, name: str) -> DeviceArray:
@@ -124,13 +132,9 @@ class Table(Mapping[str, DeviceArray]):
 
 def require_same_meaning(left: DeviceArray, right: DeviceArray) -> None:
     """Refuses to compare two tables' columns whose equal numbers stand for different things."""
-    found = [
-        [(name, table._meanings[name]) for table in [*_tables.values()] for name in table if table[name] is column]
-        for column in (left, right)
-    ]
-    if not all(found):
+    if id(left) not in _known or id(right) not in _known:
         return
-    (name, ours), (other, theirs) = found[0][0], found[1][0]
+    (name, ours), (other, theirs) = _known[id(left)], _known[id(right)]
     if ours.labels is not None and theirs.labels is not None:
         if any(a != b for a, b in zip(ours.labels, theirs.labels, strict=False)):
             raise ValueError(

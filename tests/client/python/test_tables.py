@@ -161,6 +161,8 @@ def test_two_tables_join_on_text_only_with_the_same_codes():
     second = gp.read_table(cities)
     with pytest.raises(ValueError, match="give their labels different codes"):
         gp.join(first["city"], second["town"])
+    with pytest.raises(ValueError, match="give their labels different codes"):
+        gp.join(first["city"], gp.read_table(cities)["town"])  # whose table is gone
     second = gp.read_table(cities, labels={"town": first.labels["city"]})
     assert [each.tolist() for each in gp.join(first["city"], second["town"])] == [[0], [1]]
     times = gp.Table({"day": np.array([1], "datetime64[D]"), "second": np.array([1], "datetime64[s]")})
