@@ -156,6 +156,18 @@ def test_what_would_change_a_value_names_the_column(column, options):
         gp.read_table({"x": column}, **options)
 
 
+def test_a_quote_that_is_never_closed_takes_no_rows_unseen(tmp_path):
+    path = tmp_path / "notes.csv"
+    path.write_text('id,note\n1,fine\n2,"open\n3,next\n')
+    for columns in None, ["id"]:
+        with pytest.raises(ValueError, match="'note' opens a quote in row 2 that is never closed"):
+            gp.read_table(path, columns)
+    assert gp.read_table(path, csv={"quote_char": False}).rows == 3
+    for last in '"two\nlines"', "plain":
+        path.write_text(f'id,note\n1,a nail of 5" length\n2,{last}\n')
+        assert gp.read_table(path)["id"].tolist() == [1, 2]
+
+
 def test_two_tables_join_on_text_only_with_the_same_codes():
     first, cities = gp.read_table({"city": ["Oslo", "Lima"]}), {"town": ["Bern", "Oslo"]}
     second = gp.read_table(cities)

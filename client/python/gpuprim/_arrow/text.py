@@ -1,5 +1,6 @@
 """CSV, by pyarrow. What that would misread without a word is refused here, with the option that settles it."""
 
+import io
 import re
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from tqdm.utils import CallbackIOWrapper
 
 from .choices import Choices
 from .columns import arrow_types, is_text
@@ -37,9 +37,47 @@ def _options(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _read(path: Path, given: dict[str, Any], choices: Choices) -> Any:
+class _Watched(io.RawIOBase):
+    """A file that shows its progress, and notices a quote that may never be closed."""
+
+    def __init__(self, file: Any, bar: Any, quote: bytes) -> None:
+        self._file, self._bar, self._quote, self._quotes, self._last = file, bar, quote, 0, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        data: bytes = self._file.read(None if size < 0 else size)
+        self._bar.update(len(data))
+        if self._quote and self._quote in data:
+            self._quotes += data.count(self._quote)
+        self._last = data.rstrip(b"\r\n\0")[-1:] or self._last
+        return data
+
+    def may_end_in_quotes(self) -> bool:
+        return self._quotes % 2 == 1 and self._last != self._quote
+
+
+def _read(path: Path, given: dict[str, Any], choices: Choices) -> tuple[Any, bool]:
+    """The table, and whether the file may end inside quotes."""
+    options = _options(path, given)
     with pa.input_stream(path) as file, choices.bar("reading", file.size() if file.seekable() else None, "B") as bar:
-        return pa.csv.read_csv(CallbackIOWrapper(bar.update, file, "read"), **_options(path, given))
+        watched = _Watched(file, bar, (options["parse_options"].quote_char or "").encode())
+        return pa.csv.read_csv(watched, **options), watched.may_end_in_quotes()
+
+
+def _read_as_text(name: str, path: Path, choices: Choices) -> Any:
+    return _read(path, {**choices.csv, "include_columns": [name], "column_types": {name: pa.string()}}, choices)[0][0]
+
+
+def _check_last_cell(name: str, path: Path, choices: Choices) -> None:
+    """A quote that is left open in the last column takes all later rows into its cell."""
+    column = _read_as_text(name, path, choices)
+    if len(column) and re.search(r"[\r\n]", column[-1].as_py() or ""):
+        raise ValueError(
+            f"the column {name!r} opens a quote in row {len(column):,} that is never closed: mend it, or give "
+            "quote_char if quotes are plain text"
+        )
 
 
 def _names(path: Path, choices: Choices) -> list[str]:
@@ -87,7 +125,7 @@ def _check_floats(name: str, floats: Any, path: Path, choices: Choices) -> None:
     may_group = choices.csv.get("delimiter") == ";" and "decimal_point" not in choices.csv
     if not may_group and not (pc.max(pc.abs(floats)).as_py() or 0) >= 2**53:
         return
-    column = _read(path, {**choices.csv, "include_columns": [name], "column_types": {name: pa.string()}}, choices)[0]
+    column = _read_as_text(name, path, choices)
     is_grouped = pc.match_substring_regex(column, _THOUSANDS)
     if may_group and pc.any(is_grouped).as_py() and is_grouped.equals(pc.match_substring(column, ".")):
         raise ValueError(
@@ -108,7 +146,9 @@ def read_csv(path: Path, choices: Choices) -> Any:
         if len(names) == 1:  # an empty line is then an empty cell
             choices = choices._replace(csv={"ignore_empty_lines": False, **choices.csv})
         needed = choices.needed(names)
-        table = _read(path, {**choices.csv, "include_columns": needed, "column_types": types}, choices)
+        table, is_suspect = _read(path, {**choices.csv, "include_columns": needed, "column_types": types}, choices)
+        if is_suspect:
+            _check_last_cell(names[-1], path, choices)
     except UnicodeError:
         raise ValueError("it is not Parquet, Arrow, or CSV in UTF-8: give the encoding, if it is CSV") from None
     except pa.ArrowInvalid as error:
