@@ -40,6 +40,7 @@ struct daemon {
   struct bequest bequest;
   struct listener listener;
   struct reloader reloader;
+  bool has_new_command; /* from a reload, in place of the one that it started with */
   struct lobby *lobby;
   struct residence residence; /* these two only with --on-demand */
   struct tenure tenure;
@@ -130,6 +131,7 @@ static void apply_settings(struct daemon *daemon) {
 static gpuprim_status reload(void *context, int argc, char **argv, struct error *error) {
   struct daemon *daemon = context;
   TRY(options_update(&daemon->options, argc, argv, error));
+  daemon->has_new_command |= argv != NULL;
   apply_settings(daemon);
   log_line(LOG_INFO, "reloaded its options");
   return GPUPRIM_OK;
@@ -140,6 +142,8 @@ static void on_hangup(struct daemon *daemon) {
   if (!*daemon->options.file)
     log_line(LOG_WARNING, "SIGHUP changes nothing, since there is no --options-file%s",
              daemon->reloader.poll.loop ? ": use systemctl reload" : "");
+  else if (daemon->has_new_command)
+    log_line(LOG_WARNING, "SIGHUP changes nothing, since it would undo the last systemctl reload: use that");
   else if (reload(daemon, 0, NULL, &error))
     log_line(LOG_ERR, "SIGHUP changes nothing: %s", error.message);
 }

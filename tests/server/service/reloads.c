@@ -52,6 +52,15 @@ Test(reloads, change_nothing_if_an_option_is_wrong_or_needs_a_restart) {
   gpuprim_disconnect(gpu);
 }
 
+Test(reloads, are_not_undone_by_sighup) {
+  write_text("options", "--spin=100");
+  gpuprim *gpu = manager_start("gpuprimd", "--options-file=options");
+  expect_output(RELOAD "--options-file=options --user-memory=1M", "");
+  hang_up("it would undo the last systemctl reload");
+  assert_fails(allocate(gpu, 2 << 20), GPUPRIM_OUT_OF_MEMORY, "may have 1048576");
+  gpuprim_disconnect(gpu);
+}
+
 Test(reloads, sighup_reads_the_options_file_again) {
   write_text("my options", "\xef\xbb\xbf# Limits\r\n\r\n  --user-memory '1M'  # for now\r\n--spin=100");
   expect_output("ln -s 'my options' options", "");
