@@ -16,14 +16,16 @@ static void emit_parameter(struct emitter *emitter, const struct variable *param
        number, type, bits.text);
 }
 
-/* `restrict` would let a compiler move what a team's threads tell each other across their barriers. */
+/* `restrict` would let a compiler move what threads tell each other across a team's barriers, or a solver's. */
 void emit_arrays(struct emitter *emitter, enum array_form form) {
   for (uint32_t i = 0; i < emitter->kernel->signature.parameter_count; i++) {
     const struct variable *array = emitter->kernel->parameters[i];
     const char *type = element_type_name(array->type);
     if (array->rank && form <= ARRAYS_SHARED)
       fprintf(emitter->out, ", %s%s *%sp%u", array->written ? "" : "const ", type,
-              array->written && (form == ARRAYS_SHARED || in_step(emitter)) ? "" : "__restrict__ ", i);
+              array->written && (form == ARRAYS_SHARED || in_step(emitter) || in_solver(emitter)) ? ""
+                                                                                                  : "__restrict__ ",
+              i);
     else if (array->rank && form == ARRAYS_NAMED)
       fprintf(emitter->out, ", p%u", i);
     else if (array->rank)
