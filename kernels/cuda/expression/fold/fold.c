@@ -106,16 +106,14 @@ static gpuprim_status plan(const struct cuda *cuda, const struct operation *oper
                            struct error *error) {
   (void)error;
   struct line_fold bare;
-  if (line_fold_of(operation, &bare)) {
-    lines_plan(&bare, plan);
-    return GPUPRIM_OK;
-  }
   struct fold_view view;
   const struct evaluation *evaluation = fold_view_of(operation->evaluation, &view);
   const struct fold_block block = fold_compiled_block(evaluation);
   const struct course interpreted = course_of(cuda, evaluation, fold_interpreted_block(evaluation));
   const struct course compiled = course_of(cuda, evaluation, block);
-  plan->scratch_bytes = MAX(scratch_bytes(interpreted.board), scratch_bytes(compiled.board));
+  const uint64_t meanwhile_bytes =
+      line_fold_of(operation, &bare) ? lines_scratch_bytes(&bare) : scratch_bytes(interpreted.board);
+  plan->scratch_bytes = MAX(meanwhile_bytes, scratch_bytes(compiled.board));
   evaluator_plan(cuda, interpreted.use, variant_of(evaluation, block, &compiled.task.layout).bits, 1, plan);
   union program_kind kind = {.variant = plan->recipe.variant};
   kind.parts = (uint8_t)compiled.use.parts; /* a compiled step may cover lines that an interpreted one does not */
@@ -144,7 +142,7 @@ static bool goes_lean(const struct cuda *cuda, const struct operation *operation
 
 static cudaError_t launch(const struct operation *operation, uint32_t index, struct place *place) {
   struct line_fold bare;
-  if (line_fold_of(operation, &bare))
+  if (!operation->program && line_fold_of(operation, &bare))
     return lines_launch(&bare, operation->scratch, place);
   struct fold_view view;
   const struct evaluation *evaluation = fold_view_of(operation->evaluation, &view);
