@@ -12,19 +12,22 @@ enum {
 
 typedef uint32_t four __attribute__((vector_size(16), aligned(4)));
 
+static four low_words(four a, four b) { return (four){a[0], b[0], a[1], b[1]}; }
+static four high_words(four a, four b) { return (four){a[2], b[2], a[3], b[3]}; }
+static four low_halves(four a, four b) { return (four){a[0], a[1], b[0], b[1]}; }
+static four high_halves(four a, four b) { return (four){a[2], a[3], b[2], b[3]}; }
+
 /* Four rows of four words become four columns, in registers. */
 static void turn_square(const uint32_t *from, int64_t from_down, uint32_t *to, int64_t to_along) {
   four rows[4];
   for (int i = 0; i < 4; i++)
     rows[i] = *(const four *)(from + i * from_down);
-  const four low[] = {__builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5),
-                      __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5)};
-  const four high[] = {__builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7),
-                       __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7)};
-  *(four *)to = __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5);
-  *(four *)(to + to_along) = __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7);
-  *(four *)(to + 2 * to_along) = __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5);
-  *(four *)(to + 3 * to_along) = __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7);
+  const four low[] = {low_words(rows[0], rows[1]), low_words(rows[2], rows[3])};
+  const four high[] = {high_words(rows[0], rows[1]), high_words(rows[2], rows[3])};
+  *(four *)to = low_halves(low[0], low[1]);
+  *(four *)(to + to_along) = high_halves(low[0], low[1]);
+  *(four *)(to + 2 * to_along) = low_halves(high[0], high[1]);
+  *(four *)(to + 3 * to_along) = high_halves(high[0], high[1]);
 }
 
 /* It goes through the side whose rows lie further apart row by row, since those may all fall on one set of the cache.
