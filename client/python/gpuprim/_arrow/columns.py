@@ -34,15 +34,22 @@ def arrow_types(choices: Choices) -> dict[str, Any]:
     return {name: _arrow_type(name, given) for name, given in choices.types.items()}
 
 
+def _plain_dictionary(chunk: Any, kind: Any) -> Any:
+    """A null among its values goes to the codes, since some of Arrow's functions look only there."""
+    codes, values = chunk.indices, chunk.dictionary.cast(kind)
+    if values.null_count:
+        codes = pc.if_else(values.is_valid().take(codes), codes, None)
+    return pa.DictionaryArray.from_arrays(codes, values, ordered=chunk.type.ordered)
+
+
 def plain(column: Any) -> Any:
     """In a layout that Arrow's functions take."""
     if pa.types.is_run_end_encoded(column.type):
         column = pc.run_end_decode(column)
-    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
-        chunks = [
-            pa.DictionaryArray.from_arrays(c.indices, c.dictionary.cast(pa.large_string())) for c in column.chunks
-        ]
-        return pa.chunked_array(chunks, pa.dictionary(column.type.index_type, pa.large_string()))
+    if pa.types.is_dictionary(column.type):
+        kind = pa.large_string() if pa.types.is_string_view(column.type.value_type) else column.type.value_type
+        chunks = [_plain_dictionary(chunk, kind) for chunk in column.chunks]
+        return pa.chunked_array(chunks, pa.dictionary(column.type.index_type, kind, column.type.ordered))
     return column.cast(pa.large_string()) if is_text(column.type) else column
 
 
