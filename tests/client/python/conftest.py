@@ -7,8 +7,14 @@ from hypothesis import HealthCheck, settings
 import daemons
 import gpuprim as gp
 
-examples = int(os.getenv("GPUPRIM_TEST_EXAMPLES", "100"))
-settings.register_profile("ours", deadline=None, max_examples=examples, suppress_health_check=[HealthCheck.too_slow])
+examples = os.getenv("GPUPRIM_TEST_EXAMPLES")
+settings.register_profile(
+    "ours",
+    deadline=None,
+    derandomize=examples is None,
+    max_examples=int(examples or 100),
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("ours")
 
 

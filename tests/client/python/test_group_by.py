@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
@@ -32,6 +32,7 @@ def by_pandas(keys, values, where=None):
 
 
 @given(tables(), forms)
+@example(([np.zeros(4, bool)], np.array([0, 0, np.inf, -np.inf]), None), gp.asarray)
 def test_groups_and_statistics_are_those_of_pandas(table, form):
     keys, values, where = table
     x = form(values)
@@ -44,7 +45,8 @@ def test_groups_and_statistics_are_those_of_pandas(table, form):
         assert_same(distinct[place], sizes.index.get_level_values(place).to_numpy(key.dtype), x)
     assert_same(results.pop("size"), sizes.to_numpy(), x)
     for name, result in results.items():
-        expected = getattr(groups, name)(skipna=False).to_numpy()
+        with np.errstate(invalid="ignore"):  # pandas warns of a group with both infinities
+            expected = getattr(groups, name)(skipna=False).to_numpy()
         np.testing.assert_allclose(np.asarray(result), expected, rtol=1e-13, strict=True, err_msg=name)
 
 

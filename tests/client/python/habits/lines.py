@@ -1,6 +1,5 @@
 """Runs a line of a NumPy program three ways: on NumPy, on gpuprim, and with NumPy's functions on gpuprim's arrays."""
 
-import os
 import warnings
 
 import numpy as np
@@ -11,8 +10,7 @@ from hypothesis.extra import numpy as hnp
 import gpuprim as gp
 
 # For tests that run once for each of many lines.
-briefly = settings(derandomize=True, max_examples=int(os.getenv("GPUPRIM_TEST_EXAMPLES", "100")) // 10)
-seeded = settings(derandomize=True)
+briefly = settings(max_examples=max(settings().max_examples // 10, 1))
 
 FLOATS = ["f4", "f8"]
 NUMBERS = ["i2", "i8", "u1", *FLOATS]

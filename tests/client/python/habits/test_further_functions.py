@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lines import FLOATS, NUMBERS, agree, arrays, assert_alike, briefly, run, seeded, shapes, table
+from lines import FLOATS, NUMBERS, agree, arrays, assert_alike, briefly, run, shapes, table
 
 import gpuprim as gp
 from support import no_wait
@@ -240,7 +240,6 @@ def test_the_options_of_padding_agree_with_numpy():
     assert gp.pad(x, {1: (0, 2)}).shape == (3, 6)
 
 
-@seeded
 @given(st.data(), st.lists(st.text("ijkl", max_size=3), min_size=1, max_size=3), st.booleans(), st.booleans())
 def test_einsum_agrees_with_numpy(data, inputs, explicit, ellipsis):
     extents = {label: data.draw(st.integers(0, 3)) for label in "ijkl"}

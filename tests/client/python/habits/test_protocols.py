@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lines import NUMBERS, agree, arrays, assert_alike, briefly, on_device, seeded, shapes, table
+from lines import NUMBERS, agree, arrays, assert_alike, briefly, on_device, shapes, table
 from scipy import special
 
 import gpuprim as gp
@@ -153,7 +153,6 @@ class DeviceArray(np.ndarray):
     """NumPy prints the name of a subclass."""
 
 
-@seeded
 @given(arrays(shapes(0, 4), [*NUMBERS, "?", "f2"], [np.nan, 1e4]), st.sampled_from([0, 9, 1000]), st.integers(1, 2))
 def test_the_text_of_an_array_is_numpys(a, threshold, edgeitems):
     with np.printoptions(threshold=threshold, edgeitems=edgeitems, linewidth=50):

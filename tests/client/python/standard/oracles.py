@@ -20,7 +20,7 @@ NUMBERS = INTEGERS + FLOATS
 TYPES = [np.dtype(bool), *NUMBERS]
 
 # There are many functions, so each gets a part of the usual number of examples.
-briefly = settings(max_examples=max(settings().max_examples // 4, 1), derandomize=True)
+briefly = settings(max_examples=max(settings().max_examples // 4, 1))
 
 
 def shapes(least: int = 0, most: int = 4, side: int = 0) -> st.SearchStrategy[tuple[int, ...]]:
