@@ -4,6 +4,7 @@ np.asarray alone would turn a column into floats to hold one null, and round int
 """
 
 import itertools
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -98,7 +99,25 @@ def _null_count(column: Any) -> int:
     return int(column.isna().sum()) if hasattr(kind, "isna") and not isinstance(column.dtype, np.dtype) else 0
 
 
+def _decoded(column: Any) -> Any:
+    """Arrow counts no null among the values of runs or of a dictionary, yet makes floats of them all to hold it."""
+    pa = sys.modules.get("pyarrow")
+    if pa is None:
+        return column
+    is_in_pandas = hasattr(getattr(column, "dtype", None), "pyarrow_dtype")
+    arrow = pa.array(column) if is_in_pandas else column
+    if not isinstance(arrow, pa.Array | pa.ChunkedArray):
+        return column
+    if pa.types.is_run_end_encoded(arrow.type):
+        import pyarrow.compute as pc
+
+        return pc.run_end_decode(arrow)
+    chunks = getattr(arrow, "chunks", [arrow]) if pa.types.is_dictionary(arrow.type) else []
+    return arrow.cast(arrow.type.value_type) if any(chunk.dictionary.null_count for chunk in chunks) else column
+
+
 def _from_column(column: Any, dtype: np.dtype[Any] | None) -> NDArray[Any]:
+    column = _decoded(column)
     array, nulls = np.asarray(column), _null_count(column)
     if array.dtype.kind == "O":
         if nulls:

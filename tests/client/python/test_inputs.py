@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,6 +24,14 @@ COLUMNS: dict[str, Any] = {
     "chunked arrow": lambda values: pa.chunked_array([pa.array(values)[:1], pa.array(values)[1:]]),
     "arrow dictionary": lambda values: pa.array(values).dictionary_encode(),
     "chunked dictionary": lambda values: pa.chunked_array([pa.array(values).dictionary_encode()]),
+    "nulls among a dictionary's values": lambda values: pa.array(values).dictionary_encode("encode"),
+    "an unused null in a dictionary": lambda values: pa.chunked_array(
+        [pa.array([None, *values]).dictionary_encode("encode")[1:]]
+    ),
+    "dictionary series": lambda values: pd.Series(
+        pd.arrays.ArrowExtensionArray(pa.array([None, *values]).dictionary_encode("encode")[1:])
+    ),
+    "arrow runs": lambda values: pc.run_end_encode(pa.array(values)),
     "nullable array": pd.array,
     "nullable series": lambda values: pd.Series(pd.array(values)),
     "nullable index": lambda values: pd.Index(pd.array(values)),
