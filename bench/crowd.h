@@ -32,6 +32,7 @@ struct order {
   enum workload workload;
   unsigned tuning;
   bool socket_only;
+  bool varies;     /* a member that waits for each job takes many in turn, so that nothing can be replayed */
   bool rehearsing; /* crowd_start sets these two */
   uint32_t seed;
 };

@@ -12,6 +12,7 @@
 enum {
   MOST_JOBS = MOST_GROUPS * GROUP_JOBS,
   PATTERN_COUNT = 1 << 20, /* a longer input repeats itself, and the last repetition's outputs are checked */
+  VARIED_JOBS = 16,
   LISTEN_EVERY_US = 500,
 };
 
@@ -95,10 +96,12 @@ static int next_cue(int flags) {
   return got == 1 ? cue : got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : STOP;
 }
 
+static unsigned job_count(void) { return order.varies ? VARIED_JOBS : shape->jobs; }
+
 static void run(struct tally *tally) {
   double issued_us[MOST_GROUPS] = {0}, listened_us = 0, start_us = 0;
   uint64_t done = 0;
-  for (unsigned group = 0;; group = (group + 1) % shape->groups) {
+  for (unsigned group = 0, next = 0;; group = (group + 1) % shape->groups) {
     if (issued_us[group] > 0) {
       shape->groups > 1 ? side->wait_for_mark(group) : side->wait();
       const double time_us = now_us();
@@ -118,8 +121,8 @@ static void run(struct tally *tally) {
       }
     }
     issued_us[group] = now_us();
-    for (unsigned i = 0; i < shape->group_size; i++)
-      issue(&jobs[(group * shape->group_size + i) % shape->jobs]);
+    for (unsigned i = 0; i < shape->group_size; i++, next = (next + 1) % job_count())
+      issue(&jobs[next]);
     if (shape->groups > 1)
       side->mark(group);
   }
@@ -137,7 +140,7 @@ void role_member(void) {
     side = crowd == THROUGH_DAEMON ? &our_side : order.tuning ? &tuned_side : &peer_side;
     shape = &shapes[order.workload];
     side->open(&order);
-    for (size_t i = 0; i < shape->jobs; i++)
+    for (size_t i = 0; i < job_count(); i++)
       prepare(i);
     memset(&tally, 0, sizeof tally);
     send(STDOUT_FILENO, &(char){READY}, 1, MSG_NOSIGNAL);
@@ -145,9 +148,9 @@ void role_member(void) {
       return;
     run(&tally);
     side->wait();
-    for (size_t i = 0; i < shape->jobs; i++)
+    for (size_t i = 0; i < job_count(); i++)
       check(i);
-    side->close(jobs, shape->jobs);
+    side->close(jobs, job_count());
     send(STDOUT_FILENO, &tally, sizeof tally, MSG_NOSIGNAL);
   }
 }

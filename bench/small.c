@@ -62,9 +62,9 @@ static void report_rates(const struct row *row, const char *peer, struct outcome
   report(row, peer, 1e6 / ours.per_s, theirs.per_s > 0 ? 1e6 / theirs.per_s : 0);
 }
 
-/* Whether the tuned peer can work in that way. It replays nothing whose lengths it would not know ahead. */
-static bool suits(enum workload workload, unsigned tuning) {
-  return tuning & TUNED && !(workload == PIPELINED && tuning & REPLAYING);
+/* Whether the tuned peer can work in that way. It replays nothing that it would not know ahead. */
+static bool suits(const struct order *order) {
+  return order->tuning & TUNED && !((order->workload == PIPELINED || order->varies) && order->tuning & REPLAYING);
 }
 
 static void report_tuning(unsigned tuning) {
@@ -76,7 +76,8 @@ static void report_tuning(unsigned tuning) {
 static struct outcome measure_tuned_rate(struct description description) {
   struct outcome best = {0};
   for (unsigned tuning = 0; tuning < TUNINGS_END; tuning++) {
-    if (!suits(description.order.workload, description.order.tuning = tuning))
+    description.order.tuning = tuning;
+    if (!suits(&description.order))
       continue;
     const struct outcome outcome = measure_rate(UNDER_MPS, &description, NULL);
     if (outcome.per_s > best.per_s) {
@@ -189,6 +190,9 @@ const struct row small_rows[] = {
     RATE("small/4-waiting", 4, WAITING, .beside_contexts = true),
     RATE("small/8-waiting", 8, WAITING, .beside_contexts = true),
     RATE("small/14-waiting", 14, WAITING, .beside_contexts = true),
+    RATE("small/1-varied", 1, WAITING, .order.varies = true),
+    RATE("small/14-varied", 14, WAITING, .order.varies = true),
+    RATE("small/14-varied-pipelines", 14, PIPELINES, .order.varies = true),
     RATE("small/1-pipelined", 1, PIPELINED),
     RATE("small/2-pipelined", 2, PIPELINED),
     RATE("small/4-pipelined", 4, PIPELINED),

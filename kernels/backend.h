@@ -104,6 +104,15 @@ struct launch {
   uint64_t *took_ns;
 };
 
+/* Operations that the device runs round and round by itself, one for each count of a bell (proto/replay.h). */
+struct replay_order {
+  struct launch launch; /* one chain, with no program, scratch or inline data, of which each has run before */
+  bool touches_host;
+  const void *bell; /* two pinned words, which a client may change */
+  void *done;
+  uint64_t rung, ticket; /* what they hold for the work that has been done so far */
+};
+
 /* The most that any nest of a loop kernel needs once its indices are proved: for a thread, a team and a thread. */
 struct program_needs {
   uint32_t registers, shared_bytes, local_bytes;
@@ -176,6 +185,15 @@ struct backend_table {
   /* Asks for a call of `wake` once a launch has finished that the last `poll` did not count, or the device has failed.
    * If that is so already the call still comes. Spare calls do no harm. */
   void (*arm)(struct backend *backend);
+
+  /* These three may be NULL. The first gives the order a seat, unless there is none to be had now. It keeps nothing of
+   * the operations, but uses their memory. */
+  bool (*begin_replay)(struct backend *backend, const struct replay_order *order, unsigned *seat);
+  void (*end_replay)(struct backend *backend, unsigned seat);
+  /* Sets how far the bell has been served, and whether that is final: the seat is then free, and the memory left alone.
+   * That comes soon after `end_replay`, or unasked. The work stalls without frequent calls. A failure is fatal. */
+  gpuprim_status (*poll_replay)(struct backend *backend, unsigned seat, uint64_t *rung, bool *has_ended,
+                                struct error *error);
 };
 
 extern const struct backend_table cpu_backend;

@@ -48,7 +48,8 @@
   X(GET_CLIENTS, get_clients, 1)                                                                                       \
   X(GET_LIMITS, get_limits, 2)                                                                                         \
   X(GET_METRICS, get_metrics, 1)                                                                                       \
-  X(SET_TIMING, set_timing, 2)
+  X(SET_TIMING, set_timing, 2)                                                                                         \
+  X(REPLAY, replay, 2)
 
 #define EVENTS(X)                                                                                                      \
   X(WELCOME, welcome, 1)                                                                                               \
@@ -129,6 +130,7 @@
 #define GET_LIMITS_KEYS(K, r)    K(r, scalar, user, OPTIONAL)
 #define GET_METRICS_KEYS(K, r)
 #define SET_TIMING_KEYS(K, r)    K(r, flag, on, OPTIONAL)
+#define REPLAY_KEYS(K, r)        K(r, u64, count, OPTIONAL) K(r, binary, frames, OPTIONAL)
 
 #define EVENT_KEYS(K, r)         K(r, u32, stream, NEEDED) K(r, u64, sequence, NEEDED)
 #define WELCOME_KEYS(K, r)       K(r, u32, version, NEEDED) K(r, features, features, NEEDED) \
@@ -300,6 +302,11 @@ struct message {
 };
 
 static inline wire_text text_of(const char *string) { return (wire_text){string, string ? strlen(string) : 0}; }
+
+/* Whether it is a request that only has the device work on buffers. The table has those before "after". */
+static inline bool message_is_device_work(enum message_kind kind) {
+  return kind > MESSAGE_HELLO && kind < MESSAGE_AFTER && kind != MESSAGE_WRITE && kind != MESSAGE_READ;
+}
 
 static inline bool has_feature(const wire_features *features, const char *name) {
   for (const wire_text *feature = features->items; feature < features->items + features->count; feature++)

@@ -11,6 +11,7 @@
 #define GPUPRIM_PROTO_PAGE_H
 
 #include "proto/limits.h"
+#include "proto/replay.h"
 #include "proto/ring.h"
 
 #include <stdbool.h>
@@ -38,6 +39,7 @@ struct page {
   alignas(4096) _Atomic uint32_t spin_ns; /* how long a client should spin before it sleeps */
   _Atomic uint32_t nap_after_ns;          /* 0, or how much of that if it has more work queued; it naps for the rest */
   _Atomic uint32_t last_spin_ns;          /* how long at least if it has none: the device is then about to be idle */
+  alignas(128) _Atomic uint64_t bell;     /* with the feature "replay" */
   alignas(4096) struct page_stream streams[LIMIT_STREAMS];
   struct ring ring; /* with the feature "ring" */
   struct page_goodbye goodbye;

@@ -7,6 +7,7 @@
 #include "server/net/turns.h"
 #include "server/objects/inheritance.h"
 #include "server/options.h"
+#include "server/queue/cycles.h"
 #include "server/queue/reply.h"
 #include "server/queue/scheduler.h"
 #include "server/reload.h"
@@ -320,6 +321,7 @@ static void serve(struct daemon *daemon) {
   queue->now_ns = now_ns();
   for (uint64_t active_ns = 0, looked_ns = 0;;) {
     bool active = scheduler_collect(queue);
+    active |= cycles_tend(queue);
     active |= connections_serve(&daemon->connections);
     active |= scheduler_dispatch(queue);
     sessions_announce(queue);
@@ -333,7 +335,7 @@ static void serve(struct daemon *daemon) {
       queue_note_pause(queue, now - active_ns);
       active_ns = now;
     }
-    if (now - active_ns >= queue_spin_ns(queue) && scheduler_may_sleep(queue) &&
+    if (now - active_ns >= queue_spin_ns(queue) && !queue->cycles && scheduler_may_sleep(queue) &&
         connections_doze(&daemon->connections)) {
       sleep_loop(daemon, now);
       looked_ns = queue->now_ns = now_ns();

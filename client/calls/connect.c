@@ -42,6 +42,7 @@ static gpuprim_status take_welcome(gpuprim *gpu, const struct welcome_body *welc
   TRY(transport_map(gpu, sizeof *gpu->page, true, (void **)&gpu->page, error));
   if (has_feature(&welcome->features, FEATURE_RING))
     gpu->transport.ring = &gpu->page->ring;
+  gpu->replay.granted = has_feature(&welcome->features, FEATURE_REPLAY);
   gpu->goodbye.granted = has_feature(&welcome->features, FEATURE_GOODBYE);
   return GPUPRIM_OK;
 }
@@ -84,8 +85,10 @@ static gpuprim_status greet(gpuprim *gpu, const gpuprim_connect_options *options
                              .features = {2, {text_of(FEATURE_PAGE), text_of(FEATURE_GOODBYE)}}};
   if (search->is_on_demand && *search->starter.stamp)
     hello.stamp = text_of(search->starter.stamp);
-  if (!options->socket_only)
+  if (!options->socket_only) {
     hello.features.items[hello.features.count++] = text_of(FEATURE_RING);
+    hello.features.items[hello.features.count++] = text_of(FEATURE_REPLAY);
+  }
   if (options->monitor)
     hello.features.items[hello.features.count++] = text_of(FEATURE_MONITOR);
   TRY(frame_encode(&gpu->transport.out, &(struct header){.kind = MESSAGE_HELLO}, &hello, &last_error));

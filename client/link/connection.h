@@ -1,11 +1,12 @@
 /* A connection and what it owns. One lock guards all that changes in it, and is never held across a call that blocks.
  *
- * Each module of this folder calls only those before it: connection, transport, cuda, mapping, objects, stream, ticket,
- * staging, wait, watch, goodbye, process. Events come back up through the transport's `take_event`. */
+ * Each module of this folder calls only those before it: connection, transport, replay, cuda, mapping, objects, stream,
+ * ticket, staging, wait, watch, goodbye, process. Events come back up through the transport's `take_event`. */
 #ifndef GPUPRIM_CLIENT_LINK_CONNECTION_H
 #define GPUPRIM_CLIENT_LINK_CONNECTION_H
 
 #include "client/link/objects.h"
+#include "client/link/replay.h"
 #include "client/link/staging.h"
 #include "client/link/stream.h"
 #include "client/link/transport.h"
@@ -18,6 +19,7 @@
 struct gpuprim {
   pthread_mutex_t lock;
   struct transport transport;
+  struct replay replay;
   struct streams streams;
   struct objects objects;
   struct staging staging;

@@ -72,13 +72,16 @@ static gpuprim_status send_locked(gpuprim_stream *stream, const struct header *h
   if (resumes)
     TRY(frame_encode(out, &(struct header){.kind = MESSAGE_WAIT, .stream = stream->id}, NULL, &last_error));
   gpuprim_status status = frame_encode(out, header, body, &last_error);
+  status = status ? status : replay_offer(stream, !resumes && message_is_device_work(header->kind));
   if (status) {
+    replay_settle(gpu, false);
     bytes_consume(out, bytes_size(out));
     return status;
   }
   /* Another thread may report a new failure while this one sleeps. */
   stream->must_resume = false;
   status = transport_send(gpu, try_again);
+  replay_settle(gpu, !status);
   if (status) {
     stream->must_resume |= resumes;
     return status;

@@ -28,6 +28,7 @@ struct gpuprim_stream {
   uint32_t id;
   _Atomic uint64_t issued;    /* the last ticket; it changes only with the lock held */
   _Atomic uint64_t last_work; /* the last that is not of a "destroy", which keeps nothing busy */
+  uint64_t waited;            /* the last that a wait has found done */
   uint64_t reported;          /* the last ticket whose failure a wait has told of */
   bool must_resume; /* the daemon may be skipping requests for a failure that nobody needs to hear of any more */
   struct awaited *first_awaited, *last_awaited;

@@ -177,6 +177,13 @@ static gpuprim_status await_ring(gpuprim *gpu) {
   return GPUPRIM_OK;
 }
 
+/* If the socket is full the daemon has its wake-up, and if it is broken the next wait finds out. */
+void transport_rouse(const struct transport *transport) {
+  struct ring *ring = transport->ring;
+  if (ring->daemon_sleeps && atomic_exchange(&ring->daemon_sleeps, false))
+    send(transport->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 static gpuprim_status send_by_ring(gpuprim *gpu, bool try_again) {
   struct transport *transport = &gpu->transport;
   struct ring *ring = transport->ring;
@@ -194,9 +201,7 @@ static gpuprim_status send_by_ring(gpuprim *gpu, bool try_again) {
     ring_put(ring, transport->written, out->data + out->start, size);
     bytes_consume(out, size);
     ring->written = transport->written += size;
-    /* If the socket is full the daemon has its wake-up, and if it is broken the next wait finds out. */
-    if (ring->daemon_sleeps && atomic_exchange(&ring->daemon_sleeps, false))
-      send(transport->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    transport_rouse(transport);
   }
   return GPUPRIM_OK;
 }

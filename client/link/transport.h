@@ -36,6 +36,9 @@ gpuprim_status transport_begin(gpuprim *gpu, bool try_again);
 /* Sends `out`, and empties it in any case. With `try_again` it gives up, with nothing sent, if the queue is full. */
 gpuprim_status transport_send(gpuprim *gpu, bool try_again);
 
+/* Wakes the daemon if it no longer polls the ring. */
+void transport_rouse(const struct transport *transport);
+
 /* Takes the events that have come, after sleeping until some do or the deadline passes. It may return early. With a
  * deadline of 0 it keeps the lock. */
 void transport_receive(gpuprim *gpu, uint64_t deadline_ns);

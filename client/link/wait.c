@@ -31,6 +31,8 @@ gpuprim_status wait_for(gpuprim_stream *stream, uint64_t sequence, int64_t timeo
   spin_for(stream, sequence, spin_ns, deadline_ns, what == AWAIT_EARLIER_TICKET);
   pthread_mutex_lock(&gpu->lock);
   gpuprim_status status = ticket_await(stream, sequence, deadline_ns);
+  if (!status && sequence > stream->waited)
+    stream->waited = sequence;
   if (status != GPUPRIM_TIMEOUT) {
     const gpuprim_status delivery = staging_deliver(gpu);
     status = status ? status : delivery;

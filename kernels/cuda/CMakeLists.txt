@@ -7,7 +7,8 @@ set_source_files_properties(device/device.c PROPERTIES COMPILE_DEFINITIONS "${GP
 target_compile_options(gpuprim_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 # Otherwise each of the interpreter's steps would take seven branches to find.
 file(GLOB_RECURSE interpreting CONFIGURE_DEPENDS expression/*.cu)
-set_source_files_properties(lanes/merged_kernel.cu ${interpreting} PROPERTIES COMPILE_OPTIONS --jump-table-density=20)
+set_source_files_properties(lanes/merged_kernel.cu lanes/replay_kernel.cu ${interpreting}
+                            PROPERTIES COMPILE_OPTIONS --jump-table-density=20)
 # These hold the text of headers, for NVRTC.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS device/*.h device/*.cuh scan/*.h scan/*.cuh expression/*.h expression/*.cuh
      ../arithmetic/*.h)

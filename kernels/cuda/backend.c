@@ -147,4 +147,7 @@ const struct backend_table cuda_backend = {
     .stop = cuda_stop,
     .poll = cuda_poll,
     .arm = cuda_arm,
+    .begin_replay = cuda_begin_replay,
+    .end_replay = cuda_end_replay,
+    .poll_replay = cuda_poll_replay,
 };

@@ -26,6 +26,10 @@ gpuprim_status check_strided_conversion(struct request *request, const struct co
 gpuprim_status check_message(struct session *session, const struct message *message, const struct error *wrong,
                              struct error *error);
 
+/* For device work that check_message has taken before. The request is in no stream. NULL if it would be refused, or
+ * would do more than its operation. */
+struct request *check_repeatable(struct session *session, const struct message *message);
+
 /* The last step for a request with an operation. */
 gpuprim_status check_plan(struct request *request, struct error *error);
 

@@ -75,3 +75,20 @@ gpuprim_status check_message(struct session *session, const struct message *mess
     session_note_piece(session, message->body.copy.out.buffer, message->body.copy.more);
   return GPUPRIM_OK;
 }
+
+struct request *check_repeatable(struct session *session, const struct message *message) {
+  if (message->header.kind == MESSAGE_COPY && message->body.copy.more)
+    return NULL;
+  struct request *request = request_new(session->streams[message->header.stream]);
+  struct error ignored;
+  if (!request || !check(request, message, &ignored))
+    return request;
+  request_free(request);
+  return NULL;
+}
+
+/* With its feature, a "replay" never comes this far. */
+gpuprim_status check_replay(struct request *request, const struct message *message, struct error *error) {
+  (void)request, (void)message;
+  return FAIL(error, GPUPRIM_UNSUPPORTED, "\"replay\" needs the feature of that name");
+}

@@ -1,5 +1,6 @@
 #include "server/net/connection.h"
 
+#include "proto/page.h"
 #include "server/queue/departure.h"
 #include "server/system/log.h"
 
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -25,6 +27,25 @@ void connection_make_ready(struct connection *connection) {
   struct connections *all = connection->all;
   if (connection->list != &all->ready && connection->list != &all->backlog)
     connection_move_to(connection, &all->ready);
+}
+
+void connection_note_heard(struct connection *connection) {
+  struct connections *all = connection->all;
+  struct queue *queue = all->queue;
+  crowd_count(&queue->crowd, connection->heard_ns, queue->now_ns);
+  connection->heard_ns = queue->now_ns;
+  if (!connection->inlet.ring)
+    all->socket_heard_ns = queue->now_ns;
+  struct page *page = connection->session->page.address;
+  /* Each busy client makes the others' turns come later, and waking one costs the loop as much as fifty requests. */
+  const uint64_t wanted_ns =
+      is_crowded(&queue->crowd) ? 0 : queue->options.spin_us * UINT64_C(1000) * crowd_size(&queue->crowd);
+  const uint32_t spin_ns = (uint32_t)MIN(wanted_ns, UINT32_MAX);
+  if (page && spin_ns != connection->spin_ns) {
+    page->nap_after_ns = queue->options.spin_us * UINT32_C(1000);
+    page->last_spin_ns = (uint32_t)MIN(queue_last_spin_ns(queue), UINT32_MAX);
+    page->spin_ns = connection->spin_ns = spin_ns;
+  }
 }
 
 static void on_socket(uv_poll_t *poll, int status, int events) {
@@ -47,6 +68,7 @@ static void on_closed(uv_handle_t *handle) {
   struct connection *connection = (struct connection *)handle;
   inlet_close(&connection->inlet);
   outbox_free(&connection->outbox);
+  free(connection->replayed);
   free(connection);
 }
 
@@ -141,6 +163,14 @@ static void notice_room(struct connection *connection) {
     connection_make_ready(connection);
 }
 
+static void notice_replayed(struct connection *connection, uint64_t rung, bool has_ended) {
+  if (rung != connection->inlet.rung)
+    connection_note_heard(connection);
+  connection->inlet.rung = rung;
+  if ((connection->inlet.listens = has_ended))
+    connection_make_ready(connection);
+}
+
 void connections_note_refusal(struct connections *all, const struct error *why) {
   all->queue->metrics.refused_connections++;
   log_line(LOG_NOTICE, "refused a connection: %s", why->message);
@@ -170,7 +200,7 @@ gpuprim_status connections_open(struct connections *all, struct queue *queue, uv
   all->loop = loop;
   all->slice_bytes = FIRST_SLICE_BYTES;
   uv_timer_init(loop, &all->unread.timer);
-  queue->connection = (struct connection_calls){connection_send, notice_room, connection_close};
+  queue->connection = (struct connection_calls){connection_send, notice_room, notice_replayed, connection_close};
   return GPUPRIM_OK;
 }
 

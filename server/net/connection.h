@@ -30,6 +30,7 @@ struct connection {
   uint64_t unsent_bytes; /* as its user is charged for them */
   uint32_t spin_ns;      /* as its page has it */
   struct inlet inlet;
+  struct replayed *replayed; /* replay.c: NULL before the first replay */
   struct outbox outbox;
   struct connection *prev, *next, *prev_seated, *next_seated;
   struct connection **list, *prev_listed, *next_listed;
@@ -84,6 +85,9 @@ void connection_end_for_cause(struct connection *connection, const struct error 
 /* `list` is NULL, or one of those in struct connections. */
 void connection_move_to(struct connection *connection, struct connection **list);
 void connection_make_ready(struct connection *connection);
+
+/* Counts its client as busy, and tells it how long to spin. */
+void connection_note_heard(struct connection *connection);
 
 /* `events` are libuv's. */
 void connection_watch(struct connection *connection, int events);

@@ -15,8 +15,9 @@ static bool grant(const struct hello_body *hello, const char *feature, struct we
 }
 
 /* The ring outlives the connection, as the session does. */
-static void use_ring(struct connection *connection, struct ring *ring) {
-  connection->inlet.ring = ring;
+static void use_ring(struct connection *connection, struct page *page, bool replays) {
+  connection->inlet.ring = &page->ring;
+  connection->inlet.bell = replays ? &page->bell : NULL;
   connection->inlet.taken = 0;
   connection->inlet.end = connection->all->draining || connection->leaving ? 0 : UINT64_MAX;
 }
@@ -68,7 +69,7 @@ gpuprim_status greet(struct connection *connection, const struct message *messag
   if (grant(hello, FEATURE_PAGE, &welcome)) {
     TRY(shared_memory_create("gpuprim-page", sizeof(struct page), false, &session->page, error));
     if (grant(hello, FEATURE_RING, &welcome))
-      use_ring(connection, &((struct page *)session->page.address)->ring);
+      use_ring(connection, session->page.address, session->version >= 2 && grant(hello, FEATURE_REPLAY, &welcome));
     session->departure.promised = grant(hello, FEATURE_GOODBYE, &welcome);
   }
   connection_send(connection, &(struct header){.kind = MESSAGE_WELCOME}, &welcome, session->page.descriptor);

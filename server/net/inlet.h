@@ -4,6 +4,7 @@
 #define GPUPRIM_SERVER_NET_INLET_H
 
 #include "proto/frame.h"
+#include "proto/replay.h"
 #include "proto/ring.h"
 #include "server/system/jobs.h"
 
@@ -17,6 +18,10 @@ struct inlet {
   bool lost_bytes;         /* for lack of memory */
   struct reading *reading; /* a worker's, which has the socket meanwhile; or NULL */
   struct bytes bytes;
+  const _Atomic uint64_t *bell; /* NULL without the feature "replay"; once sealed, `last_bell` */
+  _Atomic uint64_t last_bell;
+  uint64_t rung; /* how far that has been taken */
+  bool listens;  /* to it: a replay is on, and the device does not serve it */
 };
 
 /* Reads one slice, or one frame if that is more, unless the first is all there. GPUPRIM_DISCONNECTED has no message. */
@@ -32,7 +37,8 @@ void inlet_read_ahead(struct inlet *inlet, struct jobs *jobs, size_t slice_bytes
 void inlet_close(struct inlet *inlet);
 
 static inline bool inlet_ring_has_news(const struct inlet *inlet) {
-  return inlet->ring && inlet->ring->written != inlet->taken && inlet->taken < inlet->end;
+  return (inlet->ring && inlet->ring->written != inlet->taken && inlet->taken < inlet->end) ||
+         (inlet->listens && BELL_HAS_RUNG(*inlet->bell, inlet->rung));
 }
 
 /* From now on it takes only what the client has sent already. No worker is reading. */

@@ -1,11 +1,9 @@
 #include "server/net/intake.h"
 
-#include "proto/page.h"
 #include "server/check/check.h"
 #include "server/net/greeting.h"
+#include "server/net/replay.h"
 #include "server/queue/departure.h"
-
-#include <sys/param.h>
 
 enum { BURST_REQUESTS = 32 }; /* in one read of a socket: they take longer than handing the read to a worker */
 
@@ -18,36 +16,24 @@ static gpuprim_status take_frames(struct connection *connection, struct error *e
   for (size_t size; !(connection->paused = !connection_has_room(connection)); bytes_consume(in, size)) {
     TRY(frame_size(in, &size, error));
     if (size > bytes_size(in))
-      break;
+      return replay_is_on(connection) ? replay_serve(connection, error) : GPUPRIM_OK;
     const gpuprim_status status =
         patterns_decode(&connection->all->patterns, in->data + in->start, size, &message, &wrong);
     if (status == GPUPRIM_PROTOCOL_ERROR)
       return FAIL(error, status, "%s", wrong.message);
-    if (connection->session->version)
+    if (replay_is_on(connection) || (message->header.kind == MESSAGE_REPLAY && connection->inlet.bell)) {
+      if ((connection->paused = !replay_take_back(connection)))
+        break;
+      if (status)
+        return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "%s", wrong.message);
+      TRY(replay_change(connection, message, error));
+    } else if (connection->session->version) {
       TRY(check_message(connection->session, message, status ? &wrong : NULL, error));
-    else
+    } else {
       TRY(status ? FAIL(error, status, "%s", wrong.message) : greet(connection, message, error));
+    }
   }
   return GPUPRIM_OK;
-}
-
-static void note_heard(struct connection *connection) {
-  struct connections *all = connection->all;
-  struct queue *queue = all->queue;
-  crowd_count(&queue->crowd, connection->heard_ns, queue->now_ns);
-  connection->heard_ns = queue->now_ns;
-  if (!connection->inlet.ring)
-    all->socket_heard_ns = queue->now_ns;
-  struct page *page = connection->session->page.address;
-  /* Each busy client makes the others' turns come later, and waking one costs the loop as much as fifty requests. */
-  const uint64_t wanted_ns =
-      is_crowded(&queue->crowd) ? 0 : queue->options.spin_us * UINT64_C(1000) * crowd_size(&queue->crowd);
-  const uint32_t spin_ns = (uint32_t)MIN(wanted_ns, UINT32_MAX);
-  if (page && spin_ns != connection->spin_ns) {
-    page->nap_after_ns = queue->options.spin_us * UINT32_C(1000);
-    page->last_spin_ns = (uint32_t)MIN(queue_last_spin_ns(queue), UINT32_MAX);
-    page->spin_ns = connection->spin_ns = spin_ns;
-  }
 }
 
 static struct connection **next_list(const struct connection *connection, bool new_events) {
@@ -123,15 +109,15 @@ gpuprim_status connection_serve(struct connection *connection, struct error *err
   if (inlet->owes_wake)
     connection_send(connection, &(struct header){.kind = MESSAGE_WAKE}, NULL, -1);
   inlet->owes_wake = false;
-  const bool spoke = bytes_size(&inlet->bytes);
+  const bool has_bytes = bytes_size(&inlet->bytes);
   const uint64_t requests = connection->session->requests;
   TRY(take_frames(connection, error));
   if (connection->session->requests > requests)
     connection->bursts = connection->session->requests - requests >= BURST_REQUESTS;
   connection_count_descriptors(connection);
   TRY(connection_count_frames(connection, error));
-  if (spoke)
-    note_heard(connection);
+  if (has_bytes || connection->session->requests > requests)
+    connection_note_heard(connection);
   const bool sealed = inlet->taken == inlet->end, reads = !connection->paused && !sealed;
   if (inlet->hung_up && !connection->leaving) { /* the read has found that out */
     connection_move_to(connection, &connection->all->ready);

@@ -3,6 +3,7 @@
 #include "proto/page.h"
 #include "proto/schema.h"
 #include "server/objects/buffer.h"
+#include "server/queue/cycles.h"
 #include "server/queue/handles.h"
 #include "server/queue/queue.h"
 #include "server/system/log.h"
@@ -141,6 +142,7 @@ static void keep_shared(struct session *session) {
 void departure_begin(struct session *session, struct connection *lingering) {
   session->connection = NULL;
   session->departure.connection = lingering;
+  cycles_leave(session);
   session_remove_all(session);
   keep_shared(session);
   if (session->queued_requests)

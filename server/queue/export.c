@@ -1,6 +1,7 @@
 #include "server/queue/export.h"
 
 #include "server/objects/buffer.h"
+#include "server/queue/cycles.h"
 #include "server/queue/prepare.h"
 #include "server/queue/queue.h"
 #include "server/queue/session.h"
@@ -85,6 +86,11 @@ static bool is_left_alone_by(const struct session *session, struct request *move
       if (request->launched && !request->finished && uses(request, buffer))
         busy = stream;
   }
+  for (unsigned i = 0; session->cycle && i < session->cycle->length; i++)
+    if (uses(session->cycle->requests[i], buffer)) {
+      cycle_recall(session->cycle);
+      busy = session->cycle->stream;
+    }
   if (busy && !move->stream->list)
     stream_park(move->stream, &busy->waiters);
   return !busy;

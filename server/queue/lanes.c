@@ -159,6 +159,12 @@ static uint64_t loops_ns(const struct queue *queue) {
   return most_ns;
 }
 
+void lanes_declare_hung(struct queue *queue) {
+  error_set(&queue->fatal, GPUPRIM_DEVICE_ERROR,
+            "the device hangs, and all device buffers are lost: a launch is over %u ms late (--hang-timeout)",
+            queue->options.hang_timeout_ms);
+}
+
 /* A loop kernel may use up its time limit whatever its estimate was, and may fill the device meanwhile. So that time
  * makes no launch late, on any lane, or a client could end the daemon with kernels that are each within the limit. */
 void lanes_watch(struct queue *queue) {
@@ -169,9 +175,7 @@ void lanes_watch(struct queue *queue) {
       lane->seen_ns = lane_depth(lane) ? queue->now_ns : 0;
       lane->seen_loops_ns = queue->lanes.finished_loops_ns;
     } else if (queue->now_ns - lane->seen_ns > timeout_ns + lane->cost_ns + loops_ns(queue) - lane->seen_loops_ns) {
-      error_set(&queue->fatal, GPUPRIM_DEVICE_ERROR,
-                "the device hangs, and all device buffers are lost: a launch is over %u ms late (--hang-timeout)",
-                queue->options.hang_timeout_ms);
+      lanes_declare_hung(queue);
     }
   }
 }

@@ -62,5 +62,6 @@ void lanes_stop_dropped(struct queue *queue);
 
 /* Makes the failure fatal if a launch is later than --hang-timeout. It needs a call now and then while any is out. */
 void lanes_watch(struct queue *queue);
+void lanes_declare_hung(struct queue *queue);
 
 #endif

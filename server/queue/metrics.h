@@ -14,6 +14,7 @@ struct histogram {
 
 struct metrics {
   uint64_t requests[MESSAGE_KINDS], failures[STATUSES];
+  uint64_t replayed_requests;
   uint64_t refused_connections, broken_connections;
   struct histogram batch_sizes, latency_us;
   char label[640]; /* that names the daemon, in every series */

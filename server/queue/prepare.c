@@ -104,6 +104,16 @@ static void place(struct request *request, const struct use *use) {
   use->operand->is_new = use->buffer->first_writer == request;
 }
 
+bool request_prepare_at_once(struct request *request) {
+  const struct use *end = request->uses + request->use_count;
+  for (const struct use *use = request->uses; use < end; use++)
+    if (use->buffer->maker || use->buffer->first_writer || use->buffer->needs_zeros || !use->buffer->has_memory)
+      return false;
+  for (const struct use *use = request->uses; use < end; use++)
+    place(request, use);
+  return true;
+}
+
 bool request_prepare(struct request *request) {
   bool zeroed;
   if (request->plan.needs_program && !request_compile(request))

@@ -14,6 +14,9 @@ gpuprim_status request_plan(struct request *request, struct error *error);
 /* The start of every request that runs: readies its buffers, program and scratch, and fills in the addresses. */
 bool request_prepare(struct request *request);
 
+/* Fills in the addresses of a request that needs no program or scratch, unless one of its buffers is not ready. */
+bool request_prepare_at_once(struct request *request);
+
 /* The start of the request that makes a device buffer. */
 bool buffer_start_on_device(struct request *maker);
 

@@ -23,6 +23,8 @@ struct connection_calls {
   void (*send)(struct connection *connection, const struct header *header, const void *body, int descriptor);
   /* The session's queue has got shorter. */
   void (*notice_room)(struct connection *connection);
+  /* The device has served the bell this far, and perhaps has let go of it (cycles.h). */
+  void (*notice_replayed)(struct connection *connection, uint64_t rung, bool has_ended);
   /* For a session whose client has gone. An error with a message is its last event. */
   void (*close)(struct connection *connection, const struct error *why);
 };
@@ -40,6 +42,8 @@ struct queue {
   uint64_t sessions, last_session_id, requests;
 
   struct stream *runnable, *job_waiters, *unannounced;
+  struct cycle *cycles; /* that are lent */
+  uint64_t cycles_tended_ns;
   struct shares shares;
   struct crowd crowd;
   struct pace pace;

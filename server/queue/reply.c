@@ -32,6 +32,11 @@ void session_publish(struct stream *stream) {
   if (!page)
     return;
   atomic_store_explicit(&page->streams[stream->id].done, stream->done, memory_order_release);
+  session_wake_sleepers(stream);
+}
+
+void session_wake_sleepers(struct stream *stream) {
+  struct session *session = stream->session;
   if (stream->unannounced)
     return;
   stream->unannounced = true;

@@ -13,6 +13,7 @@ void session_order_events(struct request *request);
 /* Tells the client how far a stream is done. The clients that sleep are woken by sessions_announce, which must follow
  * before sessions_free_ended. */
 void session_publish(struct stream *stream);
+void session_wake_sleepers(struct stream *stream); /* the same, where the device has told the client */
 void sessions_announce(struct queue *queue);
 
 #endif

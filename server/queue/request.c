@@ -104,16 +104,21 @@ void request_free(struct request *request) {
   session_release(session);
 }
 
+void request_count_as_writer(struct request *request) {
+  request->is_writer = true;
+  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++)
+    if (use->writes)
+      buffer_begin_write(use->buffer);
+}
+
 void request_accept(struct request *request, enum message_kind kind) {
   struct session *session = request->stream->session;
   request->accepted_ns = session->queue->now_ns;
   session->requests++;
   session->queue->requests++;
   session->queue->metrics.requests[kind]++;
-  request->is_writer = !request->failure;
-  for (const struct use *use = request->uses; request->is_writer && use < request->uses + request->use_count; use++)
-    if (use->writes)
-      buffer_begin_write(use->buffer);
+  if (!request->failure)
+    request_count_as_writer(request);
   stream_push(request->stream, request);
 }
 

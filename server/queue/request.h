@@ -79,6 +79,8 @@ struct request *request_new(struct stream *stream);
 void request_free(struct request *request);
 void requests_free_spares(struct spare_requests *spares);
 
+void request_count_as_writer(struct request *request);
+
 /* Counts it, and puts it at the end of its stream. */
 void request_accept(struct request *request, enum message_kind kind);
 

@@ -30,6 +30,9 @@ struct session {
   uint64_t events;       /* that its connection has queued so far */
   struct shared_memory page;
   struct departure departure;
+  struct cycle *cycle; /* NULL unless the device has one */
+  enum { PAGE_LOOSE, PAGE_PINNED, PAGE_UNUSABLE } pinning;
+  struct page_job *unpinning; /* made ahead, so that it cannot fail */
 
   struct object *objects;
   struct stream **streams;

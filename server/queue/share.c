@@ -41,11 +41,15 @@ static void set_listed(struct shares *shares, struct share *share, bool listed) 
   share->listed = listed;
 }
 
+void shares_note_work(struct shares *shares, const struct user *user, uint64_t now) {
+  shares->other_ns = others_work_ns(shares, user);
+  shares->last_user = user;
+  shares->last_ns = now;
+}
+
 void shares_enter(struct shares *shares, struct share *share, uint64_t now) {
   set_listed(shares, share, true);
-  shares->other_ns = others_work_ns(shares, share->user);
-  shares->last_user = share->user;
-  shares->last_ns = now;
+  shares_note_work(shares, share->user, now);
   if (!share->is_large)
     return;
   /* Time that a client did not use is not saved up, and a user does not shed a debt by connecting anew. */

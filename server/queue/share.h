@@ -38,6 +38,8 @@ static inline uint64_t share_charge(struct share *share, uint64_t cost_ns) {
   return charged_ns;
 }
 
+void shares_note_work(struct shares *shares, const struct user *user, uint64_t now);
+
 /* For one that has got something queued, and is not listed. */
 void shares_enter(struct shares *shares, struct share *share, uint64_t now);
 

@@ -174,6 +174,32 @@ Test(devices, resident_blocks_that_fail_to_launch_lose_one_post) {
     cr_skip_test("no request was posted");
 }
 
+/* The failure strikes the next kernel of replaying blocks, or the request's own launch once that has stalled. */
+Test(devices, a_replay_outlives_a_refused_launch_but_not_a_failed_gpu) {
+  start((struct emulated_device){EMULATED_HOPPER, .is_sticky = false}, "--spin=50000");
+  const gpuprim_view pair = device_view(gpu, GPUPRIM_I32, 2, NULL);
+  assert_ok(gpuprim_write(gpu, (int32_t[]){1, 0}, pair, NULL));
+  int32_t scans = 0;
+  for (; scans % 200 || !metric_of(gpu, "replayed_requests_total"); scans++)
+    assert_ok(gpuprim_scan(gpu, pair, pair, NULL, NULL));
+  for (int i = 0; i < 100 || device->countdown; i++) {
+    if (i == 99)
+      fail_next_launch(cudaErrorLaunchOutOfResources);
+    scans += !gpuprim_scan(gpu, pair, pair, NULL, NULL);
+  }
+  assert_ramp(gpu, pair, 1, scans - 1, NULL);
+  gpuprim_status status = GPUPRIM_OK;
+  device->is_sticky = true;
+  for (int i = 0; !status; i++) {
+    if (i == 99)
+      fail_next_launch(cudaErrorIllegalAddress);
+    status = gpuprim_scan(gpu, pair, pair, NULL, NULL);
+  }
+  cr_assert_eq(status, GPUPRIM_DEVICE_ERROR, "%s", gpuprim_last_error());
+  gpuprim_disconnect(gpu);
+  cr_assert_eq(WEXITSTATUS(daemon_end(&own, 0)), 1);
+}
+
 /* Each launch adds 1 after a loop of unknown length. Long fills, which are never confined, go between them. */
 Test(devices, kernels_are_confined_once_one_has_run_away_and_stay_in_order) {
   enum { COUNT = 1 << 18 };

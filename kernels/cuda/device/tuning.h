@@ -62,6 +62,10 @@ enum {
   RESIDENT_BLOCKS = 16,
   ROOMY_MAILBOXES = 4, /* whose blocks may poll a long post in one trip, which takes PCIe more bytes */
   RESIDENT_LIFE_NS = 200000,
+
+  REPLAY_SEATS = 16,
+  CRAMPED_SEATS = FREE_MULTIPROCESSORS / 2, /* beside large work */
+  REPLAY_LIFE_NS = 2000000,
 };
 
 #endif

@@ -6,6 +6,7 @@
 #include "kernels/cuda/lanes/merged.h"
 #include "kernels/cuda/lanes/partition.h"
 #include "kernels/cuda/lanes/refusal.h"
+#include "kernels/cuda/lanes/replays.h"
 #include "kernels/cuda/lanes/resident.h"
 #include "kernels/cuda/lines/lines.h"
 #include "kernels/cuda/loop/loop.h"
@@ -69,6 +70,7 @@ struct lanes {
   struct departure departure; /* the launcher's */
   struct lane all[LANES];
   struct resident resident;
+  struct replays replays;
   struct partition partition;
   struct host_part *host;
   struct device_place *device;
@@ -126,6 +128,7 @@ cudaError_t cuda_lanes_open(struct cuda *cuda) {
   for (unsigned index = 0; index < LANES; index++)
     CUDA_TRY(open_lane(cuda, index, index < SMALL_LANES ? first : last));
   CUDA_TRY(resident_open(&lanes->resident, cuda, first));
+  CUDA_TRY(replays_open(&lanes->replays, cuda, first));
   partition_open(&lanes->partition, cuda, last);
   return cudaDeviceSynchronize();
 }
@@ -147,6 +150,7 @@ void cuda_lanes_close(struct cuda *cuda) {
   }
   partition_close(&lanes->partition);
   resident_close(&lanes->resident);
+  replays_close(&lanes->replays);
   cudaFree(lanes->device);
   cudaFreeHost(lanes->host);
   free(lanes);
@@ -278,8 +282,10 @@ static cudaError_t submit(const struct cuda *cuda, unsigned index, struct launch
     CUDA_TRY(cudaEventRecord(lane->allocated, cuda->memory_stream));
     CUDA_TRY(cudaStreamWaitEvent(lane->stream, lane->allocated, 0));
   }
-  if (index >= SMALL_LANES)
+  if (index >= SMALL_LANES) {
     resident_dismiss(&lanes->resident);
+    replays_make_room(&lanes->replays);
+  }
   if (launch.took_ns)
     CUDA_TRY(cudaEventRecord(flight->clock_start, lane->stream));
   if (launch.chains)
@@ -306,16 +312,20 @@ gpuprim_status cuda_submit(struct backend *backend, unsigned index, struct launc
   return check_fatal(submit(cuda_of(backend), index, launch), error);
 }
 
+static bool has_large_work(const struct lanes *lanes) {
+  for (const struct lane *large = lanes->all + SMALL_LANES; large < lanes->all + LANES; large++)
+    if (large->finished < large->submitted)
+      return true;
+  return false;
+}
+
 /* Large work leaves little room on the device, and resident blocks must not take that from the small lanes. A lane that
  * has finished a launch since the last allocation has waited for that. */
 bool cuda_post(struct backend *backend, unsigned index, struct launch launch) {
   const struct cuda *cuda = cuda_of(backend);
   struct lanes *lanes = cuda->lanes;
   struct lane *lane = &lanes->all[index];
-  for (const struct lane *large = lanes->all + SMALL_LANES; large < lanes->all + LANES; large++)
-    if (large->finished < large->submitted)
-      return false;
-  if (lane->allocations_seen != cuda->allocations || !resident_takes(&lanes->resident, launch))
+  if (has_large_work(lanes) || lane->allocations_seen != cuda->allocations || !resident_takes(&lanes->resident, launch))
     return false;
   board(lane, launch);
   begin_range("posted scans and moves", index, launch.count);
@@ -326,6 +336,21 @@ bool cuda_post(struct backend *backend, unsigned index, struct launch launch) {
   if (result != cudaSuccess)
     lanes->failure = result;
   return true;
+}
+
+bool cuda_begin_replay(struct backend *backend, const struct replay_order *order, unsigned *seat) {
+  struct lanes *lanes = cuda_of(backend)->lanes;
+  struct place place = lanes->all->place;
+  place.host = lanes->host->places; /* whose staging it has no use for */
+  return replays_begin(&lanes->replays, order, place, has_large_work(lanes), seat);
+}
+
+void cuda_end_replay(struct backend *backend, unsigned seat) { replays_end(&cuda_of(backend)->lanes->replays, seat); }
+
+gpuprim_status cuda_poll_replay(struct backend *backend, unsigned seat, uint64_t *rung, bool *has_ended,
+                                struct error *error) {
+  struct lanes *lanes = cuda_of(backend)->lanes;
+  return check_fatal(replays_poll(&lanes->replays, seat, has_large_work(lanes), rung, has_ended), error);
 }
 
 /* The word goes by a stream that nothing holds up. If it cannot be sent, the kernel still ends at its time limit. */

@@ -18,4 +18,9 @@ bool cuda_is_launching(struct backend *backend);
 gpuprim_status cuda_poll(struct backend *backend, uint64_t finished[LANES], struct error *error);
 void cuda_arm(struct backend *backend);
 
+bool cuda_begin_replay(struct backend *backend, const struct replay_order *order, unsigned *seat);
+void cuda_end_replay(struct backend *backend, unsigned seat);
+gpuprim_status cuda_poll_replay(struct backend *backend, unsigned seat, uint64_t *rung, bool *has_ended,
+                                struct error *error);
+
 #endif

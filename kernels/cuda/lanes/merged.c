@@ -72,6 +72,10 @@ static struct written_chains write_chains(struct launch launch, struct place *pl
   return written;
 }
 
+void cuda_merged_write_chain(struct launch launch, struct place *place, struct merged_job *jobs) {
+  write_chains(launch, place, jobs);
+}
+
 static void prepare_chains(struct launch launch, struct place *place, struct merged_call *call) {
   struct lang_merged *merged = &call->argument;
   bool has_maps = false; /* whose size is known only once they are written */

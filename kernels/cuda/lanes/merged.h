@@ -15,6 +15,9 @@ struct merged_call {
 
 void cuda_merged_prepare(struct launch launch, struct place *place, struct merged_call *call);
 
+/* The jobs of a launch of one chain, in their order, and their maps behind them. */
+void cuda_merged_write_chain(struct launch launch, struct place *place, struct merged_job *jobs);
+
 /* Of a scan or a move, but for its place in a chain. Those of a launch are written in their order. */
 void cuda_merged_write_job(const struct operation *operation, struct place *place, struct merged_job *job);
 

@@ -88,9 +88,13 @@ Test(trace, requests_that_are_each_waited_for_do_not_each_take_a_launch) {
   assert_ok(gpuprim_buffer_create(gpu, &buffer, 4096, NULL, NULL));
   const gpuprim_view view = gpuprim_buffer_view(buffer, GPUPRIM_I32);
   cr_assert_eq(ftruncate(fileno(file), 0), 0);
-  for (int i = 0; i < REQUESTS; i++)
-    assert_ok(gpuprim_scan(gpu, view, view, NULL, NULL));
+  for (int i = 0; i < REQUESTS; i++) { /* every other thousand is a replay, and the rest are posts */
+    const gpuprim_view part = part_of(view, 0, i / 1000 % 2 ? 1 + (unsigned)i % 1000 : 1000);
+    assert_ok(gpuprim_scan(gpu, part, part, NULL, NULL));
+  }
   const struct trace trace = trace_read(file);
+  const uint64_t replayed = metric_of(gpu, "replayed_requests_total");
+  cr_expect(replayed > 0 && replayed < REQUESTS * 2 / 3, "%lu requests were replayed", replayed);
   cr_expect_eq(trace.blocking_calls, 0, "first %s", trace.first_blocking_call);
   cr_expect(trace.kernels > 0 && trace.kernels < REQUESTS, "%d requests took %u launches", REQUESTS, trace.kernels);
   gpuprim_disconnect(gpu);

@@ -1,5 +1,5 @@
 /* The ring, and sleep. */
-#include "proto/page.h"
+#include "tests/server/net/pages.h"
 #include "tests/support/clients.h"
 #include "tests/support/raw.h"
 
@@ -13,19 +13,6 @@
 #include <unistd.h>
 
 TestSuite(ring, .timeout = 120);
-
-/* The page of this process's only connection. */
-static struct page *find_page(void) {
-  char line[512];
-  void *address = NULL;
-  FILE *maps = fopen("/proc/self/maps", "re");
-  while (!address && fgets(line, sizeof line, maps))
-    if (strstr(line, "gpuprim-page"))
-      sscanf(line, "%p", &address);
-  fclose(maps);
-  cr_assert(address);
-  return address;
-}
 
 Test(ring, it_carries_the_requests_unless_it_is_switched_off) {
   for (int off = 0; off < 2; off++) {
@@ -74,31 +61,11 @@ Test(ring, without_it_workers_read_bursts_in_order_even_as_their_client_leaves) 
   daemon_stop(&daemon);
 }
 
-/* A client of the ring that owes nothing to the library. */
-static int ring_greet(const struct test_daemon *daemon, struct page **page) {
-  const int client = raw_connect(daemon);
-  raw_send(client, "['hello', {'version': 1, 'features': ['page', 'ring']}]");
-  const int descriptor = raw_peek_descriptor(client);
-  raw_expect(client, "'features':['page','ring']");
-  *page = mmap(NULL, sizeof **page, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  close(descriptor);
-  return client;
-}
-
-static void ring_send(int client, struct ring *ring, const char *message) {
-  size_t size;
-  char *frame = raw_frame(message, &size);
-  ring_put(ring, ring->written, frame, size);
-  ring->written += size;
-  send(client, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-  free(frame);
-}
-
 Test(ring, a_position_that_cannot_be_ends_the_connection_with_its_cause) {
   static const uint64_t jumps[] = {RING_BYTES + 1, UINT64_MAX, UINT64_C(1) << 63};
   for (size_t i = 0; i < sizeof jumps / sizeof *jumps; i++) {
     struct page *page;
-    const int client = ring_greet(NULL, &page);
+    const int client = ring_greet(NULL, false, &page);
     ring_send(client, &page->ring, "['wait', {}]");
     raw_expect(client, "['done'");
     page->ring.written += jumps[i];
@@ -115,7 +82,7 @@ Test(ring, a_client_that_scribbles_on_its_ring_and_page_harms_only_itself) {
   unsigned short seed[3] = {1, 2, 3};
   for (int round = 0; round < 100; round++) {
     struct page *page;
-    const int client = ring_greet(&daemon, &page);
+    const int client = ring_greet(&daemon, false, &page);
     struct ring *ring = &page->ring;
     ring_send(client, ring, "['create_buffer', {'id': 1, 'size_bytes': 4000}]");
     for (int i = 0; i < 100; i++) {
