@@ -11,15 +11,38 @@
 namespace gpuprim {
 namespace {
 
-static_assert(sizeof(lent_cycle) + 48 + sizeof(Totals) + MERGED_PLANES_BYTES <= 48 << 10);
+static_assert(sizeof(lent_cycle) + 64 + sizeof(Totals) + MERGED_PLANES_BYTES <= 48 << 10);
+
+constexpr unsigned PAUSE_RISE_NS = 96, PAUSE_FALL_NS = 4, MOST_PAUSE_NS = 1400;
 
 // What the block does next: that many jobs, or one of these.
 enum : unsigned { LEAVE = 0, FETCH = REPLAY_FRAMES + 1 };
+
+// A poll takes a microsecond, so one that leaves just before a waiting client answers costs it most of that. The block
+// therefore pauses after a client's last job, for about as long as the client has lately taken to ring for all its
+// next.
+struct Rhythm {
+  unsigned pause_ns, burst, jobs_since_pause;
+
+  __device__ bool pause() {
+    if (jobs_since_pause < burst)
+      return false;
+    jobs_since_pause = 0;
+    for (const u64 end_ns = clock_ns() + pause_ns; clock_ns() < end_ns;)
+      continue;
+    return true;
+  }
+
+  __device__ void adapt(bool was_early) {
+    pause_ns = was_early ? min(pause_ns + PAUSE_RISE_NS, MOST_PAUSE_NS) : max(pause_ns, PAUSE_FALL_NS) - PAUSE_FALL_NS;
+  }
+};
 
 // Thread 0's. The rest of the block has no use for it, and it keeps no registers from the jobs.
 struct Watch {
   u64 deadline_ns, rung;
   unsigned turn, next_job;
+  Rhythm rhythm;
 };
 
 __device__ void tell_presence(seat &own, u64 generation, unsigned inside, unsigned turn) {
@@ -27,7 +50,8 @@ __device__ void tell_presence(seat &own, u64 generation, unsigned inside, unsign
 }
 
 __device__ unsigned await_step(seat &own, u64 generation, const lent_cycle &cycle, Watch &watch) {
-  for (;;) {
+  Rhythm &rhythm = watch.rhythm;
+  for (bool has_paused = rhythm.pause();; has_paused = false) {
     const bool has_cycle = watch.turn % 2;
     const u64 bell = has_cycle ? *cycle.bell : 0, order = own.order;
     if (order >> GENERATION_SHIFT >= generation || clock_ns() > watch.deadline_ns)
@@ -40,8 +64,12 @@ __device__ unsigned await_step(seat &own, u64 generation, const lent_cycle &cycl
       tell_presence(own, generation, SEAT_INSIDE, watch.turn);
     } else if (!has_cycle) {
       __nanosleep(2000); // its polls would delay the others'
-    } else if (BELL_HAS_RUNG(bell, watch.rung)) {
-      return acquire(cycle.touches_host), unsigned(bell - watch.rung);
+    } else {
+      const unsigned jobs = BELL_HAS_RUNG(bell, watch.rung) ? unsigned(bell - watch.rung) : 0;
+      if (has_paused)
+        rhythm.adapt(jobs < rhythm.burst);
+      if (jobs)
+        return acquire(cycle.touches_host), jobs;
     }
   }
 }
@@ -54,6 +82,7 @@ __device__ void fetch(const seat &own, lent_cycle &cycle, Watch &watch) {
   __syncthreads();
   if (threadIdx.x == 0) {
     watch.rung = rung;
+    watch.rhythm = {0, 1, 0};
     watch.next_job = BELL_COUNT(rung) % cycle.length;
   }
 }
@@ -70,7 +99,7 @@ extern "C" __global__ __launch_bounds__(MERGED_THREADS, 1) void replayed_chains(
   __shared__ Totals memory;
   seat &own = seats[blockIdx.x];
   if (threadIdx.x == 0) {
-    watch = {clock_ns() + REPLAY_LIFE_NS, 0, TURN_MASK + 1, 0};
+    watch = {clock_ns() + REPLAY_LIFE_NS, 0, TURN_MASK + 1};
     tell_presence(own, generation, SEAT_INSIDE, 1);
     __threadfence_system();
   }
@@ -94,6 +123,8 @@ extern "C" __global__ __launch_bounds__(MERGED_THREADS, 1) void replayed_chains(
       release(cycle.touches_host);
       *cycle.done = watch.rung + cycle.ticket_offset;
       own.rung = watch.rung;
+      watch.rhythm.burst = max(watch.rhythm.burst, step);
+      watch.rhythm.jobs_since_pause += step;
     }
   }
   if (threadIdx.x == 0) {
