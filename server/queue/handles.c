@@ -6,6 +6,8 @@
 #include "server/objects/programs.h"
 #include "server/queue/queue.h"
 
+#include <sys/param.h>
+
 static const char *const kind_names[] = {
     [OBJECT_BUFFER] = "buffer", [OBJECT_POOL] = "pool", [OBJECT_KERNEL] = "kernel", [OBJECT_FUNCTION] = "function"};
 
@@ -84,6 +86,13 @@ gpuprim_status session_find(const struct session *session, uint32_t id, enum obj
     return FAIL(error, GPUPRIM_UNKNOWN_ID, "there is no %s with the id %u", kind_names[kind], id);
   *object = session->objects[id];
   return object->any ? GPUPRIM_OK : FAIL(error, GPUPRIM_DEPENDENCY, "creating %s %u was refused", kind_names[kind], id);
+}
+
+void session_prefetch_buffer(const struct session *session, uint32_t id) {
+  if (id >= session->object_capacity || session->objects[id].kind != OBJECT_BUFFER || !session->objects[id].buffer)
+    return;
+  for (size_t offset = 0; offset < sizeof(struct buffer) + 63; offset += 64)
+    __builtin_prefetch((char *)session->objects[id].buffer + MIN(offset, sizeof(struct buffer) - 1), true);
 }
 
 gpuprim_status session_remove(struct session *session, uint32_t id, struct error *error) {

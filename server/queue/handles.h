@@ -26,6 +26,9 @@ gpuprim_status session_claim(struct session *session, uint32_t id, enum object_k
                              struct error *error);
 gpuprim_status session_find(const struct session *session, uint32_t id, enum object_kind kind, struct object *object,
                             struct error *error);
+/* For an id that is about to be used, and may be wrong. Many clients' buffers do not all fit the cache, and this has
+ * the misses overlap. */
+void session_prefetch_buffer(const struct session *session, uint32_t id);
 gpuprim_status session_remove(struct session *session, uint32_t id, struct error *error);
 void session_remove_all(struct session *session);
 

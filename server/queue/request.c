@@ -20,6 +20,9 @@ static struct request *take_spare(struct spare_requests *spares) {
   if (!spares->count)
     return malloc(sizeof(struct request));
   struct request *request = spares->all[--spares->count];
+  for (size_t offset = 0; spares->count && offset < sizeof *request;
+       offset += 64) /* the next may have left the cache */
+    __builtin_prefetch((char *)spares->all[spares->count - 1] + offset, true);
   ASAN_UNPOISON_MEMORY_REGION(request, sizeof *request);
   return request;
 }
