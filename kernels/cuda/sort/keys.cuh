@@ -7,7 +7,7 @@
 #define EACH_OF(item, count) _Pragma("unroll") for (unsigned item = 0; item < (count); item++)
 #define INLINE __forceinline__ __device__
 
-namespace {
+namespace gpuprim::sorts {
 
 constexpr unsigned LANES = 32, ALL_LANES = ~0U;
 
@@ -105,6 +105,6 @@ template <class Number> INLINE Number sum_of_earlier(Number own, Number (&of_war
   return sum - own;
 }
 
-} // namespace
+} // namespace gpuprim::sorts
 
 #endif

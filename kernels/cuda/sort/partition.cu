@@ -10,6 +10,8 @@
 // Each reads the client's elements, which may change in between. Counts then disagree, and some results stay unwritten.
 #include "kernels/cuda/sort/keys.cuh"
 
+using namespace gpuprim::sorts;
+
 namespace {
 
 constexpr unsigned WARPS = COUNT_THREADS / LANES, CHUNK_TILE = LANES * CHUNK_ITEMS;

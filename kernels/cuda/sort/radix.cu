@@ -10,6 +10,8 @@
 // and then their running sums. All earlier tickets belong to blocks that run, so the wait ends.
 #include "kernels/cuda/sort/keys.cuh"
 
+using namespace gpuprim::sorts;
+
 namespace {
 
 // An entry of the board is 0, then 1 + the tile's count, and then SUMMED + the end of its run in the row.

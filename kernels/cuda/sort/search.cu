@@ -2,6 +2,8 @@
 // a tree: node n has the children 2n and 2n + 1. The steps are those of count_before, even in an array out of order.
 #include "kernels/cuda/sort/keys.cuh"
 
+using namespace gpuprim::sorts;
+
 namespace {
 
 // Of the sorted elements, those that a search has not yet placed.

@@ -58,6 +58,14 @@ struct merge_task {
   uint32_t block_rows, row_threads;
 };
 
+enum { PLACE_BITS = 16 }; /* of a key's place in its block */
+
+/* What an element takes of shared memory: 4, 8 or 10 bytes. Values pass through the same memory. */
+static inline unsigned merge_record_bytes(const struct sorting *sorting) {
+  const unsigned bytes = sorting->keys.format.size + (sorting->values_out.type ? PLACE_BITS / 8 : 0);
+  return bytes <= 4 && sorting->values.format.size <= 4 ? 4 : bytes <= 8 ? 8 : 10;
+}
+
 struct merge_shape {
   unsigned items, shared_bytes; /* of a thread */
   const void *kernel;
