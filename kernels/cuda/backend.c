@@ -4,7 +4,7 @@
 #include "kernels/cuda/expression/forms.h"
 #include "kernels/cuda/group/group.h"
 #include "kernels/cuda/lanes/lanes.h"
-#include "kernels/cuda/lanes/merged_job.h"
+#include "kernels/cuda/lanes/merged.h"
 #include "kernels/cuda/lanes/refusal.h"
 #include "kernels/cuda/lines/lines.h"
 #include "kernels/cuda/loop/loop.h"
@@ -62,6 +62,8 @@ static uint64_t operand_cost_ns(const struct operand *operand) {
 
 static gpuprim_status cuda_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
                                 struct error *error) {
+  if (cuda_merged_plan(operation, plan))
+    return GPUPRIM_OK;
   if (operation->kind == OPERATION_PRIMITIVE)
     return cuda_primitive_plan(backend, operation, plan, error);
   if (operation->kind == OPERATION_GROUP)

@@ -19,6 +19,7 @@
 #define __noinline__
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(truth) ((truth) ? void() : emulated::fail({}, "the assumption %s is false", #truth))
+#define __isShared(address) ((address) != nullptr)
 #define __CUDA_ARCH__ 900
 #ifdef EMULATED_NVRTC
 #define __CUDACC_RTC__

@@ -12,7 +12,7 @@ add_library(gpuprim_random_program STATIC random_program.c)
 target_link_libraries(gpuprim_random_program PUBLIC gpuprim)
 
 pkg_check_modules(RAW REQUIRED IMPORTED_TARGET GLOBAL jansson ${MSGPACK_MODULE_NAME})
-add_library(gpuprim_test_clients STATIC clients.c raw.c)
+add_library(gpuprim_test_clients STATIC clients.c pipeline.c raw.c)
 target_link_libraries(gpuprim_test_clients PUBLIC gpuprim_random_program PkgConfig::RAW PkgConfig::CRITERION)
 add_dependencies(gpuprim_test_clients faulty-gpuprimd)
 

@@ -147,6 +147,9 @@ private:
 #undef A
 #undef UNPACKING
 #undef CONVERSION
+#undef FUNCTION_OF_1
+#undef FUNCTION_OF_2
+#undef FUNCTION_OF_3
 #undef FUNCTION_OF
     default:
       __builtin_unreachable();

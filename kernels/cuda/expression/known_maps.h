@@ -16,9 +16,10 @@ struct known_map {
   struct small_map map;
 };
 
-/* Returns the evaluation's, which is valid until the next call. Unless it sets `*is_known`, the caller fills that in.
- */
+/* Returns the evaluation's, which is valid until the next call. Unless it sets `*is_known`, the caller writes its map,
+ * and calls known_map_finish. */
 struct known_map *known_map_of(const struct evaluation *evaluation, bool *is_known);
+void known_map_finish(struct known_map *known, const struct evaluation *evaluation, size_t size_bytes);
 
 /* The same, filled in (map.c). */
 const struct known_map *small_map_find(const struct evaluation *evaluation);

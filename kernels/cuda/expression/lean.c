@@ -38,7 +38,11 @@ static size_t shared_bytes(const struct job_head *head, uint32_t threads) {
 }
 
 bool lean_write_job(const struct cuda *cuda, struct use use, struct interpreter_job *job) {
-  const uint32_t room_bytes = cuda->shared_bytes / LEAST_RESIDENT_BLOCKS, plane_bytes = use.runs * RUN * 4;
+  return lean_write_job_within(cuda->shared_bytes / LEAST_RESIDENT_BLOCKS, use, job);
+}
+
+bool lean_write_job_within(uint32_t room_bytes, struct use use, struct interpreter_job *job) {
+  const uint32_t plane_bytes = use.runs * RUN * 4;
   const uint32_t most_planes = room_bytes / (use.threads * plane_bytes);
   use.is_lean = true;
   if (!is_near(use.evaluation) || !evaluator_write_job(use, MAX(most_planes, LEAST_PLANES), job))

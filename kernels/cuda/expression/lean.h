@@ -12,6 +12,9 @@ uint32_t lean_most_runs(const struct expression *expression);
 /* Returns false if the use needs the general interpreter. */
 bool lean_write_job(const struct cuda *cuda, struct use use, struct interpreter_job *job);
 
+/* The same for a block with so much shared memory. */
+bool lean_write_job_within(uint32_t room_bytes, struct use use, struct interpreter_job *job);
+
 /* Launches the one of `kernels` that has the use's runs. It launches all the blocks, and needs no scratch. */
 cudaError_t lean_launch(const void *const kernels[2], struct use use, uint64_t blocks, void *task,
                         struct interpreter_job *job, const struct place *place);

@@ -13,14 +13,11 @@ EMBED_TEXT(map_text, TEXT_OF("kernels/cuda/expression/map_task.h") TEXT_OF("kern
 enum {
   MERGED_MOST_ELEMENTS = 16384,
   SHARED_MOST_ELEMENTS = 65536, /* of a small map that several blocks share */
-  MERGED_PLANES = 20,           /* which leave room for two warps */
-  STEP_NS = 80,                 /* of a merged map's tile, beside INSTRUCTION_NS for each that an element costs */
-  INSTRUCTION_NS = 12,
-  LEAST_BOXED = 8,      /* places along both axes of a box */
-  MOST_IDLE_SHARE = 8,  /* a line is dealt out to whole warps if that adds no more than so small a part of it */
-  MOST_SHORT = 63,      /* elements of a line whose quarters would take only parts of sectors */
-  MOST_UNROLLED = 100,  /* the cost of an expression that is compiled for several runs */
-  BYTES_IN_FLIGHT = 48, /* about what a compiled thread should load at once from memory */
+  LEAST_BOXED = 8,              /* places along both axes of a box */
+  MOST_IDLE_SHARE = 8,          /* a line is dealt out to whole warps if that adds no more than so small a part of it */
+  MOST_SHORT = 63,              /* elements of a line whose quarters would take only parts of sectors */
+  MOST_UNROLLED = 100,          /* the cost of an expression that is compiled for several runs */
+  BYTES_IN_FLIGHT = 48,         /* about what a compiled thread should load at once from memory */
   /* Large boxes are slower. On an H200 a + b.T takes 834 us with one run of 128 threads, and 1,008 with four of 256. */
   BOX_BYTES_IN_FLIGHT = 32,
   MOST_LOADED_BYTES = 192, /* what its registers can hold, with what comes from the caches */
@@ -193,41 +190,50 @@ static struct use use_of(const struct view *view) {
   return (struct use){&view->evaluation, 1U << PART_WHOLE, MAP_THREADS, MAP_RUNS, .own_shared_bytes = 0};
 }
 
+/* Returns 0 if the lean interpreter does not suit it, or a block has no room for that. */
+static size_t write_small_lean(const struct view *view, struct small_map *map) {
+  const struct evaluation *evaluation = &view->evaluation;
+  const struct use use = {evaluation, 1U << PART_WHOLE, 32, LEAN_RUNS, .own_shared_bytes = 0};
+  const uint32_t room_bytes = MERGED_PLANES_BYTES - LEAN_ALIGNMENT;
+  const struct job_head *head = &map->job.head;
+  if (view->walk != WALK_FLAT || evaluation->length.type || !is_dense(evaluation) ||
+      lean_most_runs(evaluation->expression) != LEAN_RUNS || !lean_write_job_within(room_bytes, use, &map->job))
+    return 0;
+  const uint64_t warps = howmany(evaluation->line_length, 32UL * LEAN_RUNS * RUN);
+  const uint64_t most_warps = MIN(MERGED_THREADS / 32, room_bytes / MAX(32U * head->pitch_bytes, 1));
+  map->task = (struct map_task){0};
+  map->way = SMALL_LEAN;
+  map->threads = (uint16_t)(32 * MIN(warps, most_warps));
+  map->tiles = (uint16_t)howmany(warps, most_warps);
+  return offsetof(struct small_map, job.words) + head->copied * sizeof *map->job.words;
+}
+
 /* Returns 0 if a block has no room for it. A thread whose runs all exist takes the interpreter's quick way. */
 static size_t write_small(const struct view *view, struct small_map *map) {
-  const size_t job_bytes = evaluator_write_job(use_of(view), MERGED_PLANES, &map->job);
+  const size_t job_bytes = evaluator_write_job(use_of(view), SMALL_PLANES, &map->job);
   if (!job_bytes)
     return 0;
   const uint64_t runs = view->evaluation.lines * howmany(view->evaluation.line_length, RUN);
-  map->threads = MIN(MERGED_THREADS, (unsigned)MERGED_PLANES_BYTES / map->job.head.pitch_bytes / 32 * 32);
+  uint64_t threads = MIN(MERGED_THREADS, (unsigned)MERGED_PLANES_BYTES / map->job.head.pitch_bytes / 32 * 32);
   if (view->walk == WALK_FLAT)
-    map->threads = (unsigned)MIN(map->threads, roundup(howmany(runs, MAP_RUNS), 32UL));
-  map->tiles = (unsigned)share(view, map->threads, MAP_RUNS, &map->task);
+    threads
+      = MIN(threads, roundup(howmany(runs, MAP_RUNS), 32UL));
+  map->way = SMALL_GENERAL;
+  map->threads = (uint16_t)threads;
+  map->tiles = (uint16_t)share(view, map->threads, MAP_RUNS, &map->task);
   return offsetof(struct small_map, job) + job_bytes;
 }
 
-/* A block has too few warps to hide anything, so its time is the sum of its latencies. */
 const struct known_map *small_map_find(const struct evaluation *evaluation) {
-  static uint64_t stamps;
   bool is_known;
   struct known_map *known = known_map_of(evaluation, &is_known);
   if (is_known)
     return known;
-  const struct expression *expression = evaluation->expression;
   struct view view;
   view_of(evaluation, &view);
-  known->size_bytes = write_small(&view, &known->map);
-  known->stamp = ++stamps;
-  known->touches_host = map_touches_host(evaluation);
-  known->tile_ns = (known->touches_host ? HOST_TRIP_NS : DEVICE_TRIP_NS) + (uint64_t)STEP_NS * expression->count +
-                   (uint64_t)INSTRUCTION_NS * expression->cost;
+  const size_t lean_bytes = write_small_lean(&view, &known->map);
+  known_map_finish(known, evaluation, lean_bytes ? lean_bytes : write_small(&view, &known->map));
   return known;
-}
-
-size_t small_map_write(const struct evaluation *evaluation, struct small_map *map) {
-  const struct known_map *known = small_map_find(evaluation);
-  known_map_write(known, evaluation, map);
-  return known->size_bytes;
 }
 
 /* Returns 0 if it does not suit the blocks. */

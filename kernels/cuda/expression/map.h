@@ -5,10 +5,30 @@
 #include "kernels/cuda/expression/map_task.h"
 #include "kernels/expression/evaluation.h"
 
-/* A map that one block of a merged launch runs, with the first `threads` of its threads. */
+enum {
+  SMALL_PLANES = 20, /* which leave room for two warps */
+  SPAN_ELEMENTS = 256,
+  MOST_SPANS = 32,
+};
+
+enum small_way { SMALL_GENERAL, SMALL_LEAN, SMALL_SWEEP };
+
+/* Of an expression that is no map, and has one line (kernels/cuda/small/sweep.cuh). */
+struct small_sweep {
+  uint64_t of_nothing; /* what its scan starts with, or its reductions give for an empty line */
+  uint8_t parts;       /* a bit for each expression_part to run */
+  uint8_t first_output, sizes[GPUPRIM_MAX_OUTPUTS];
+  uint8_t count_place, count_size; /* of the output that gets how many are selected; or 0 */
+};
+
+/* An expression that one block of a merged launch runs, with the first `threads` of its threads. */
 struct small_map {
-  struct map_task task;
-  unsigned threads, tiles;
+  union {
+    struct map_task task;
+    struct small_sweep sweep;
+  };
+  uint16_t threads, tiles;
+  enum small_way way;
   struct interpreter_job job; /* only the words that it uses */
 };
 
@@ -18,9 +38,6 @@ extern "C" {
 
 /* Whether so many such blocks would end it sooner than a launch of its own. It may be of any form. */
 bool small_map_suits(const struct evaluation *evaluation, uint32_t blocks);
-
-/* For one that suits some. Returns its size, a multiple of 16 bytes, which is a plan's merged_bytes. */
-size_t small_map_write(const struct evaluation *evaluation, struct small_map *map);
 
 bool map_touches_host(const struct evaluation *evaluation);
 

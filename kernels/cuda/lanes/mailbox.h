@@ -11,7 +11,7 @@ enum {
   ROOMY_POLLED_WORDS = 128,
 };
 
-/* One chain. Its maps follow its jobs. */
+/* One chain. The descriptions of its expressions and primitives follow its jobs. */
 struct __attribute__((aligned(16))) post {
   uint8_t block, blocks; /* that share a lone map */
   bool touches_host;

@@ -1,16 +1,26 @@
 #include "kernels/cuda/lanes/merged.h"
 
 #include "kernels/cuda/device/tuning.h"
-#include "kernels/cuda/expression/map.h"
+#include "kernels/cuda/expression/lean_kernels.h"
 #include "kernels/cuda/loop/loop.h"
 #include "kernels/cuda/move/move.h"
 #include "kernels/cuda/scan/scan.h"
+#include "kernels/cuda/small/as_expression.h"
+#include "kernels/cuda/small/expression.h"
+#include "kernels/cuda/small/primitives.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 _Static_assert(sizeof(struct merged_job) + LAUNCH_JOB_BYTES / LAUNCH_OPERATIONS <= sizeof(struct lang_job),
                "a host_place has no room for the jobs");
+
+bool cuda_merged_plan(const struct operation *operation, struct plan *plan) {
+  if (operation->kind == OPERATION_PRIMITIVE)
+    return small_primitive_plan(operation, plan);
+  const struct evaluation *evaluation = small_evaluation_of(operation);
+  return evaluation && small_sweep_plan(evaluation, plan);
+}
 
 /* A few jobs travel with the launch, which saves the blocks a trip over PCIe. */
 static char *room_for_jobs(struct lang_merged *merged, const struct place *place, size_t size_bytes) {
@@ -34,18 +44,35 @@ struct written_chains {
   uint32_t size_bytes, shared_bytes;
 };
 
-static void write_map(const struct evaluation *evaluation, char *jobs, struct merged_job *job,
+/* Returns where the job's description goes. */
+static void *describe(char *jobs, struct merged_job *job, uint16_t kind, size_t size_bytes,
                       struct written_chains *written) {
-  struct small_map *map = (void *)(jobs + written->size_bytes);
-  const size_t size_bytes = small_map_write(evaluation, map);
+  void *description = jobs + written->size_bytes;
   job->what = (struct scan_job){.count = size_bytes / sizeof(uint64_t), .init = written->size_bytes / sizeof(uint64_t)};
-  job->kind = MERGED_MAP;
+  job->kind = kind;
   written->size_bytes += (uint32_t)size_bytes;
-  written->shared_bytes = MAX(written->shared_bytes, map->threads * map->job.head.pitch_bytes);
-  written->writes_host |= map_touches_host(evaluation); /* or reads it, which takes the same fence */
+  return description;
 }
 
-/* Writes a merged_job for each operation, and the maps after those. */
+static void write_map(const struct evaluation *evaluation, char *jobs, struct merged_job *job,
+                      struct written_chains *written) {
+  const struct known_map *known = small_expression_find(evaluation);
+  const struct job_head *head = &known->map.job.head;
+  const uint32_t lead_bytes = known->map.way == SMALL_LEAN ? LEAN_ALIGNMENT : head->own_bytes;
+  known_map_write(known, evaluation, describe(jobs, job, MERGED_MAP, known->size_bytes, written));
+  written->shared_bytes = MAX(written->shared_bytes, lead_bytes + (uint32_t)known->map.threads * head->pitch_bytes);
+  written->writes_host |= known->touches_host; /* or reads it, which takes the same fence */
+}
+
+static void write_primitive(const struct operation *operation, char *jobs, struct merged_job *job,
+                            struct written_chains *written) {
+  struct small_primitive *small = describe(jobs, job, MERGED_PRIMITIVE, sizeof *small, written);
+  const uint32_t shared_bytes = small_primitive_write(operation, small);
+  written->shared_bytes = MAX(written->shared_bytes, shared_bytes);
+  written->writes_host |= small_primitive_touches_host(operation);
+}
+
+/* Writes a merged_job for each operation, and the descriptions of maps and primitives after those. */
 static struct written_chains write_chains(struct launch launch, struct place *place, void *jobs) {
   struct written_chains written = {.size_bytes = launch.count * (uint32_t)sizeof(struct merged_job)};
   uint16_t lengths[LAUNCH_OPERATIONS], next_places[LAUNCH_OPERATIONS];
@@ -58,8 +85,11 @@ static struct written_chains write_chains(struct launch launch, struct place *pl
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): chains are numbered in the order in which they begin
     const uint32_t index = chain < begun ? next_places[chain]++ : begun++;
     struct merged_job *job = (struct merged_job *)jobs + index;
-    if (operation->kind == OPERATION_EVALUATE)
-      write_map(operation->evaluation, jobs, job, &written);
+    const struct evaluation *evaluation = small_evaluation_of(operation);
+    if (evaluation)
+      write_map(evaluation, jobs, job, &written);
+    else if (operation->kind == OPERATION_PRIMITIVE)
+      write_primitive(operation, jobs, job, &written);
     else
       cuda_merged_write_job(operation, place, job);
     if (index == chain) {
@@ -78,12 +108,10 @@ void cuda_merged_write_chain(struct launch launch, struct place *place, struct m
 
 static void prepare_chains(struct launch launch, struct place *place, struct merged_call *call) {
   struct lang_merged *merged = &call->argument;
-  bool has_maps = false; /* whose size is known only once they are written */
-  for (uint32_t i = 0; i < launch.count; i++)
-    has_maps |= launch.operations[i]->kind == OPERATION_EVALUATE;
-  char *jobs = room_for_jobs(merged, place, has_maps ? SIZE_MAX : launch.count * sizeof(struct merged_job));
+  const bool has_descriptions = launch.chain_bytes; /* whose size is known only once they are written */
+  char *jobs = room_for_jobs(merged, place, has_descriptions ? SIZE_MAX : launch.count * sizeof(struct merged_job));
   const struct written_chains written = write_chains(launch, place, jobs);
-  if (has_maps && written.size_bytes <= sizeof merged->inside)
+  if (has_descriptions && written.size_bytes <= sizeof merged->inside)
     memcpy(room_for_jobs(merged, place, written.size_bytes), jobs, written.size_bytes);
   merged->writes_to_host = written.writes_host;
   call->shared_bytes = written.shared_bytes;

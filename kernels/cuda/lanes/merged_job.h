@@ -6,12 +6,12 @@
 #include "kernels/lang/launch.h"
 
 /* The kinds below these are indices into builtin_scans. */
-enum { MERGED_MAP = 0xfffd, MERGED_COPY = 0xfffe, MERGED_FILL = 0xffff };
+enum { MERGED_PRIMITIVE = 0xfffc, MERGED_MAP = 0xfffd, MERGED_COPY = 0xfffe, MERGED_FILL = 0xffff };
 
 /* Block b runs job b, and then that job's followers in order. */
 struct merged_job {
-  /* A copy or a fill counts bytes, and a fill's pattern is its `init`. A map is a small_map of `count` words, which
-   * start `init` words after the first job. */
+  /* A copy or a fill counts bytes, and a fill's pattern is its `init`. A small_map or a small_primitive has `count`
+   * words, which start `init` words after the first job. */
   struct scan_job what;
   uint16_t kind, first_follower, followers;
 };

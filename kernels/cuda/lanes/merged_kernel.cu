@@ -1,4 +1,4 @@
-// The merged kernel: small scans, maps, copies and fills of any length, type and operator, in one launch.
+// The merged kernel: small scans, expressions, sorts, selections and moves of any length and type, in one launch.
 //
 //   block b:  fetch its chain of jobs -> run each, with a barrier between -> the last block to end tells the host
 //
@@ -85,7 +85,8 @@ using namespace gpuprim;
 extern "C" __global__ __launch_bounds__(MERGED_THREADS,
                                         2) void merged_chains(const __grid_constant__ lang_merged launch) {
   __shared__ merged_job chain[CHAIN_OPERATIONS];
-  __shared__ small_map map;
+  __shared__ small_map description;
+  static_assert(sizeof(small_primitive) <= sizeof description);
   __shared__ Totals memory;
   const uint64_t *jobs = launch.outside ? launch.outside : launch.inside;
   fetch(jobs + blockIdx.x * JOB_WORDS, JOB_WORDS, chain);
@@ -94,13 +95,9 @@ extern "C" __global__ __launch_bounds__(MERGED_THREADS,
     fetch(jobs + chain->first_follower * JOB_WORDS, followers * JOB_WORDS, chain + 1);
   await_earlier_kernel();
   for (const merged_job *job = chain; job <= chain + followers; job++) {
-    if (job->kind == MERGED_MAP) {
-      fetch(jobs + job->what.init, unsigned(job->what.count), &map);
-      map_in_block(map, 0, 1);
-    } else {
-      run(*job, memory);
-    }
-    __syncthreads();
+    if (has_description(*job))
+      fetch(jobs + job->what.init, unsigned(job->what.count), &description);
+    run_described(*job, &description, memory, 0, 1);
   }
   LANG_END_MERGED(launch);
 }

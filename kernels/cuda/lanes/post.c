@@ -2,8 +2,10 @@
 
 #include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/expression/evaluator.h"
-#include "kernels/cuda/expression/known_maps.h"
 #include "kernels/cuda/lanes/merged.h"
+#include "kernels/cuda/small/as_expression.h"
+#include "kernels/cuda/small/expression.h"
+#include "kernels/cuda/small/primitives.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -50,16 +52,25 @@ static void send_map(struct sender *sender, const struct known_map *known, const
   sender->maps[index].offset = offset;
 }
 
-static void send_job(struct sender *sender, const struct operation *operation, const struct known_map *known,
-                     struct place *place) {
+static void send_job(struct sender *sender, const struct operation *operation, const struct evaluation *evaluation,
+                     const struct known_map *known, struct place *place) {
   struct merged_job job;
   memset(&job, 0, sizeof job); /* stray bytes would be changes */
   if (known) {
-    send_map(sender, known, operation->evaluation);
+    send_map(sender, known, evaluation);
     job.kind = MERGED_MAP;
     job.what.init = sender->next_map_offset / sizeof(uint64_t);
     sender->next_map_offset += (uint32_t)known->size_bytes;
-    sender->touches_host |= known->touches_host || operation->evaluation->length.on_host;
+    sender->touches_host |= known->touches_host || evaluation->length.on_host;
+  } else if (operation->kind == OPERATION_PRIMITIVE) {
+    struct small_primitive small;
+    small_primitive_write(operation, &small);
+    send_words(sender, offsetof(struct post, jobs) + sender->next_map_offset, &small, sizeof small);
+    job.kind = MERGED_PRIMITIVE;
+    job.what.init = sender->next_map_offset / sizeof(uint64_t);
+    sender->next_map_offset += sizeof small;
+    sender->maps[sender->next_job].stamp = 0;
+    sender->touches_host |= small_primitive_touches_host(operation);
   } else {
     cuda_merged_write_job(operation, place, &job);
     sender->maps[sender->next_job].stamp = 0;
@@ -113,14 +124,15 @@ uint32_t post_launch(struct launch launch, struct place *place, struct sender *s
   uint32_t left = free;
   for (struct operation *const *at = launch.operations; at < end; at++) {
     const struct operation *operation = *at;
-    const struct known_map *known =
-        operation->kind == OPERATION_EVALUATE ? small_map_find(operation->evaluation) : NULL;
-    const uint32_t blocks = known && launch.count == 1 ? MAX(MIN(known->map.tiles, most_sharers), 1) : 1;
+    const struct evaluation *evaluation = small_evaluation_of(operation);
+    const struct known_map *known = evaluation ? small_expression_find(evaluation) : NULL;
+    const bool is_lone_map = known && launch.count == 1 && known->map.way != SMALL_SWEEP;
+    const uint32_t blocks = is_lone_map ? MAX(MIN(known->map.tiles, most_sharers), 1) : 1;
     struct sender **sender = &chains[operation->chain];
     for (uint32_t block = 0; block < blocks; block++) {
       if (!*sender || block)
         begin(*sender = take_lowest(senders, &left), lengths[operation->chain]);
-      send_job(*sender, operation, known, place);
+      send_job(*sender, operation, evaluation, known, place);
       if ((*sender)->next_job == (*sender)->length)
         finish(*sender, block, blocks);
     }

@@ -140,7 +140,7 @@ template <class Record, unsigned ITEMS> struct Block {
     const unsigned row = threadIdx.x / task.row_threads, own = threadIdx.x % task.row_threads * ITEMS;
     const unsigned start = row * length, end = start + length;
     bool has_items = row < rows && own < length;
-    Record items[ITEMS];
+    Record items[ITEMS] = {};
     if (has_items) {
       EACH_OF (item, ITEMS)
         items[item] = before(start + own + item, end);

@@ -81,6 +81,27 @@ Test(merged, so_do_chains_whose_links_are_waited_for_one_by_one) {
   scan_disconnect();
 }
 
+/* One block runs these. A warp takes 256 elements or 512, and the block has up to 32 such spans in all. */
+static void try_one_short_line(enum form form) {
+  scan_connect();
+  for (uint64_t seed = 95000; seed < 95000 + 60 + scaled_trials(100); seed++) {
+    uint64_t dice = seed;
+    const struct program program = any_program(form, seed, &dice);
+    const uint64_t most = 8192U >> seed % 7,
+                   length = one_in(&dice, 3) ? most - below(&dice, 2) : 1 + below(&dice, most);
+    const struct shape flat = {1, has_lines(form), {length}};
+    const struct shape shape = one_in(&dice, 5) ? arranged(form, SCATTERED, 1, length, &dice) : flat;
+    trial_run(&program, shape, seed, (struct trial_options){gpu, .is_tidy = one_in(&dice, form == FORM_MAP ? 2 : 4)});
+  }
+  scan_disconnect();
+}
+
+Test(merged, a_map_of_one_short_line_follows_the_definition) { try_one_short_line(FORM_MAP); }
+Test(merged, so_do_its_reductions) { try_one_short_line(FORM_REDUCE); }
+Test(merged, so_do_the_elements_that_need_those) { try_one_short_line(FORM_ROWS); }
+Test(merged, so_does_its_scan) { try_one_short_line(FORM_SCAN); }
+Test(merged, so_does_a_selection_from_it) { try_one_short_line(FORM_SELECT); }
+
 /* Resident blocks take a map only soon after another request, and on a lane that has been used since the last
  * allocation. So all are made first, and the daemon then finds a few at once. The first of those is too long to merge,
  * and they repeat their programs with other scalars and shapes. */

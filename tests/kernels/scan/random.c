@@ -54,6 +54,35 @@ Test(random, u64_scans_follow_the_definition) { check_lengths(GPUPRIM_U64); }
 Test(random, f32_scans_follow_the_definition) { check_lengths(GPUPRIM_F32); }
 Test(random, f64_scans_follow_the_definition) { check_lengths(GPUPRIM_F64); }
 
+/* A GPU runs these as expressions, which have no product of floats and compute in no float of 16 bits. */
+Test(random, short_reductions_and_short_scans_with_a_length_follow_the_definition) {
+  uint64_t state = 0;
+  for (size_t number = 0; number < (size_t)3 * GPUPRIM_F64 * GPUPRIM_F64; number++) {
+    const gpuprim_type in = GPUPRIM_BOOL + number % GPUPRIM_F64,
+                       out = GPUPRIM_BOOL + number / GPUPRIM_F64 % GPUPRIM_F64;
+    gpuprim_op op;
+    do
+      op = (gpuprim_op)below(&state, OP_COUNT);
+    while (!op_fits(op, out) || (is_float(out) && op == GPUPRIM_PROD));
+    if (out == GPUPRIM_F16 || out == GPUPRIM_BF16)
+      continue;
+    const bool reduces = one_in(&state, 2), needs_elements = reduces && (op == GPUPRIM_MIN || op == GPUPRIM_MAX);
+    const uint64_t count = needs_elements + below(&state, 8000 >> number % 11);
+    struct description description = random_description(number, in, out, op, count);
+    description.scan.init = (gpuprim_scalar){0};
+    description.scan.reduces = reduces;
+    description.scan.exclusive &= !reduces;
+    description.in_place &= !reduces;
+    if (!reduces || (!needs_elements && one_in(&state, 2))) {
+      description.length = (struct reference_array){GPUPRIM_U64, 1, &count};
+      description.spare = below(&state, 190);
+    }
+    void *input = random_input(&description);
+    assert_scan_follows_definition(&description, input);
+    free(input);
+  }
+}
+
 static void check_long_sum(uint64_t seed, gpuprim_type type, size_t count) {
   count >>= (test_scale() < 1 ? 3 : 0) + (testing_on_gpu() ? 0 : 2);
   struct description description = random_description(seed, type, type, GPUPRIM_SUM, count);

@@ -3,6 +3,7 @@
 #include "tests/kernels/trace/workload.h"
 #include "tests/support/clients.h"
 #include "tests/support/faulty.h"
+#include "tests/support/pipeline.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -127,6 +128,26 @@ Test(trace, nor_do_pipelines_of_elementwise_kernels_and_scans) {
   cr_expect(trace.kernels > 0 && trace.kernels < REQUESTS, "%d pipelines took %u launches", REQUESTS, trace.kernels);
   assert_ramp(gpu, view, 1, 1, NULL);
   gpuprim_disconnect(gpu);
+  daemon_stop(&daemon);
+  fclose(file);
+}
+
+Test(trace, nor_do_pipelines_of_selections_sorts_and_reductions) {
+  FILE *file;
+  struct test_daemon daemon = start_recorded("gpuprimd", "auto", &file);
+  static struct pipeline pipeline;
+  pipeline_open(&pipeline, daemon_connect(&daemon), 0);
+  cr_assert_eq(ftruncate(fileno(file), 0), 0);
+  for (int i = 0; i < REQUESTS; i++) {
+    pipeline_send(&pipeline);
+    pipeline_wait(&pipeline);
+  }
+  const struct trace trace = trace_read(file);
+  cr_expect_eq(trace.blocking_calls, 0, "first %s", trace.first_blocking_call);
+  cr_expect(trace.kernels > 0 && trace.kernels < REQUESTS * PIPELINE_REQUESTS / 2, "%d pipelines took %u launches",
+            REQUESTS, trace.kernels);
+  pipeline_check(&pipeline);
+  gpuprim_disconnect(pipeline.gpu);
   daemon_stop(&daemon);
   fclose(file);
 }
