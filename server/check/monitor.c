@@ -63,7 +63,7 @@ static wire_client describe(const struct session *client, const struct session *
                        .device_bytes = client->pool->holder->device_bytes,
                        .host_bytes = client->pool->holder->host_bytes,
                        .objects = client->object_count,
-                       .queued_requests = client->queued_requests - (client == caller),
+                       .queued_requests = client->cycle ? 0 : client->queued_requests - (client == caller),
                        .requests = client->requests,
                        .failures = client->failures,
                        .busy_ns = client->small.busy_ns + client->large.busy_ns,

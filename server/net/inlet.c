@@ -143,10 +143,8 @@ void inlet_close(struct inlet *inlet) {
 }
 
 void inlet_seal(struct inlet *inlet) {
-  if (inlet->bell) { /* first, so that the ring has the "replay" that it counts for */
+  if (inlet->bell) /* first, so that the ring has the "replay" that it counts for */
     inlet->last_bell = *inlet->bell;
-    inlet->bell = &inlet->last_bell;
-  }
   int in_socket = 0;
   ioctl(inlet->socket, FIONREAD, &in_socket);
   const uint64_t there = inlet->ring ? inlet->ring->written - inlet->taken : (uint64_t)in_socket;

@@ -18,10 +18,10 @@ struct inlet {
   bool lost_bytes;         /* for lack of memory */
   struct reading *reading; /* a worker's, which has the socket meanwhile; or NULL */
   struct bytes bytes;
-  const _Atomic uint64_t *bell; /* NULL without the feature "replay"; once sealed, `last_bell` */
-  _Atomic uint64_t last_bell;
-  uint64_t rung; /* how far that has been taken */
-  bool listens;  /* to it: a replay is on, and the device does not serve it */
+  const _Atomic uint64_t *bell; /* NULL without the feature "replay" */
+  uint64_t last_bell;           /* as it was at the seal */
+  uint64_t rung;                /* how far that has been taken */
+  bool listens;                 /* to it: a replay is on, and the device does not serve it */
 };
 
 /* Reads one slice, or one frame if that is more, unless the first is all there. GPUPRIM_DISCONNECTED has no message. */
@@ -36,9 +36,14 @@ void inlet_read_ahead(struct inlet *inlet, struct jobs *jobs, size_t slice_bytes
 /* Closes the socket, as soon as no worker has it. */
 void inlet_close(struct inlet *inlet);
 
+static inline bool inlet_is_sealed(const struct inlet *inlet) { return inlet->end != UINT64_MAX; }
+static inline uint64_t inlet_bell(const struct inlet *inlet) {
+  return inlet_is_sealed(inlet) ? inlet->last_bell : *inlet->bell;
+}
+
 static inline bool inlet_ring_has_news(const struct inlet *inlet) {
   return (inlet->ring && inlet->ring->written != inlet->taken && inlet->taken < inlet->end) ||
-         (inlet->listens && BELL_HAS_RUNG(*inlet->bell, inlet->rung));
+         (inlet->listens && BELL_HAS_RUNG(inlet_bell(inlet), inlet->rung));
 }
 
 /* From now on it takes only what the client has sent already. No worker is reading. */

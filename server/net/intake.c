@@ -33,6 +33,7 @@ static gpuprim_status take_frames(struct connection *connection, struct error *e
       TRY(status ? FAIL(error, status, "%s", wrong.message) : greet(connection, message, error));
     }
   }
+  replay_take_back(connection); /* it is paused, and the device must not serve it either */
   return GPUPRIM_OK;
 }
 

@@ -63,12 +63,12 @@ static bool is_worth_an_offer(struct connection *connection) {
 
 gpuprim_status replay_serve(struct connection *connection, struct error *error) {
   struct inlet *inlet = &connection->inlet;
-  const bool is_sealed = inlet->end != UINT64_MAX;
+  const bool is_sealed = inlet_is_sealed(inlet);
   if (connection->session->cycle) {
     connection->paused = is_sealed && !replay_take_back(connection);
     return GPUPRIM_OK;
   }
-  const uint64_t bell = *inlet->bell;
+  const uint64_t bell = inlet_bell(inlet);
   if (BELL_HAS_RUNG(bell, inlet->rung) && !is_sealed && is_worth_an_offer(connection)) {
     const enum lending lending = offer(connection);
     connection->replayed->offer_ns = lending == LENDING_NEVER ? UINT64_MAX : connection->all->queue->now_ns + RETRY_NS;

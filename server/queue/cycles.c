@@ -41,7 +41,7 @@ static void finish_unpin(struct job *job) { holder_end_job(session_of(job)->pool
 static void finish_pin(struct job *job) {
   struct session *session = session_of(job);
   if (job->error.status)
-    free(session->unpinning);
+    job_discard(&session->unpinning->job);
   else
     session->pinning = PAGE_PINNED;
   if (!session->connection)
@@ -65,7 +65,7 @@ static bool has_pinned_page(struct session *session) {
   if (job && (session->unpinning = job_new(jobs, sizeof *job, unpin, finish_unpin)))
     start_page_job(session, job);
   else
-    free(job);
+    job_discard((struct job *)job);
   return false;
 }
 
@@ -109,7 +109,8 @@ static bool depends_on(const struct request *request, const struct request *earl
   return false;
 }
 
-/* The device runs a cycle as one chain. That must not lose more than it saves, against chains side by side. */
+/* The device runs a cycle as one chain. That must not lose more than it saves, against chains side by side,
+ * or a lone map that several blocks share. */
 static bool suits(const struct cycle *cycle) {
   uint64_t ends_ns[REPLAY_FRAMES], longest_ns = 0, sum_ns = 0;
   for (unsigned i = 0; i < cycle->length; i++) {
@@ -125,6 +126,8 @@ static bool suits(const struct cycle *cycle) {
     longest_ns = MAX(longest_ns, ends_ns[i]);
     sum_ns += plan->merged_ns;
   }
+  if (cycle->length == 1 && cycle->requests[0]->operation.kind == OPERATION_EVALUATE)
+    longest_ns /= 2;
   return sum_ns <= longest_ns + DETOUR_NS && cycle->stream->id < PINNED_STREAMS && !cycle->stream->skip_from;
 }
 

@@ -16,6 +16,10 @@ void *job_new(struct jobs *jobs, size_t size_bytes, void (*run)(struct job *), v
   return &work->job;
 }
 
+static struct work *work_of(struct job *job) { return (struct work *)((char *)job - offsetof(struct work, job)); }
+
+void job_discard(struct job *job) { free(job ? work_of(job) : NULL); }
+
 static void on_worker(uv_work_t *request) {
   struct job *job = &((struct work *)request)->job;
   job->run(job);
@@ -33,7 +37,6 @@ static void on_loop(uv_work_t *request, int status) {
 }
 
 void job_start(struct job *job) {
-  struct work *work = (struct work *)((char *)job - offsetof(struct work, job));
   job->jobs->running++;
-  uv_queue_work(job->jobs->loop, &work->request, on_worker, on_loop);
+  uv_queue_work(job->jobs->loop, &work_of(job)->request, on_worker, on_loop);
 }

@@ -29,5 +29,6 @@ struct job {
 /* Zeroed but for the head, or NULL if memory ran out. */
 void *job_new(struct jobs *jobs, size_t size_bytes, void (*run)(struct job *), void (*finish)(struct job *));
 void job_start(struct job *job);
+void job_discard(struct job *job); /* that was never started; or NULL */
 
 #endif

@@ -1,6 +1,7 @@
 /* Requests that a client repeats, which go by the bell, and on a GPU straight to a block. */
 #include "tests/server/net/pages.h"
 #include "tests/support/clients.h"
+#include "tests/support/faulty.h"
 #include "tests/support/raw.h"
 
 #include <signal.h>
@@ -210,6 +211,30 @@ Test(replay, shared_writes_that_were_only_rung_for_outlast_their_client) {
   assert_sums(other, view);
   gpuprim_disconnect(other);
   stop();
+}
+
+/* The held stream keeps the daemon from ending. */
+Test(replay, so_do_those_of_a_client_that_leaves_a_daemon_which_is_stopping) {
+  stop();
+  own = daemon_start_program(FAULTY_DAEMON, NULL);
+  gpu = daemon_connect(&own);
+  sums = host_view(gpu, GPUPRIM_I32, STEPS + 1);
+  uint32_t *got = gpuprim_buffer_data(sums.buffer);
+  got[0] = 1;
+  assert_ok(gpuprim_publish(gpu, "sums", sums.buffer, GPUPRIM_I32, NULL, NULL));
+  hold_stream(gpu, &(gpuprim_env){.stream = new_stream(gpu), .nosync = true});
+  go_round(1, ENOUGH);
+  kill(own.pid, SIGTERM);
+  while (!access(own.socket_path, F_OK))
+    usleep(1000);
+  usleep(20000);
+  step(0);
+  step(0);
+  assert_ok(gpuprim_finish(gpu));
+  cr_assert_eq(got[1], ENOUGH + 2);
+  release_streams(&own);
+  gpuprim_disconnect(gpu);
+  cr_assert_eq(daemon_end(&own, 0), 0);
 }
 
 Test(replay, a_daemon_that_stops_finishes_what_was_rung_for) {

@@ -207,6 +207,21 @@ static gpuprim_status use_mapping(gpuprim *gpu) {
   return GPUPRIM_OK;
 }
 
+/* On a GPU the daemon pins the page of a client that repeats itself, or serves it without. */
+static gpuprim_status use_replay(gpuprim *gpu) {
+  enum { SCANS = 300 };
+  gpuprim_view view;
+  int32_t pair[2] = {1, 0};
+  STEP(make(gpu, GPUPRIM_DEVICE_MEMORY, &view, NULL));
+  view = part_of(view, 0, 2);
+  STEP(gpuprim_write(gpu, pair, view, NULL));
+  for (int i = 0; i < SCANS; i++)
+    STEP(gpuprim_scan(gpu, view, view, NULL, NULL));
+  STEP(gpuprim_read(gpu, view, pair, NULL));
+  cr_assert_eq(pair[1], SCANS);
+  return GPUPRIM_OK;
+}
+
 static struct fault_plan *map_plan(char *path) {
   const int file = mkstemp(path);
   cr_assert(file >= 0 && !ftruncate(file, sizeof(struct fault_plan)) && !setenv(FAULT_PLAN_VARIABLE, path, true));
@@ -267,5 +282,7 @@ Test(faults, the_load_of_a_program_may_fail) { fail_each_in_turn(FAULT_DEVICE, u
 Test(faults, each_malloc_for_data_may_fail) { fail_each_in_turn(FAULT_HEAP, use_data, 20); }
 Test(faults, each_malloc_for_a_kernel_may_fail) { fail_each_in_turn(FAULT_HEAP, use_kernel, 20); }
 Test(faults, each_malloc_for_an_expression_may_fail) { fail_each_in_turn(FAULT_HEAP, use_expression, 10); }
+Test(faults, the_pin_for_a_replay_may_fail) { fail_each_in_turn(FAULT_DEVICE, use_replay, 1); }
+Test(faults, each_malloc_for_a_replay_may_fail) { fail_each_in_turn(FAULT_HEAP, use_replay, 5); }
 Test(faults, each_allocation_for_a_mapping_may_fail) { fail_each_in_turn(FAULT_DEVICE, use_mapping, 3); }
 Test(faults, each_malloc_for_a_mapping_may_fail) { fail_each_in_turn(FAULT_HEAP, use_mapping, 15); }
