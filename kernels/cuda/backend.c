@@ -107,9 +107,11 @@ static gpuprim_status cuda_load(struct backend *backend, const struct recipe *re
   (void)image_bytes;
   cuda_enter(cuda_of(backend));
   struct cuda_program *loaded;
+  cuda_hush_replays(backend, true);
   const cudaError_t result = recipe->kernel       ? cuda_loop_load(recipe, image, &loaded)
                              : recipe->expression ? cuda_expression_load(cuda_of(backend), recipe, image, &loaded)
                                                   : cuda_scan_load(recipe, image, &loaded);
+  cuda_hush_replays(backend, false);
   if (result == cudaSuccess) {
     *program = loaded;
     return GPUPRIM_OK;
@@ -121,7 +123,21 @@ static gpuprim_status cuda_load(struct backend *backend, const struct recipe *re
 
 static void cuda_unload(struct backend *backend, void *program) {
   cuda_enter(cuda_of(backend));
+  cuda_hush_replays(backend, true);
   cuda_program_free(program);
+  cuda_hush_replays(backend, false);
+}
+
+static void unpin_hushed(struct backend *backend, void *mapping, uint64_t size_bytes) {
+  cuda_hush_replays(backend, true);
+  cuda_unpin(backend, mapping, size_bytes);
+  cuda_hush_replays(backend, false);
+}
+
+static void release_exportable_hushed(struct backend *backend, const struct exportable *memory) {
+  cuda_hush_replays(backend, true);
+  cuda_release_exportable(backend, memory);
+  cuda_hush_replays(backend, false);
 }
 
 const struct backend_table cuda_backend = {
@@ -133,9 +149,9 @@ const struct backend_table cuda_backend = {
     .release = cuda_release,
     .allocate_exportable = cuda_allocate_exportable,
     .adopt = cuda_adopt,
-    .release_exportable = cuda_release_exportable,
+    .release_exportable = release_exportable_hushed,
     .pin = cuda_pin,
-    .unpin = cuda_unpin,
+    .unpin = unpin_hushed,
     .trim = cuda_trim,
     .plan = cuda_plan,
     .emit = cuda_emit,

@@ -345,6 +345,10 @@ bool cuda_begin_replay(struct backend *backend, const struct replay_order *order
   return replays_begin(&lanes->replays, order, place, has_large_work(lanes), seat);
 }
 
+void cuda_hush_replays(struct backend *backend, bool begins) {
+  replays_hush(&cuda_of(backend)->lanes->replays, begins);
+}
+
 void cuda_end_replay(struct backend *backend, unsigned seat) { replays_end(&cuda_of(backend)->lanes->replays, seat); }
 
 gpuprim_status cuda_poll_replay(struct backend *backend, unsigned seat, uint64_t *rung, bool *has_ended,

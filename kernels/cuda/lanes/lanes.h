@@ -19,6 +19,7 @@ gpuprim_status cuda_poll(struct backend *backend, uint64_t finished[LANES], stru
 void cuda_arm(struct backend *backend);
 
 bool cuda_begin_replay(struct backend *backend, const struct replay_order *order, unsigned *seat);
+void cuda_hush_replays(struct backend *backend, bool begins); /* see replays_hush */
 void cuda_end_replay(struct backend *backend, unsigned seat);
 gpuprim_status cuda_poll_replay(struct backend *backend, unsigned seat, uint64_t *rung, bool *has_ended,
                                 struct error *error);

@@ -55,7 +55,7 @@ __device__ unsigned await_step(seat &own, u64 generation, const lent_cycle &cycl
   for (bool has_paused = rhythm.pause();; has_paused = false) {
     const bool has_cycle = watch.turn % 2;
     const u64 bell = has_cycle ? *cycle.bell : 0, order = own.order;
-    if (order >> GENERATION_SHIFT >= generation || clock_ns() > watch.deadline_ns)
+    if (order >> GENERATION_SHIFT >= generation || order & SEAT_HUSHED || clock_ns() > watch.deadline_ns)
       return LEAVE;
     if ((order & TURN_MASK) != watch.turn) {
       watch.turn = order & TURN_MASK;

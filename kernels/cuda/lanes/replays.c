@@ -11,7 +11,7 @@ enum { DOUBT_NS = 1000000 }; /* a block that takes longer to answer may have die
 
 cudaError_t replays_open(struct replays *replays, const struct cuda *cuda, int priority) {
   const uint32_t count = MIN(MAX(cuda->backend.device.multiprocessors / 8, CRAMPED_SEATS + 1), REPLAY_SEATS);
-  *replays = (struct replays){.count = count};
+  *replays = (struct replays){.count = count, .hush_lock = PTHREAD_MUTEX_INITIALIZER};
   CUDA_TRY(cudaHostAlloc((void **)&replays->seats, count * sizeof(struct seat), cudaHostAllocMapped));
   memset(replays->seats, 0, count * sizeof(struct seat));
   return cudaStreamCreateWithPriority(&replays->stream, cudaStreamNonBlocking, priority);
@@ -25,14 +25,26 @@ void replays_close(struct replays *replays) {
 
 static bool is_lent(const struct seat *seat) { return seat->order % 2; }
 
-static void next_turn(struct seat *seat) {
-  const uint64_t order = seat->order;
-  __atomic_store_n(&seat->order, (order & ~(uint64_t)TURN_MASK) | ((order + 1) & TURN_MASK), __ATOMIC_RELEASE);
+static bool is_hushed(const struct seat *seat) { return seat->order & SEAT_HUSHED; }
+
+/* Another thread may change the other bits meanwhile. */
+static void set_order(struct seat *seat, uint64_t mask, uint64_t bits) {
+  __atomic_fetch_xor(&seat->order, (seat->order ^ bits) & mask, __ATOMIC_RELEASE);
+}
+
+static void next_turn(struct seat *seat) { set_order(seat, TURN_MASK, seat->order + 1); }
+
+void replays_hush(struct replays *replays, bool begins) {
+  pthread_mutex_lock(&replays->hush_lock);
+  replays->hushers += begins ? 1 : -1;
+  for (struct seat *seat = replays->seats; seat < replays->seats + replays->count; seat++)
+    set_order(seat, SEAT_HUSHED, replays->hushers ? SEAT_HUSHED : 0);
+  pthread_mutex_unlock(&replays->hush_lock);
 }
 
 static void dismiss_from(struct replays *replays, uint32_t first) {
   for (struct seat *seat = replays->seats + first; seat < replays->seats + replays->count; seat++)
-    seat->order = replays->generations << GENERATION_SHIFT | (seat->order & TURN_MASK);
+    set_order(seat, UINT64_MAX << GENERATION_SHIFT, replays->generations << GENERATION_SHIFT);
   replays->last_blocks = MIN(replays->last_blocks, first);
 }
 
@@ -59,7 +71,7 @@ static bool is_attended(const struct seat *seat) {
 /* A client waits for its seat's block, so that must be there, or come with a launch that has nothing before it. */
 static bool find_seat(struct replays *replays, bool is_cramped, unsigned *index) {
   *index = (unsigned)__builtin_ctz(~replays->taken);
-  if (*index >= (is_cramped ? CRAMPED_SEATS : replays->count))
+  if (*index >= (is_cramped ? CRAMPED_SEATS : replays->count) || is_hushed(replays->seats))
     return false;
   if (is_attended(&replays->seats[*index]))
     return *index < replays->last_blocks;
@@ -107,7 +119,7 @@ cudaError_t replays_poll(struct replays *replays, unsigned index, bool is_crampe
   *has_ended = !is_lent(seat) && (!(presence & SEAT_INSIDE) || !((presence ^ seat->order) & TURN_MASK));
   if (*has_ended && !(replays->taken &= ~(1U << index)))
     dismiss_from(replays, 0);
-  if (is_lent(seat) && last_has_started(replays))
+  if (is_lent(seat) && !is_hushed(seat) && last_has_started(replays))
     launch(replays, is_cramped);
   if (is_lent(seat) || *has_ended || now_ns() - replays->recalled_ns[index] < DOUBT_NS)
     return cudaSuccess;

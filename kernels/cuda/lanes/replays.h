@@ -11,6 +11,8 @@
 #include "kernels/cuda/device/tuning.h"
 #include "kernels/cuda/lanes/seat.h"
 
+#include <pthread.h>
+
 /* A set of seats has a bit for each. */
 struct replays {
   cudaStream_t stream;
@@ -19,6 +21,8 @@ struct replays {
   uint32_t last_blocks; /* of the latest kernel, less those that were told to leave */
   uint64_t generations; /* made so far */
   uint64_t recalled_ns[REPLAY_SEATS];
+  pthread_mutex_t hush_lock;
+  int hushers;
 };
 
 cudaError_t replays_open(struct replays *replays, const struct cuda *cuda, int priority);
@@ -29,6 +33,9 @@ bool replays_begin(struct replays *replays, const struct replay_order *order, st
                    unsigned *index);
 void replays_end(struct replays *replays, unsigned index);
 cudaError_t replays_poll(struct replays *replays, unsigned index, bool is_cramped, uint64_t *rung, bool *has_ended);
+
+/* On any thread, round a driver call that waits for all kernels and holds up every launch meanwhile. No block stays. */
+void replays_hush(struct replays *replays, bool begins);
 
 /* Before large work: ends the replays of all but those few seats, and has their blocks leave. */
 void replays_make_room(struct replays *replays);

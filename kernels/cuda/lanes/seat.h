@@ -9,7 +9,7 @@
 #include "kernels/cuda/lanes/mailbox.h"
 
 /* Both sides' words have a turn in their low bits, and a kernel's number at their top. */
-enum { TURN_MASK = 0xffff, SEAT_INSIDE = 1 << 16, GENERATION_SHIFT = 17 };
+enum { TURN_MASK = 0xffff, SEAT_INSIDE = 1 << 16, SEAT_HUSHED = 1 << 16, GENERATION_SHIFT = 17 };
 
 struct __attribute__((aligned(16))) lent_cycle {
   const volatile uint64_t *bell;
@@ -21,7 +21,7 @@ struct __attribute__((aligned(16))) lent_cycle {
 };
 
 struct seat {
-  /* The host's. The kernels up to that number are to leave. */
+  /* The host's. The kernels up to that number are to leave, and all are while it is hushed. */
   __attribute__((aligned(128))) volatile uint64_t order;
   /* The block's: the turn that it has seen, whether it is inside, and its kernel. */
   __attribute__((aligned(128))) volatile uint64_t presence;

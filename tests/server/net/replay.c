@@ -183,12 +183,14 @@ Test(replay, a_buffer_can_move_for_another_client_meanwhile) {
   stop();
 }
 
-Test(replay, it_goes_on_beside_large_work) {
+Test(replay, it_goes_on_beside_large_work_and_the_freeing_of_host_buffers) {
   gpuprim *other = daemon_connect(&own);
   const gpuprim_view large = device_view(other, GPUPRIM_I32, 1 << 25, NULL);
   get_going(2);
   for (int i = 0; i < 3; i++) {
     assert_ok(gpuprim_fill(other, gpuprim_int(i), large, &later));
+    go_round(2, 20);
+    assert_ok(gpuprim_buffer_destroy(other, host_view(other, GPUPRIM_I32, 1 << 23).buffer, &later));
     go_round(2, 20);
   }
   assert_ramp(other, part_of(large, large.count - 100, 100), 2, 0, NULL);
