@@ -219,7 +219,8 @@ static void put_and_save(struct lowering *lowering, struct step step, uint32_t a
   evict_sources(lowering, at);
   lowering->held = at;
   if (is_handed_on(lowering, at)) {
-    put(lowering, step);
+    if (step.op != OP_NOTHING || step.flags)
+      put(lowering, step);
     if (lowering->homes[at] != NOWHERE) /* an input that was just unpacked */
       toggle(lowering, at);
     lowering->homes[at] = NOWHERE;

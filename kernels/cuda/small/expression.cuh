@@ -9,23 +9,70 @@
 
 namespace gpuprim::fused {
 
-// A warp's rows follow each other, so that only one warp has runs that are not whole.
+// A map whose operands are aligned and contiguous, or one element. A warp takes LEAN_RUNS rows of 32 runs.
+class FlatTile {
+  using Evaluator = LeanInterpreter<false>;
+  static constexpr int ROW = 32 * RUN;
+
+public:
+  static constexpr int WARP_ELEMENTS = LEAN_RUNS * ROW;
+  const Evaluator &evaluator;
+  const u64 *const words;
+  const unsigned first;
+  const int left; // from the thread's first element on
+
+  // The last run is read whole. The rest of it belongs to the same buffer, whose address and size are aligned.
+  INLINED void load(Step step) const {
+    const u64 *own = Operands{words, 1, 2}.record(step.c());
+    const u64 origin = own[0];
+    if (u32(own[2])) {
+      UNROLLED_FOR(r, LEAN_RUNS) {
+        if (r * ROW < left)
+          start_copy<16>(&evaluator.quad(step.to(), r), reinterpret_cast<const u32 *>(origin) + first + r * ROW);
+      }
+    } else {
+      const u32 word = *global_at<const u32>(origin);
+      UNROLLED_FOR(r, LEAN_RUNS) evaluator.quad(step.to(), r) = {word, word, word, word};
+    }
+  }
+
+  INLINED void store(Step step, const Words<Evaluator::N> &values) const {
+    const u64 origin = *Operands{words, 1, 2}.record(step.c());
+    step.detail() == 4   ? store<4>(origin, values)
+    : step.detail() == 1 ? store<1>(origin, values)
+                         : store<2>(origin, values);
+  }
+
+private:
+  template <int SIZE> INLINED void store(u64 origin, const Words<Evaluator::N> &values) const {
+    const u64 at = origin + first * SIZE;
+    UNROLLED_FOR(r, LEAN_RUNS) {
+      if (r * ROW + RUN <= left)
+        store_dense<SIZE>(at + r * ROW * SIZE, values, r);
+    }
+    if (left % RUN)
+      UNROLLED_FOR(r, LEAN_RUNS) UNROLLED_FOR(k, RUN - 1) {
+        if (unsigned(left - r * ROW - k - 1) < RUN - 1 - k)
+          global_at<Bits<SIZE>>(at)[r * ROW + k] = Bits<SIZE>(values.word[RUN * r + k]);
+      }
+  }
+};
+
 static __device__ __noinline__ void run_lean(const small_map &map, unsigned block, unsigned blocks) {
-  constexpr unsigned ROW = 32 * RUN;
   extern __shared__ __align__(16) char planes[];
   __builtin_assume(__isShared(&map));
-  if (threadIdx.x >= map.threads)
-    return;
+  const unsigned threads = map.threads, length = unsigned(map.job.head.line_length), step = threads * LEAN_RUNS * RUN;
   const LeanInterpreter<false> evaluator(map.job, planes);
-  const int length = int(map.job.head.line_length), step = int(map.threads * LEAN_RUNS * RUN);
+  if (threadIdx.x >= threads)
+    return;
 #pragma unroll 1
-  for (int first = block * step + threadIdx.x / 32 * LEAN_RUNS * ROW; first < length; first += blocks * step) {
-    Tile<LEAN_RUNS> tile;
-    UNROLLED_FOR(r, LEAN_RUNS) {
-      const int place = first + r * ROW + lane_index() * RUN;
-      tile.line[r] = 0, tile.place[r] = place, tile.count[r] = run_count(length - place);
-    }
-    evaluator.run(PART_WHOLE, tile, NoFolds());
+  for (unsigned start = block * step + threadIdx.x / 32 * FlatTile::WARP_ELEMENTS; start < length;
+       start += blocks * step) {
+    const unsigned first = start + lane_index() * RUN;
+    const FlatTile tile = {evaluator, map.job.words, first, int(length - first)};
+    evaluator.run_with(
+        PART_WHOLE, [&](Step step) { tile.load(step); },
+        [&](Step step, const auto &values) { tile.store(step, values); }, NoFolds());
   }
 }
 

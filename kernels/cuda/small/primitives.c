@@ -15,9 +15,13 @@ enum {
 
 static const struct column absent;
 
+/* The bitonic network gives each row a power of two of threads. */
 static bool fits_block(const struct operation *operation, uint32_t items) {
   const uint64_t rows = operation->primitive->settings.rows;
-  return rows * howmany(operation->in.count / rows, items) <= MERGED_THREADS;
+  uint64_t row_threads = 1;
+  while (row_threads <= MERGED_THREADS && row_threads * items < operation->in.count / rows)
+    row_threads *= 2;
+  return rows <= MERGED_THREADS / row_threads;
 }
 
 /* Of each thread. Fewer end sooner. */
@@ -82,8 +86,8 @@ static void write_sort(const struct operation *operation, struct small_primitive
   small->sort_items = (uint16_t)sort_items(operation);
   small->record_bytes = (uint16_t)merge_record_bytes(sorting);
   task->rows.count = task->block_rows = rows;
-  task->kept = (uint32_t)operation->out.count / rows;
   task->row_threads = howmany(small->extent, small->sort_items);
+  task->kept = (uint32_t)operation->out.count / rows;
 }
 
 uint32_t small_primitive_write(const struct operation *operation, struct small_primitive *small) {

@@ -3,8 +3,8 @@
 #define GPUPRIM_KERNELS_CUDA_SMALL_PRIMITIVES_CUH
 
 #include "kernels/cuda/scan/tile.cuh"
+#include "kernels/cuda/small/bitonic.cuh"
 #include "kernels/cuda/small/primitives.h"
-#include "kernels/cuda/sort/merge.cuh"
 
 namespace gpuprim {
 namespace {
@@ -14,7 +14,12 @@ __device__ __noinline__ void sort_in_block(const merge_task &task, unsigned leng
   static_assert(MERGED_THREADS * (ITEMS + 1) * Record::BYTES <= MERGED_PLANES_BYTES);
   extern __shared__ __align__(16) char planes[];
   __builtin_assume(__isShared(&task));
-  sorts::Block<Record, ITEMS>{task, planes}.run(0, length);
+  const sorts::Block<Record, ITEMS> block = {task, planes};
+  // On an H200, 1,024 keys of four bytes take 4.5 us by the network and 6.4 by merging; 4,096 of eight take 22 and 19.
+  if constexpr (ITEMS == MERGE_ITEMS && Record::BYTES > sizeof(uint32_t))
+    block.run(0, length);
+  else
+    block.run(0, length, [&](unsigned rows, unsigned) { sorts::Bitonic<Record, ITEMS>{block}.sort(rows, length); });
 }
 
 // A warp takes SELECT_ITEMS rows of 32 elements. Each element's place follows from the votes on its flag.

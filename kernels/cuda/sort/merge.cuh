@@ -188,6 +188,11 @@ template <class Record, unsigned ITEMS> struct Block {
   }
 
   INLINE void run(unsigned block, unsigned length) const {
+    run(block, length, [&](unsigned rows, unsigned needed) { sort(rows, length, needed); });
+  }
+
+  // order(rows, needed) does what `sort` does.
+  template <class Order> INLINE void run(unsigned block, unsigned length, Order order) const {
     const sorting &sorting = task.sorting;
     if (!length)
       return;
@@ -197,7 +202,7 @@ template <class Record, unsigned ITEMS> struct Block {
     const bool placed = sorting.values_out.type;
     read(first, rows * length, placed);
     __syncthreads();
-    sort(rows, length, skipped + kept);
+    order(rows, skipped + kept);
 
     const uint32_t first_out = first_row * task.kept;
     const int span = int(rows * kept - own_first());

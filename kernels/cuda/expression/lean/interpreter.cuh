@@ -25,6 +25,17 @@ public:
   }
 
   template <class Visitor> INLINED void run(int part, const Tile<RUNS> &tile, Visitor &&visitor) const {
+    int counts = RUN;
+    UNROLLED_FOR(r, RUNS) counts &= tile.count[r];
+    const bool full = counts && tile.step == 1;
+    run_with(
+        part, [&](Step step) { load(step, tile, full); },
+        [&](Step step, const Words<N> &values) { store(step, tile, full, values); }, visitor);
+  }
+
+  // For a kernel that knows more of its operands. load(step) starts to fill the quads of plane step.to().
+  template <class Load, class Store, class Visitor>
+  INLINED void run_with(int part, Load load, Store store, Visitor &&visitor) const {
     unsigned at = head.starts[part];
     u64 next = words[at];
     const auto advance = [&] {
@@ -32,21 +43,21 @@ public:
       next = words[++at];
       return Step{u32(present), u32(present >> 32)};
     };
-    int counts = RUN;
-    UNROLLED_FOR(r, RUNS) counts &= tile.count[r];
-    const bool full = counts && tile.step == 1;
     while (Step{u32(next)}.op() == OP_LOAD)
-      load(advance(), tile, full);
+      load(advance());
     await_copies();
     Words<N> a = {};
     while (Step{u32(next)}.op() != OP_END)
-      perform(advance(), tile, full, a, visitor);
+      perform(advance(), store, a, visitor);
   }
+
+  using Quad = Vector<u32, RUN>;
+  INLINED Quad &quad(unsigned plane, int q) const { return (planes + plane * RUNS * LANES)[q * LANES]; }
 
 private:
   static constexpr unsigned LANES = 32;
-  using Quad = Vector<u32, RUN>;
   const u64 *const words;
+  const unsigned constants = head.constants;
   Quad *planes;
 
   // Keeps the compiler from moving work across this point. It would carry 16 predicates out of a comparison's two
@@ -59,10 +70,7 @@ private:
   template <class V> static constexpr bool HAS = WIDE || sizeof(V) == 4;
   template <class V> static constexpr int QUADS = RUNS * sizeof(V) / 4;
 
-  INLINED Quad &quad(unsigned plane, int q) const { return (planes + plane * RUNS * LANES)[q * LANES]; }
-  template <class V> INLINED V constant(unsigned number) const {
-    return low_bits<V>(words[head.constants + 2 * number]);
-  }
+  template <class V> INLINED V constant(unsigned number) const { return low_bits<V>(words[constants + 2 * number]); }
 
   INLINED void read(Words<N> &values, unsigned plane, int first, int end) const {
     UNROLLED_FOR(q, end - first) {
@@ -149,15 +157,15 @@ private:
     }
   }
 
-  template <class Visitor>
-  INLINED void perform(Step step, const Tile<RUNS> &tile, bool full, Words<N> &a, Visitor &visitor) const {
+  template <class Store, class Visitor>
+  INLINED void perform(Step step, Store store, Words<N> &a, Visitor &visitor) const {
     if (step.has(READS_A))
       read(a, step.a(), 0, RUNS);
     if (WIDE && step.has(READS_WIDE_A))
       read(a, step.a(), RUNS, 2 * RUNS);
     // clang-format off
     switch (step.op()) {
-    case OP_STORE: store(step, tile, full, a); break;
+    case OP_STORE: store(step, a); break;
     case OP_NOTHING: break;
     case OP_TAKE_B: fetch<Bits<WIDE ? 8 : 4>>(a, step.b(), false); break; // a narrow one is there twice
     case OP_GIVE: visitor.give(fold_of(step), a); break;
