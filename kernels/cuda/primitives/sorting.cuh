@@ -56,14 +56,16 @@ static void sort_by_digits(Steps *steps, const sorting &sorting) {
     set(task.boards[i], steps_scratch(steps, GPUPRIM_U32, tiles * DIGIT_VALUES));
   }
   const uint64_t counts = sorting.rows * task.digits * DIGIT_VALUES;
-  set(task.counts, steps_zeros(steps, GPUPRIM_U32, counts + sizeof(radix_state) / sizeof(uint32_t)));
+  set(task.counts, steps_scratch(steps, GPUPRIM_U32, counts + sizeof(radix_state) / sizeof(uint32_t)));
   task.state = task.counts ? reinterpret_cast<radix_state *>(task.counts + counts) : nullptr;
 
   steps_move(steps, 3 * count * (shape.key_size + shape.value_size) * task.digits);
-  steps_launch_task(steps, shape.count, counting_blocks(task.rows), COUNT_THREADS, 0, &task);
+  steps_launch_overlapping(steps, radix_clear_kernel, sorting.rows * task.digits, DIGIT_VALUES, 0, &task);
+  steps_launch_overlapping(steps, shape.count, counting_blocks(task.rows), COUNT_THREADS, 0, &task);
   const uint64_t blocks = divide_up(tiles, RADIX_BLOCK_TILES) + RADIX_SPARE_BLOCKS;
   for (; task.digit < task.digits; task.digit++)
-    steps_launch_task(steps, shape.pass, tiles < blocks ? tiles : blocks, shape.threads, shape.shared_bytes, &task);
+    steps_launch_overlapping(steps, shape.pass, tiles < blocks ? tiles : blocks, shape.threads, shape.shared_bytes,
+                             &task);
 }
 
 void steps_sort(Steps *steps, const sorting *sorting) {

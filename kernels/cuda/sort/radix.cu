@@ -8,6 +8,7 @@
 // In a pass a block takes a tile by ticket, orders it by the digit in shared memory, and writes each value's run after
 // those of the row's earlier tiles. It learns their lengths from a board, on which each tile posts first its own counts
 // and then their running sums. All earlier tickets belong to blocks that run, so the wait ends.
+#include "kernels/cuda/device/ptx.cuh"
 #include "kernels/cuda/sort/keys.cuh"
 
 using namespace gpuprim::sorts;
@@ -363,9 +364,19 @@ template <unsigned KEY_SIZE, unsigned VALUE_SIZE, unsigned THREADS, unsigned ITE
 
 } // namespace
 
+// Unlike a memset, it lets the launches before and after it overlap.
+extern "C" __global__ void sort_clear(const __grid_constant__ radix_task task) {
+  gpuprim::await_earlier_kernel();
+  task.counts[uint64_t(blockIdx.x) * DIGIT_VALUES + threadIdx.x] = 0;
+  if (!blockIdx.x && !threadIdx.x)
+    *task.state = {};
+}
+const void *const radix_clear_kernel = reinterpret_cast<const void *>(sort_clear);
+
 #define COUNT_KERNEL(key_size)                                                                                         \
   extern "C" __global__ __launch_bounds__(COUNT_THREADS) void sort_count_##key_size(                                   \
       const __grid_constant__ radix_task task) {                                                                       \
+    gpuprim::await_earlier_kernel();                                                                                   \
     count_digits<Word<key_size>>(task);                                                                                \
   }
 COUNT_KERNEL(4)
@@ -375,6 +386,7 @@ COUNT_KERNEL(8)
   using Pass_##key_size##_##value_size = Pass<key_size, value_size, threads, items>;                                   \
   extern "C" __global__ __launch_bounds__(threads, blocks) void sort_pass_##key_size##_##value_size(                   \
       const __grid_constant__ radix_task task) {                                                                       \
+    gpuprim::await_earlier_kernel();                                                                                   \
     using Own = Pass_##key_size##_##value_size;                                                                        \
     extern __shared__ uint64_t memory[];                                                                               \
     Own{task, *reinterpret_cast<Own::Shared *>(memory), 0, 0, 0, 0, 0, 0, 0}.run();                                    \

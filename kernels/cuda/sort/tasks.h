@@ -45,6 +45,9 @@ struct radix_shape {
   const void *count, *pass;
 };
 
+/* It zeroes the counts and the state, with a block for each digit of each row. */
+extern const void *const radix_clear_kernel;
+
 /* Sizes are 4 or 8, and 0 without values. */
 struct radix_shape radix_shape_of(unsigned key_size, unsigned value_size);
 
