@@ -1,5 +1,5 @@
 # The words, the errors and the rules of the primitives, which need no msgpack.
-add_library(gpuprim_types STATIC types.c error.c primitives.c steps.c)
+add_library(gpuprim_types STATIC types.c error.c formulas.c primitives.c steps.c)
 target_include_directories(gpuprim_types PUBLIC include)
 
 # The parser and the packer that we use of msgpack-c are all in its headers.

@@ -38,7 +38,7 @@ static inline __attribute__((always_inline)) bool is_absent(const struct schema 
   case FORM_SCALAR:
     return !((const wire_scalar *)value)->kind;
   case FORM_TUPLE:
-    return !((const wire_view *)value)->buffer;
+    return !((const wire_view *)value)->buffer && !((const wire_view *)value)->type;
   case FORM_TEXT:
   case FORM_BINARY:
     return !((const wire_text *)value)->data;

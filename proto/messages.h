@@ -93,7 +93,9 @@
                                  K(r, scalars, scalars, OPTIONAL) K(r, view, length, OPTIONAL)
 #define GROUP_BY_KEYS(K, r)      K(r, columns, keys, NEEDED) K(r, columns, keys_out, OPTIONAL) \
                                  K(r, aggregates, aggregates, OPTIONAL) K(r, view, count, OPTIONAL) \
-                                 K(r, view, where, OPTIONAL) K(r, view, length, OPTIONAL) K(r, flag, bins, OPTIONAL)
+                                 K(r, view, where, OPTIONAL) K(r, view, length, OPTIONAL) K(r, flag, bins, OPTIONAL) \
+                                 K(r, binary, steps, OPTIONAL) K(r, inputs, inputs, OPTIONAL) \
+                                 K(r, scalars, scalars, OPTIONAL)
 #define POLICY_KEYS(K, r)        K(r, sizes, team_size, OPTIONAL) K(r, policy, policy, OPTIONAL) \
                                  K(r, flag, cache_thread_idx, OPTIONAL) K(r, flag, cache_block_dim, OPTIONAL) \
                                  K(r, flag, cache_block_idx, OPTIONAL) K(r, flag, cache_grid_dim, OPTIONAL)

@@ -7,20 +7,45 @@ static gpuprim_status take_if_given(const gpuprim *gpu, const gpuprim_view *view
   return view_is_given(view) ? view_to_wire(gpu, view, what, wire) : GPUPRIM_OK;
 }
 
-static gpuprim_status take_keys(const gpuprim *gpu, const gpuprim_view *keys, uint32_t count, const char *what,
-                                wire_columns *wire) {
-  wire->count = keys ? count : 0;
-  for (uint32_t i = 0; i < wire->count; i++)
-    TRY(view_to_wire(gpu, &keys[i], what, &wire->items[i]));
+static bool is_computed(const gpuprim_grouping *grouping, const gpuprim_view *view, wire_view *wire) {
+  *wire = (wire_view){0, view->type, view->offset, view->count, NULL};
+  return grouping->step_count && !view->buffer && gpuprim_type_size(view->type);
+}
+
+static gpuprim_status take_keys(const gpuprim *gpu, const gpuprim_grouping *grouping, struct group_by_body *body) {
+  body->keys.count = grouping->key_count;
+  body->keys_out.count = grouping->keys_out ? grouping->key_count : 0;
+  for (uint32_t i = 0; i < body->keys.count; i++)
+    if (!is_computed(grouping, &grouping->keys[i], &body->keys.items[i]))
+      TRY(view_to_wire(gpu, &grouping->keys[i], "the buffer of a key", &body->keys.items[i]));
+  for (uint32_t i = 0; i < body->keys_out.count; i++)
+    TRY(view_to_wire(gpu, &grouping->keys_out[i], "a buffer of `keys_out`", &body->keys_out.items[i]));
   return GPUPRIM_OK;
 }
 
-static gpuprim_status take_aggregate(const gpuprim *gpu, const gpuprim_aggregate *aggregate, wire_aggregate *wire) {
+static gpuprim_status take_steps(const gpuprim *gpu, const gpuprim_grouping *grouping, struct group_by_body *body) {
+  TRY(check_list(grouping->steps, grouping->step_count, GPUPRIM_MAX_STEPS, "steps"));
+  TRY(check_list(grouping->inputs, grouping->input_count, GPUPRIM_MAX_INPUTS, "inputs"));
+  TRY(check_list(grouping->scalars, grouping->scalar_count, GPUPRIM_MAX_SCALARS, "scalars"));
+  if (grouping->step_count)
+    body->steps = (wire_binary){(const char *)grouping->steps, grouping->step_count * sizeof *grouping->steps};
+  body->inputs.count = grouping->input_count;
+  for (uint32_t i = 0; i < grouping->input_count; i++)
+    TRY(view_to_wire(gpu, &grouping->inputs[i], "the buffer of an input", &body->inputs.items[i]));
+  body->scalars.count = grouping->scalar_count;
+  for (uint32_t i = 0; i < grouping->scalar_count; i++)
+    body->scalars.items[i] = grouping->scalars[i];
+  return GPUPRIM_OK;
+}
+
+static gpuprim_status take_aggregate(const gpuprim *gpu, const gpuprim_grouping *grouping,
+                                     const gpuprim_aggregate *aggregate, wire_aggregate *wire) {
   if ((unsigned)aggregate->statistic > GPUPRIM_GROUP_VAR)
     return FAIL(&last_error, GPUPRIM_INVALID, "there is no statistic %d", (int)aggregate->statistic);
   wire->statistic = aggregate->statistic;
   wire->ddof = aggregate->ddof;
-  TRY(take_if_given(gpu, &aggregate->in, "the buffer of an aggregate's `in`", &wire->in));
+  if (!is_computed(grouping, &aggregate->in, &wire->in))
+    TRY(take_if_given(gpu, &aggregate->in, "the buffer of an aggregate's `in`", &wire->in));
   return view_to_wire(gpu, &aggregate->out, "the buffer of an aggregate's `out`", &wire->out);
 }
 
@@ -29,12 +54,13 @@ static gpuprim_status take_grouping(const gpuprim *gpu, const gpuprim_grouping *
   TRY(check_list(grouping->keys, grouping->key_count, GPUPRIM_MAX_GROUP_KEYS, "keys"));
   TRY(check_list(grouping->aggregates, grouping->aggregate_count, GPUPRIM_MAX_AGGREGATES, "aggregates"));
   *body = (struct group_by_body){.aggregates.count = grouping->aggregate_count, .bins = grouping->bins};
-  TRY(take_keys(gpu, grouping->keys, grouping->key_count, "the buffer of a key", &body->keys));
-  TRY(take_keys(gpu, grouping->keys_out, grouping->key_count, "a buffer of `keys_out`", &body->keys_out));
+  TRY(take_keys(gpu, grouping, body));
+  TRY(take_steps(gpu, grouping, body));
   for (uint32_t i = 0; i < grouping->aggregate_count; i++)
-    TRY(take_aggregate(gpu, &grouping->aggregates[i], &body->aggregates.items[i]));
+    TRY(take_aggregate(gpu, grouping, &grouping->aggregates[i], &body->aggregates.items[i]));
   TRY(take_if_given(gpu, &grouping->count, "the buffer of `count`", &body->count));
-  TRY(take_if_given(gpu, &grouping->where, "the buffer of `where`", &body->where));
+  if (!is_computed(grouping, &grouping->where, &body->where))
+    TRY(take_if_given(gpu, &grouping->where, "the buffer of `where`", &body->where));
   return length_to_wire(gpu, &grouping->length, &body->length);
 }
 

@@ -56,18 +56,27 @@ void grouping_finish(struct grouping *grouping) {
 }
 
 static struct series series_of(const struct operand *operand) {
-  return (struct series){operand->address, operand->type, (uint32_t)gpuprim_type_size(operand->type)};
+  return (struct series){operand->address, operand->type, (uint16_t)gpuprim_type_size(operand->type), 0};
 }
 
-struct group_job grouping_job(const struct grouping *grouping) {
+struct series grouping_computed(const struct grouping *grouping, uint32_t output) {
+  const gpuprim_type type = grouping->computed_types[output];
+  return (struct series){NULL, type, (uint16_t)gpuprim_type_size(type), (uint16_t)(output + 1)};
+}
+
+static void find_input(struct series *series, const struct operand *operand, const struct series *computed) {
+  *series = series->formula ? computed[series->formula - 1] : series_of(operand);
+}
+
+struct group_job grouping_job(const struct grouping *grouping, const struct series *computed) {
   struct group_job job = grouping->job;
-  job.where = series_of(&grouping->where);
+  find_input(&job.where, &grouping->where, computed);
   job.length = series_of(&grouping->length);
   job.count = series_of(&grouping->count);
   for (uint32_t k = 0; k < job.key_count; k++)
-    job.keys[k] = series_of(&grouping->keys[k]), job.keys_out[k] = series_of(&grouping->keys_out[k]);
+    find_input(&job.keys[k], &grouping->keys[k], computed), job.keys_out[k] = series_of(&grouping->keys_out[k]);
   for (uint32_t i = 0; i < job.values_count; i++)
-    job.values[i] = series_of(&grouping->values[i]);
+    find_input(&job.values[i], &grouping->values[i], computed);
   for (uint32_t i = 0; i < job.aggregate_count; i++)
     job.aggregates[i].out = series_of(&grouping->outs[i]);
   return job;
@@ -80,16 +89,20 @@ bool grouping_has(const struct group_job *job, enum accumulation kind) {
   return false;
 }
 
-static uint64_t bytes_if(const struct operand *operands, uint32_t count, bool on_host) {
-  uint64_t bytes = 0;
-  for (uint32_t i = 0; i < count; i++)
-    bytes += operands[i].on_host == on_host ? operand_bytes(&operands[i]) : 0;
-  return bytes;
+static uint64_t bytes_if(const struct operand *operand, bool is_computed, bool on_host) {
+  return !is_computed && operand->on_host == on_host ? operand_bytes(operand) : 0;
 }
 
 uint64_t grouping_input_bytes(const struct grouping *grouping, bool on_host) {
-  return bytes_if(grouping->keys, grouping->job.key_count, on_host) +
-         bytes_if(grouping->values, grouping->job.values_count, on_host) + bytes_if(&grouping->where, 1, on_host);
+  const struct group_job *job = &grouping->job;
+  uint64_t bytes = bytes_if(&grouping->where, job->where.formula, on_host);
+  for (uint32_t k = 0; k < job->key_count; k++)
+    bytes += bytes_if(&grouping->keys[k], job->keys[k].formula, on_host);
+  for (uint32_t i = 0; i < job->values_count; i++)
+    bytes += bytes_if(&grouping->values[i], job->values[i].formula, on_host);
+  for (uint32_t i = 0; grouping->expression && i < GPUPRIM_MAX_INPUTS; i++)
+    bytes += bytes_if(&grouping->inputs[i], false, on_host);
+  return bytes;
 }
 
 void grouping_explain(const struct operation *operation, struct error *error) {

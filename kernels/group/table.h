@@ -35,7 +35,8 @@ struct accumulator {
 struct series {
   void *address;
   gpuprim_type type; /* GPUPRIM_NO_TYPE if it is absent */
-  uint32_t size;
+  uint16_t size;
+  uint16_t formula; /* 0, or 1 + the output of the job's steps that it is; its address is then in scratch memory */
 };
 
 struct aggregate {
@@ -75,11 +76,13 @@ struct group_table {
   char *memory;
   u32 slots;
   const u32 *guessed_tops; /* NULL, or for each of the values the top of all its FLOAT_SUMs */
+  bool has_debits;         /* the first accumulator's negative terms may be apart, and its slots' counts may stay 0 */
 };
 
-/* A total is (carries * 2^64 + the signed highs) * 2^LOW_BITS + lows. Only SQUARES have centres. */
+/* A total is (carries * 2^64 + the signed highs) * 2^LOW_BITS + lows. Only SQUARES have centres.
+ * Debits take the place of the carries and the tops, and are added to the highs. */
 struct float_sums {
-  u64 *highs, *lows;
+  u64 *highs, *lows, *debits;
   i32 *carries;
   u32 *specials, *tops;
   f64 *centres;
@@ -100,9 +103,14 @@ ELEMENT_RULE struct float_sums float_sums_of(struct group_table table, struct ac
   const u64 slots = padded_slots(table.slots);
   u64 *const highs = cells_of(table, accumulator);
   u32 *const words = (u32 *)(highs + 2 * slots);
-  const struct float_sums sums = {highs,         highs + slots,     (i32 *)words,
-                                  words + slots, words + 2 * slots, (f64 *)(words + 3 * slots)};
+  const struct float_sums sums = {
+      highs, highs + slots, (u64 *)words, (i32 *)words, words + 2 * slots, words + slots, (f64 *)(words + 3 * slots)};
   return sums;
+}
+
+ELEMENT_RULE bool is_filled(const struct group_job *job, struct group_table table, u32 slot) {
+  const struct float_sums sums = float_sums_of(table, job->accumulators[0]);
+  return counts_of(table)[slot] | (table.has_debits ? sums.highs[slot] | sums.debits[slot] : 0);
 }
 
 ELEMENT_RULE u32 length_of_rows(const struct group_job *job) {
@@ -160,24 +168,42 @@ ELEMENT_RULE u64 settled_bits(struct format format, u64 bits) {
   return is_nan ? format.infinity | format.infinity >> 1 : bits;
 }
 
+ELEMENT_RULE u64 extreme_of_cell(struct format format, u64 cell, bool is_least) {
+  return settled_bits(format, sorted_bits(format, element_of(format, cell, is_least)));
+}
+
 ELEMENT_RULE u64 extreme_in(const struct group_job *job, struct group_table table, u32 number, u32 slot) {
   const struct accumulator accumulator = job->accumulators[number];
-  const struct format format = format_of(job->values[accumulator.values].type);
-  const u64 bits = element_of(format, cells_of(table, accumulator)[slot], accumulator.kind == LEAST);
-  return settled_bits(format, sorted_bits(format, bits));
+  return extreme_of_cell(format_of(job->values[accumulator.values].type), cells_of(table, accumulator)[slot],
+                         accumulator.kind == LEAST);
 }
 
 ELEMENT_RULE f64 sum_in(const struct group_job *job, struct group_table table, u32 number, u32 slot, bool to_odd) {
   const struct accumulator accumulator = job->accumulators[number];
   const struct float_sums sums = float_sums_of(table, accumulator);
-  const __int128 high = sums.carries[slot] * ((__int128)1 << 64) + (i64)sums.highs[slot];
+  const __int128 rest = table.has_debits && !number ? (i64)sums.debits[slot] : sums.carries[slot] * ((__int128)1 << 64);
+  const __int128 high = rest + (i64)sums.highs[slot];
   const bool is_guessed = table.guessed_tops && accumulator.kind == FLOAT_SUM;
   return rounded_total(high * ((__int128)1 << LOW_BITS) + sums.lows[slot],
                        is_guessed ? table.guessed_tops[accumulator.values] : sums.tops[slot], sums.specials[slot],
                        to_odd);
 }
 
-/* Readies a slot's SQUARES. The mean is kept between the extremes, so that equal values have no variance. */
+/* What a group's SQUARES are measured from, and their top. */
+struct centring {
+  f64 centre;
+  u32 top;
+};
+
+/* The mean is kept between the extremes, so that equal values have no variance. */
+ELEMENT_RULE struct centring centring_of(f64 mean, f64 least, f64 greatest) {
+  const f64 centre = mean < least ? least : mean > greatest ? greatest : mean;
+  const f64 reach = greatest - centre > centre - least ? greatest - centre : centre - least;
+  const struct centring centring = {centre, top_of(reach * reach)};
+  return centring;
+}
+
+/* Readies a slot's SQUARES. */
 ELEMENT_RULE void find_centres(const struct group_job *job, struct group_table table, u32 slot) {
   const u32 count = counts_of(table)[slot];
   for (u32 number = 0; count && number < job->accumulator_count; number++) {
@@ -187,13 +213,22 @@ ELEMENT_RULE void find_centres(const struct group_job *job, struct group_table t
     const gpuprim_type type = job->values[squares.values].type;
     const f64 least = number_of(type, extreme_in(job, table, squares.least, slot));
     const f64 greatest = number_of(type, extreme_in(job, table, squares.greatest, slot));
-    const f64 mean = sum_in(job, table, squares.sum, slot, false) / count;
-    const f64 centre = mean < least ? least : mean > greatest ? greatest : mean;
-    const f64 reach = greatest - centre > centre - least ? greatest - centre : centre - least;
+    const struct centring centring = centring_of(sum_in(job, table, squares.sum, slot, false) / count, least, greatest);
     const struct float_sums sums = float_sums_of(table, squares);
-    sums.centres[slot] = centre;
-    sums.tops[slot] = top_of(reach * reach);
+    sums.centres[slot] = centring.centre;
+    sums.tops[slot] = centring.top;
   }
+}
+
+/* Whether its total is rounded again, and nothing else happens to it. */
+ELEMENT_RULE bool rounds_to_odd(struct aggregate aggregate) {
+  return aggregate.statistic == GPUPRIM_GROUP_SUM && aggregate.out.size < sizeof(f64);
+}
+
+ELEMENT_RULE u64 result_of_total(struct aggregate aggregate, f64 total, u32 count) {
+  if (aggregate.statistic != GPUPRIM_GROUP_SUM)
+    total = count > aggregate.ddof ? total / (count - aggregate.ddof) : f64_from_bits(~0ULL);
+  return settled_bits(format_of(aggregate.out.type), f64_to_bits(aggregate.out.type, total));
 }
 
 ELEMENT_RULE u64 result_in(const struct group_job *job, struct group_table table, struct aggregate aggregate,
@@ -205,13 +240,8 @@ ELEMENT_RULE u64 result_in(const struct group_job *job, struct group_table table
     return cells_of(table, accumulator)[slot];
   if (accumulator.kind == LEAST || accumulator.kind == GREATEST)
     return extreme_in(job, table, aggregate.accumulator, slot);
-  const bool divides = aggregate.statistic != GPUPRIM_GROUP_SUM;
-  f64 number = sum_in(job, table, aggregate.accumulator, slot, !divides && aggregate.out.size < sizeof number);
-  if (divides) {
-    const u32 count = counts_of(table)[slot];
-    number = count > aggregate.ddof ? number / (count - aggregate.ddof) : f64_from_bits(~0ULL);
-  }
-  return settled_bits(format_of(aggregate.out.type), f64_to_bits(aggregate.out.type, number));
+  const f64 total = sum_in(job, table, aggregate.accumulator, slot, rounds_to_odd(aggregate));
+  return result_of_total(aggregate, total, aggregate.statistic == GPUPRIM_GROUP_SUM ? 0 : counts_of(table)[slot]);
 }
 
 ELEMENT_RULE void put_key(const struct group_job *job, u32 k, u32 group, u64 key) {

@@ -283,6 +283,26 @@ static void suit_expression(struct chooser *from, struct evaluate_body *body) {
   }
 }
 
+/* The first key, or the first values, become a function of that key and of itself or a scalar. */
+static void suit_formula(struct chooser *from, struct group_by_body *body) {
+  const wire_view key = body->keys.items[0];
+  const uint8_t type = (uint8_t)key.type, function = GPUPRIM_FN_ADD + take(from) % 3;
+  const gpuprim_step steps[] = {{GPUPRIM_STEP_INPUT, type, {0}},
+                                {GPUPRIM_STEP_SCALAR, type, {0}},
+                                {function, type, {take(from) & 1, take(from) & 1}},
+                                {GPUPRIM_STEP_STORE, type, {2, 0}}};
+  body->steps = (wire_binary){memcpy(from->steps, steps, sizeof steps), sizeof steps};
+  if (take(from) >= 192) {
+    uint8_t *byte = (uint8_t *)from->steps + take(from) % sizeof steps;
+    *byte = take(from);
+  }
+  body->inputs.count = body->scalars.count = 1;
+  body->inputs.items[0] = key;
+  body->scalars.items[0] = (gpuprim_scalar){GPUPRIM_SIGNED, .as.i = take(from)};
+  *(take(from) & 1 ? &body->keys.items[0] : &body->aggregates.items[0].in) =
+      (wire_view){0, key.type, take(from) >= 240, key.count, NULL};
+}
+
 /* Nor do the many views of a group-by agree. Its outputs follow each other in one buffer. */
 static void suit_group_by(struct chooser *from, struct group_by_body *body) {
   const uint64_t rows = take(from) % 128U, room = take(from) % 32U;
@@ -307,6 +327,8 @@ static void suit_group_by(struct chooser *from, struct group_by_body *body) {
     body->where = (wire_view){BUFFERS, GPUPRIM_BOOL, take(from), rows, NULL};
   if (take(from) < 64)
     body->length = (wire_view){BUFFERS, GPUPRIM_I8, take(from), 1, NULL};
+  if (take(from) < 96)
+    suit_formula(from, body);
 }
 
 static void add_request(struct bytes *to, struct chooser *from, uint32_t streams) {

@@ -204,6 +204,19 @@ GPUPRIM_CHECKED gpuprim_status gpuprim_array_lend(gpuprim_loan *loans, size_t co
 GPUPRIM_CHECKED gpuprim_status gpuprim_array_take_back(gpuprim_loan *loans, size_t count, const char *name,
                                                        gpuprim_status status);
 
+/* Steps for gpuprim_grouping. */
+typedef struct gpuprim_formulas {
+  gpuprim_step steps[GPUPRIM_MAX_STEPS];
+  gpuprim_scalar scalars[GPUPRIM_MAX_SCALARS];
+  gpuprim_array *inputs[GPUPRIM_MAX_INPUTS];   /* new flat arrays, to be lent and then released */
+  gpuprim_array *outputs[GPUPRIM_MAX_OUTPUTS]; /* those of the given arrays that the steps store */
+  uint32_t step_count, scalar_count, input_count, output_count;
+} gpuprim_formulas;
+
+/* Finds those among a group-by's columns that it can compute itself, so that they need not be stored and lent. */
+GPUPRIM_CHECKED gpuprim_status gpuprim_array_formulas(gpuprim_array *const *arrays, size_t count,
+                                                      gpuprim_formulas *formulas);
+
 /* A copy of the start of the first axis, as long as the one integer in `length` says, which stays on the device and is
  * clamped to the axis. */
 gpuprim_array *gpuprim_array_truncate(gpuprim_array *array, gpuprim_array *length);

@@ -4,6 +4,7 @@
 
 #include <gpuprim/buffer.h>
 #include <gpuprim/statistics.h>
+#include <gpuprim/steps.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -32,7 +33,14 @@ typedef struct gpuprim_grouping {
   /* Result i is for the one integer key i, whether or not a row has that. Rows with other keys are left out. There is
    * then no `keys_out` and no `count`. */
   bool bins;
-  uint8_t reserved[7];
+  uint8_t reserved[3];
+  /* No steps, or simple ones that store columns which need not lie in memory. A key, `where` or an aggregate's `in`
+   * whose buffer is NULL is their output number `offset`. */
+  uint32_t step_count;
+  const gpuprim_step *steps;
+  const gpuprim_view *inputs; /* a value for each row */
+  const gpuprim_scalar *scalars;
+  uint32_t input_count, scalar_count;
 } gpuprim_grouping;
 
 GPUPRIM_CHECKED gpuprim_status gpuprim_group_by_sized(gpuprim *gpu, const gpuprim_grouping *grouping,

@@ -2,9 +2,11 @@
 #include "kernels/cpu/primitives/group.h"
 
 #include "kernels/arithmetic/operators.h"
+#include "kernels/cpu/expression/evaluate.h"
 #include "kernels/cpu/host/convert.h"
 #include "kernels/cpu/primitives/job.h"
 #include "kernels/cpu/primitives/sort.h"
+#include "kernels/expression/evaluation.h"
 #include "kernels/group/grouping.h"
 
 #include <string.h>
@@ -19,6 +21,7 @@ struct work {
   struct group_table table;
   bool centred; /* the SQUARES can be added */
 
+  struct series computed[GPUPRIM_MAX_OUTPUTS];
   uint32_t *slots; /* of each row */
   uint64_t *sorted_keys;
   uint32_t *sorted_rows;
@@ -32,8 +35,8 @@ static void *take(char *scratch, uint64_t *taken_bytes, uint64_t bytes) {
 }
 
 /* Returns its size. */
-static uint64_t divide_scratch(struct work *work, char *scratch) {
-  const struct group_job *job = &work->job;
+static uint64_t divide_scratch(struct work *work, const struct grouping *grouping, char *scratch) {
+  const struct group_job *job = &grouping->job;
   const uint64_t sorted = job->may_sort ? job->rows : 0;
   uint64_t bytes = 0;
   work->table.memory = take(scratch, &bytes, padded_slots(job->most_slots + 1) * job->slot_bytes);
@@ -41,7 +44,30 @@ static uint64_t divide_scratch(struct work *work, char *scratch) {
   work->sorted_keys = take(scratch, &bytes, sorted * sizeof *work->sorted_keys);
   work->sorted_rows = take(scratch, &bytes, sorted * sizeof *work->sorted_rows);
   work->for_sort = take(scratch, &bytes, sorted ? cpu_sort_scratch_bytes(sorted) : 0);
+  for (uint32_t output = 0; output < grouping->formulas.count; output++) {
+    work->computed[output] = grouping_computed(grouping, output);
+    work->computed[output].address = take(scratch, &bytes, (uint64_t)job->rows * work->computed[output].size);
+  }
   return bytes;
+}
+
+/* The computed columns are stored first. */
+static void compute(const struct work *work, const struct grouping *grouping) {
+  const struct expression *expression = grouping->expression;
+  struct evaluated operands[GPUPRIM_MAX_INPUTS + GPUPRIM_MAX_OUTPUTS];
+  uint64_t scalars[GPUPRIM_MAX_SCALARS];
+  struct evaluation evaluation = {expression,       .rank = 1,          .shape = {work->length}, .lines = work->length,
+                                  .line_length = 1, .scalars = scalars, .operands = operands};
+  for (uint32_t place = 0; place < evaluation_operand_count(&evaluation); place++) {
+    const struct port *port = &expression->ports[place];
+    void *address =
+        place < expression->input_count ? grouping->inputs[port->number].address : work->computed[port->number].address;
+    operands[place] = (struct evaluated){{.address = address, .count = work->length, .type = port->type}, 0, {1}};
+  }
+  for (uint32_t place = 0; place < expression->scalar_count; place++)
+    scalars[place] = grouping->scalars[expression->scalar_ports[place].number];
+  evaluation_simplify(&evaluation, 0);
+  cpu_evaluate(work->workers, &(struct operation){.kind = OPERATION_EVALUATE, .evaluation = &evaluation});
 }
 
 /* The rows that count get slot 0 for now. */
@@ -176,10 +202,13 @@ static void accumulate_all(struct work *work) {
 }
 
 void cpu_group_run(struct workers *workers, struct operation *operation) {
-  struct work work = {.job = grouping_job(operation->grouping), .workers = workers};
+  struct work work = {.workers = workers};
   const struct group_job *job = &work.job;
-  divide_scratch(&work, operation->scratch);
+  divide_scratch(&work, operation->grouping, operation->scratch);
+  work.job = grouping_job(operation->grouping, work.computed);
   work.length = length_of_rows(job);
+  if (operation->grouping->expression && work.length)
+    compute(&work, operation->grouping);
   struct key_range *ranges = work.ranges[0];
   for (unsigned share = share_out(workers, work.length, 1, survey, &work); --share;)
     for (uint32_t k = 0; k < job->key_count; k++)
@@ -210,7 +239,8 @@ void cpu_group_run(struct workers *workers, struct operation *operation) {
 
 void cpu_group_plan(const struct operation *operation, struct plan *plan) {
   struct work work = {.job = operation->grouping->job};
-  const uint64_t columns = work.job.key_count + work.job.accumulator_count;
-  plan->scratch_bytes = divide_scratch(&work, NULL);
+  const struct formulas *formulas = &operation->grouping->formulas;
+  const uint64_t columns = work.job.key_count + work.job.accumulator_count + formulas->starts[formulas->count];
+  plan->scratch_bytes = divide_scratch(&work, operation->grouping, NULL);
   plan->cost_ns += (work.job.rows + (uint64_t)work.job.room) * columns * ELEMENT_NS;
 }

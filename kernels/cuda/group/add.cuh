@@ -9,7 +9,8 @@
 #ifndef GPUPRIM_KERNELS_CUDA_GROUP_ADD_CUH
 #define GPUPRIM_KERNELS_CUDA_GROUP_ADD_CUH
 
-#include "kernels/cuda/group/rows.cuh"
+#include "kernels/cuda/group/formulas.cuh"
+#include "kernels/cuda/group/terms.cuh"
 
 namespace {
 
@@ -39,39 +40,17 @@ INLINED u32 chip_words(const group_job &job, accumulator accumulator, group_phas
   return accumulator.kind == INTEGER_SUM || job.values[accumulator.values].size == 8 ? 2 : 1;
 }
 
-// Shared memory has additions of only 32 bits, so the carries are passed on by hand. These two return theirs.
-INLINED u32 add_word(u32 *word, u32 added) { return atomicAdd(word, added) + added < added; }
+// Shared memory has additions of only 32 bits, so the carries are passed on by hand. This returns its own.
+INLINED u32 add_word(u32 *word, u32 added) { return u32((u64(atomicAdd(word, added)) + added) >> 32); }
 
-INLINED u32 add_high(u32 *words, i64 high) {
-  const i64 upper = (high >> 32) + add_word(words + 1, u32(high));
-  return u32(((atomicAdd(words + 2, u32(upper)) ^ 0x80000000) + upper) >> 32);
+// It is negative if the two signed words overflow, which they do in the direction of `high`.
+INLINED i32 add_high(u32 *words, i64 high) {
+  const u32 upper = u32((u64(high) + atomicAdd(words + 1, u32(high))) >> 32), before = atomicAdd(words + 2, upper);
+  return i32(~(before ^ u32(high >> 32)) & (before ^ (before + upper)));
 }
-
-// What takes a number to the high word of its term, or 0 if the type has no such power of two.
-template <class F> INLINED F scale_for(u32 top) {
-  constexpr u32 BIAS = sizeof(F) == 8 ? EXPONENT_BIAS : 127;
-  const u32 wanted = BIAS + EXPONENT_BIAS + TERM_BITS - 1 - LOW_BITS - top, field = wanted <= 2 * BIAS ? wanted : 0;
-  return sizeof(F) == 8 ? F(f64_from_bits(u64(field) << FRACTION_BITS)) : F(f32_from_bits(field << 23));
-}
-
-struct Rare {
-  i64 high;
-  u32 low;
-  u8 specials;
-  bool is_cut;
-};
-
-inline __noinline__ __device__ Rare rare_term(f64 x, u32 top) {
-  if (exponent_of(x) == SPECIAL_EXPONENT)
-    return {0, 0, u8(specials_of(x)), false};
-  const term term = term_of(x, top);
-  return {term.high, term.low, 0, !is_whole_term(x, top)};
-}
-
-inline __noinline__ __device__ f64 rare_number(gpuprim_type type, u64 bits) { return number_of(type, bits); }
 
 // Shared memory holds `entries` counts, then so many entries of each accumulator, the sets' owners, and a flag.
-template <bool CACHED, bool IS_FIRST> class Pass {
+template <bool CACHED, bool IS_FIRST, bool COMPUTES> class Pass {
   const Task &task;
   const group_job &job = task.job;
   State &state;
@@ -92,10 +71,17 @@ template <bool CACHED, bool IS_FIRST> class Pass {
   INLINED u32 slot_of_set(u32 set) const { return CACHED ? owners[set] - 1 : set; }
   INLINED u32 slot_of(u32 place) const { return is_far(place) ? place - FAR : slot_of_set(place >> copy_bits); }
 
+  INLINED auto source_of(const Rows &rows, [[maybe_unused]] series column) const {
+    if constexpr (COMPUTES)
+      return Computed(task, rows, column);
+    else
+      return rows;
+  }
+
   // This and the next two return a bit for each item that has no slot.
-  template <class T> INLINED unsigned append_digit(const Rows &rows, u32 k) {
+  template <class T, class Source> INLINED unsigned append_digit(const Source &source, u32 k) {
     Items<T> digits;
-    rows.load_keys(job.keys[k], true, false, digits);
+    load_keys(source, job.keys[k], true, false, digits);
     const T low = T(state.slotting.lows[k]);
     const u32 span = state.slotting.spans[k];
     T greatest = 0;
@@ -124,14 +110,21 @@ template <bool CACHED, bool IS_FIRST> class Pass {
   INLINED unsigned find_slots(const Rows &rows) {
     if (!IS_FIRST && state.slotting.ranked)
       return look_up_ranks(rows);
-    const unsigned wanted = rows.wanted(job);
-    unsigned outside = 0;
+    const bool computes_flags = COMPUTES && job.where.formula;
+    unsigned wanted = computes_flags ? rows.present() : rows.wanted(job), outside = 0;
     EACH_ITEM (item)
       places[item] = 0;
-    for (u32 k = 0; k < job.key_count; k++)
-      outside |= job.keys[k].size == 8 ? append_digit<u64>(rows, k) : append_digit<u32>(rows, k);
+    for (u32 k = 0; k < job.key_count + computes_flags; k++) {
+      const auto source = source_of(rows, k < job.key_count ? job.keys[k] : job.where);
+      if (k < job.key_count)
+        outside |= job.keys[k].size == 8 ? append_digit<u64>(source, k) : append_digit<u32>(source, k);
+      else
+        wanted &= true_items(source, job.where);
+    }
+    if (wanted == ALL_ITEMS && !outside)
+      return 0;
     keys_missed |= IS_FIRST && wanted & outside && !job.bins;
-    return (~wanted | outside) & ((1U << GROUP_ITEMS) - 1);
+    return (~wanted | outside) & ALL_ITEMS;
   }
 
   INLINED void find_places(const Rows &rows) {
@@ -169,13 +162,13 @@ template <bool CACHED, bool IS_FIRST> class Pass {
           atomicAdd(counts_of(table) + (places[item] - FAR), 1U);
   }
 
-  INLINED void add_integers(const Rows &rows, accumulator accumulator, u32 *words) const {
+  template <class Source> INLINED void add_integers(const Source &source, accumulator accumulator, u32 *words) const {
     const series column = job.values[accumulator.values];
     const u64 sign = column.type >= GPUPRIM_I8 && column.type <= GPUPRIM_I64 ? 1ULL << (8 * column.size - 1) : 0;
     u64 *const cells = cells_of(table, accumulator);
     const bool marking = marks(accumulator);
     Items<u64> bits;
-    rows.load(column, bits);
+    source.load(column, bits);
     EACH_ITEM (item) {
       const u64 x = column.type == GPUPRIM_BOOL ? bits[item] != 0 : (bits[item] ^ sign) - sign;
       const u32 place = places[item];
@@ -213,9 +206,10 @@ template <bool CACHED, bool IS_FIRST> class Pass {
         atomicMax(cells + (places[item] - FAR), Cell(keys[item]));
   }
 
-  template <class T> INLINED void add_extremes(const Rows &rows, accumulator accumulator, u32 *words) const {
+  template <class T, class Source>
+  INLINED void add_extremes(const Source &source, accumulator accumulator, u32 *words) const {
     Items<T> keys;
-    rows.load_keys(job.values[accumulator.values], false, accumulator.kind == LEAST, keys);
+    load_keys(source, job.values[accumulator.values], false, accumulator.kind == LEAST, keys);
     raise(words, cells_of(table, accumulator), keys);
   }
 
@@ -225,21 +219,28 @@ template <bool CACHED, bool IS_FIRST> class Pass {
            (accumulator.kind == INTEGER_SUM || accumulator.kind == FLOAT_SUM);
   }
 
+  // Only a cache makes use of it.
+  INLINED u32 headroom_of(accumulator accumulator) const {
+    return CACHED && pass == PASS_GUESSED ? state.headrooms[accumulator.values] : 0;
+  }
+
   INLINED void add_near(u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
-    u32 carries[BATCH] = {}, lows = 0, carried = 0;
-    EACH_TERM(i)
-    lows |= terms[i].low;
+    i64 highs[BATCH];
+    i32 overflows[BATCH] = {}, any_overflow = 0;
+    u32 lows = 0;
+    EACH_TERM (i)
+      lows |= terms[i].low, highs[i] = terms[i].high;
     if (lows)
-      EACH_TERM(i)
-    if (is_near(at[i]) && terms[i].low)
-      carries[i] = add_word(words + SUM_WORDS * at[i], terms[i].low);
-    EACH_TERM(i)
-    if (is_near(at[i]))
-      carried |= carries[i] = add_high(words + SUM_WORDS * at[i], terms[i].high + carries[i]);
-    if (carried)
-      EACH_TERM(i)
-    if (carries[i])
-      atomicAdd(words + SUM_WORDS * at[i] + 3, carries[i]);
+      EACH_TERM (i)
+        if (is_near(at[i]))
+          highs[i] += add_word(words + SUM_WORDS * at[i], terms[i].low);
+    EACH_TERM (i)
+      if (is_near(at[i]))
+        any_overflow |= overflows[i] = add_high(words + SUM_WORDS * at[i], highs[i]);
+    if (any_overflow < 0)
+      EACH_TERM (i)
+        if (overflows[i] < 0)
+          atomicAdd(words + SUM_WORDS * at[i] + 3, highs[i] < 0 ? ~0U : 1U);
   }
 
   INLINED void add_terms(accumulator accumulator, u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
@@ -248,51 +249,56 @@ template <bool CACHED, bool IS_FIRST> class Pass {
 
   INLINED void add_by_cache(accumulator accumulator, u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
     const float_sums sums = float_sums_of(table, accumulator);
+    const bool marking = marks(accumulator), answers = !headroom_of(accumulator) || (marking && !state.has_debits);
     u64 before[BATCH];
     u32 nearest = NO_SLOT;
-    EACH_TERM(i) {
+    EACH_TERM (i) {
       nearest = min(nearest, at[i]);
-      before[i] = is_far(at[i]) ? atomicAdd(sums.highs + (at[i] - FAR), u64(terms[i].high)) : 1;
+      before[i] = answers && is_far(at[i]) ? atomicAdd(sums.highs + (at[i] - FAR), u64(terms[i].high)) : 1;
     }
-    EACH_TERM(i)
-    if (terms[i].low && is_far(at[i]))
-      atomicAdd(sums.lows + (at[i] - FAR), u64(terms[i].low));
+    if (!answers)
+      EACH_TERM (i) {
+        if (is_far(at[i]))
+          atomicAdd((marking && terms[i].high < 0 ? sums.debits : sums.highs) + (at[i] - FAR), u64(terms[i].high));
+        if (marking && !terms[i].high && is_far(at[i]))
+          counts_of(table)[at[i] - FAR] = 1;
+      }
+    EACH_TERM (i)
+      if (terms[i].low && is_far(at[i]))
+        atomicAdd(sums.lows + (at[i] - FAR), u64(terms[i].low));
     if (is_near(nearest))
       add_near(words, at, terms);
-    const bool marking = marks(accumulator);
-    EACH_TERM(i) {
-      if (marking && !before[i])
-        counts_of(table)[at[i] - FAR] = 1;
-      if (carry_of(before[i], terms[i].high) && is_far(at[i]))
-        atomicAdd(sums.carries + (at[i] - FAR), terms[i].high < 0 ? -1 : 1);
-    }
+    if (answers)
+      EACH_TERM (i) {
+        if (marking && !before[i])
+          counts_of(table)[at[i] - FAR] = 1;
+        if (carry_of(before[i], terms[i].high) && is_far(at[i]))
+          atomicAdd(sums.carries + (at[i] - FAR), terms[i].high < 0 ? -1 : 1);
+      }
   }
 
   // Scaled to the guessed top, an f32 from 2^23 to 2^63 is the high word of its term, and all of it.
   INLINED bool add_plain_f32(const Items<u32> &bits, accumulator accumulator, u32 *words) const {
     const f32 scale = scale_for<f32>(state.guessed_tops[accumulator.values]);
+    const f32 limit = f32_from_bits((127 + 63 - headroom_of(accumulator)) << 23);
     bool plain = true;
     EACH_ITEM (item) {
       const f32 x = f32_from_bits(bits[item]), size = fabsf(x * scale);
-      plain &= (size < 0x1p63F) & ((size >= 0x1p23F) | (x == 0));
+      plain &= (size < limit) & ((size >= 0x1p23F) | (x == 0));
     }
     if (!plain)
       return false;
 #pragma unroll
     for (unsigned first = 0; first < GROUP_ITEMS; first += BATCH) {
       term terms[BATCH];
-      EACH_TERM(i)
-      terms[i] = {i64(f32_from_bits(bits[first + i]) * scale), 0};
+      EACH_TERM (i)
+        terms[i] = {i64(f32_from_bits(bits[first + i]) * scale), 0};
       add_terms(accumulator, words, places + first, terms);
     }
     return true;
   }
 
-  // Scaled, an f64 from 2^20 to 2^63 is its term, with the low word after the point.
   INLINED term term_for(accumulator accumulator, u32 *words, u32 place, f64 x, u32 top) {
-    const f64 scaled = x * scale_for<f64>(top), whole = floor(scaled);
-    if ((fabs(scaled) < 0x1p63) & ((fabs(scaled) >= 0x1p20) | (x == 0)))
-      return {i64(whole), u32(f64_bits(scaled - whole + 0x1p20))};
     if (is_dropped(place))
       return {};
     const Rare rare = rare_term(x, top);
@@ -300,7 +306,7 @@ template <bool CACHED, bool IS_FIRST> class Pass {
       atomicOr(words + SUM_WORDS * place + 4, u32(rare.specials));
     else if (rare.specials)
       atomicOr(float_sums_of(table, accumulator).specials + (place - FAR), u32(rare.specials));
-    tops_missed |= rare.is_cut && pass == PASS_GUESSED;
+    tops_missed |= (rare.is_cut || top_of(x) + headroom_of(accumulator) > top) && pass == PASS_GUESSED;
     return {rare.high, rare.low};
   }
 
@@ -311,7 +317,7 @@ template <bool CACHED, bool IS_FIRST> class Pass {
     for (unsigned first = 0; first < GROUP_ITEMS; first += BATCH) {
       f64 numbers[BATCH];
       u32 tops[BATCH];
-      EACH_TERM(i) {
+      EACH_TERM (i) {
         numbers[i] = f64_from_bits(bits[first + i]), tops[i] = guessed_top;
         if (pass == PASS_GUESSED)
           continue;
@@ -321,8 +327,15 @@ template <bool CACHED, bool IS_FIRST> class Pass {
           numbers[i] = (numbers[i] - sums.centres[slot]) * (numbers[i] - sums.centres[slot]);
       }
       term terms[BATCH];
-      EACH_TERM(i)
-      terms[i] = term_for(accumulator, words, places[first + i], numbers[i], tops[i]);
+      bool are_plain = true;
+      EACH_TERM (i) {
+        terms[i] = plain_term(numbers[i], tops[i]);
+        are_plain &= is_plain(numbers[i], tops[i], headroom_of(accumulator));
+      }
+      if (!are_plain)
+        EACH_TERM (i)
+          if (!is_plain(numbers[i], tops[i], headroom_of(accumulator)))
+            terms[i] = term_for(accumulator, words, places[first + i], numbers[i], tops[i]);
       add_terms(accumulator, words, places + first, terms);
     }
   }
@@ -334,18 +347,18 @@ template <bool CACHED, bool IS_FIRST> class Pass {
     raise(words, float_sums_of(table, accumulator).tops, tops);
   }
 
-  INLINED void add_floats(const Rows &rows, accumulator accumulator, u32 *words) {
+  template <class Source> INLINED void add_floats(const Source &source, accumulator accumulator, u32 *words) {
     const series column = job.values[accumulator.values];
     Items<u64> bits;
     if (column.type == GPUPRIM_F32) {
       Items<u32> narrow;
-      rows.load<u32>(column.address, narrow);
+      source.load(series{column.address, GPUPRIM_F32, 4, 0}, narrow);
       if (pass == PASS_GUESSED && add_plain_f32(narrow, accumulator, words))
         return;
       EACH_ITEM (item)
         bits[item] = f64_bits(f32_from_bits(narrow[item]));
     } else {
-      rows.load(column, bits);
+      source.load(column, bits);
       if (column.type == GPUPRIM_I32 || column.type == GPUPRIM_I64)
         EACH_ITEM (item)
           bits[item] = f64_bits(f64(column.size == 4 ? i32(bits[item]) : i64(bits[item])));
@@ -383,14 +396,7 @@ template <bool CACHED, bool IS_FIRST> class Pass {
       total += u64(own[1]) << 32 | own[0];
       specials |= own[4];
     });
-    const i64 high = i64(total >> LOW_BITS);
-    if (u32(total))
-      atomicAdd(sums.lows + slot, u64(u32(total)));
-    const i32 carry = high ? carry_of(atomicAdd(sums.highs + slot, u64(high)), high) : 0;
-    if (const i32 carries = carry + i32(total >> (64 + LOW_BITS)) + (high < 0))
-      atomicAdd(sums.carries + slot, carries);
-    if (specials)
-      atomicOr(sums.specials + slot, specials);
+    add_total(sums, slot, total, specials);
   }
 
   INLINED void flush(u32 set, u32 slot) const {
@@ -424,8 +430,8 @@ template <bool CACHED, bool IS_FIRST> class Pass {
 public:
   INLINED Pass(const Task &given, State &shared, group_phase phase, u32 bits, u32 count)
       : task(given), state(shared),
-        pass(IS_FIRST ? PASS_GUESSED : phase), table{given.table, shared.slotting.slots, nullptr}, copy_bits(bits),
-        sets(count) {}
+        pass(IS_FIRST ? PASS_GUESSED : phase), table{given.table, shared.slotting.slots, nullptr, false},
+        copy_bits(bits), sets(count) {}
 
   INLINED void run(Stretch stretch) {
     owners = each_accumulator([](accumulator, u32 *) {});
@@ -434,22 +440,23 @@ public:
       *word = 0;
     __syncthreads();
     const bool counts_far = (job.uses_counts || has_gaps) && !(job.accumulator_count && marks(job.accumulators[0]));
-    for (Rows rows(stretch); rows.are_left() && !*has_missed; rows.advance()) {
+    for (Rows rows(stretch, task.looks_ahead); rows.are_left() && !*has_missed; rows.advance()) {
       find_places(rows);
       if (counts)
         count(counts_far);
-      each_accumulator([&](accumulator accumulator, u32 *words) {
+      each_accumulator([&](accumulator accumulator, u32 * words) __attribute__((always_inline)) {
         // Or the compiler would work out all addresses before this loop, and have no registers for them.
         EACH_ITEM (item)
           asm volatile("" : "+r"(places[item]));
+        const auto source = source_of(rows, job.values[accumulator.values]);
         if (accumulator.kind == FLOAT_SUM || accumulator.kind == SQUARES)
-          add_floats(rows, accumulator, words);
+          add_floats(source, accumulator, words);
         else if (accumulator.kind == INTEGER_SUM)
-          add_integers(rows, accumulator, words);
+          add_integers(source, accumulator, words);
         else if (job.values[accumulator.values].size == 8)
-          add_extremes<u64>(rows, accumulator, words);
+          add_extremes<u64>(source, accumulator, words);
         else
-          add_extremes<u32>(rows, accumulator, words);
+          add_extremes<u32>(source, accumulator, words);
       });
       if (keys_missed || tops_missed)
         *has_missed = true;
@@ -468,7 +475,8 @@ public:
   }
 };
 
-template <bool IS_FIRST> INLINED void add(const Task &task, State &state, u32 block, group_phase pass = PASS_GUESSED) {
+template <bool IS_FIRST, bool COMPUTES = false>
+INLINED void add(const Task &task, State &state, u32 block, group_phase pass = PASS_GUESSED) {
   const Stretch stretch(block, state.length, WARP_ROWS);
   const u32 slots = state.slotting.slots; // none if the guess is hopeless
   if (!slots || stretch.first == stretch.end)
@@ -481,9 +489,9 @@ template <bool IS_FIRST> INLINED void add(const Task &task, State &state, u32 bl
   if (slots <= entries) {
     const u32 repaid = max((stretch.end - stretch.first) / slots, 1U);
     const u32 copy_bits = min(u32(31 - __clz(i32(min(entries / slots, repaid)))), LANE_BITS);
-    Pass<false, IS_FIRST>(task, state, pass, copy_bits, slots).run(stretch);
+    Pass<false, IS_FIRST, COMPUTES>(task, state, pass, copy_bits, slots).run(stretch);
   } else {
-    Pass<true, IS_FIRST>(task, state, pass, CACHE_COPY_BITS, entries / COPIES).run(stretch);
+    Pass<true, IS_FIRST, COMPUTES>(task, state, pass, CACHE_COPY_BITS, entries / COPIES).run(stretch);
   }
 }
 

@@ -4,7 +4,7 @@
 // been taken by blocks that are running, so the grid need not fit on the GPU at once.
 #include "kernels/cuda/group/add.cuh"
 #include "kernels/cuda/group/results.cuh"
-#include "kernels/cuda/group/slots.cuh"
+#include "kernels/cuda/group/runs.cuh"
 
 namespace {
 
@@ -19,10 +19,15 @@ INLINED bool is_needed(const State &state, group_phase phase) {
 
 INLINED void run_part(const Task &task, State &state, group_phase phase, u32 block) {
   switch (phase) {
+  case PHASE_COMPUTE:
+  case PHASE_COMPUTE_LATE:
+    return store_computed(task, state, block);
   case PHASE_SURVEY:
     return survey(task, state, block);
-  case PHASE_LIST:
-    return list(task, state, block);
+  case PHASE_LIST_LEADERS:
+    return list_leaders(task, state, block);
+  case PHASE_LIST_ALL:
+    return list_all(task, state, block);
   case PHASE_TAKE_KEYS:
     return take_keys(task, state, block);
   case PHASE_COUNT_HEADS:
@@ -36,6 +41,12 @@ INLINED void run_part(const Task &task, State &state, group_phase phase, u32 blo
     return centre(task, state, block);
   case PHASE_COUNT_FILLED:
     return count_filled(task, state, block);
+  case LONG_RUNS_TOPS:
+  case LONG_RUNS_EXACT:
+  case LONG_RUNS_SQUARES:
+    return add_long_runs(task, state, block, phase);
+  case PHASE_FOLD_RUNS:
+    return fold_runs(task, state, block);
   default:
     return add<false>(task, state, block, phase);
   }
@@ -62,9 +73,11 @@ INLINED Part next_part(const Task &task, State &state, u32 phases) {
 }
 
 INLINED void run_phases(const Task &task, State &state, u32) {
-  u32 phases = task.phases;
+  u32 phases = task.run_phases && state.sorts_all ? task.run_phases : task.phases;
   if (!state.missed)
     phases &= ~0U << PHASE_CENTRE & ~(state.slotting.slots <= MARKED_UNIT ? 1U << PHASE_COUNT_FILLED : 0);
+  else
+    phases &= ~(1U << PHASE_COMPUTE_LATE);
   while (phases) {
     const Part part = agreed([&] { return next_part(task, state, phases); });
     if (part.phase == PHASES)

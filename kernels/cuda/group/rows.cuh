@@ -23,7 +23,7 @@ using State = group_state;
 
 namespace {
 
-constexpr unsigned LANES = 32, WARP_ROWS = LANES * GROUP_ITEMS, ALL_LANES = ~0U;
+constexpr unsigned LANES = 32, WARP_ROWS = GROUP_PIECE, ALL_LANES = ~0U, ALL_ITEMS = (1U << GROUP_ITEMS) - 1;
 
 template <class T> using Items = T[GROUP_ITEMS];
 
@@ -52,7 +52,19 @@ template <class Find> INLINED auto agreed(Find find) {
 }
 
 INLINED group_table table_of(const Task &task, const State &state) {
-  return {task.table, state.slotting.slots, state.tops_missed ? nullptr : state.guessed_tops};
+  return {task.table, state.slotting.slots, state.tops_missed ? nullptr : state.guessed_tops,
+          !state.tops_missed && state.has_debits};
+}
+
+INLINED void add_total(const float_sums &sums, u32 slot, unsigned __int128 total, u32 specials) {
+  const i64 high = i64(total >> LOW_BITS);
+  if (u32(total))
+    atomicAdd(sums.lows + slot, u64(u32(total)));
+  const i32 carry = high ? carry_of(atomicAdd(sums.highs + slot, u64(high)), high) : 0;
+  if (const i32 carries = carry + i32(total >> (64 + LOW_BITS)) + (high < 0))
+    atomicAdd(sums.carries + slot, carries);
+  if (specials)
+    atomicOr(sums.specials + slot, specials);
 }
 
 // The block's part of `count` things, in whole units.
@@ -66,15 +78,37 @@ struct Stretch {
   }
 };
 
-// A warp takes WARP_ROWS rows that follow each other, and then those a tile further. A thread's are 32 apart.
+// A bit for each.
+template <class Source> INLINED unsigned true_items(const Source &source, series column) {
+  Items<u32> flags;
+  source.load(series{column.address, GPUPRIM_BOOL, 1, 0}, flags);
+  unsigned bits = 0;
+  EACH_ITEM (item)
+    bits |= flags[item] ? 1U << item : 0;
+  return bits;
+}
+
+// Asks the second cache for its sector.
+INLINED void prefetch([[maybe_unused]] const void *address) {
+#if PTX_ARCHITECTURE
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+INLINED u32 pieces_of(u32 rows) { return (rows + WARP_ROWS - 1) / WARP_ROWS; }
+
+// A warp takes a piece of WARP_ROWS rows that follow each other, and then those a tile further. A thread's are 32
+// apart.
 struct Rows {
   u32 first, end;
+  bool looks_ahead;
 
-  INLINED explicit Rows(Stretch stretch)
-      : first(stretch.first + threadIdx.x / LANES * WARP_ROWS + lane()), end(stretch.end) {}
+  INLINED explicit Rows(Stretch stretch, bool ahead = true)
+      : first(stretch.first + threadIdx.x / LANES * WARP_ROWS + lane()), end(stretch.end), looks_ahead(ahead) {}
 
   INLINED bool are_left() const { return first - lane() < end; }
   INLINED void advance() { first += GROUP_TILE; }
+  INLINED u32 piece() const { return first / WARP_ROWS; }
   INLINED u32 operator[](unsigned item) const { return first + item * LANES; }
   INLINED bool has(unsigned item) const { return i32(item * LANES) < i32(end - first); }
 
@@ -88,12 +122,10 @@ struct Rows {
       EACH_ITEM (item)
         to[item] = has(item) ? from[item * LANES] : 0;
     }
-#if PTX_ARCHITECTURE
     const u32 ahead = GROUP_TILE + lane() * (GROUP_ITEMS - 1);
-    if (first + ahead + GROUP_ITEMS <= end)
+    if (looks_ahead && first + ahead + GROUP_ITEMS <= end)
       for (unsigned byte = 0; byte < GROUP_ITEMS * sizeof(Stored); byte += 32)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(reinterpret_cast<const char *>(from + ahead) + byte));
-#endif
+        prefetch(reinterpret_cast<const char *>(from + ahead) + byte);
   }
 
   // Of up to four bytes.
@@ -112,40 +144,51 @@ struct Rows {
       to[item] = narrow[item];
   }
 
-  // A bit for each item.
-  INLINED unsigned wanted(const group_job &job) const {
-    unsigned bits = 0;
-    if (!job.where.type) {
-      const i32 left = i32(end - first);
-      return left > 0 ? (1U << min((u32(left) + LANES - 1) / LANES, u32(GROUP_ITEMS))) - 1 : 0;
-    }
-    Items<u32> flags;
-    load<u8>(job.where.address, flags);
-    EACH_ITEM (item)
-      bits |= flags[item] ? 1U << item : 0;
-    return bits;
+  // This and the next give a bit for each item.
+  INLINED unsigned present() const {
+    if (has(GROUP_ITEMS - 1))
+      return ALL_ITEMS;
+    const i32 left = i32(end - first);
+    return left > 0 ? (1U << (u32(left) + LANES - 1) / LANES) - 1 : 0;
   }
 
-  // As exact_key, or with `canonical` as sort_key. The commonest types have code of their own.
-  template <class T> INLINED void load_keys(series column, bool canonical, bool descending, Items<T> &keys) const {
-    load(column, keys);
-    const gpuprim_type type = column.type, floating = sizeof(T) == 8 ? GPUPRIM_F64 : GPUPRIM_F32;
-    const auto convert = [&](format format) {
-      EACH_ITEM (item)
-        keys[item] = T(exact_key(format, canonical ? ::canonical(format, keys[item]) : keys[item], descending));
-    };
-    if (type >= GPUPRIM_I8 && type <= GPUPRIM_U64) {
-      const T sign = T(1) << (8 * column.size - 1);
-      const T flip = (type <= GPUPRIM_I64 ? sign : 0) ^ (descending ? 2 * sign - 1 : 0);
-      EACH_ITEM (item)
-        keys[item] ^= flip;
-    } else if (type == floating) {
-      convert(format_of(floating));
-    } else {
-      convert(format_of(type));
-    }
+  INLINED unsigned wanted(const group_job &job) const {
+    return job.where.type ? true_items(*this, job.where) : present();
   }
 };
+
+// As exact_key, or with `canonical` as sort_key. The commonest types have code of their own.
+template <class Source, class T>
+INLINED void load_keys(const Source &source, series column, bool canonical, bool descending, Items<T> &keys) {
+  source.load(column, keys);
+  const gpuprim_type type = column.type, floating = sizeof(T) == 8 ? GPUPRIM_F64 : GPUPRIM_F32;
+  const auto convert = [&](format format) {
+    EACH_ITEM (item)
+      keys[item] = T(exact_key(format, canonical ? ::canonical(format, keys[item]) : keys[item], descending));
+  };
+  if (type >= GPUPRIM_I8 && type <= GPUPRIM_U64) {
+    const T sign = T(1) << (8 * column.size - 1);
+    const T flip = (type <= GPUPRIM_I64 ? sign : 0) ^ (descending ? 2 * sign - 1 : 0);
+    EACH_ITEM (item)
+      keys[item] ^= flip;
+  } else if (type == floating) {
+    convert(format_of(floating));
+  } else {
+    convert(format_of(type));
+  }
+}
+
+INLINED void store_chosen(void *to, u32 size, unsigned chosen, const Items<u32> &places, const Items<u64> &bits) {
+  const auto store = [&](auto *column) {
+    EACH_ITEM (item)
+      if (chosen >> item & 1)
+        column[places[item]] = bits[item];
+  };
+  size == 4   ? store(static_cast<u32 *>(to))
+  : size == 8 ? store(static_cast<u64 *>(to))
+  : size == 2 ? store(static_cast<u16 *>(to))
+              : store(static_cast<u8 *>(to));
+}
 
 INLINED u64 warp_max(u64 own) {
   for (unsigned distance = 1; distance < LANES; distance *= 2)
@@ -175,6 +218,24 @@ inline __device__ u32 block_sum_before(u32 own, u32 &total) {
   total = __shfl_sync(ALL_LANES, through, LANES - 1);
   return __shfl_sync(ALL_LANES, through - of_warps[lane()], threadIdx.x / LANES) + in_warp - own;
 }
+
+// For all threads. Its result is the first warp's.
+INLINED key_range block_range(key_range own) {
+  key_range *const of_warps = on_chip<key_range>();
+  own = {~warp_max(~own.low), warp_max(own.high)};
+  __syncthreads();
+  if (!lane())
+    of_warps[threadIdx.x / LANES] = own;
+  __syncthreads();
+  return threadIdx.x < LANES ? key_range{~warp_max(~of_warps[lane()].low), warp_max(of_warps[lane()].high)} : own;
+}
+
+INLINED u64 mixed(u64 bits) {
+  bits = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
+  return (bits ^ bits >> 32) * 0xd6e8feb86659fd93;
+}
+
+inline __noinline__ __device__ f64 rare_number(gpuprim_type type, u64 bits) { return number_of(type, bits); }
 
 constexpr u32 MARKED_UNIT = 2 * GROUP_THREADS;
 

@@ -1,6 +1,7 @@
 // The kernels that every group-by needs.
 #include "kernels/cuda/group/add.cuh"
 #include "kernels/cuda/group/results.cuh"
+#include "kernels/cuda/group/sample.cuh"
 #include "kernels/cuda/group/slots.cuh"
 
 GROUP_KERNEL(guess, guess)

@@ -50,6 +50,12 @@ def test_groups_and_statistics_are_those_of_pandas(table, form):
         np.testing.assert_allclose(np.asarray(result), expected, rtol=1e-13, strict=True, err_msg=name)
 
 
+def test_millions_of_close_keys_in_no_order():
+    keys = np.random.default_rng(1).permutation(6_000_000).astype(np.int32)
+    distinct, (sums,) = gp.group_by(keys, [("sum", keys.astype(np.float32))])
+    assert np.array_equal(distinct, np.arange(keys.size)) and np.array_equal(sums, distinct)
+
+
 @pytest.mark.parametrize("step", [1, 2**40], ids=["close", "sparse"])
 @pytest.mark.parametrize("groups", [6, 1000, 100_000])
 def test_one_huge_group_beside_small_ones(groups, step):

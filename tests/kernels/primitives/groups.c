@@ -280,6 +280,23 @@ Test(groups, one_row_that_no_sample_foresees_counts_in_full) {
   }
 }
 
+/* The GPU then adds with no carries, and finds the filled slots by their sums. */
+Test(groups, narrow_values_in_many_groups_may_cancel_or_lie_outside_the_sample) {
+  static const double odd_ones[] = {0, 1e-9, 1e-30, 255, 256, 1e9, INFINITY, NAN};
+  for (uint64_t seed = 0; seed < 2 * LENGTH(odd_ones); seed++) {
+    seed_dice(seed);
+    const struct twin keys = keys_among(GPUPRIM_I32, MANY / 2, 20000, 0, 1);
+    const struct twin values = keys_among(GPUPRIM_F32, keys.count, 3, -1, 1);
+    for (size_t row = 0; row < keys.count; row += 5)
+      ((float *)values.expected)[row] *= 0x1.234568p-7F;
+    change(values, 12345, odd_ones[seed / 2]);
+    struct trial trial = usual_trial(keys, values);
+    trial.wish_count = seed % 2 ? 1 : 1 + (unsigned)seed / 2 % 3;
+    trial.bins = seed % 8 == 0;
+    assert_follows_definition(trial);
+  }
+}
+
 Test(groups, sums_carry_through_all_their_words) {
   for (uint64_t seed = 0; seed < 4; seed++) {
     seed_dice(seed);
@@ -308,6 +325,36 @@ Test(groups, a_small_group_beside_a_huge_one_keeps_its_digits) {
   assert_all_as_expected();
 }
 
+/* Most keys are distinct, so the GPU sorts all rows. The others come in runs of all lengths. */
+static struct twin keys_with_runs(gpuprim_type type, size_t rows) {
+  const struct twin keys = keys_among(type, rows, 1 << 30, -(1 << 29), 3);
+  static const size_t lengths[] = {2, 47, 48, 49, 100, 255, 256, 257, 258, 511, 512, 513, 1500};
+  for (size_t run = 0, row = 0; run < LENGTH(lengths); run++)
+    for (size_t first = row, end = row + lengths[run]; row < end; row++)
+      reference_store(type, keys.expected, 2 * row, value_at(keys, 2 * first));
+  upload(keys);
+  return keys;
+}
+
+Test(groups, runs_of_any_length_among_distinct_keys_get_their_rows) {
+  enum { ROWS = 12000 };
+  for (uint64_t seed = 0; seed < (uint64_t)(8 + 40 * test_scale()); seed++) {
+    seed_dice(seed);
+    struct trial trial;
+    do
+      trial = random_trial(ROWS);
+    while (trial.bins && (assert_all_as_expected(), true));
+    trial.keys[0] = keys_with_runs((gpuprim_type[]){GPUPRIM_I32, GPUPRIM_F64, GPUPRIM_U64}[seed % 3], ROWS);
+    for (unsigned k = 1; k < trial.key_count; k++)
+      trial.keys[k] = keys_among(trial.keys[k].type, ROWS, 1 + seed % 2, 0, 1);
+    if (seed % 4 == 0) {
+      trial = usual_trial(trial.keys[0], trial.values[0]);
+      trial.room = seed % 8 ? 40 : ROWS;
+    }
+    assert_follows_definition(trial);
+  }
+}
+
 static uint64_t inverse_of(uint64_t odd) {
   uint64_t inverse = odd;
   for (int step = 0; step < 5; step++)
@@ -325,6 +372,71 @@ Test(groups, keys_that_collide_stay_apart) {
   }
   upload(keys);
   assert_follows_definition(usual_trial(keys, numbers(GPUPRIM_F32, keys.count, 0, 10)));
+}
+
+/* Output 0 is input 0 times the scalar, and output 1 is whether input 1 is less than input 0. */
+static const gpuprim_step two_formulas[] = {
+    {GPUPRIM_STEP_INPUT, GPUPRIM_I32, {0}},     {GPUPRIM_STEP_SCALAR, GPUPRIM_I32, {0}},
+    {GPUPRIM_FN_MULTIPLY, GPUPRIM_I32, {0, 1}}, {GPUPRIM_STEP_STORE, GPUPRIM_I32, {2, 0}},
+    {GPUPRIM_STEP_INPUT, GPUPRIM_I32, {1}},     {GPUPRIM_FN_LESS, GPUPRIM_BOOL, {4, 0}},
+    {GPUPRIM_STEP_STORE, GPUPRIM_BOOL, {5, 1}}};
+
+Test(groups, steps_compute_a_key_values_and_a_filter_up_to_the_length) {
+  const gpuprim_view inputs[] = {TWIN(I32, int32_t, 2, 1, 2, 3, 0, 1).view, TWIN(I32, int32_t, 0, 0, 1, 3, -1, 0).view};
+  const gpuprim_view product = {NULL, GPUPRIM_I32, 0, 6};
+  const gpuprim_scalar factor = gpuprim_int(2);
+  const struct twin sums = twin_of(GPUPRIM_F32, 7, NULL);
+  const gpuprim_aggregate sum = {product, sums.view, GPUPRIM_GROUP_SUM, 0};
+  const gpuprim_grouping grouping = {.keys = &product,
+                                     .key_count = 1,
+                                     .aggregates = &sum,
+                                     .aggregate_count = 1,
+                                     .where = {NULL, GPUPRIM_BOOL, 1, 6},
+                                     .length = TWIN(I64, int64_t, 5).view,
+                                     .bins = true,
+                                     .steps = two_formulas,
+                                     .step_count = LENGTH(two_formulas),
+                                     .inputs = inputs,
+                                     .input_count = 2,
+                                     .scalars = &factor,
+                                     .scalar_count = 1};
+  assert_ok(gpuprim_group_by(gpu, &grouping, NULL));
+  memcpy(sums.expected, (float[]){0, 0, 2, 0, 8, 0, 0}, 7 * sizeof(float));
+  assert_all_as_expected();
+}
+
+Test(groups, wrong_steps_are_refused_with_their_cause) {
+  gpuprim_view inputs[] = {random_twin(GPUPRIM_I32, 6).view, random_twin(GPUPRIM_I32, 6).view};
+  gpuprim_view key = {NULL, GPUPRIM_I32, 0, 6}, out = twin_of(GPUPRIM_I32, 6, NULL).view;
+  gpuprim_scalar factor = gpuprim_int(2);
+  gpuprim_step steps[LENGTH(two_formulas)];
+  memcpy(steps, two_formulas, sizeof steps);
+  gpuprim_grouping grouping = {&key, &out, .key_count = 1, .count = twin_of(GPUPRIM_I32, 1, NULL).view};
+  grouping.steps = steps, grouping.inputs = inputs, grouping.scalars = &factor;
+  grouping.step_count = LENGTH(steps), grouping.input_count = 2, grouping.scalar_count = 1;
+#define REFUSED_WITH(place, wrong, status, words)                                                                      \
+  do {                                                                                                                 \
+    const __typeof__(place) right = (place);                                                                           \
+    (place) = (wrong);                                                                                                 \
+    assert_fails(gpuprim_group_by(gpu, &grouping, NULL), GPUPRIM_##status, words);                                     \
+    (place) = right;                                                                                                   \
+  } while (0)
+  REFUSED_WITH(key.offset, 2, INVALID, "`keys[0]` has no buffer, and is none of the 2 outputs");
+  REFUSED_WITH(key.offset, 1, INVALID, "`keys[0]` is i32, but must be bool");
+  REFUSED_WITH(key.count, 7, INVALID, "`keys[0]` has 7 elements and input 0 has 6");
+  REFUSED_WITH(inputs[1].count, 5, INVALID, "input 1 has 5 elements");
+  REFUSED_WITH(inputs[1].type, GPUPRIM_F32, INVALID, "input 1 is f32, but must be i32");
+  REFUSED_WITH(inputs[1], out, INVALID, "overlap");
+  REFUSED_WITH(grouping.input_count, 1, INVALID, "the steps need 2 inputs and 1 scalars");
+  REFUSED_WITH(grouping.scalar_count, 0, INVALID, "the steps need 2 inputs and 1 scalars");
+  REFUSED_WITH(factor, gpuprim_float(0.5), INVALID, "scalar 0");
+  REFUSED_WITH(steps[2].code, GPUPRIM_FN_POW, UNSUPPORTED, "step 2, pow, is none that a group-by runs");
+  REFUSED_WITH(steps[2].arguments[0], 1, UNSUPPORTED, "step 2, multiply, follows from no input");
+  REFUSED_WITH(steps[2].arguments[0], 5, INVALID, "does not come before it");
+  REFUSED_WITH(steps[3].arguments[0], 0, INVALID, "step 0 is stored as it is");
+  REFUSED_WITH(steps[4].code, GPUPRIM_STEP_LINE_INPUT, UNSUPPORTED, "step 4, line_input");
+  REFUSED_WITH(steps[2], ((gpuprim_step){GPUPRIM_STEP_SCAN, GPUPRIM_I32, {0}}), INVALID, "must be a map");
+  assert_all_as_expected();
 }
 
 Test(groups, a_wrong_request_is_refused_with_its_cause) {
