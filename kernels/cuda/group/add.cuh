@@ -60,6 +60,8 @@ template <bool CACHED, bool IS_FIRST, bool COMPUTES> class Pass {
   const u32 copy_bits, sets, used = sets << copy_bits, entries = (used + LANES + 1) / 2 * 2;
   const bool counts = pass == PASS_GUESSED || pass == PASS_EXACT;
   const bool has_gaps = !job.bins && (IS_FIRST || !state.slotting.ranked);
+  const u32 roomy = pass == PASS_GUESSED && state.is_room_far == CACHED ? state.roomy : 0;
+  f32 budget = own_budget(CACHED); // that is left
   u32 *owners;
   bool keys_missed = false, tops_missed = false;
 
@@ -219,9 +221,15 @@ template <bool CACHED, bool IS_FIRST, bool COMPUTES> class Pass {
            (accumulator.kind == INTEGER_SUM || accumulator.kind == FLOAT_SUM);
   }
 
-  // Only a cache makes use of it.
-  INLINED u32 headroom_of(accumulator accumulator) const {
-    return CACHED && pass == PASS_GUESSED ? state.headrooms[accumulator.values] : 0;
+  INLINED bool is_roomy(accumulator accumulator) const { return roomy >> accumulator.values & 1; }
+
+  // Of terms with no low word, in a roomy sum.
+  INLINED void add_near_plainly(u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
+    u32 before[BATCH];
+    EACH_TERM (i)
+      before[i] = atomicAdd(words + SUM_WORDS * at[i] + 1, u32(terms[i].high));
+    EACH_TERM (i)
+      atomicAdd(words + SUM_WORDS * at[i] + 2, u32((u64(terms[i].high) + before[i]) >> 32));
   }
 
   INLINED void add_near(u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
@@ -249,7 +257,7 @@ template <bool CACHED, bool IS_FIRST, bool COMPUTES> class Pass {
 
   INLINED void add_by_cache(accumulator accumulator, u32 *words, const u32 *at, const term (&terms)[BATCH]) const {
     const float_sums sums = float_sums_of(table, accumulator);
-    const bool marking = marks(accumulator), answers = !headroom_of(accumulator) || (marking && !state.has_debits);
+    const bool marking = marks(accumulator), answers = !is_roomy(accumulator) || (marking && !state.has_debits);
     u64 before[BATCH];
     u32 nearest = NO_SLOT;
     EACH_TERM (i) {
@@ -278,22 +286,27 @@ template <bool CACHED, bool IS_FIRST, bool COMPUTES> class Pass {
   }
 
   // Scaled to the guessed top, an f32 from 2^23 to 2^63 is the high word of its term, and all of it.
-  INLINED bool add_plain_f32(const Items<u32> &bits, accumulator accumulator, u32 *words) const {
+  INLINED bool add_plain_f32(const Items<u32> &bits, accumulator accumulator, u32 *words) {
     const f32 scale = scale_for<f32>(state.guessed_tops[accumulator.values]);
-    const f32 limit = f32_from_bits((127 + 63 - headroom_of(accumulator)) << 23);
     bool plain = true;
+    f32 sizes = 0;
     EACH_ITEM (item) {
       const f32 x = f32_from_bits(bits[item]), size = fabsf(x * scale);
-      plain &= (size < limit) & ((size >= 0x1p23F) | (x == 0));
+      plain &= (size >= 0x1p23F) | (x == 0);
+      sizes += size;
     }
-    if (!plain)
+    if (!(plain & (sizes < (is_roomy(accumulator) ? budget : 0x1p63F))))
       return false;
+    budget -= is_roomy(accumulator) ? sizes : 0;
 #pragma unroll
     for (unsigned first = 0; first < GROUP_ITEMS; first += BATCH) {
       term terms[BATCH];
       EACH_TERM (i)
         terms[i] = {i64(f32_from_bits(bits[first + i]) * scale), 0};
-      add_terms(accumulator, words, places + first, terms);
+      if (!CACHED && is_roomy(accumulator))
+        add_near_plainly(words, places + first, terms);
+      else
+        add_terms(accumulator, words, places + first, terms);
     }
     return true;
   }
@@ -306,7 +319,7 @@ template <bool CACHED, bool IS_FIRST, bool COMPUTES> class Pass {
       atomicOr(words + SUM_WORDS * place + 4, u32(rare.specials));
     else if (rare.specials)
       atomicOr(float_sums_of(table, accumulator).specials + (place - FAR), u32(rare.specials));
-    tops_missed |= (rare.is_cut || top_of(x) + headroom_of(accumulator) > top) && pass == PASS_GUESSED;
+    tops_missed |= rare.is_cut && pass == PASS_GUESSED;
     return {rare.high, rare.low};
   }
 
@@ -330,12 +343,17 @@ template <bool CACHED, bool IS_FIRST, bool COMPUTES> class Pass {
       bool are_plain = true;
       EACH_TERM (i) {
         terms[i] = plain_term(numbers[i], tops[i]);
-        are_plain &= is_plain(numbers[i], tops[i], headroom_of(accumulator));
+        are_plain &= is_plain(numbers[i], tops[i]);
       }
       if (!are_plain)
         EACH_TERM (i)
-          if (!is_plain(numbers[i], tops[i], headroom_of(accumulator)))
+          if (!is_plain(numbers[i], tops[i]))
             terms[i] = term_for(accumulator, words, places[first + i], numbers[i], tops[i]);
+      if (is_roomy(accumulator)) {
+        EACH_TERM (i)
+          budget -= is_dropped(places[first + i]) ? 0 : fabsf(f32(terms[i].high));
+        tops_missed |= budget < 0;
+      }
       add_terms(accumulator, words, places + first, terms);
     }
   }
@@ -440,7 +458,7 @@ public:
       *word = 0;
     __syncthreads();
     const bool counts_far = (job.uses_counts || has_gaps) && !(job.accumulator_count && marks(job.accumulators[0]));
-    for (Rows rows(stretch, task.looks_ahead); rows.are_left() && !*has_missed; rows.advance()) {
+    for (Rows rows(stretch, task.looks_ahead && !CACHED); rows.are_left() && !*has_missed; rows.advance()) {
       find_places(rows);
       if (counts)
         count(counts_far);

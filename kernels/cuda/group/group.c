@@ -2,7 +2,8 @@
  *
  *   guess, clear, add   one pass, which is all that it takes if the sample was a fair one
  *   phases, sort        for each key: the true ranges of the keys, and if those are too wide their order
- *   phases              the ranks, the passes that are still needed, and the number of each group
+ *   phases              the ranks, the passes that are still needed, and the number of each group; or, if all rows
+ *                       were sorted, the results of their runs
  *   write               the results */
 #include "kernels/cuda/group/group.h"
 

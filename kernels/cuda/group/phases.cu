@@ -75,7 +75,7 @@ INLINED Part next_part(const Task &task, State &state, u32 phases) {
 INLINED void run_phases(const Task &task, State &state, u32) {
   u32 phases = task.run_phases && state.sorts_all ? task.run_phases : task.phases;
   if (!state.missed)
-    phases &= ~0U << PHASE_CENTRE & ~(state.slotting.slots <= MARKED_UNIT ? 1U << PHASE_COUNT_FILLED : 0);
+    phases &= ~0U << PHASE_CENTRE & ~(state.slotting.slots <= FILLED_UNIT ? 1U << PHASE_COUNT_FILLED : 0);
   else
     phases &= ~(1U << PHASE_COMPUTE_LATE);
   while (phases) {

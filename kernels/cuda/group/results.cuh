@@ -12,10 +12,38 @@ INLINED void centre(const Task &task, State &state, u32 block) {
     find_centres(&task.job, table, u32(slot));
 }
 
+constexpr u32 FILLED_UNIT = 2 * GROUP_THREADS; // so many slots need no phase to count them
+
+// A warp's part of a block's slots.
+struct OwnSlots {
+  u32 first, end;
+
+  INLINED explicit OwnSlots(Stretch stretch) {
+    const u32 each = (stretch.end - stretch.first + GROUP_THREADS - 1) / GROUP_THREADS * LANES;
+    first = stretch.first + threadIdx.x / LANES * each;
+    end = min(first + each, stretch.end);
+  }
+};
+
+// For all threads. Returns those of the earlier warps.
+INLINED u32 filled_before(const Task &task, const group_table &table, OwnSlots slots, u32 &total) {
+  u32 own = 0;
+#pragma unroll 8
+  for (u32 slot = slots.first + lane(); slot < slots.end; slot += LANES)
+    own += is_filled(&task.job, table, slot);
+  return __shfl_sync(ALL_LANES, block_sum_before(own, total), 0);
+}
+
 INLINED void count_filled(const Task &task, State &state, u32 block) {
   const group_table table = table_of(task, state);
-  if (!state.slotting.ranked)
-    count_marked(state, block, table.slots, [&](u32 slot) { return is_filled(&task.job, table, slot); });
+  if (state.slotting.ranked)
+    return;
+  u32 total;
+  const u32 before = filled_before(task, table, OwnSlots(Stretch(block, table.slots, FILLED_UNIT)), total);
+  if (!lane())
+    state.warps_before[block][threadIdx.x / LANES] = before;
+  if (!threadIdx.x)
+    state.block_counts[block] = total;
 }
 
 INLINED void put(const Task &task, const State &state, u32 group, u32 slot) {
@@ -50,15 +78,28 @@ INLINED void write_results(const Task &task, State &state, u32 block) {
       end(state.groups);
     return;
   }
-  const auto marked = [&](u32 slot) {
-    prefetch_slot(task.job, table, slot + GROUP_THREADS);
-    return is_filled(&task.job, table, slot);
-  };
-  const auto take = [&](u32 slot, bool filled, u32 group) {
-    if (filled)
-      put(task, state, group, slot);
-  };
-  number_marked(state, block, table.slots, marked, take, end);
+  const Stretch stretch(block, table.slots, FILLED_UNIT);
+  if (block && stretch.first == stretch.end)
+    return;
+  const OwnSlots slots(stretch);
+  u32 group, total;
+  if (table.slots <= FILLED_UNIT) {
+    group = filled_before(task, table, slots, total);
+  } else {
+    block_sum_before(threadIdx.x < block ? state.block_counts[threadIdx.x] : 0, total);
+    group = total + state.warps_before[block][threadIdx.x / LANES];
+    total += state.block_counts[block];
+  }
+  if (stretch.end == table.slots && !threadIdx.x)
+    end(total);
+  for (u32 slot = slots.first + lane(); slot - lane() < slots.end; slot += LANES) {
+    prefetch_slot(task.job, table, slot + LANES);
+    const bool is_own_filled = slot < slots.end && is_filled(&task.job, table, slot);
+    const unsigned votes = __ballot_sync(ALL_LANES, is_own_filled);
+    if (is_own_filled)
+      put(task, state, group + __popc(votes & ((1U << lane()) - 1)), slot);
+    group += __popc(votes);
+  }
 }
 
 } // namespace

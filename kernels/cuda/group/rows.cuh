@@ -162,19 +162,21 @@ template <class Source, class T>
 INLINED void load_keys(const Source &source, series column, bool canonical, bool descending, Items<T> &keys) {
   source.load(column, keys);
   const gpuprim_type type = column.type, floating = sizeof(T) == 8 ? GPUPRIM_F64 : GPUPRIM_F32;
-  const auto convert = [&](format format) {
+  const auto convert = [&](format format, bool down) {
     EACH_ITEM (item)
-      keys[item] = T(exact_key(format, canonical ? ::canonical(format, keys[item]) : keys[item], descending));
+      keys[item] = T(exact_key(format, canonical ? ::canonical(format, keys[item]) : keys[item], down));
   };
   if (type >= GPUPRIM_I8 && type <= GPUPRIM_U64) {
     const T sign = T(1) << (8 * column.size - 1);
     const T flip = (type <= GPUPRIM_I64 ? sign : 0) ^ (descending ? 2 * sign - 1 : 0);
     EACH_ITEM (item)
       keys[item] ^= flip;
+  } else if (type == floating && !descending) {
+    convert(format_of(floating), false);
   } else if (type == floating) {
-    convert(format_of(floating));
+    convert(format_of(floating), true);
   } else {
-    convert(format_of(type));
+    convert(format_of(type), descending);
   }
 }
 
@@ -236,42 +238,6 @@ INLINED u64 mixed(u64 bits) {
 }
 
 inline __noinline__ __device__ f64 rare_number(gpuprim_type type, u64 bits) { return number_of(type, bits); }
-
-constexpr u32 MARKED_UNIT = 2 * GROUP_THREADS;
-
-// Numbers the marked ones of `count` things, in two phases. The first counts those of each block, and can be left out
-// if there is only one unit.
-template <class Marked> INLINED void count_marked(State &state, u32 block, u32 count, Marked marked) {
-  const Stretch stretch(block, count, MARKED_UNIT);
-  u32 own = 0, total = 0;
-#pragma unroll 4
-  for (u32 i = stretch.first + threadIdx.x; i < stretch.end; i += GROUP_THREADS)
-    own += marked(i);
-  if (stretch.first < stretch.end)
-    block_sum_before(own, total);
-  if (!threadIdx.x)
-    state.block_counts[block] = total;
-}
-
-// The second calls take(i, whether it is marked, how many before it are), and one thread calls end(how many all are).
-template <class Marked, class Take, class End>
-INLINED void number_marked(const State &state, u32 block, u32 count, Marked marked, Take take, End end) {
-  const Stretch stretch(block, count, MARKED_UNIT);
-  if (block && stretch.first == stretch.end)
-    return;
-  u32 earlier = 0;
-  if (block)
-    block_sum_before(threadIdx.x < block ? state.block_counts[threadIdx.x] : 0, earlier);
-  for (u32 first = stretch.first, total; first < stretch.end; first += GROUP_THREADS, earlier += total) {
-    const u32 i = first + threadIdx.x;
-    const bool is_marked = i < stretch.end && marked(i);
-    const u32 before = earlier + block_sum_before(is_marked, total);
-    if (i < stretch.end)
-      take(i, is_marked, before);
-  }
-  if (stretch.end == count && !threadIdx.x)
-    end(earlier);
-}
 
 } // namespace
 

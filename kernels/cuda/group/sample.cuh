@@ -11,7 +11,6 @@ constexpr unsigned OWN_SAMPLES = 4, SAMPLES = OWN_SAMPLES * GROUP_THREADS;
 
 constexpr unsigned NEIGHBOUR = OWN_SAMPLES - 1;
 constexpr u64 NEAR_KEYS = 1024;
-constexpr unsigned TOP_MARGIN = 7;                 // values may be 2^7 times the sample's greatest
 constexpr u32 TOP_OF_NOTHING = EXPONENT_BIAS + 14; // suits numbers near 1
 constexpr unsigned RANGE_MARGIN_BITS = 4;          // a range of keys grows by a sixteenth on each side
 
@@ -93,9 +92,8 @@ INLINED void guess(const Task &task, State &state, u32 block) {
   if (threadIdx.x)
     return;
   if (!is_key) {
-    const u32 top = (range.high ? u32(range.high) : TOP_OF_NOTHING) + TOP_MARGIN;
-    state.sampled_tops[values] = min(top, u32(SPECIAL_EXPONENT - 1));
-    state.sampled_spans[values] = range.high ? top - u32(range.low) : u32(TERM_BITS);
+    state.sampled_tops[values] = range.high ? u32(range.high) : TOP_OF_NOTHING;
+    state.sampled_spans[values] = range.high ? u32(range.high - range.low) : u32(TERM_BITS);
     return;
   }
   if (length > SAMPLES) {

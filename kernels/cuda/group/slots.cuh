@@ -3,14 +3,18 @@
 #ifndef GPUPRIM_KERNELS_CUDA_GROUP_SLOTS_CUH
 #define GPUPRIM_KERNELS_CUDA_GROUP_SLOTS_CUH
 
-#include "kernels/cuda/group/rows.cuh"
+#include "kernels/cuda/group/terms.cuh"
 
 namespace {
 
 constexpr u32 MOST_NEAR_SLOTS = MOST_CHIP_BYTES / 24; // with a count and a float sum in shared memory
 constexpr u32 MOST_DEBITED_SLOTS = 3 << 19;           // more would leave the second cache
 constexpr u32 MOST_SCATTERED_SLOTS = 5 << 20;         // on an H200, 2^22 beat a sort of 2^25 rows by a quarter
-constexpr u32 F32_BITS = 24, UNSEEN_SPAN = 20;        // values may be 2^20 times smaller than the sample's least
+constexpr u32 TOP_MARGIN = 7;                         // values may be 2^7 times the sample's greatest
+
+// From a top to the sample's least exponent. An f32 that is 2^20 times smaller still must not be cut, and on the chip
+// nearly all must fit the high word.
+constexpr u32 MOST_FAR_SPAN = TERM_BITS - 24 - 20, MOST_NEAR_SPAN = 37;
 
 INLINED void fill_with_zeros(u32 block, void *memory, u64 bytes) {
   for (u64 i = grid_thread(block); i < bytes / sizeof(uint4); i += grid_threads())
@@ -27,24 +31,27 @@ INLINED bool slots_by_keys(const Task &task, const State &state, const key_range
   return false;
 }
 
-// Atomics in device memory are quicker if they return nothing: 412 us and not 575 for 2^25 on an H200. So narrow values
-// get a top that leaves room for the sum of all rows. Where only a sum tells that its slot is filled, its negative
-// terms are kept apart, so that it cannot return to 0.
+// Narrow values get a top that leaves room for all that may meet in one sum. Where only a sum tells that its slot is
+// filled, its negative terms are then kept apart, so that it cannot return to 0.
 INLINED void guess_tops(const Task &task, State &state, const slotting &slotting) {
   const group_job &job = task.job;
-  const u32 headroom = 32 - __clz(i32(state.length));
+  const bool is_far = slotting.slots > MOST_NEAR_SLOTS;
+  const u64 own_terms = (state.length / u32(grid_threads()) + (1 << TOP_MARGIN)) * job.values_count;
+  const u32 headroom = 64 - leading_zeros(own_terms * threads_that_meet(is_far) | 1) + 63 - BUDGET_BITS;
+  const bool gains = slotting.slots <= MOST_DEBITED_SLOTS && !job.uses_counts;
+  u32 roomy = 0;
   for (u32 i = 0; i < job.accumulator_count; i++) {
     if (job.accumulators[i].kind != FLOAT_SUM)
       continue;
-    const u32 v = job.accumulators[i].values;
-    const bool is_roomy = slotting.slots > MOST_NEAR_SLOTS && slotting.slots <= MOST_DEBITED_SLOTS &&
-                          !job.uses_counts && !slotting.ranked && job.values[v].size <= 4 &&
-                          headroom + state.sampled_spans[v] + F32_BITS + UNSEEN_SPAN <= TERM_BITS;
-    state.headrooms[v] = is_roomy ? headroom : 0;
-    state.guessed_tops[v] = state.sampled_tops[v] + state.headrooms[v];
+    const u32 v = job.accumulators[i].values, span = headroom + state.sampled_spans[v];
+    const bool is_roomy = is_far ? gains && job.values[v].size <= 4 && span <= MOST_FAR_SPAN
+                                 : job.values[v].type == GPUPRIM_F32 && span <= MOST_NEAR_SPAN;
+    roomy |= u32(is_roomy) << v;
+    state.guessed_tops[v] = min(state.sampled_tops[v] + (is_roomy ? headroom : TOP_MARGIN), u32(SPECIAL_EXPONENT - 1));
   }
   const accumulator first = job.accumulators[0];
-  state.has_debits = first.kind == FLOAT_SUM && state.headrooms[first.values] && !job.bins;
+  state.roomy = roomy, state.is_room_far = is_far;
+  state.has_debits = is_far && first.kind == FLOAT_SUM && roomy >> first.values & 1 && !job.bins && !slotting.ranked;
 }
 
 // Lays out the table, and zeroes it.

@@ -61,13 +61,15 @@ struct group_state {
   u32 sampled_tops[GPUPRIM_MAX_AGGREGATES],
       sampled_spans[GPUPRIM_MAX_AGGREGATES]; /* from there to the least exponent */
   u32 guessed_tops[GPUPRIM_MAX_AGGREGATES];
-  u32 headrooms[GPUPRIM_MAX_AGGREGATES]; /* 0, or how far above all terms the top is, so that no sum carries */
+  u32 roomy;       /* a bit for each of the values whose top is so high that no sum carries: see terms.cuh */
+  u32 is_room_far; /* in the table, and otherwise only in shared memory */
   u32 has_debits;
   struct slotting slotting;
   struct {
     u32 taken, done;
   } turns[GPUPRIM_MAX_GROUP_KEYS + 1]; /* for each launch of phases */
   u32 block_counts[MOST_GROUP_BLOCKS];
+  u32 warps_before[MOST_GROUP_BLOCKS][GROUP_THREADS / 32]; /* the filled slots of its block's earlier warps */
 };
 
 /* A move of proto/formulas.h, ready to run; or a link, which stands for several.

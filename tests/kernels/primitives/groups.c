@@ -282,7 +282,7 @@ Test(groups, one_row_that_no_sample_foresees_counts_in_full) {
 
 /* The GPU then adds with no carries, and finds the filled slots by their sums. */
 Test(groups, narrow_values_in_many_groups_may_cancel_or_lie_outside_the_sample) {
-  static const double odd_ones[] = {0, 1e-9, 1e-30, 255, 256, 1e9, INFINITY, NAN};
+  static const double odd_ones[] = {0, 1e-9, 1e-30, 255, 3e4, 1e9, INFINITY, NAN};
   for (uint64_t seed = 0; seed < 2 * LENGTH(odd_ones); seed++) {
     seed_dice(seed);
     const struct twin keys = keys_among(GPUPRIM_I32, MANY / 2, 20000, 0, 1);
@@ -293,6 +293,21 @@ Test(groups, narrow_values_in_many_groups_may_cancel_or_lie_outside_the_sample) 
     struct trial trial = usual_trial(keys, values);
     trial.wish_count = seed % 2 ? 1 : 1 + (unsigned)seed / 2 % 3;
     trial.bins = seed % 8 == 0;
+    assert_follows_definition(trial);
+  }
+}
+
+/* No sample has them, and each is small enough to be added with no carry. */
+Test(groups, many_large_values_in_one_group_do_not_wrap_its_sum) {
+  for (uint64_t seed = 0; seed < 6; seed++) {
+    seed_dice(seed);
+    const struct twin keys = keys_among(GPUPRIM_I32, MANY, seed % 2 ? 20000 : 3000, 0, 1);
+    const struct twin values = keys_among(GPUPRIM_F32, MANY, 3, -1, 1);
+    for (size_t row = 1; row < 6; row++)
+      expect_number(keys, row, 7), expect_number(values, row, (int64_t[]){1 << 17, 1 << 19, 1 << 21}[seed / 2]);
+    upload(keys), upload(values);
+    struct trial trial = usual_trial(keys, values);
+    trial.wish_count = 1;
     assert_follows_definition(trial);
   }
 }
