@@ -12,7 +12,8 @@
 
 enum {
   TENDING_PERIOD_NS = 10000, /* each look misses the cache */
-  DETOUR_NS = 3000,          /* about what the way through the daemon adds */
+  DETOUR_NS = 3000,          /* about what the way through the daemon adds, */
+  RIVAL_NS = 1000,           /* and each other busy client to that */
   PINNED_STREAMS = 128,      /* of a page: those in the 4 KiB after the bell's */
 };
 
@@ -128,7 +129,9 @@ static bool suits(const struct cycle *cycle) {
   }
   if (cycle->length == 1 && cycle->requests[0]->operation.kind == OPERATION_EVALUATE)
     longest_ns /= 2;
-  return sum_ns <= longest_ns + DETOUR_NS && cycle->stream->id < PINNED_STREAMS && !cycle->stream->skip_from;
+  const uint64_t rivals = MAX(crowd_size(&cycle->session->queue->crowd), 1) - 1;
+  return sum_ns <= longest_ns + DETOUR_NS + rivals * RIVAL_NS && cycle->stream->id < PINNED_STREAMS &&
+         !cycle->stream->skip_from;
 }
 
 static bool seat(struct cycle *cycle) {

@@ -196,8 +196,7 @@ static void depart(void *argument) {
   struct merged_call *call = &departure->call;
   for (size_t offset = 64; offset < 1024; offset += 64) /* another core wrote it */
     __builtin_prefetch((char *)departure + offset);
-  begin_range(departure->of_loops ? "merged loop kernels" : "merged scans and moves", departure->lane,
-              departure->count);
+  begin_range(departure->of_loops ? "merged loop kernels" : "merged chains", departure->lane, departure->count);
   cudaError_t result = cuda_launch_overlapping(departure->cuda, call->kernel, call->grid, call->block,
                                                call->shared_bytes, (void *[]){&call->argument}, departure->stream);
   nvtxRangePop();
@@ -328,7 +327,7 @@ bool cuda_post(struct backend *backend, unsigned index, struct launch launch) {
   if (has_large_work(lanes) || lane->allocations_seen != cuda->allocations || !resident_takes(&lanes->resident, launch))
     return false;
   board(lane, launch);
-  begin_range("posted scans and moves", index, launch.count);
+  begin_range("posted chains", index, launch.count);
   cudaError_t result = resident_post(&lanes->resident, launch, &lane->place, &lane->mailboxes);
   nvtxRangePop();
   if (result != cudaSuccess && !(result = cuda_refuse(launch.operations, launch.count, result, lane->stream)))
