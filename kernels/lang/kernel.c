@@ -121,9 +121,14 @@ uint32_t lang_next_phase(const struct lang_kernel *kernel, uint32_t phase, const
   return jumps ? (uint32_t)((const uint64_t *)state)[kernel->state_words] : phase + 1;
 }
 
-/* Teams tend to need more registers than four blocks would leave them. */
-uint32_t lang_solver_blocks(const struct lang_kernel *kernel) {
+/* Teams tend to need more registers than four would leave them. */
+uint32_t lang_solver_teams(const struct lang_kernel *kernel) {
   return !kernel->is_solver ? 0 : kernel->has_teams ? 2 : 4;
+}
+
+/* A teams nest has the block's shared memory to itself. */
+uint32_t lang_solver_depth(const struct lang_kernel *kernel) {
+  return kernel->has_teams ? 1 : lang_solver_teams(kernel);
 }
 
 static gpuprim_status explain_length(const struct lang_parameter *parameter, struct error *error) {

@@ -149,9 +149,11 @@ struct lang_entry_name lang_entry_name(uint32_t phase, bool proved);
 /* Which phase follows one that has just run on `state`. After the last it is their count. */
 uint32_t lang_next_phase(const struct lang_kernel *kernel, uint32_t phase, const void *state);
 
-/* How many of a solver's blocks, of LANG_BLOCK_THREADS, a multiprocessor should get; 0 for any other kernel. Its entry
- * points take a word after the arrays, with a bit for each phase that runs. A grid of any size below 65,535 will do. */
-uint32_t lang_solver_blocks(const struct lang_kernel *kernel);
+/* How many of a solver's teams, of LANG_BLOCK_THREADS along x, a multiprocessor should get; 0 for any other kernel. Its
+ * entry points take a word after the arrays, with a bit for each phase that runs. A grid of any size below 65,535 will
+ * do, and blocks with any number of teams along y up to lang_solver_depth. */
+uint32_t lang_solver_teams(const struct lang_kernel *kernel);
+uint32_t lang_solver_depth(const struct lang_kernel *kernel);
 #define LANG_SOLVER_ENTRY(proved) ((proved) ? "solver_proved" : "solver_checked")
 
 #endif

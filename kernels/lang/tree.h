@@ -360,7 +360,7 @@ static inline uint32_t tile_iterations(const struct phase *phase) {
 
 /* A solver's short nests take as long as one thread does, so they get smaller batches. The count alone decides, since a
  * compiler may fuse other products there. */
-enum { SHORT_NEST = 1 << 17, SHORT_BATCH = 2 }; /* a step of 256 x 256 on an H200: 1.51, 1.33 and 1.46 us for 1, 2, 4 */
+enum { SHORT_NEST = 1 << 18, SHORT_BATCH = 2 }; /* a step of 256 x 256 on an H200: 1.51, 1.33 and 1.46 us for 1, 2, 4 */
 static inline bool may_run_short(const struct lang_kernel *kernel, const struct phase *phase) {
   return kernel->is_solver && phase->batch.size > SHORT_BATCH && !phase->reductions.count && !phase->queue.count;
 }
@@ -422,15 +422,20 @@ uint32_t line_of(const struct lang_kernel *kernel, uint32_t offset);
 void lang_point_at(const struct lang_kernel *kernel, uint32_t offset, gpuprim_status status, const char *cause,
                    struct error *error);
 
-/* After its variables the state has what a solver's leader tells the other blocks, and then the results of a reducing
- * nest's parts. Each word of those has room for a tag, and is aligned. */
-enum { RESULT_WORDS = 2, ORDER_HEADS = 2 };
+/* After its variables the state has what a solver's leader tells the other blocks, the copies of their count of
+ * arrivals, and then the results of a reducing nest's parts. Each word of an order or a result has room for a tag, and
+ * is aligned. */
+enum { RESULT_WORDS = 2, ORDER_HEADS = 2, COUNT_COPIES = 4, COUNT_WORDS = 128 };
 static inline uint32_t first_order_word(const struct lang_kernel *kernel) {
   return (kernel->state_words + kernel->returns + RESULT_WORDS - 1) / RESULT_WORDS * RESULT_WORDS;
 }
 
+static inline uint32_t first_count_word(const struct lang_kernel *kernel) {
+  return first_order_word(kernel) + RESULT_WORDS * (ORDER_HEADS + kernel->state_words) + COUNT_WORDS;
+}
+
 static inline uint32_t first_result_word(const struct lang_kernel *kernel) {
-  return first_order_word(kernel) + (kernel->is_solver ? RESULT_WORDS * (ORDER_HEADS + kernel->state_words) : 0);
+  return kernel->is_solver ? first_count_word(kernel) + COUNT_COPIES * COUNT_WORDS : first_order_word(kernel);
 }
 
 #endif

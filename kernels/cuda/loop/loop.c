@@ -87,7 +87,7 @@ void cuda_loop_plan(const struct operation *operation, struct plan *plan) {
 }
 
 cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program) {
-  const bool solves = lang_solver_blocks(recipe->kernel);
+  const bool solves = lang_solver_teams(recipe->kernel);
   const uint32_t count = solves ? 1 : lang_phase_count(recipe->kernel);
   CUDA_TRY(cuda_program_open(cubin, 2 * count + 1, program));
   /* The proved entry points come first, so that they alone make up the description. */
@@ -112,25 +112,28 @@ static unsigned count_blocks(const struct lang_phase *phase, uint32_t multiproce
   return phase->sized || phase->queues ? lang_blocks(phase) : multiprocessors * UNSIZED_BLOCKS_PER_MULTIPROCESSOR;
 }
 
-/* With no more blocks than its widest nest can use, since each one more makes their meetings slower. */
+/* With no more teams than it takes to run each nest in the fewest rounds, since each one more makes their meetings
+ * slower. On an H200 a step of conjugate gradients with 1,024 tiles takes 12.7 us with 512 teams, and 13.7 with 528. */
 static cudaError_t launch_solver(const struct operation *operation, void **parameters, uint32_t parameter_count,
                                  struct place *place) {
   const struct lang_launch *launch = operation->loop.launch;
   const struct cuda_program *program = operation->program;
   const uint32_t multiprocessors = place->multiprocessors;
   uint64_t running = 0;
-  unsigned blocks = 1;
+  const unsigned most_teams = multiprocessors * lang_solver_teams(launch->kernel);
+  unsigned team_count = 1;
   bool proved = true;
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];
     running |= (uint64_t)phase->runs << i;
     proved &= phase->proved || !phase->runs;
-    blocks = MAX(blocks, count_blocks(phase, multiprocessors));
+    const unsigned tiles = count_blocks(phase, multiprocessors);
+    team_count = MAX(team_count, howmany(tiles, howmany(tiles, most_teams)));
   }
+  const unsigned depth = MIN(howmany(team_count, multiprocessors), lang_solver_depth(launch->kernel));
   parameters[parameter_count] = &running;
-  return cuda_launch_overlapping(place->cuda, program->kernels[!proved],
-                                 (dim3){MIN(blocks, multiprocessors * lang_solver_blocks(launch->kernel)), 1, 1},
-                                 (dim3){LANG_BLOCK_THREADS, 1, 1}, 0, parameters, place->stream);
+  return cuda_launch_overlapping(place->cuda, program->kernels[!proved], (dim3){howmany(team_count, depth), 1, 1},
+                                 (dim3){LANG_BLOCK_THREADS, depth, 1}, 0, parameters, place->stream);
 }
 
 static void set_arguments(const struct operation *operation, uint32_t index, struct place *place,
@@ -161,7 +164,7 @@ cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, 
   for (uint32_t i = 0; i < signature->parameter_count; i++)
     if (signature->parameters[i].rank)
       parameters[count++] = &arguments.values[i].address;
-  if (lang_solver_blocks(launch->kernel))
+  if (lang_solver_teams(launch->kernel))
     return launch_solver(operation, parameters, count, place);
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     const struct lang_phase *phase = &launch->phases[i];

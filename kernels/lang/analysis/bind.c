@@ -227,7 +227,8 @@ uint32_t lang_blocks(const struct lang_phase *phase) {
   return blocks < LANG_MOST_BLOCKS ? (uint32_t)blocks : LANG_MOST_BLOCKS;
 }
 
-_Static_assert(8 * (LIMIT_PARAMETERS + (size_t)MAX_REDUCTIONS * RESULT_WORDS * LANG_MOST_PARTS) +
+_Static_assert(8 * (LIMIT_PARAMETERS + (1 + COUNT_COPIES) * COUNT_WORDS +
+                    (size_t)MAX_REDUCTIONS * RESULT_WORDS * LANG_MOST_PARTS) +
                        (size_t)(1 + RESULT_WORDS) * (8 * (MAX_VARIABLES + 2 + ORDER_HEADS) + MAX_LOCAL_BYTES) <=
                    LANG_MOST_STATE_BYTES,
                "the state may be larger than the back ends think");

@@ -9,7 +9,7 @@ const char cuda_prelude[] =
     "#define FAIL(word) (fault = fault ? fault : (word))\n"
     /* The serials of the last launches that the host stopped, that set a deadline and that failed, and counts
      * that are 0 at rest. The host knows that the first is first. A look at the clock reads one sector. */
-    "struct control { u64 stopped, timed, deadline_ns, failed; u32 ended_blocks, joined; u64 arrivals; };\n"
+    "struct control { u64 stopped, timed, deadline_ns, failed; u32 ended_blocks, joined; };\n"
     /* The first threads to ask set the deadline, so waiting for the GPU does not count. Nobody waits for them. An
      * earlier launch's deadline may be seen with this one's serial, but not after a fence. */
     "FUNCTION bool expired(const lang_arguments *a) {\n"
@@ -71,15 +71,23 @@ const char cuda_prelude[] =
     "  }\n"
     "}\n"
     /* What a team does as one. Whoever writes to exchange() has passed a barrier since anybody read it. */
+    "#if DEPTH == 1\n"
+    "#define OWN_TEAM 0\n"
     "#define BARRIER() __syncthreads()\n"
+    "#define IS_ANY_LATE(late) __syncthreads_or(late)\n"
+    "#else\n" /* a solver's block has several teams */
+    "#define OWN_TEAM threadIdx.y\n"
+    "#define BARRIER() __barrier_sync_count(1 + OWN_TEAM, THREADS)\n"
+    "#define IS_ANY_LATE(late) is_any_late(late)\n"
+    "#endif\n"
     "#define FORGET() asm volatile(\"\" ::: \"memory\")\n"
-    "#define TEAM_EXPIRED() (a->time_limit_ns && __syncthreads_or(stopped || (!thread && expired(a))))\n"
+    "#define TEAM_EXPIRED() (a->time_limit_ns && IS_ANY_LATE(stopped || (!thread && expired(a))))\n"
     "#define TEAM_POLL(weight, word, label) \\\n"
     "  if (__builtin_expect((team_fuel -= (weight)) < 0, 0)) { \\\n"
     "    team_fuel = POLL_WEIGHT; \\\n"
     "    if (TEAM_EXPIRED()) { FAIL(word); stopped = 1; goto label; } \\\n"
     "  }\n"
-    "FUNCTION u64 *exchange() { __shared__ u64 words[32]; return words; }\n"
+    "FUNCTION u64 *exchange() { __shared__ u64 words[32]; return words + OWN_TEAM * (32 / DEPTH); }\n"
     "FUNCTION u64 *nowhere() { __shared__ u64 word; return &word; }\n"
     "#define FOR_ONE(...) BARRIER(); if (!thread) { __VA_ARGS__; } BARRIER()\n"
     "FUNCTION u32 hold(u32 x) { asm volatile(\"\" : \"+r\"(x)); return x; }\n"

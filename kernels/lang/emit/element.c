@@ -16,12 +16,47 @@ static struct value extent_text(const struct variable *array, uint32_t dimension
                                              : text("%u", (unsigned)array->extents[dimension]->bits);
 }
 
+static bool is_proved(const struct emitter *emitter, const struct node *element, uint32_t dimension) {
+  for (uint32_t i = 0; emitter->passed && i < emitter->passed->count; i++)
+    if (emitter->passed->covered[i] == &element->operands[dimension])
+      return emitter->proved;
+  return emitter->proved && is_tracked(element->operands[dimension]);
+}
+
+struct trips {
+  struct emitter *emitter;
+  const struct variable *counter;
+  struct value end;
+  struct range_check check;
+};
+
+static bool see_counted_element(const struct node *node, void *context) {
+  struct trips *trips = context;
+  struct range_check *check = &trips->check;
+  for (uint32_t i = 0; node->kind == NODE_ELEMENT && i < node->variable->rank && check->count < MOST_COVERED; i++) {
+    const struct node *index = node->operands[i];
+    if (index->kind != NODE_VARIABLE || index->variable != trips->counter || is_tracked(index))
+      continue;
+    check->valid = define(trips->emitter, GPUPRIM_BOOL, "%s & ((u64)%s <= %s)", check->valid.text, trips->end.text,
+                          extent_text(node->variable, i).text);
+    check->covered[check->count++] = &node->operands[i];
+  }
+  return true;
+}
+
+struct range_check emit_range_check(struct emitter *emitter, const struct node *loop, struct value end) {
+  const struct variable *counter = loop->counter->variable;
+  struct trips trips = {emitter, counter, end, {.valid = text("(v%u >= 0)", counter->number)}};
+  visit(loop->operands[1], see_counted_element, &trips);
+  return trips.check;
+}
+
 /* Signed offsets let a compiler fold their constant parts into addresses, but only proved ones cannot overflow. */
 static gpuprim_type offset_type(const struct emitter *emitter, const struct node *node) {
   if (!emitter->narrow)
     return GPUPRIM_U64;
   for (uint32_t i = 0; i < node->variable->rank; i++)
-    if (!is_tracked(node->operands[i]))
+    if (!is_proved(emitter, node, i))
       return GPUPRIM_U32;
   return node->variable->rank == 1 && gpuprim_type_size(node->operands[0]->type) == 8 ? GPUPRIM_I64 : GPUPRIM_I32;
 }
@@ -36,7 +71,7 @@ static struct place emit_place(struct emitter *emitter, const struct node *node,
     const struct node *operand = node->operands[i];
     const struct value extent = extent_text(array, i);
     struct value index = emit_expression(emitter, operand);
-    if (!emitter->proved || !is_tracked(operand)) {
+    if (!is_proved(emitter, node, i)) {
       const gpuprim_type compared =
           emitter->narrow && gpuprim_type_size(operand->type) <= 4 ? GPUPRIM_U32 : GPUPRIM_U64;
       index = pin(emitter, operand, compared, index);

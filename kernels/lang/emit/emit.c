@@ -86,6 +86,26 @@ static bool runs_in_chunks(const struct emitter *emitter, const struct node *loo
   return !unfit && unused;
 }
 
+static void emit_chunk(struct emitter *emitter, const struct node *loop, const char *pragma, struct value end) {
+  const uint32_t index = loop->counter->variable->number;
+  line(emitter, "%sfor (; v%u < %s; v%u++) {", pragma, index, end.text, index);
+  emit_loop_body(emitter, loop, false);
+  line(emitter, "}");
+}
+
+/* The checks of a light body would outweigh it, so those of the counter are made once. */
+static void emit_unrolled_chunk(struct emitter *emitter, const struct node *loop, struct value end) {
+  const struct range_check check = emit_range_check(emitter, loop, end);
+  if (check.count) {
+    line(emitter, "if (!%s) {", check.valid.text);
+    emit_chunk(emitter, loop, "_Pragma(\"unroll 1\") ", end);
+    line(emitter, "} else");
+  }
+  emitter->passed = &check;
+  emit_chunk(emitter, loop, "_Pragma(\"unroll 4\") ", end);
+  emitter->passed = NULL;
+}
+
 /* Pays for many trips at once, so that a compiler can unroll them and overlap their loads. */
 static void emit_chunks(struct emitter *emitter, const struct node *loop) {
   enum { LIGHT_WEIGHT = 64 };
@@ -100,10 +120,10 @@ static void emit_chunks(struct emitter *emitter, const struct node *loop) {
   const struct value trips = define(emitter, GPUPRIM_I32, "%s < %u ? (i32)%s : %u", left.text, most, left.text, most);
   emit_poll(emitter, text("%s * %u", trips.text, loop->weight).text, loop->offset);
   const struct value end = define(emitter, type, "v%u + %s", index, trips.text);
-  const bool unrolled = emitter->target == LANG_CUDA && emitter->proved && loop->weight <= LIGHT_WEIGHT;
-  line(emitter, "%sfor (; v%u < %s; v%u++) {", unrolled ? "_Pragma(\"unroll 4\") " : "", index, end.text, index);
-  emit_loop_body(emitter, loop, false);
-  line(emitter, "}");
+  if (emitter->target == LANG_CUDA && emitter->proved && loop->weight <= LIGHT_WEIGHT)
+    emit_unrolled_chunk(emitter, loop, end);
+  else
+    emit_chunk(emitter, loop, "", end);
   line(emitter, "}");
 }
 

@@ -21,6 +21,14 @@ struct value {
   char text[48];
 };
 
+/* One check for many trips of a loop, of the indices that are no more than its counter. */
+enum { MOST_COVERED = 8 };
+struct range_check {
+  struct node *const *covered[MOST_COVERED]; /* among their elements' operands */
+  uint32_t count;
+  struct value valid; /* if there are any */
+};
+
 struct emitter {
   FILE *out;
   const struct lang_kernel *kernel;
@@ -43,6 +51,7 @@ struct emitter {
   gpuprim_type leave_type;         /* of that result */
   struct pieces *pieces;           /* C: where the phase is cut */
   bool out_of_memory;
+  const struct range_check *passed; /* the check of the loop round this place, or NULL */
   struct value previous;
   struct value lane; /* C: the thread that would run this on a GPU */
 };
@@ -52,7 +61,7 @@ static inline bool in_step(const struct emitter *emitter) {
   return emitter->target == LANG_CUDA && emitter->region == REGION_TEAM;
 }
 
-/* Whether all phases are part of one CUDA kernel, whose blocks have THREADS threads along x: see solver.c. */
+/* Whether all phases are part of one CUDA kernel, whose teams have THREADS threads along x: see solver.c. */
 static inline bool in_solver(const struct emitter *emitter) {
   return emitter->target == LANG_CUDA && emitter->kernel->is_solver;
 }
@@ -88,6 +97,8 @@ struct value emit_expression(struct emitter *emitter, const struct node *node);
 /* ---- element.c ---- */
 
 const char *element_type_name(gpuprim_type type);
+/* For the trips from the counter's present value up to `end`. */
+struct range_check emit_range_check(struct emitter *emitter, const struct node *loop, struct value end);
 struct value emit_element(struct emitter *emitter, const struct node *node);
 struct value emit_assignment(struct emitter *emitter, const struct node *node);
 struct value emit_combination(struct emitter *emitter, const struct node *node);

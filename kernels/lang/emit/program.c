@@ -145,6 +145,8 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
   const union variant options = {variant};
   fprintf(out, "enum { LIMIT_PARAMETERS = %d, POLL_WEIGHT = %d, THREADS = %d, SOLVER = %d };\n", LIMIT_PARAMETERS,
           POLL_WEIGHT, LANG_BLOCK_THREADS, kernel->is_solver);
+  if (target == LANG_CUDA)
+    fprintf(out, "#define DEPTH %u\n", kernel->is_solver ? lang_solver_depth(kernel) : 1);
   lang_emit_prelude(target, out);
   lang_emit_maths(kernel, NULL, out);
   fputs(kernel_prelude, out);

@@ -8,6 +8,9 @@
  *     ^                                          |
  *     +-- the leader waits, and runs the rest <--+
  *
+ * The fewer the blocks, the quicker they meet. So unless the kernel has teams nests, a block holds several teams, each
+ * of which does what a block would in a launch of its own.
+ *
  * Every thread holds the kernel's scalar locals, and runs the plain phases by itself: those that only compute with
  * them. So a step of a counted loop costs one meeting. Any other phase between nests reads memory, which the host may
  * change, so the leader alone runs it, and then sends an order: the next phase, and the locals. Hence all threads agree
@@ -52,7 +55,8 @@ void emit_solver_start(struct emitter *emitter) {
   const uint32_t order_bytes = (1 + kernel->state_words) * (uint32_t)sizeof(uint64_t);
   uint32_t arena_bytes = kernel->shared_bytes > queue_bytes ? kernel->shared_bytes : queue_bytes;
   arena_bytes = order_bytes > arena_bytes ? order_bytes : arena_bytes;
-  line(emitter, "enum { END = %u, ORDER_WORD = %u };", kernel->phase_count, first_order_word(kernel));
+  line(emitter, "enum { END = %u, ORDER_WORD = %u, COUNT_WORD = %u, COPIES = %d, COUNT_WORDS = %d };",
+       kernel->phase_count, first_order_word(kernel), first_count_word(kernel), COUNT_COPIES, COUNT_WORDS);
   line(emitter, "__shared__ quad arena[%u];", (arena_bytes + VECTOR_BYTES - 1) / VECTOR_BYTES);
   fputs(cuda_solver_prelude, emitter->out);
   line(emitter, "struct locals : course {");
@@ -69,14 +73,14 @@ void emit_catch_up(struct emitter *emitter) {
     line(emitter, "catch_up(a, held);");
 }
 
-/* The leader is a nest's last block, which finishes its reductions. */
+/* The leader has a nest's last team, which finishes its reductions. */
 static void emit_call(struct emitter *emitter, uint32_t index) {
   const struct phase *phase = &emitter->kernel->phases[index];
   if (phase->level_count)
-    line(emitter, "if (running >> %u & 1%s)", index, phase->queue.count ? " && !crew.rank" : "");
+    line(emitter, "if (running >> %u & 1%s)", index, phase->queue.count ? " && !crew.rank && !OWN_TEAM" : "");
   fprintf(emitter->out, "%*sreport(a, run_%s(a, %s, false, held", 2 * (int)emitter->indent, "",
           lang_entry_name(index, emitter->proved).text,
-          phase->level_count && !phase->queue.count ? "crew.members - 1 - crew.rank, crew.members" : "0, 1");
+          phase->level_count && !phase->queue.count ? "team_number(), team_count()" : "0, 1");
   emit_arrays(emitter, ARRAYS_NAMED);
   fputs("));\n", emitter->out);
 }
@@ -117,7 +121,7 @@ static void emit_step(struct emitter *emitter, unsigned long long nests, unsigne
 }
 
 static void emit_order(struct emitter *emitter, unsigned long long between_nests) {
-  line(emitter, "if (!crew.rank && !threadIdx.x) {");
+  line(emitter, "if (!crew.rank && is_first()) {");
   line(emitter, "if (held.behind) await_crew(a, held);");
   line(emitter, "for (;;) {");
   line(emitter, "if (held.phase != END && is_late(a)) report(a, stops[held.phase]), held.phase = END;");
@@ -130,16 +134,16 @@ static void emit_order(struct emitter *emitter, unsigned long long between_nests
   line(emitter, "held.behind = held.called = held.calls = false;");
   line(emitter, "held.phase = take_order(a, %u);", count);
   emit_locals(emitter, "take_local(%u, held.v%u);");
-  line(emitter, "BARRIER();");
+  line(emitter, "__syncthreads();");
 }
 
 void emit_solver(struct emitter *emitter) {
   const struct lang_kernel *kernel = emitter->kernel;
   const unsigned long long nests = phases_in(kernel, NEST), plain = phases_in(kernel, PLAIN);
-  fprintf(
-      emitter->out,
-      "\nextern \"C\" __global__ void __launch_bounds__(THREADS, %u) %s(const __grid_constant__ lang_arguments given",
-      lang_solver_blocks(kernel), LANG_SOLVER_ENTRY(emitter->proved));
+  fprintf(emitter->out,
+          "\nextern \"C\" __global__ void __launch_bounds__(DEPTH * THREADS, %u) %s(const __grid_constant__ "
+          "lang_arguments given",
+          lang_solver_teams(kernel) / lang_solver_depth(kernel), LANG_SOLVER_ENTRY(emitter->proved));
   emit_arrays(emitter, ARRAYS_SHARED);
   line(emitter, ", u64 running) {");
   line(emitter, "const lang_arguments *a = &given;");

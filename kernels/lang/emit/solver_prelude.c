@@ -3,7 +3,7 @@
 
 /* clang-format off */
 const char cuda_solver_prelude[] =
-    "enum { MUSTER_NS = 20000, LOOK_NS = 250000, CROWD = 256, EVERYONE = 0xffff };\n"
+    "enum { MUSTER_NS = 20000, LOOK_NS = 250000, EVERYONE = 0xffff };\n"
     "#ifdef __CUDACC_VER_MAJOR__\n"
     "FUNCTION u64 watch(const u64 *at) {\n"
     "  u64 x;\n"
@@ -25,14 +25,27 @@ const char cuda_solver_prelude[] =
     "  asm volatile(\"mov.u64 %0, %%globaltimer;\" : \"=l\"(now_ns));\n"
     "  return now_ns;\n"
     "}\n"
-    /* What a block knows. Thread 0 changes it, between two barriers. The leader has rank 0. */
+    /* What a block knows. Its first thread changes it, between two barriers. The leader has rank 0. */
     "__shared__ struct {\n"
     "  u64 step;\n"       /* how often the crew has met */
     "  u64 due_ns;\n"     /* of the leader's next look at the deadline */
     "  u32 rank, members;\n"
     "  u32 arrivals;\n"   /* of all members at all meetings so far */
     "  u32 called;\n"     /* the last step at which the leader called for an order */
+    "  bool late[DEPTH];\n" /* for each team */
     "} crew;\n"
+    "FUNCTION bool is_first() { return !(threadIdx.x | OWN_TEAM); }\n"
+    /* Teams are numbered across the blocks, so that a short nest is spread too. The leader's come last. */
+    "FUNCTION u32 team_count() { return crew.members * (DEPTH == 1 ? 1 : blockDim.y); }\n"
+    "FUNCTION u32 team_number() { return (OWN_TEAM + 1) * crew.members - 1 - crew.rank; }\n"
+    "FUNCTION bool is_any_late(bool late) {\n"
+    "  if (late) crew.late[OWN_TEAM] = true;\n"
+    "  BARRIER();\n"
+    "  late = crew.late[OWN_TEAM];\n"
+    "  BARRIER();\n"
+    "  return late;\n"
+    "}\n"
+    "FUNCTION u64 *arrivals(const lang_arguments *a, u32 copy) { return &STATE(u64, COUNT_WORD + copy % COPIES * COUNT_WORDS); }\n"
     /* What every thread knows: the next phase, and whether it has yet to wait, has heard a call, or will make one. */
     "struct course { u32 phase; bool behind, called, calls; };\n"
     "FUNCTION u64 step_tag() { return crew.step * 0x9e3779b97f4a7c15; }\n"
@@ -40,9 +53,10 @@ const char cuda_solver_prelude[] =
     "FUNCTION quad *roll(const lang_arguments *a) { return &STATE(quad, ORDER_WORD); }\n"
     "FUNCTION u32 count_joined(const lang_arguments *a) { return *(volatile u32 *)&((control *)a->control)->joined; }\n"
     "FUNCTION void join(const lang_arguments *a) {\n"
-    "  if (!threadIdx.x) {\n"
+    "  if (is_first()) {\n"
     "    const u32 rank = atomicAdd(&((control *)a->control)->joined, 1u);\n"
     "    quad seen = {0, 0};\n"
+    "    for (u32 copy = 0; !rank && copy < COPIES; copy++) *arrivals(a, copy) = 0;\n"
     "    if (!rank)\n"
     "      for (const u64 end_ns = clock_ns() + MUSTER_NS; count_joined(a) < gridDim.x && clock_ns() < end_ns;) {}\n"
     "    else\n"
@@ -50,11 +64,12 @@ const char cuda_solver_prelude[] =
     "    crew.rank = rank, crew.step = seen.low >> 16;\n"
     "    crew.due_ns = crew.members = crew.arrivals = crew.called = 0;\n"
     "  }\n"
-    "  BARRIER();\n"
+    "  if (!threadIdx.x) crew.late[OWN_TEAM] = false;\n"
+    "  __syncthreads();\n"
     "}\n"
     "FUNCTION void leave(const lang_arguments *a) {\n"
     "  control *c = (control *)a->control;\n"
-    "  if (!threadIdx.x && atomicInc(&c->ended_blocks, gridDim.x - 1) == gridDim.x - 1) c->joined = 0, c->arrivals = 0;\n"
+    "  if (is_first() && atomicInc(&c->ended_blocks, gridDim.x - 1) == gridDim.x - 1) c->joined = 0;\n"
     "}\n"
     "FUNCTION bool is_late(const lang_arguments *a) {\n"
     "  const u64 now_ns = clock_ns();\n"
@@ -75,44 +90,44 @@ const char cuda_solver_prelude[] =
     "}\n"
     /* Leaves the locals in the arena, and returns the next phase. */
     "FUNCTION u32 take_order(const lang_arguments *a, u32 local_count) {\n"
-    "  BARRIER();\n"
+    "  __syncthreads();\n"
     "  const u64 tag = a->serial + step_tag();\n"
-    "  for (u32 i = threadIdx.x; i <= local_count; i += THREADS) {\n"
+    "  for (u32 i = threadIdx.x; i <= local_count && !OWN_TEAM; i += THREADS) {\n"
     "    quad seen;\n"
     "    do seen = get_quad(roll(a) + 1 + i); while (seen.high != tag);\n"
     "    ((u64 *)arena)[i] = seen.low;\n"
     "    if (!i) acquire(), crew.members = (u32)seen.low >> 16, crew.arrivals = seen.low >> 32;\n"
     "  }\n"
-    "  BARRIER();\n"
+    "  __syncthreads();\n"
     "  return *(u64 *)arena & 0xffff;\n"
     "}\n"
     "template <class T> FUNCTION void take_local(u32 number, T &x) { memcpy(&x, (u64 *)arena + 1 + number, sizeof x); }\n"
     /* A block arrives when it has ended a nest, and waits only when the next is about to touch memory. The leader's
      * call for an order travels in the low half of the count, so every member hears it at the same meeting. The order
-     * then follows the next nest. One warp sits in the fence while another watches the count. */
+     * then follows the next nest. One warp sits in the fence while another watches the count. That has several copies,
+     * since many watchers of one would delay those that still have to arrive. */
     "FUNCTION void arrive(const lang_arguments *a, course &held) {\n"
-    "  u64 *count = &((control *)a->control)->arrivals;\n"
     "  if (held.calls && !held.called) {\n"
-    "    global_sum_u64(count, (u64)(u32)(crew.step + 1) - crew.called);\n"
+    "    for (u32 copy = 0; copy < COPIES; copy++) global_sum_u64(arrivals(a, copy), (u64)(u32)(crew.step + 1) - crew.called);\n"
     "    crew.called = (u32)(crew.step + 1);\n"
     "  }\n"
-    "  BARRIER();\n"
+    "  __syncthreads();\n"
     "  held.behind = true;\n"
-    "  if (threadIdx.x == THREADS - 1 && gridDim.x > 1) release(), global_sum_u64(count, 1ull << 32);\n"
-    "  if (!threadIdx.x) crew.step++, crew.arrivals += crew.members;\n"
+    "  if (threadIdx.x >= THREADS - COPIES && !OWN_TEAM && gridDim.x > 1)\n"
+    "    release(), global_sum_u64(arrivals(a, threadIdx.x), 1ull << 32);\n"
+    "  if (is_first()) crew.step++, crew.arrivals += crew.members;\n"
     "}\n"
     "FUNCTION bool await_crew(const lang_arguments *a, course &held) {\n"
     "  if (gridDim.x == 1) return clock_ns() >= crew.due_ns;\n"
     "  held.calls = !crew.rank && clock_ns() >= crew.due_ns;\n"
     "  const u32 all = crew.arrivals, step = (u32)crew.step;\n"
     "  u64 seen;\n"
-    "  while (seen = watch(&((control *)a->control)->arrivals), (i32)((u32)(seen >> 32) - all) < 0)\n"
-    "    if (gridDim.x > CROWD) __nanosleep(200);\n" /* so many watchers would delay those that still have to arrive */
+    "  do seen = watch(arrivals(a, crew.rank)); while ((i32)((u32)(seen >> 32) - all) < 0);\n"
     "  acquire();\n"
     "  return (u32)seen == step;\n"
     "}\n"
     "FUNCTION void catch_up(const lang_arguments *a, course &held) {\n"
-    "  if (held.behind) held.called = __syncthreads_or(!threadIdx.x && await_crew(a, held));\n"
+    "  if (held.behind) held.called = __syncthreads_or(is_first() && await_crew(a, held));\n"
     "  held.behind = false;\n"
     "}\n";
 /* clang-format on */

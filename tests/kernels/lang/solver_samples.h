@@ -130,6 +130,26 @@ kernel void overrun(int n, int steps, int a[n]) {
       a[2 * step + i] = step;
 }
 
+kernel void deposit(int n, int steps, const int key[n], float x[n], float bins[7]) {
+  for (int step = 0; step < steps; step++) {
+    forall (int i = 0; i < n; i++)
+      x[i] = x[i] * 0.5f + bins[i % 7] * 0.001f;
+    forall (int i = 0; i < n; i += 101)
+      bins[key[i]] += x[i];
+  }
+}
+
+kernel void sum_rows(int rows, int n, int shorter, const int start[rows + 1], const long x[n], const long y[shorter],
+                     long sums[rows]) {
+  forall (int i = 0; i < rows; i++) {
+    const int end = start[i + 1];
+    long sum = 0;
+    for (int k = start[i]; k < end; k++)
+      sum = 3 * sum % 1000003 + x[k] + (k < shorter ? y[k] : 0);
+    sums[i] = sum;
+  }
+}
+
 kernel void chase(int n, const int lengths[n], const int next[n], long sums[n]) {
   for (int step = 0; step < 2; step++)
     forall (int i = 0; i < n; i++) {

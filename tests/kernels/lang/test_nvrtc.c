@@ -33,7 +33,7 @@ static void compile_for(const char *text, const char *name, const char *architec
                error.message);
   for (uint32_t i = 0; i < 2 * lang_phase_count(kernel); i++) {
     const struct lang_entry_name own = lang_entry_name(i / 2, i % 2);
-    const char *entry = lang_solver_blocks(kernel) ? LANG_SOLVER_ENTRY(i % 2) : own.text;
+    const char *entry = lang_solver_teams(kernel) ? LANG_SOLVER_ENTRY(i % 2) : own.text;
     cr_expect(memmem(image, image_bytes, entry, strlen(entry) + 1), "%s has no %s", name, entry);
   }
   free(image);

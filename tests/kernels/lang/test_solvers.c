@@ -72,6 +72,21 @@ Test(lang_solvers, every_kind_of_nest_runs_in_a_loop_with_teams_of_up_to_256) {
       GPUPRIM_LIMIT, "at most 256");
 }
 
+/* A GPU's blocks then hold several teams, of which one runs the queue. */
+Test(lang_solvers, updates_keep_their_order_beside_a_nest_that_fills_the_device) {
+  enum { N = 300007, STEPS = 3 };
+  static float x[N], expected[N];
+  static int key[N];
+  float bins[7] = {0}, expected_bins[7] = {0};
+  for (size_t i = 0; i < N; i++)
+    x[i] = expected[i] = random_real(), key[i] = (int)(next_random() % 7);
+  deposit(N, STEPS, key, expected, expected_bins);
+  choose_portable("deposit");
+  assert_ran(RUN(INT(N), INT(STEPS), ARRAY(I32, key), ARRAY(F32, x), ARRAY(F32, bins)));
+  assert_same(x, expected);
+  assert_same(bins, expected_bins);
+}
+
 Test(lang_solvers, a_float_sum_has_the_same_bits_in_a_loop_as_in_a_launch_for_each_step) {
   enum { N = 100003, STEPS = 4 };
   static float x[N], expected[N];
@@ -126,6 +141,25 @@ Test(lang_solvers, a_loop_whose_length_is_data_fails_only_by_a_trip_that_it_take
   assert_same(sums, expected);
   lengths[9]++;
   assert_result(RUN(INT(N), ARRAY(I32, lengths), ARRAY(I32, next), ARRAY(I64, sums)), GPUPRIM_BAD_INDEX, "next[at]");
+}
+
+Test(lang_solvers, a_sparse_row_fails_only_if_an_element_that_it_reads_is_out_of_range) {
+  enum { ROWS = 6, N = 9000, SHORTER = 8990 };
+  static long x[N], y[SHORTER];
+  int start[ROWS + 1] = {0, 5, 5, 12, SHORTER, SHORTER + 1, N};
+  long sums[ROWS] = {0}, expected[ROWS];
+  for (size_t i = 0; i < N; i++)
+    x[i] = (long)(next_random() % 1000), y[i % SHORTER] = (long)(next_random() % 1000);
+  sum_rows(ROWS, N, SHORTER, start, x, y, expected);
+  choose("sum_rows");
+#define RUN_ROWS()                                                                                                     \
+  RUN(INT(ROWS), INT(N), INT(SHORTER), ARRAY(I32, start), ARRAY(I64, x), ARRAY(I64, y), ARRAY(I64, sums))
+  assert_ran(RUN_ROWS());
+  assert_same(sums, expected);
+  start[ROWS]++;
+  assert_result(RUN_ROWS(), GPUPRIM_BAD_INDEX, "'x' is out of range");
+  start[ROWS]--, start[0]--;
+  assert_result(RUN_ROWS(), GPUPRIM_BAD_INDEX, "'x' is out of range");
 }
 
 Test(lang_solvers, an_index_that_a_later_step_takes_out_of_range_fails_and_stores_nothing) {
