@@ -75,6 +75,8 @@ struct Scan : OpOf<AccumulatorType>, Mode {
   static constexpr bool has_decays = is_present<typename Mode::DecayType>;
   // Quick numbers are judged by all outputs, so a reduction then makes them all.
   static constexpr bool last_only = Mode::reduces && !Op::is_quick;
+  // What a segment's head shuts out can be replaced with the identity, so joins need not ask about heads.
+  static constexpr bool masks_heads = Mode::segmented && Op::commutes && Op::has_identity;
   // The second kernel of a recurrence seldom runs, so it is made quick to compile instead.
   static constexpr int UNROLL = Mode::may_retry && Op::recurs && !Op::is_quick ? 1 : 32;
   static constexpr int WIDEST = larger(larger(sizeof(In), sizeof(Decay)), sizeof(Out));
@@ -218,6 +220,8 @@ template <class S, int ROWS = S::ROWS> struct Part {
     before_part = nothing();
     if constexpr (FADES && !S::segmented)
       scan_rows_by_ends(exclusive, total);
+    else if constexpr (S::masks_heads && S::shows_order)
+      scan_masked_rows(exclusive, total);
     else
       scan_rows(exclusive, total);
 #pragma unroll(S::UNROLL)
@@ -249,6 +253,9 @@ template <class S, int ROWS = S::ROWS> struct Part {
   // Lane l holds the left sibling for bit l of `index`. Those that are FAR are tiles, and `are_last` if not even an
   // initial value follows.
   template <bool FAR = false> __device__ void prepend_siblings(unsigned index, Node siblings, bool are_last = false) {
+    if constexpr (S::masks_heads && S::shows_order)
+      if (!__any_sync(ALL_LANES, closed))
+        return prepend_to_all(index, siblings);
     if constexpr (S::shows_order || S::segmented) {
       for (; index && !(S::segmented && __all_sync(ALL_LANES, closed == ALL_CLOSED)); index &= index - 1) {
         if constexpr (FADES && FAR)
@@ -352,6 +359,46 @@ private:
           prepend_to_row(sibling, row);
       });
     }
+  }
+
+  // One vote tells each lane which siblings it takes: those up to the first that has a head.
+  __device__ void scan_masked_rows(bool exclusive, Node (&total)[ROWS]) {
+    const unsigned lane = lane_index();
+#pragma unroll
+    for (int row = 0; row < ROWS; row++) {
+      Node end = scan_vector(row, exclusive);
+      const unsigned with_heads = __ballot_sync(ALL_LANES, end.has_head), earlier = with_heads & ((1U << lane) - 1);
+      const unsigned levels = lane & tile.place_mask() / N & ~0U >> __clz(lane ^ (31 - __clz(earlier)));
+      T open[N];
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        open[i] = value[row][i];
+#pragma unroll
+      for (int size = 1; size < 32; size *= 2) {
+        const T total_before = from_lane(end.total, (lane & -size) - 1);
+        const T sibling = levels & size ? T(total_before) : S::identity();
+        if (!end.has_head)
+          end.total = S::combine(sibling, end.total);
+#pragma unroll
+        for (T &x : open)
+          x = S::combine(sibling, x);
+      }
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        value[row][i] = bits(closed, row) >> i & 1 ? T(value[row][i]) : T(open[i]);
+      closed |= earlier ? VECTOR_MASK << row * N : 0;
+      total[row] = Node::of(from_lane(end.total, 31), with_heads);
+    }
+  }
+
+  // As prepend_siblings, where no value is closed.
+  __device__ void prepend_to_all(unsigned index, Node siblings) {
+    const unsigned with_heads = __ballot_sync(ALL_LANES, siblings.has_head) & index;
+    for (index &= with_heads ^ (with_heads - 1); index; index &= index - 1) {
+      const T sibling = from_lane(siblings.total, __ffs(index) - 1);
+      each([&](T &x, int, bool) { x = S::combine(sibling, x); });
+    }
+    closed = with_heads ? ALL_CLOSED : 0;
   }
 
   // For a costly operator: a subtree's total is the last of its inclusive outputs, so it needs no joins of its own.

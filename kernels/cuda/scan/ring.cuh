@@ -112,19 +112,38 @@ private:
   }
 
   // The total of COUNT vectors, the first of which is number `first` of 8 from `slot` on. Lanes read them in orders
-  // XORed by their index, which spreads the reads over the banks and only swaps the operands of some joins.
+  // XORed by their index, which spreads the reads over the banks and only swaps the operands of some joins. An operator
+  // that masks heads leaves out the slots before `start`.
   template <bool ALIGNED, int COUNT = 8>
-  static __device__ Node total(const Inputs &inputs, const Tile &tile, const unsigned *heads, int slot, int first = 0) {
+  static __device__ Node total(const Inputs &inputs, const Tile &tile, const unsigned *heads, int start, int slot,
+                               int first = 0) {
     if constexpr (COUNT == 1) {
       slot += (first ^ lane_index() % 8) * N;
       typename S::T x[N];
       inputs.template load<ALIGNED>(tile.offset(slot), N, x);
-      const unsigned own = S::segmented ? heads[slot / 32] >> slot % 32 & ((1U << N) - 1) : 0;
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        if (S::masks_heads && i < start - slot)
+          x[i] = S::identity();
+      const unsigned own = S::segmented && !S::masks_heads ? heads[slot / 32] >> slot % 32 & ((1U << N) - 1) : 0;
       return Node::of(S::template tree<N>(x, own), own);
     } else {
-      return S::join(total<ALIGNED, COUNT / 2>(inputs, tile, heads, slot, first),
-                     total<ALIGNED, COUNT / 2>(inputs, tile, heads, slot, first + COUNT / 2), lane_index() & COUNT / 2);
+      return S::join(total<ALIGNED, COUNT / 2>(inputs, tile, heads, start, slot, first),
+                     total<ALIGNED, COUNT / 2>(inputs, tile, heads, start, slot, first + COUNT / 2),
+                     !S::masks_heads && lane_index() & COUNT / 2);
     }
+  }
+
+  // The slot of the last head in this lane's 32nd of the tile, or -1.
+  static __device__ int last_head(const unsigned *heads) {
+    constexpr int WORDS = TILE / 1024;
+    int last = -1;
+#pragma unroll
+    for (int i = 0; i < WORDS; i++) {
+      const int word = lane_index() * WORDS + (i ^ lane_index() / (32 / WORDS));
+      last = heads[word] ? max(last, 32 * word + 31 - __clz(heads[word])) : last;
+    }
+    return last;
   }
 
   // Each lane totals a 32nd of the tile. The loop keeps a subtree for each bit of its counter.
@@ -133,11 +152,14 @@ private:
     static_assert(GROUPS <= 1 << LEVELS);
     const unsigned lane = lane_index();
     const bool aligned = inputs.aligned() && tile.template is_regular<N>(0);
+    const int start = S::masks_heads ? last_head(heads) : -1;
     Node node, pending[LEVELS] = {};
 #pragma unroll 1
     for (int group = 0; group < GROUPS; group++) {
       const int slot = (lane * GROUPS + group) * 8 * N;
-      node = aligned ? total<true>(inputs, tile, heads, slot) : total<false>(inputs, tile, heads, slot);
+      node = S::masks_heads && __all_sync(ALL_LANES, slot + 8 * N <= start) ? Node::of(S::identity(), false)
+             : aligned ? total<true>(inputs, tile, heads, start, slot)
+                       : total<false>(inputs, tile, heads, start, slot);
 #pragma unroll
       for (int level = 0; level < LEVELS; level++) {
         if (group % (2 << level) == (2 << level) - 1)
@@ -146,6 +168,8 @@ private:
           pending[level] = node;
       }
     }
+    if constexpr (S::masks_heads)
+      node.has_head = start >= 0;
     return S::climb(node, 32, [&](int level, Node sibling) {
       if (lane % LANES_PER_PART == 0 && lane % (2 << level) == 1U << level)
         stage.ending_at[lane / LANES_PER_PART] = sibling;

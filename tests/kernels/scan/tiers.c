@@ -3,6 +3,7 @@
 #include "tests/kernels/scan/support.h"
 #include "tests/support/clients.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static struct test_daemon own;
@@ -69,4 +70,25 @@ Test(tiers, a_scan_runs_where_no_compiler_can) {
   cr_expect_eq(metric_of(gpu, "hot_program_uses_total"), 0);
   cr_expect_eq(metric_of(gpu, "hot_program_failures_total"), testing_on_gpu());
   stop();
+}
+
+/* The segments are short at first, and then ever longer, so that lanes, warps and tiles come with heads and without. */
+Test(tiers, specialised_scans_take_segments_of_every_size) {
+  static const struct reference_scan scans[] = {{GPUPRIM_F32, GPUPRIM_F32, .op = GPUPRIM_SUM},
+                                                {GPUPRIM_F64, GPUPRIM_F64, .op = GPUPRIM_SUM},
+                                                {GPUPRIM_I32, GPUPRIM_I32, .op = GPUPRIM_MAX}};
+  const size_t count = (size_t)(fmin(test_scale(), 1) * (9 << 19)) + 3;
+  int64_t *offsets = new_array(GPUPRIM_I64, count + 1);
+  start("--compile-after=0");
+  for (uint64_t seed = 0, state = 1; seed < 2 * LENGTH(scans); seed++) {
+    size_t cuts = 1;
+    for (size_t end = 0; end < count; offsets[cuts++] = (int64_t)(end < count ? end : count))
+      end += 1 + below(&state, (size_t)2 << below(&state, 1 + 18 * end / count));
+    struct description description = {.scan = scans[seed / 2], .count = count, .seed = seed};
+    description.scan.exclusive = seed % 2;
+    description.scan.offsets = (struct reference_array){GPUPRIM_I64, cuts, offsets};
+    check(&description);
+  }
+  stop();
+  free(offsets);
 }
