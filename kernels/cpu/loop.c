@@ -35,7 +35,7 @@ void cpu_loop_plan(const struct operation *operation, struct plan *plan) {
   const struct lang_launch *launch = operation->loop.launch;
   double cost_ns = 0;
   bool bounded = true;
-  const bool solves = lang_solver_blocks(launch->kernel);
+  const bool solves = lang_solver_teams(launch->kernel);
   for (uint32_t i = 0; i < launch->phase_count; i++) {
     cost_ns += launch->phases[i].repeats * (phase_ns(&launch->phases[i]) + (solves ? PHASE_NS : 0));
     bounded &= launch->phases[i].bounded;

@@ -23,7 +23,7 @@ struct primitive_job {
   struct tally *tallies;
   unsigned long long *board; /* zeros: the next ticket, and a word for each tally */
   struct column count;       /* gets the number of runs */
-  bool descending, right, truncate;
+  bool descending, right, truncate, reads_ahead;
   enum binning binning;
   struct even_bins even;
   struct wide_range wide;

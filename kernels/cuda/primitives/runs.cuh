@@ -4,12 +4,16 @@
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVES_RUNS_CUH
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_RUNS_CUH
 
+#include "kernels/cuda/device/prefetch.cuh"
 #include "kernels/cuda/primitives/kernel.cuh"
 
 namespace {
 
 // A tally as a word of the board, which is 0 until it is published. Each half has 31 bits.
 constexpr u64 TALLY_PUBLISHED = u64(1) << 31, TALLY_SUMMED = u64(1) << 63;
+
+// A block has no load in flight while it looks back and writes, so it starts those of a later one.
+constexpr unsigned TILES_AHEAD = 192;
 
 inline __device__ tally added(tally a, tally b) { return {a.count + b.count, max(a.last, b.last)}; }
 
@@ -145,12 +149,18 @@ inline void pass_with_board(Steps *steps, Kernel kernel, Job job) {
 
 KERNEL(runs) {
   find_and_write(job, [&](unsigned origin, unsigned length) {
+    const unsigned later = origin / TALLY_ELEMENTS + TILES_AHEAD;
+    if (!threadIdx.x && job.reads_ahead && later < length / TALLY_ELEMENTS)
+      gpuprim::prefetch(job.in.address, job.in.format.size, later * TALLY_ELEMENTS, TALLY_ELEMENTS);
     const bool is_first = !origin && !threadIdx.x;
     return vote_on(job.in, origin, length, [](uint64_t key, uint64_t before) { return key != before; }) | is_first;
   });
 }
 
-STEPS(runs) { pass_with_board(steps, primitive_runs, job); }
+STEPS(runs) {
+  job.reads_ahead = !steps_on_host(steps, ROLE_IN) && !steps_on_host(steps, ROLE_SIDE);
+  pass_with_board(steps, primitive_runs, job);
+}
 
 // Finds the runs of its keys, and folds its values in place of their lengths.
 STEPS(reduce_by_key) {

@@ -138,7 +138,7 @@ void steps_fold(struct steps *steps, const struct primitive_job *job) {
                                 .starts = job->starts,
                                 .tallies = job->tallies};
   if (steps_launches(steps, 0))
-    steps->result = scan_runs_launch(operation, op, fold, steps->place->stream);
+    steps->result = scan_runs_launch(operation, op, fold, steps->place);
 }
 
 struct divisor steps_divisor(uint64_t extent) {

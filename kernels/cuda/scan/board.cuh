@@ -228,26 +228,34 @@ template <class S, bool = S::is_quick> struct Watch {
   __device__ void report(const scan_task &) const {}
 };
 
-// Doubts are about magnitudes, so the extremes stand for all, and cost one instruction each.
+// Doubts are about magnitudes, so the extremes stand for all, and cost about one instruction each.
 template <class S> class Watch<S, true> {
   using T = typename S::T;
   using Value = typename S::Value;
   T greatest_input = S::lift(1, 1), greatest_output = S::lift(1, 1), least_output = S::lift(1, 1);
 
-  template <class Op> static __device__ void keep(T &extreme, T x) {
+  template <bool GREATEST> static __device__ f32 extreme_of(f32 kept, f32 x) {
+    return Extreme<F32, GREATEST>::combine(kept, fabsf(x));
+  }
+
+  // An f64 has no such instruction. Its high word will do, with the lowest bit set if any below it is, since all limits
+  // are powers of two. Only the greatest keeps a NaN, which is enough.
+  template <bool GREATEST> static __device__ f64 extreme_of(f64 kept, f64 x) {
+    const u32 high = (u32(f64_bits(x) >> 32) & ~0U >> 1) | min(u32(f64_bits(x)), 1U);
+    return f64_from_bits(u64(Extreme<U32, GREATEST>::combine(u32(f64_bits(kept) >> 32), high)) << 32);
+  }
+
+  template <bool GREATEST> static __device__ void keep(T &extreme, T x) {
     Value kept[sizeof(T) / sizeof(Value)], given[sizeof(T) / sizeof(Value)];
     memcpy(kept, &extreme, sizeof kept), memcpy(given, &x, sizeof given);
 #pragma unroll
     for (unsigned i = 0; i < sizeof(T) / sizeof(Value); i++)
-      kept[i] = Op::combine(kept[i], fabs(given[i]));
+      kept[i] = extreme_of<GREATEST>(kept[i], given[i]);
     memcpy(&extreme, kept, sizeof kept);
   }
 
-  __device__ void input(T x) { keep<MAX<typename S::Accumulator>>(greatest_input, x); }
-  __device__ void output(T x) {
-    keep<MAX<typename S::Accumulator>>(greatest_output, x);
-    keep<MIN<typename S::Accumulator>>(least_output, x);
-  }
+  __device__ void input(T x) { keep<true>(greatest_input, x); }
+  __device__ void output(T x) { keep<true>(greatest_output, x), keep<false>(least_output, x); }
 
 public:
   __device__ void inputs(const scan_task &task, Part<S> &part) {

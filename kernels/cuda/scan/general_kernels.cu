@@ -217,37 +217,56 @@ __device__ void cut_to_length(scan_task &task) {
 template <class S> struct AnyArrays {
   using T = typename S::T;
 
-  static __device__ void load(const fold_job &job, unsigned first, int left, T (&x)[FOLD_ITEMS]) {
+  template <int ITEMS, class Meanwhile>
+  static __device__ void load(const fold_job &job, unsigned first, int left, T *leaves, Meanwhile meanwhile) {
+    const auto slot = [](int item) { return item * 32 + int(lane_index()); };
+    Untyped<sizeof(T) < 8 ? 4 : 8> values[ITEMS] = {};
+    if (kind().in.type == kind().accumulator.type && kind().in.size == sizeof *values) {
+      using Bits = typename Either<sizeof *values == 4, u32, u64>::Type;
 #pragma unroll
-    for (int done = 0; done < FOLD_ITEMS; done += BATCH) {
-      Batch batch = {};
-      with_size(kind().in.size, [&](auto element) {
+      for (int item = 0; item < ITEMS; item++)
+        if (slot(item) < left)
+          values[item] = values[item].with((static_cast<const Bits *>(job.in) + first)[slot(item)]);
+    } else {
+      constexpr int COUNT = ITEMS < BATCH ? ITEMS : BATCH;
 #pragma unroll
-        for (int k = 0; k < BATCH; k++)
-          if (done + k < left)
-            batch.of[k] = (static_cast<const decltype(element) *>(job.in) + first)[done + k];
-      });
-      batch = from_inputs(batch);
+      for (int done = 0; done < ITEMS; done += COUNT) {
+        Batch batch = {};
+        with_size(kind().in.size, [&](auto element) {
 #pragma unroll
-      for (int k = 0; k < BATCH; k++)
-        x[done + k] = T().with(batch.of[k]);
+          for (int k = 0; k < COUNT; k++)
+            if (slot(done + k) < left)
+              batch.of[k] = (static_cast<const decltype(element) *>(job.in) + first)[slot(done + k)];
+        });
+        batch = convert(kind().in, kind().accumulator, batch);
+#pragma unroll
+        for (int k = 0; k < COUNT; k++)
+          memcpy(&values[done + k], &batch.of[k], sizeof *values);
+      }
     }
+    meanwhile();
     S::choose([&](auto method) {
 #pragma unroll
-      for (T &value : x)
-        value = method.lift(value);
+      for (int item = 0; item < ITEMS; item++)
+        leaves[slot(item)] = method.lift(T().with(values[item]));
     });
   }
 
-  static __device__ __noinline__ void store(const fold_job &job, unsigned run, T total) {
+  static __device__ void store(const fold_job &job, unsigned run, T total) {
     S::choose([&](auto method) { total = method.result(total); });
-    store_one(job.out, run, total.template as<u64>());
+    u64 bits = 0;
+    memcpy(&bits, &total, sizeof total < sizeof bits ? sizeof total : sizeof bits);
+    store_bits(job.out, kind().out.size, run, to_outputs(Single{{bits}}).of[0]);
+  }
+
+  static __device__ void store_empty(const fold_job &job, unsigned run) {
+    store_bits(job.out, kind().out.size, run, job.offsets.empty);
   }
 };
 
-template <int FIRST, int LAST, int TOTAL_BYTES> __device__ __noinline__ void fold_runs() {
-  using S = ChosenScan<Chosen<FIRST, LAST, TOTAL_BYTES>, FOLD_ITEMS, true>;
-  Fold<S, AnyArrays<S>>(of_block<fold_job>()).run();
+template <int FIRST, int LAST, int TOTAL_BYTES> __device__ void fold_runs(const fold_job &job) {
+  using S = ChosenScan<Chosen<FIRST, LAST, TOTAL_BYTES>, 1, true>;
+  Fold<S, AnyArrays<S>>(job).run();
 }
 
 } // namespace
@@ -293,15 +312,18 @@ extern "C" __global__ __launch_bounds__(SCAN_THREADS,
 }
 
 extern "C" __global__ __launch_bounds__(FOLD_THREADS,
-                                        PLAIN_BLOCKS) void general_fold(const __grid_constant__ fold_job job,
-                                                                        const __grid_constant__ general_kind its_kind) {
+                                        4) void general_fold(const __grid_constant__ fold_job job,
+                                                             const __grid_constant__ general_kind its_kind) {
   if (threadIdx.x == 0)
-    begin(its_kind), of_block<fold_job>() = job;
+    begin(its_kind);
   __syncthreads();
-  if (its_kind.method == METHOD_PROD_F64)
-    fold_runs<METHOD_PROD_F64, METHOD_PROD_F64, 16>();
+  await_earlier_kernel();
+  if (its_kind.method <= METHOD_SUM_F32)
+    fold_runs<METHOD_SUM_U32, METHOD_SUM_F32, 4>(job);
+  else if (its_kind.method <= METHOD_PROD_F32)
+    fold_runs<METHOD_SUM_U64, METHOD_PROD_F32, 8>(job);
   else
-    fold_runs<METHOD_SUM_U32, METHOD_PROD_F32, 8>();
+    fold_runs<METHOD_PROD_F64, METHOD_PROD_F64, 16>(job);
 }
 
 const void *const general_scan_kernel = reinterpret_cast<const void *>(general_scan);

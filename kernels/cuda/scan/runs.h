@@ -10,12 +10,11 @@ uint64_t scan_runs_plan(const struct operation *operation, gpuprim_op op, uint64
 
 /* `job.leftovers` has those bytes. */
 cudaError_t scan_runs_launch(const struct operation *operation, gpuprim_op op, struct fold_job job,
-                             cudaStream_t stream);
+                             const struct place *place);
 
 /* Whether a scan is a reduction by offsets that has no other option. The next two are for those. */
 bool scan_is_by_offsets(const struct operation *operation);
-gpuprim_status scan_offsets_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
-                                 struct error *error);
-cudaError_t scan_offsets_launch(const struct operation *operation, uint32_t index, struct place *place);
+void scan_offsets_plan(const struct operation *operation, struct plan *plan);
+cudaError_t scan_offsets_launch(const struct operation *operation, uint64_t *failure, const struct place *place);
 
 #endif

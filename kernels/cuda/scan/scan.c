@@ -35,6 +35,8 @@ static const struct scan_kernels *find_builtin(const struct operation *operation
   return place && scan_is_plain(scan) && scan->accumulator == operation->out.type ? &builtin_scans[place - 1] : NULL;
 }
 
+bool cuda_scan_is_built_in(const struct operation *operation) { return find_builtin(operation); }
+
 uint16_t cuda_scan_builtin_index(const struct operation *operation) {
   return (uint16_t)(find_builtin(operation) - builtin_scans);
 }
@@ -93,9 +95,9 @@ static struct course course_of(const struct cuda *cuda, const struct operation *
   return course;
 }
 
-static const void *builtin_kernel(const struct operation *operation, const struct course *course) {
+static const void *builtin_kernel(const struct operation *operation, bool ring) {
   const struct scan_kernels *builtin = find_builtin(operation);
-  return !builtin ? NULL : course->kind.ring ? builtin->ring : builtin->plain;
+  return !builtin ? NULL : ring ? builtin->ring : builtin->plain;
 }
 
 /* Until its program is there, a built-in scan takes the plain kernel in place of the ring, and any other the general.
@@ -123,15 +125,17 @@ gpuprim_status cuda_scan_plan(const struct cuda *cuda, const struct operation *o
   }
   if (!operation->in.count)
     return GPUPRIM_OK;
-  if (scan_is_by_offsets(operation))
-    return scan_offsets_plan(cuda, operation, plan, error);
+  if (scan_is_by_offsets(operation)) {
+    scan_offsets_plan(operation, plan);
+    return GPUPRIM_OK;
+  }
   plan->needs_program = operation->scan.transform_function || operation->scan.op_function;
   const struct course course = course_of(cuda, operation, false);
   const struct course meanwhile = plan->needs_program ? course : course_without_program(cuda, operation);
   if (MAX(course.tiles, meanwhile.tiles) > INT32_MAX / 2)
     return FAIL(error, GPUPRIM_LIMIT, "the array has too many elements for one scan on the GPU");
   plan->scratch_bytes = MAX(scratch_bytes_of(&course), scratch_bytes_of(&meanwhile));
-  plan->gains_by_program = !plan->needs_program && !builtin_kernel(operation, &course);
+  plan->gains_by_program = !plan->needs_program && !builtin_kernel(operation, course.kind.ring);
   plan->recipe = (struct recipe){.functions = {operation->scan.transform_function, operation->scan.op_function},
                                  .variant = course.kind.variant};
   return GPUPRIM_OK;
@@ -181,7 +185,7 @@ static cudaError_t launch_pass(const struct operation *operation, struct course 
   const bool rescans = pass == PASS_IF_DOUBTFUL, ring = course->kind.ring && !rescans;
   const void *kernel = program           ? program->kernels[rescans]
                        : course->general ? general_scan_kernel
-                                         : builtin_kernel(operation, course);
+                                         : builtin_kernel(operation, ring);
   struct general_kind kind; /* no other kernel reads it */
   if (course->general)
     kind = general_kind_of(operation, !rescans);
@@ -214,9 +218,9 @@ cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, 
   if (uses_cub(place->cuda, operation))
     return cub_scan_launch(operation, place->stream);
   if (!operation->in.count)
-    return scan_collect(operation, NULL, NULL, failure, place->stream);
+    return scan_collect(operation, NULL, failure, place->stream);
   if (scan_is_by_offsets(operation))
-    return scan_offsets_launch(operation, index, place);
+    return scan_offsets_launch(operation, failure, place);
   struct course course =
       operation->program ? course_of(place->cuda, operation, false) : course_without_program(place->cuda, operation);
   char *length = (char *)operation->scratch + course.totals_bytes, *heads = length + course.length_bytes;
@@ -231,5 +235,5 @@ cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, 
   if (course.heads_bytes)
     CUDA_TRY(scan_mark_heads(&operation->scan, &course.task, heads, failure, place->stream));
   CUDA_TRY(launch_tiles(operation, &course, place));
-  return course.scanned_bytes ? scan_collect(operation, out.address, NULL, failure, place->stream) : cudaSuccess;
+  return course.scanned_bytes ? scan_collect(operation, out.address, failure, place->stream) : cudaSuccess;
 }

@@ -14,6 +14,9 @@ cudaError_t cuda_scan_load(const struct recipe *recipe, const void *cubin, struc
 /* `index` is the operation's place in its launch. */
 cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, struct place *place);
 
+/* Then it is quick with no program. */
+bool cuda_scan_is_built_in(const struct operation *operation);
+
 /* For a merged launch. */
 void cuda_scan_job(const struct operation *operation, struct scan_job *job);
 uint16_t cuda_scan_builtin_index(const struct operation *operation);

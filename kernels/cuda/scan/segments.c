@@ -35,7 +35,7 @@ cudaError_t scan_read_length(const struct operation *operation, struct scan_task
   struct marking marking = marking_of(&operation->scan, &operation->scan.length_from, failure);
   task->length = marking.length = memory;
   CUDA_TRY(launch(read_length_kernel, &marking, 1, stream));
-  return operation->scan.reduces ? scan_collect(operation, NULL, NULL, NULL, stream) : cudaSuccess;
+  return operation->scan.reduces ? scan_collect(operation, NULL, NULL, stream) : cudaSuccess;
 }
 
 cudaError_t scan_copy_length(const struct operand *length, uint64_t most, void *memory, cudaStream_t stream) {
@@ -79,23 +79,15 @@ cudaError_t scan_mark_heads(const struct scan *scan, struct scan_task *task, voi
   return launch(mark_keys_kernels[__builtin_ctz(marking.size)], &marking, 32 * marking.runs, stream);
 }
 
-cudaError_t scan_rank_offsets(const struct scan *scan, const struct ranking *ranking, uint64_t *failure,
-                              cudaStream_t stream) {
-  const uint64_t words = (scan->length / TALLY_ELEMENTS + 1) * (TALLY_ELEMENTS / 32);
-  struct collection collection = {marking_of(scan, &scan->offsets, failure), .ranking = *ranking};
-  collection.offsets.heads = ranking->heads;
-  collection.offsets.repeat = 1;
-  CUDA_TRY(cudaMemsetAsync(ranking->heads, 0, words * sizeof *ranking->heads, stream));
-  CUDA_TRY(launch(mark_offsets_kernel, &collection.offsets, collection.offsets.count, stream));
-  return launch(rank_heads_kernel, &collection, words / RANKED_WORDS, stream);
+cudaError_t scan_find_firsts(struct fold_job *job, cudaStream_t stream) {
+  return launch(find_firsts_kernel, job, job->count / job->offsets.tile + 2, stream);
 }
 
-cudaError_t scan_collect(const struct operation *operation, const void *scanned, const struct ranking *ranking,
-                         uint64_t *failure, cudaStream_t stream) {
+cudaError_t scan_collect(const struct operation *operation, const void *scanned, uint64_t *failure,
+                         cudaStream_t stream) {
   const struct scan *scan = &operation->scan;
   const gpuprim_type type = operation->out.type, empty_type = scan->inits.type ? scan->inits.type : scan->accumulator;
   struct collection collection = {.offsets = marking_of(scan, &scan->offsets, failure),
-                                  .ranking = ranking ? *ranking : (struct ranking){0},
                                   .scanned = scanned,
                                   .inits = scan->inits.address,
                                   .out = operation->out.address,

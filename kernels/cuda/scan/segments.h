@@ -4,6 +4,7 @@
 #ifndef GPUPRIM_KERNELS_CUDA_SCAN_SEGMENTS_H
 #define GPUPRIM_KERNELS_CUDA_SCAN_SEGMENTS_H
 
+#include "kernels/cuda/scan/fold_job.h"
 #include "kernels/cuda/scan/segments_job.h"
 
 #include <cuda_runtime_api.h>
@@ -21,12 +22,11 @@ cudaError_t scan_copy_length(const struct operand *length, uint64_t most, void *
 cudaError_t scan_mark_heads(const struct scan *scan, struct scan_task *task, void *memory, uint64_t *failure,
                             cudaStream_t stream);
 
-/* Fills in a ranking of one line's offsets, but does not sum its tallies. Bad offsets set *failure. */
-cudaError_t scan_rank_offsets(const struct scan *scan, const struct ranking *ranking, uint64_t *failure,
-                              cudaStream_t stream);
+/* Fills in the `firsts` of a fold by offsets, and clears its `has_empty`. */
+cudaError_t scan_find_firsts(struct fold_job *job, cudaStream_t stream);
 
-/* `scanned` has the output's type. It is the whole scan if `ranking` is NULL, and is not read if the length is 0. */
-cudaError_t scan_collect(const struct operation *operation, const void *scanned, const struct ranking *ranking,
-                         uint64_t *failure, cudaStream_t stream);
+/* `scanned` is the whole scan, in the output's type. It is not read if the length is 0. */
+cudaError_t scan_collect(const struct operation *operation, const void *scanned, uint64_t *failure,
+                         cudaStream_t stream);
 
 #endif

@@ -2,12 +2,10 @@
 #ifndef GPUPRIM_KERNELS_CUDA_SCAN_SEGMENTS_JOB_H
 #define GPUPRIM_KERNELS_CUDA_SCAN_SEGMENTS_JOB_H
 
-#include "kernels/cuda/device/tally.h"
 #include "kernels/cuda/scan/job.h"
 #include "kernels/operation.h"
 
-enum { RUN_SLOTS = 1024 };                        /* a warp marks this many at once */
-enum { RANKED_WORDS = TALLY_ELEMENTS / 32 / 32 }; /* of heads, by each thread of a warp that ranks a tally's */
+enum { RUN_SLOTS = 1024 }; /* a warp marks this many at once */
 
 struct marking {
   const void *marks; /* the keys, the offsets or the length */
@@ -24,17 +22,8 @@ struct marking {
   bool is_signed, needs_elements;
 };
 
-/* What tells how many segments with elements start before a place. */
-struct ranking {
-  unsigned *heads;        /* a bit for each place, in whole tallies; those at 0 and at the length are set */
-  unsigned short *before; /* for each word of those, the heads before it in its tally */
-  struct tally *tallies;
-  uint64_t room; /* for the segments' totals */
-};
-
 struct collection {
   struct marking offsets; /* with no marks, each line is one empty segment */
-  struct ranking ranking; /* with heads, `scanned` has only the totals, by their ranks */
   const void *scanned, *inits;
   void *out;
   uint64_t count, inner, empty;
@@ -50,8 +39,8 @@ extern "C" {
 /* They take a marking. The first is indexed by the logarithm of a key's size. */
 extern const void *const mark_keys_kernels[4], *const mark_offsets_kernel, *const read_length_kernel;
 
-/* They take a collection. */
-extern const void *const rank_heads_kernel, *const collect_kernel;
+/* They take a fold_job, and a collection. */
+extern const void *const find_firsts_kernel, *const collect_kernel;
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
 // A client can change keys and offsets at any time, so an offset is checked wherever it is read.
 #include "kernels/arithmetic/elements.h"
+#include "kernels/cuda/scan/fold.cuh"
 #include "kernels/cuda/scan/segments_job.h"
-#include "kernels/cuda/scan/tile.cuh"
 
 namespace gpuprim {
 namespace {
@@ -102,14 +102,6 @@ __device__ u64 empty_output(const collection &job, u64 line) {
   return convert_bits(job.empty_type, job.type, bits);
 }
 
-// The offsets may have changed since they were marked, and then a segment may have no total.
-__device__ u64 ranked_total(const collection &job, u64 start) {
-  const ranking &by = job.ranking;
-  const unsigned tile = start / TALLY_ELEMENTS, heads = by.heads[start / 32], own = 1U << start % 32;
-  const unsigned rank = (tile ? by.tallies[tile - 1].count : 0) + by.before[start / 32] + __popc(heads & (own - 1));
-  return heads & own && rank < by.room ? load_bits(job.size, job.scanned, rank) : 0;
-}
-
 } // namespace
 } // namespace gpuprim
 
@@ -135,33 +127,19 @@ extern "C" __global__ __launch_bounds__(SEGMENT_THREADS) void mark_offsets(const
   });
 }
 
-extern "C" __global__ __launch_bounds__(SEGMENT_THREADS) void rank_heads(const __grid_constant__ collection job) {
-  const ranking &by = job.ranking;
-  const u64 length = job.offsets.layout.length;
-  each_index(length / TALLY_ELEMENTS + 1, 32, [&](u64 tile) {
-    const u64 first = (tile * 32 + lane_index()) * RANKED_WORDS;
-    if (!first)
-      by.heads[0] |= 1;
-    if (length / 32 - first < RANKED_WORDS)
-      by.heads[length / 32] |= 1U << length % 32;
-    const auto heads = *reinterpret_cast<const Vector<unsigned, RANKED_WORDS> *>(by.heads + first);
-    unsigned own = 0;
-#pragma unroll
-    for (int k = 0; k < RANKED_WORDS; k++)
-      own += __popc(heads[k]);
-    unsigned sum = own;
-    for (unsigned distance = 1; distance < 32; distance *= 2) {
-      const unsigned other = __shfl_up_sync(ALL_LANES, sum, distance);
-      sum += lane_index() >= distance ? other : 0;
+// The results never fall, even if the offsets do. So every segment belongs to a tile, and is checked.
+extern "C" __global__ __launch_bounds__(SEGMENT_THREADS) void find_firsts(const __grid_constant__ fold_job job) {
+  const fold_offsets &offsets = job.offsets;
+  const u64 tiles = job.count / offsets.tile + 1;
+  each_index(tiles + 1, 1, [&](u64 tile) {
+    unsigned low = tile == tiles ? offsets.segments - 1 : 0, high = tile ? offsets.segments - 1 : 0;
+    while (low < high) {
+      const unsigned middle = high - (high - low) / 2;
+      offset_at(offsets, middle) <= tile *offsets.tile ? low = middle : high = middle - 1;
     }
-    if (lane_index() == 31)
-      by.tallies[tile] = {sum, 0};
-    u16 before[RANKED_WORDS];
-    sum -= own;
-#pragma unroll
-    for (int k = 0; k < RANKED_WORDS; k++)
-      before[k] = u16(sum), sum += __popc(heads[k]);
-    *reinterpret_cast<Vector<u16, RANKED_WORDS> *>(by.before + first) = Vector<u16, RANKED_WORDS>::of(before);
+    offsets.firsts[tile] = low;
+    if (!tile && offsets.has_empty)
+      *offsets.has_empty = false;
   });
 }
 
@@ -185,9 +163,8 @@ extern "C" __global__ __launch_bounds__(SEGMENT_THREADS) void collect(const __gr
     if (offsets.marks && offsets.needs_elements && start == end && !group && !column && !*offsets.failure)
       *offsets.failure = SCAN_NO_EXTREME;
     const u64 last = (group * offsets.layout.length + (offsets.reverse ? start : end - 1)) * job.inner + column;
-    const u64 bits = start >= end        ? empty_output(job, group * job.inner + column)
-                     : job.ranking.heads ? ranked_total(job, start)
-                                         : load_bits(job.size, job.scanned, last);
+    const u64 bits =
+        start >= end ? empty_output(job, group * job.inner + column) : load_bits(job.size, job.scanned, last);
     with_element(job.size, job.out, i, [&](auto &element) { element = bits; });
   });
 }
@@ -197,5 +174,5 @@ const void *const mark_keys_kernels[] = {
     reinterpret_cast<const void *>(mark_keys_U32), reinterpret_cast<const void *>(mark_keys_U64)};
 const void *const mark_offsets_kernel = reinterpret_cast<const void *>(mark_offsets);
 const void *const read_length_kernel = reinterpret_cast<const void *>(read_length);
-const void *const rank_heads_kernel = reinterpret_cast<const void *>(rank_heads);
+const void *const find_firsts_kernel = reinterpret_cast<const void *>(find_firsts);
 const void *const collect_kernel = reinterpret_cast<const void *>(collect);

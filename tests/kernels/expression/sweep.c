@@ -99,3 +99,22 @@ Test(sweep, every_operator_folds_every_type) {
       }
   scan_disconnect();
 }
+
+/* A GPU gives those to its built-in scans, whose NaNs must then be settled. */
+Test(sweep, every_operator_scans_one_long_array_with_no_other_step) {
+  static const gpuprim_type types[][2] = {{GPUPRIM_U8, GPUPRIM_U8},   {GPUPRIM_I32, GPUPRIM_I32},
+                                          {GPUPRIM_I32, GPUPRIM_I64}, {GPUPRIM_U64, GPUPRIM_U64},
+                                          {GPUPRIM_F32, GPUPRIM_F32}, {GPUPRIM_F64, GPUPRIM_F64}};
+  scan_connect();
+  uint64_t seed = 80000;
+  for (size_t i = 0; i < LENGTH(types); i++)
+    for (gpuprim_op op = GPUPRIM_SUM; op <= GPUPRIM_XOR && folds_with(op, types[i][1]); op++)
+      for (int sweeps = 0; sweeps <= is_float(types[i][1]); sweeps++, seed++) {
+        struct program program = {.form = FORM_SCAN};
+        const unsigned x = put_convert(&program, put_read(&program, GPUPRIM_STEP_INPUT, types[i][0]), types[i][1]);
+        put_write(&program, GPUPRIM_STEP_STORE, put_fold(&program, GPUPRIM_STEP_SCAN, x, op, seed % 3 == 0));
+        trial_run(&program, (struct shape){1, 1, {(1 << 18) + seed % 100}}, seed,
+                  (struct trial_options){gpu, .is_tidy = true, .sweeps = sweeps});
+      }
+  scan_disconnect();
+}

@@ -174,9 +174,10 @@ Test(properties, offsets_that_change_under_a_scan_or_a_reduction_harm_only_its_o
   volatile int32_t *words = gpuprim_buffer_data(buffer);
   for (int i = 0; i <= SEGMENTS; i++)
     words[i] = (int32_t)((int64_t)COUNT * i / SEGMENTS);
-  const gpuprim_scan_options options = {.init = gpuprim_int(1), .offsets = {buffer, GPUPRIM_I32, 0, SEGMENTS + 1}};
+  gpuprim_scan_options options = {.offsets = {buffer, GPUPRIM_I32, 0, SEGMENTS + 1}};
   uint64_t state = 1;
   for (int run = 0; run < 40; run++) {
+    options.init = run % 2 ? gpuprim_int(1) : (gpuprim_scalar){0};
     const uint64_t count = run < 20 ? SEGMENTS : COUNT;
     const gpuprim_view out = {buffer, GPUPRIM_I32, OUT, count};
     assert_ok((run < 20 ? gpuprim_reduce : gpuprim_scan)(gpu, in, out, &options, &(gpuprim_env){.nosync = true}));

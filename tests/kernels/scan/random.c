@@ -182,3 +182,31 @@ Test(random, a_flat_reduction_by_offsets_takes_empty_short_and_long_segments) {
     free(input);
   }
 }
+
+/* Segments that end on each side of every power of two, with crowds of empty ones at some of those places. */
+Test(random, a_flat_reduction_by_offsets_takes_any_number_of_empty_segments_at_any_place) {
+  static const struct reference_scan scans[] = {{GPUPRIM_F32, GPUPRIM_F32, .op = GPUPRIM_SUM},
+                                                {GPUPRIM_F16, GPUPRIM_F64, .op = GPUPRIM_SUM},
+                                                {GPUPRIM_F32, GPUPRIM_F32, .op = GPUPRIM_PROD},
+                                                {GPUPRIM_F64, GPUPRIM_F64, .op = GPUPRIM_PROD},
+                                                {GPUPRIM_I16, GPUPRIM_I16, .op = GPUPRIM_AND}};
+  enum { CUTS = 40, CROWD = 13000 };
+  static uint32_t offsets[CUTS * (CROWD + 1) + 1];
+  for (uint64_t seed = 0, state = 2; seed < 2 * LENGTH(scans); seed++) {
+    size_t count = 1;
+    for (uint32_t cut = 0, end = 0; cut < CUTS; cut++) {
+      const uint32_t step = 1U << below(&state, 15);
+      end = cut ? (end / step + 1) * step + (uint32_t)below(&state, 3) - 1 : 0;
+      const bool is_crowded = one_in(&state, cut % (CUTS - 1) ? 8 : 2);
+      for (uint64_t left = is_crowded ? 1 + below(&state, CROWD) : cut > 0; left; left--)
+        offsets[count++] = end;
+    }
+    struct description description = {.scan = scans[seed / 2], .count = offsets[count - 1], .seed = seed};
+    description.scan.reduces = true;
+    description.scan.offsets = (struct reference_array){GPUPRIM_U32, count, offsets};
+    description.in.offset = seed % 2;
+    void *input = random_input(&description);
+    assert_scan_follows_definition(&description, input);
+    free(input);
+  }
+}

@@ -172,7 +172,7 @@ Test(refusals, a_reduction_needs_an_output_of_its_own_with_the_right_count) {
 
 /* One entry of many is wrong, and the output lies between zeros that must stay. */
 static void assert_offsets_fail(gpuprim_scan_options options, uint64_t lines, int64_t length, bool reduces) {
-  enum { SEGMENTS = 3000, GAP = 5000 };
+  enum { SEGMENTS = 13000, GAP = 5000 };
   static int64_t offsets[SEGMENTS + 1];
   const uint64_t in_count = lines * (uint64_t)length, out_count = reduces ? lines * SEGMENTS : in_count;
   gpuprim_buffer *in, *out, *cuts;
@@ -180,7 +180,6 @@ static void assert_offsets_fail(gpuprim_scan_options options, uint64_t lines, in
   assert_ok(gpuprim_buffer_create(gpu, &out, (GAP + out_count + GAP) * sizeof(float), NULL, NULL));
   assert_ok(gpuprim_buffer_create(gpu, &cuts, sizeof offsets, NULL, NULL));
   options.offsets = gpuprim_buffer_view(cuts, GPUPRIM_I64);
-  options.init = gpuprim_int(1);
   const struct {
     int index;
     int64_t value;
@@ -190,6 +189,9 @@ static void assert_offsets_fail(gpuprim_scan_options options, uint64_t lines, in
                 {SEGMENTS, length + 1},
                 {1, length},
                 {1500, -1},
+                {8192, 0},
+                {8192, length},
+                {10000, 0},
                 {1500, INT64_MAX},
                 {1500, INT64_MIN},
                 {SEGMENTS - 1, 0},
@@ -217,7 +219,10 @@ Test(refusals, offsets_that_fall_or_leave_the_array_fail_the_request_and_touch_n
   for (int reduces = 0; reduces < 2; reduces++) {
     assert_offsets_fail(WITH(0), 1, 10, reduces);
     assert_offsets_fail(WITH(0), 1, 300000, reduces);
+    assert_offsets_fail(WITH(.init = gpuprim_int(1)), 1, 10, reduces);
+    assert_offsets_fail(WITH(.init = gpuprim_int(1)), 1, 300000, reduces);
   }
+  assert_offsets_fail(WITH(.op = GPUPRIM_MAX), 1, 300000, true);
 }
 
 Test(refusals, wrong_offsets_fail_in_reverse_and_along_an_axis_too) {

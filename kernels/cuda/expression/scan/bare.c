@@ -14,35 +14,59 @@ static bool is_one_long_line(const struct evaluation *evaluation) {
          evaluation->line_length >= LEAST_ELEMENTS;
 }
 
-static struct operation scan_of(const struct operation *operation) {
+static const struct instruction *source_of(const struct expression *expression, const struct instruction *at) {
+  return &expression->instructions[at->sources[0]];
+}
+
+/* Goes back past what only settles a NaN or converts to `type`. */
+static const struct instruction *before_conversions(const struct expression *expression, const struct instruction *at,
+                                                    gpuprim_type type) {
+  while (at->code == FN_SETTLE || (at->code == GPUPRIM_STEP_CONVERT && at->type == type))
+    at = source_of(expression, at);
+  return at;
+}
+
+static bool scan_of(const struct operation *operation, struct operation *scan) {
   const struct evaluation *evaluation = operation->evaluation;
-  struct operation scan = {OPERATION_SCAN,
-                           GPUPRIM_GPU_TO_GPU,
-                           .in = evaluation->operands[0].operand,
-                           .out = evaluation->operands[1].operand,
-                           .scratch = operation->scratch,
-                           .scratch_bytes = operation->scratch_bytes};
-  scan.scan = scan_of_runs(scan.in.type, scan.out.type, GPUPRIM_SUM);
-  scan.in.count = scan.out.count = scan.scan.length = evaluation->line_length;
-  return scan;
+  const struct expression *expression = evaluation->expression;
+  const struct instruction *store = &expression->instructions[expression->count - 1];
+  if (!is_one_long_line(evaluation) || expression->input_count != 1 || expression->output_count != 1 ||
+      store->code != GPUPRIM_STEP_STORE)
+    return false;
+  const struct evaluated *in = &evaluation->operands[0], *out = &evaluation->operands[1];
+  const gpuprim_type type = out->operand.type;
+  const struct instruction *step = before_conversions(expression, source_of(expression, store), type);
+  if (step->code != GPUPRIM_STEP_SCAN || step->type != type || in->strides[0] != 1 || out->strides[0] != 1 ||
+      in->operand.on_host || out->operand.on_host ||
+      before_conversions(expression, source_of(expression, step), type)->code != GPUPRIM_STEP_INPUT)
+    return false;
+  *scan = (struct operation){OPERATION_SCAN,
+                             GPUPRIM_GPU_TO_GPU,
+                             .in = in->operand,
+                             .out = out->operand,
+                             .scratch = operation->scratch,
+                             .scratch_bytes = operation->scratch_bytes};
+  scan->scan = scan_of_runs(scan->in.type, type, step->op);
+  scan->scan.exclusive = step->exclusive;
+  scan->in.count = scan->out.count = scan->scan.length = evaluation->line_length;
+  return cuda_scan_is_built_in(scan);
 }
 
 bool bare_scan_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan) {
-  struct line_fold fold;
-  if (!is_one_long_line(operation->evaluation) || !line_fold_of(operation, &fold) || fold.lines.along.in != 1 ||
-      fold.lines.along.out != 1)
-    return false;
-  const struct operation scan = scan_of(operation);
-  struct plan of_scan = {.cost_ns = lines_cost_ns(&fold)};
+  struct operation scan;
+  struct plan of_scan = {0};
   struct error ignored;
-  if (cuda_scan_plan(cuda, &scan, &of_scan, &ignored) || of_scan.gains_by_program)
+  if (!scan_of(operation, &scan) || cuda_scan_plan(cuda, &scan, &of_scan, &ignored))
     return false;
-  *plan = of_scan;
+  *plan =
+      (struct plan){.scratch_bytes = of_scan.scratch_bytes,
+                    .cost_ns = LAUNCH_NS + (operand_bytes(&scan.in) + operand_bytes(&scan.out)) / DEVICE_BYTES_PER_NS};
   return true;
 }
 
 cudaError_t bare_scan_launch(const struct operation *operation, uint32_t index, struct place *place) {
-  const struct operation scan = scan_of(operation);
+  struct operation scan = {0};
+  scan_of(operation, &scan);
   CUDA_TRY(cuda_scan_launch(&scan, index, place));
   return gpuprim_type_class(scan.out.type) == GPUPRIM_FLOATING ? lines_settle_sums(&scan.out, place) : cudaSuccess;
 }
