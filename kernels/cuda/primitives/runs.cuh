@@ -13,7 +13,7 @@ namespace {
 constexpr u64 TALLY_PUBLISHED = u64(1) << 31, TALLY_SUMMED = u64(1) << 63;
 
 // A block has no load in flight while it looks back and writes, so it starts those of a later one.
-constexpr unsigned TILES_AHEAD = 192;
+constexpr unsigned TILES_AHEAD = 128;
 
 inline __device__ tally added(tally a, tally b) { return {a.count + b.count, max(a.last, b.last)}; }
 
@@ -93,7 +93,7 @@ __forceinline__ __device__ void write_runs(const Job &job, unsigned tile, unsign
   const tally before = shared_before;
   if (job.out.count)
     with_size(job.in.format.size, [&](unsigned known) {
-      constexpr unsigned AT_ONCE = 4;
+      constexpr unsigned AT_ONCE = 8;
       const unsigned end = total - (length - origin < TALLY_ELEMENTS);
 #pragma unroll 1
       for (unsigned first = threadIdx.x; first < end; first += AT_ONCE * PRIMITIVE_THREADS) {
