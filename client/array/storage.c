@@ -35,7 +35,20 @@ static void leave_spares(struct storages *storages, const struct storage *storag
   storages->spare_count--;
 }
 
-static void trim(struct storages *storages, uint64_t spare_bytes) {
+static bool holds_size(const struct sizes *sizes, uint64_t size_bytes) {
+  bool holds = false;
+  for (size_t i = 0; i < REMEMBERED_SIZES; i++)
+    holds |= sizes->bytes[i] == size_bytes;
+  return holds;
+}
+
+static void add_size(struct sizes *sizes, uint64_t size_bytes) {
+  if (!holds_size(sizes, size_bytes))
+    sizes->bytes[sizes->count++ % REMEMBERED_SIZES] = size_bytes;
+}
+
+/* `destroyed` may be NULL. */
+static void trim(struct storages *storages, uint64_t spare_bytes, struct sizes *destroyed) {
   uint64_t kept_bytes = 0, kept = 0;
   if (storages->spare_bytes <= spare_bytes && storages->spare_count <= MOST_SPARES)
     return;
@@ -46,6 +59,8 @@ static void trim(struct storages *storages, uint64_t spare_bytes) {
       kept_bytes += storage->size_bytes;
       kept++;
     } else {
+      if (destroyed)
+        add_size(destroyed, storage->size_bytes);
       leave_spares(storages, storage);
       destroy(storages, storage);
     }
@@ -58,32 +73,24 @@ static void account_for_destroys(struct order *order) {
 }
 
 void storages_trim(struct storages *storages, uint64_t spare_bytes) {
-  trim(storages, spare_bytes);
+  trim(storages, spare_bytes, NULL);
   account_for_destroys(storages->order);
-}
-
-static bool holds_size(const uint64_t sizes[REMEMBERED_SIZES], uint64_t size_bytes) {
-  bool holds = false;
-  for (size_t i = 0; i < REMEMBERED_SIZES; i++)
-    holds |= sizes[i] == size_bytes;
-  return holds;
 }
 
 void storages_rest(struct storages *storages) {
   if (storages->spare_bytes <= IDLE_SPARE_BYTES)
     return;
-  uint64_t earlier[REMEMBERED_SIZES], kept_bytes = 0;
-  memcpy(earlier, storages->given_up, sizeof earlier);
+  const struct sizes earlier = storages->given_up;
+  uint64_t kept_bytes = 0;
   for (struct link *link = storages->spare, *next; link; link = next) {
     struct storage *storage = OWNER(link, struct storage, link);
     next = link->next;
-    if (storage->rests < MOST_RESTS && holds_size(earlier, storage->size_bytes)) {
+    if (storage->rests < MOST_RESTS && holds_size(&earlier, storage->size_bytes)) {
       storage->rests++;
     } else if (kept_bytes + storage->size_bytes <= IDLE_SPARE_BYTES) {
       kept_bytes += storage->size_bytes;
     } else {
-      if (!holds_size(storages->given_up, storage->size_bytes))
-        storages->given_up[storages->given_up_count++ % REMEMBERED_SIZES] = storage->size_bytes;
+      add_size(&storages->given_up, storage->size_bytes);
       leave_spares(storages, storage);
       destroy(storages, storage);
     }
@@ -206,7 +213,10 @@ struct failure *storage_new(struct storages *storages, uint64_t size_bytes, cons
   }
   struct storage *storage = take_spare(storages, size_bytes);
   if (!storage) {
-    storages_trim(storages, peak_bytes - used_bytes + SLACK_BYTES);
+    if (holds_size(&storages->displaced, size_bytes))
+      storages->regretted_bytes = MIN(storages->regretted_bytes + size_bytes, peak_bytes);
+    trim(storages, peak_bytes - used_bytes + storages->regretted_bytes + SLACK_BYTES, &storages->displaced);
+    account_for_destroys(order);
     if (!(storage = new_record(storages, ledger_new(order))))
       return &failure_no_memory;
     const gpuprim_status status = create(storages, size_bytes, &storage->buffer);
@@ -246,7 +256,7 @@ void storage_release(struct storages *storages, struct storage *storage) {
     link_add(&storages->spare, &storage->link);
     storages->spare_bytes += storage->size_bytes;
     storages->spare_count++;
-    trim(storages, gpuprim_device(storages->order->gpu)->memory_bytes / SPARE_SHARE);
+    trim(storages, gpuprim_device(storages->order->gpu)->memory_bytes / SPARE_SHARE, NULL);
   } else {
     destroy(storages, storage);
   }

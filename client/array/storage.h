@@ -1,5 +1,6 @@
 /* Buffers that hold arrays. Those that fall free are kept for the next result of their size, which then needs no
- * request to make it, but never so that the graph has more memory than it has needed at once.
+ * request to make it. A new buffer displaces them, so that the graph has no more memory than it has needed at once.
+ * Only when displaced sizes come back, as in a loop, may it have up to twice that.
  *
  * A refusal on a stream would take all the work behind it. So a new buffer is asked for on a stream that has no work,
  * where the answer comes at once, and is used only after that. */
@@ -22,9 +23,15 @@ struct storage {
 
 enum { REMEMBERED_SIZES = 8 };
 
+/* The latest that were added. */
+struct sizes {
+  uint64_t bytes[REMEMBERED_SIZES], count;
+};
+
 struct storages {
   struct order *order;
-  uint64_t given_up[REMEMBERED_SIZES], given_up_count; /* the latest sizes that storages_rest has destroyed */
+  struct sizes given_up, displaced; /* by storages_rest, and by new buffers */
+  uint64_t regretted_bytes;         /* of displaced buffers that had to be made again; at most the peak */
   struct slab records;
   struct link *used, *spare;
   uint64_t used_bytes, peak_bytes, spare_bytes, spare_count;

@@ -168,6 +168,24 @@ Test(passes, an_update_of_a_whole_array_or_of_a_slice_runs_in_place) {
   cr_assert_eq(memory_figures().peak_bytes, 2 * BYTES);
 }
 
+static uint64_t held_after_making(uint64_t count) {
+  const gpuprim_scope scope = gpuprim_scope_open(graph);
+  gpuprim_array *x = gpuprim_array_full(graph, GPUPRIM_F32, 1, &count, gpuprim_float(1));
+  assert_ok(gpuprim_array_wait(x, -1));
+  gpuprim_scope_close(scope);
+  return memory_figures().used_bytes;
+}
+
+Test(passes, free_buffers_make_way_for_other_sizes_until_their_own_come_back) {
+  const uint64_t counts[] = {2 << 20, 3 << 19};
+  cr_assert_eq(held_after_making(counts[0]), 4 * counts[0]);
+  cr_assert_eq(held_after_making(counts[1]), 4 * counts[1]);
+  for (size_t turn = 0; turn < 6; turn++)
+    cr_assert_eq(held_after_making(counts[turn % 2]), 4 * (counts[0] + counts[1]));
+  for (uint64_t turn = 0; turn < 20; turn++)
+    cr_assert_leq(held_after_making(counts[0] - 4096 * (turn % 5)), 8 * counts[0] + (1 << 20));
+}
+
 Test(passes, a_large_update_from_its_own_neighbours_copies_only_the_border) {
   gpuprim_array *m = random_data(SHAPE(1024, 1024)), *expected = gpuprim_array_copy(m);
   gpuprim_array *inner = stencil(m);
