@@ -28,6 +28,7 @@ from timing import print_result
 FULL, SMALL = 25, 15  # powers of two
 CALLS, ENOUGH_S = 9, 0.02
 WORST_SHOWN = 15
+LEAST_MAPPED = 1 << 18  # elements
 DOWNLOAD = "python/download/2^27"
 NOT_IN_WORST = "scatter", "sum-by-key/2^20-groups"  # the peers' results may change from run to run, and ours may not
 
@@ -67,7 +68,16 @@ class Bench:
 
     def make(self, data: Data) -> tuple[Any, Any]:
         ours = data.make(self.ours.xp)
-        return ours, self.holder.upload(ours.numpy())
+        return ours, self.hand_over(ours)
+
+    def hand_over(self, ours: Any) -> Any:
+        """A copy in the holder's own memory. A large one stays on the device, which is far quicker."""
+        if self.options.rehearse or ours.size < LEAST_MAPPED:
+            return self.holder.upload(self.as_signed(np.asarray(ours)))
+        mapped = self.holder.xp.from_dlpack(ours.astype("i8" if ours.dtype == "u8" else ours.dtype))
+        theirs = mapped.clone()
+        self.holder.wait(theirs)
+        return theirs
 
     def compile_peer(self, small: list[Case]) -> None:
         """CuPy compiles each kernel at its first use, which threads can do at once."""
@@ -83,7 +93,7 @@ class Bench:
 
     def differs(self, got: Any, expected: Any, tolerance: float) -> bool:
         xp = self.holder.xp
-        got, expected = self.holder.upload(self.as_signed(np.asarray(got))), xp.asarray(expected)
+        got, expected = self.hand_over(got), xp.asarray(expected)
         if got.shape != expected.shape:
             return True
         if tolerance and 0 not in got.shape:
