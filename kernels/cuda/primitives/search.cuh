@@ -28,23 +28,28 @@ KERNEL(search_mixed) {
   });
 }
 
-static void search_by_tree(Steps *steps, const Job &job) {
+static void search_by_warps(Steps *steps, const Job &job) {
+  const uint64_t bytes = job.side.count * job.side.format.size;
+  const bool is_large = bytes > MOST_TREELESS_BYTES;
+  const uint32_t tree_bytes = is_large || bytes < LEAST_TREELESS_BYTES ? SEARCH_TREE_BYTES : 0;
   const search_task task = {job.in,
                             job.side,
                             job.out,
                             coding_of(job.in.format, false, true),
                             rows_of(job.in, 1, job.lengths),
                             rows_of(job.side, 1, job.lengths ? job.lengths + 1 : nullptr),
-                            job.right};
-  const uint64_t tiles = divide_up(job.extent, SEARCH_TILE), blocks = SEARCH_BLOCKS + tiles / SEARCH_BLOCK_TILES;
-  steps_launch_task(steps, search_kernel_of(job.in.format.size), tiles < blocks ? tiles : blocks, COUNT_THREADS, 0,
+                            job.right,
+                            tree_bytes / (job.in.format.size == 8 ? 8 : 4)};
+  const uint64_t tiles = divide_up(job.extent, SEARCH_TILE),
+                 blocks = (is_large ? LARGE_SEARCH_BLOCKS : SEARCH_BLOCKS) + tiles / SEARCH_BLOCK_TILES;
+  steps_launch_task(steps, search_kernel_of(job.in.format), tiles < blocks ? tiles : blocks, COUNT_THREADS, tree_bytes,
                     &task);
 }
 
 STEPS(search) {
   steps_jump(steps, job.extent * halvings(job.side.count));
   if (job.side.type == job.in.type && job.rows == 1 && job.extent <= INT32_MAX && job.side.count <= INT32_MAX)
-    return search_by_tree(steps, job);
+    return search_by_warps(steps, job);
   launch(steps, job.side.type == job.in.type ? primitive_search : primitive_search_mixed,
          divide_up(job.extent, PRIMITIVE_THREADS), 0, job);
 }

@@ -120,11 +120,12 @@ struct search_task {
   struct coding coding;
   struct sort_rows sought, among; /* one row of each of those */
   bool right;
+  uint32_t tree_nodes; /* that dynamic shared memory has room for, with four bytes or more each */
 };
 
 enum { SEARCH_TILE = COUNT_THREADS * SEARCH_ITEMS };
 
 /* It runs in any number of blocks of COUNT_THREADS, up to one for each tile. */
-const void *search_kernel_of(unsigned key_size);
+const void *search_kernel_of(struct format format);
 
 #endif

@@ -43,8 +43,13 @@ enum {
 
   SEARCH_ITEMS = 4,
   SEARCH_TREE_BYTES = 16 << 10,
+  /* Between these an array is better off with all of the first cache than with a tree: 9 million searches take 174 us
+   * and not 279 among 41,000 f32, but 168 and not 116 among 4,096 i64. */
+  LEAST_TREELESS_BYTES = 64 << 10,
+  MOST_TREELESS_BYTES = 1 << 20,
   SEARCH_BLOCKS = 2048,
-  SEARCH_BLOCK_TILES = 64, /* for each of these there is another block */
+  LARGE_SEARCH_BLOCKS = 1056, /* beyond those, where trees take long to load: among 2^20 f32, 1,755 us and not 2,026 */
+  SEARCH_BLOCK_TILES = 64,    /* for each of these there is another block */
 };
 
 #endif

@@ -510,6 +510,47 @@ static void check_search(struct trial trial) {
 
 Test(definitions, a_search_counts_the_elements_that_sort_before) { try_all(check_search, true); }
 
+static size_t bisect(struct twin among, gpuprim_scalar value, bool right) {
+  size_t low = 0;
+  for (size_t end = among.count; low < end;) {
+    const size_t middle = low + (end - low) / 2;
+    if (compare(value_at(among, middle), value, false) < right)
+      low = middle + 1;
+    else
+      end = middle;
+  }
+  return low;
+}
+
+/* A GPU's warp takes the first steps once for all its elements, so these lie close, or are all the same. */
+Test(definitions, a_search_for_neighbours_halves_its_range_even_in_an_array_out_of_order) {
+  for (uint64_t seed = 0; seed < 24; seed++) {
+    seed_dice(seed);
+    const gpuprim_type type = seed % 2 ? GPUPRIM_F64 : GPUPRIM_I32;
+    const size_t size = 1 + below(&dice, seed % 3 ? 30000 : 300), count = seed < 2 ? 2300000 : 9000;
+    const size_t run = seed < 2 ? count / 2 * 3 : (size_t)1 << below(&dice, 14),
+                 spread = seed < 2 ? 1 : 1 + below(&dice, 99);
+    const struct twin among = twin_of(type, size, NULL), in = twin_of(type, count, NULL);
+    const struct twin out = twin_of(GPUPRIM_I32, count, NULL);
+    for (size_t i = 0; i < size; i++)
+      reference_store(type, among.expected, i, gpuprim_uint(seed % 4 == 3 ? below(&dice, size) : i - i % 2));
+    for (size_t i = 0, base = 0; i < count; i++) {
+      base = i % run && i != count - 5000 ? base : below(&dice, size + 9);
+      reference_store(type, in.expected, i, gpuprim_uint(base + below(&dice, spread)));
+    }
+    upload(among);
+    upload(in);
+    const gpuprim_search_options options = {.right = one_in(&dice, 2)};
+    assert_ok(gpuprim_search(gpu, among.view, in.view, out.view, &options, NULL));
+    for (size_t i = 0, place = 0; i < count; i++) {
+      if (!i || compare(value_at(in, i), value_at(in, i - 1), false))
+        place = bisect(among, value_at(in, i), options.right);
+      expect_number(out, i, (int64_t)place);
+    }
+    assert_all_as_expected();
+  }
+}
+
 static void check_indexing(struct trial trial, bool gathers) {
   const int64_t length = (int64_t)below(&dice, one_in(&dice, 2) ? 20 : 2 * trial.row_length + 1);
   const int64_t reach = length + (!length || one_in(&dice, 4));
