@@ -300,6 +300,9 @@ template <unsigned KEY_SIZE, unsigned VALUE_SIZE, unsigned THREADS, unsigned ITE
     Key keys[ITEMS];
     EACH_OF (item, ITEMS)
       keys[item] = int(item * LANES) < own_span() ? from[item * LANES] : ~Key(0);
+    [[maybe_unused]] Value values[ITEMS];
+    if constexpr (VALUE_SIZE != 0)
+      load_values(values);
     uint32_t ranks[ITEMS], total;
     rank(keys, ranks, again);
     __syncthreads();
@@ -316,9 +319,6 @@ template <unsigned KEY_SIZE, unsigned VALUE_SIZE, unsigned THREADS, unsigned ITE
     }
     if (!threadIdx.x)
       shared.keys[TILE] = ~Key(0), shared.origins[VALUE_SIZE ? TILE : 0] = ~0U;
-    [[maybe_unused]] Value values[ITEMS];
-    if constexpr (VALUE_SIZE != 0)
-      load_values(values);
     if (!again)
       find_offsets(start, total);
     __syncthreads();
