@@ -9,7 +9,7 @@ extern "C" __global__ void select_serially(const cub_selection selection) {
   uint64_t total = 0;
   for (uint64_t i = 0; i < selection.in.count; i++)
     if (selection.flags[i])
-      column_put(&selection.out, total++, column_get(&selection.in, i));
+      column_put(&selection.out, total++, selection_element(&selection, selection.out.format.size, int64_t(i)));
   column_put(&selection.count, 0, total);
 }
 

@@ -4,8 +4,10 @@
 #include "kernels/cuda/expression/forms.h"
 #include "kernels/cuda/expression/known_maps.h"
 #include "kernels/cuda/expression/lean.h"
+#include "kernels/cuda/move/strided.h"
 
 #include <stddef.h>
+#include <string.h>
 #include <sys/param.h>
 
 EMBED_TEXT(map_text, TEXT_OF("kernels/cuda/expression/map_task.h") TEXT_OF("kernels/cuda/expression/map.cuh"));
@@ -284,6 +286,32 @@ static gpuprim_status plan_map(const struct cuda *cuda, const struct operation *
   return GPUPRIM_OK;
 }
 
+/* Whether it only copies one array. */
+static bool is_copy(const struct evaluation *evaluation) {
+  const struct instruction *steps = evaluation->expression->instructions;
+  return evaluation->expression->count == 2 && steps[0].code == GPUPRIM_STEP_INPUT && steps[0].type == steps[1].type &&
+         evaluation->rank && !evaluation->length.type && !evaluation->in_place && !map_touches_host(evaluation);
+}
+
+/* A conversion to the same type changes the bools and the NaNs of halves that an expression changes. */
+static cudaError_t launch_copy(const struct evaluation *evaluation, const struct place *place) {
+  struct layout layouts[2];
+  struct operand operands[2];
+  for (size_t i = 0; i < 2; i++) {
+    layouts[i].rank = evaluation->rank;
+    memcpy(layouts[i].shape, evaluation->shape, sizeof layouts[i].shape);
+    memcpy(layouts[i].strides, evaluation->operands[i].strides, sizeof layouts[i].strides);
+    operands[i] = evaluation->operands[i].operand;
+    operands[i].count = evaluation->lines;
+    operands[i].layout = &layouts[i];
+  }
+  const gpuprim_type type = operands->type;
+  const struct operation move = {OPERATION_STRIDED, .in = operands[0], .out = operands[1],
+                                 .strided.converts =
+                                     type == GPUPRIM_BOOL || type == GPUPRIM_F16 || type == GPUPRIM_BF16};
+  return cuda_strided_launch(&move, place->stream);
+}
+
 static cudaError_t launch_map(const struct operation *operation, uint32_t index, struct place *place) {
   (void)index;
   struct view view;
@@ -293,6 +321,8 @@ static cudaError_t launch_map(const struct operation *operation, uint32_t index,
   struct interpreter_job job;
   if (!operation->program && write_lean(place->cuda, &view, &lean, &job))
     return lean_launch(lean_map_kernels, lean, share(&view, lean.threads, lean.runs, &task), &task, &job, place);
+  if (!operation->program && is_copy(operation->evaluation))
+    return launch_copy(operation->evaluation, place);
   struct use use = use_of(&view);
   const uint64_t filling = (uint64_t)MAP_FILLING_BLOCKS * place->cuda->backend.device.multiprocessors;
   if (operation->program) {

@@ -72,7 +72,7 @@ INLINED void store_at(void *array, unsigned size, long long offset, u64 bits) {
 template <class V> struct Sum {
   using Value = V;
   using T = V;
-  static constexpr bool shows_order = is_floating<V>;
+  static constexpr bool shows_order = is_floating<V>, has_centre = false;
   static INLINED Value nothing() { return shows_order ? V(-0.0) : V(0); }
   static INLINED T at(Value x, unsigned) { return x; }
   static INLINED T combine(T first, T second) { return first + second; }
@@ -88,9 +88,13 @@ template <class Raw> struct FloatSum : Sum<typename Floats<Raw>::Value> {
     return Floats<Raw>::template stored<Out>(x, coding.is_bf16);
   }
   static INLINED void finish(const reduce_task &task, T total, long long offset, u64, long long) {
-    Floats<Raw>::store(task, offset, task.divides ? total / low_bits<T>(task.divisor) : total);
+    total = task.divides ? total / low_bits<T>(task.divisor) : total;
+    Floats<Raw>::store(task, offset, task.takes_root ? sqrt(total) : total);
   }
 };
+
+// The kernels square each value's distance from its line's centre.
+template <class Raw> struct Deviations : FloatSum<Raw> { static constexpr bool has_centre = true; };
 
 template <class Raw, class T = u64> struct IntegerSum : Sum<T> {
   using Stored = Raw;
@@ -117,7 +121,7 @@ template <class Class> struct Greatest {
     Value value;
     unsigned place;
   };
-  static constexpr bool shows_order = false;
+  static constexpr bool shows_order = false, has_centre = false;
 
   static INLINED Value lift(Stored bits, const line_coding &coding) {
     if constexpr (Class::floating)

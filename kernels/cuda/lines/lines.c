@@ -10,6 +10,8 @@ enum {
   ENOUGH_THREAD_BITS = 19, /* fill a GPU two or three times; further work goes into steps */
   SERIAL_STEP_BITS = 2,    /* so many steps take no longer than another launch */
   ROW_BYTES_BITS = 7,      /* what a block reads of each row, at least */
+  CACHED_STEP_BITS = 2,    /* with so many steps, the lines of an SM's blocks stay in its cache for a second round */
+  LEAST_LONG_PAIR = 4096,
   SECTOR_BYTES = 32,
   SETTLING_BLOCKS = 1024,
 };
@@ -37,7 +39,9 @@ static struct lines simplified(struct lines lines) {
 
 bool lines_are_columns(const struct lines *lines) {
   const struct lines simple = simplified(*lines);
-  return simple.inner.extent > 1 && stride_size(simple.inner.in) < stride_size(simple.along.in);
+  const bool wraps_early = simple.wrap.extent && simple.wrap.extent * gpuprim_type_size(simple.in_type) < SECTOR_BYTES;
+  const uint64_t apart = MAX(stride_size(simple.along.in), wraps_early ? stride_size(simple.wrap.in) : 0);
+  return simple.inner.extent > 1 && stride_size(simple.inner.in) < apart;
 }
 
 static enum line_folder folder_of(gpuprim_type type, gpuprim_op op) {
@@ -76,6 +80,9 @@ static void share_steps(struct reduce_task *task, uint64_t units, unsigned lane_
   const unsigned rest = bits - task->step_bits - task->team_bits;
   if (rest <= SERIAL_STEP_BITS && task->step_bits + rest <= LINE_STEP_BITS)
     task->step_bits += rest;
+  for (; task->finds_centres && task->step_bits > CACHED_STEP_BITS && task->team_bits < most_team_bits;
+       task->team_bits++)
+    task->step_bits--;
   task->pieces = (unsigned)blocks_of(units, task->step_bits + task->team_bits);
 }
 
@@ -89,9 +96,13 @@ static uint64_t lay_out_along(struct reduce_task *task) {
   task->side_by_side = lines->along.in == 1 && lines->along.extent >= elements;
   task->aligned =
       task->side_by_side && !(((uintptr_t)lines->in / size | (uint64_t)(lines->outer.in | lines->inner.in)) % elements);
+  task->side_by_side &= task->aligned || size < 4 || lines->wrap.extent; /* wide elements are quicker one by one */
   share_steps(task, blocks_of(vectors, LANE_BITS + LINE_RUN_BITS), LANE_BITS, LINE_WARP_BITS);
   const unsigned line_bits = LINE_THREAD_BITS + LINE_RUN_BITS - task->lane_bits - task->run_bits - task->team_bits;
-  return blocks_of(task->line_count, line_bits) * task->pieces;
+  const uint64_t groups = blocks_of(task->line_count, line_bits);
+  task->lines_are_near = lines_are_columns(lines);
+  task->by_near = divisor_of(task->lines_are_near ? groups : task->pieces);
+  return groups * task->pieces;
 }
 
 static uint64_t lay_out_across(struct reduce_task *task) {
@@ -99,6 +110,24 @@ static uint64_t lay_out_across(struct reduce_task *task) {
   share_steps(task, blocks_of(task->lines.along.extent, LINE_ROW_BITS), 0,
               LINE_THREAD_BITS - MIN(bits_for(task->line_count), row_bits));
   return blocks_of(task->line_count, LINE_THREAD_BITS - task->team_bits) * task->pieces;
+}
+
+/* Whether neighbouring threads had better take the next wraps. Only an order that shows can leave them the closer. */
+static bool turns(const struct lines *lines) {
+  const bool has_many_columns = stride_size(lines->inner.in) < stride_size(lines->wrap.in) &&
+                                lines->inner.extent * gpuprim_type_size(lines->in_type) >= SECTOR_BYTES;
+  return lines->wrap.extent >= 1U << LINE_ROW_BITS && stride_size(lines->wrap.in) < stride_size(lines->along.in) &&
+         !has_many_columns && line_count(lines) * lines->along.extent <= INT32_MAX;
+}
+
+static uint64_t lay_out_turned(struct reduce_task *task) {
+  const struct lines *lines = &task->lines;
+  const uint64_t wraps = lines->along.extent / lines->wrap.extent;
+  task->lines_are_near = stride_size(lines->inner.in) < stride_size(lines->wrap.in);
+  task->by_near = divisor_of(task->lines_are_near ? task->line_count : wraps);
+  task->by_far = divisor_of(task->lines_are_near ? wraps : task->line_count);
+  task->pieces = (unsigned)blocks_of(lines->along.extent, LINE_ROW_BITS);
+  return blocks_of(task->line_count * wraps * howmany(lines->wrap.extent, LINE_TURNED_STRETCH), LINE_THREAD_BITS);
 }
 
 static void *take_scratch(char *scratch, uint64_t *used_bytes, uint64_t size_bytes) {
@@ -114,7 +143,8 @@ static void set_results(struct reduce_task *task, const struct line_fold *fold) 
   task->out_size = size - task->place_size;
   task->out_flip = coding_of(fold).flip;
   task->out_is_bf16 = fold->lines.out_type == GPUPRIM_BF16;
-  task->divides = fold->result == LINE_QUOTIENT;
+  task->divides = fold->result == LINE_QUOTIENT || fold->result == LINE_VARIANCE;
+  task->takes_root = fold->takes_root;
   task->divisor = fold->divisor;
 }
 
@@ -130,6 +160,7 @@ static struct reduce_task set_pieces(struct reduce_task *task, const struct line
   task->place_size = fold->result == LINE_PLACE ? sizeof(uint64_t) : 0;
   if (task->place_size)
     next.given_places = task->places = take_scratch(scratch, used_bytes, count * task->place_size);
+  next.lines.wrap.extent = 0;
   next.lines.along.extent = task->pieces;
   next.lines.along.in = lines->along.out = across ? (int64_t)task->line_count : 1;
   next.lines.inner.in = lines->inner.out = across ? 1 : task->pieces;
@@ -137,28 +168,63 @@ static struct reduce_task set_pieces(struct reduce_task *task, const struct line
   return next;
 }
 
-/* With no `place` it only adds up the scratch. */
-static cudaError_t reduce(const struct line_fold *fold, char *scratch, uint64_t *used_bytes,
-                          const struct place *place) {
+struct cover {
+  const void *kernel;
+  uint64_t blocks;
+  bool across;
+};
+
+static struct cover lay_out(struct reduce_task *task, enum line_folder folder) {
+  const struct lines *lines = &task->lines;
+  const bool wraps = lines->wrap.extent;
+  task->line_count = (unsigned)line_count(lines);
+  task->by_inner = divisor_of(lines->inner.extent);
+  task->by_wrap = divisor_of(MAX(lines->wrap.extent, 1));
+  if (reduce_turned_kernels[folder] && turns(lines))
+    return (struct cover){reduce_turned_kernels[folder], lay_out_turned(task), false};
+  /* Short columns would leave a thread few loads, and the other kernel gives it four lines. Of a long pair of columns
+   * that kernel's warps still use half of what they read, and the next block finds the rest in the cache. */
+  const bool is_short = lines->along.extent <= MAX(LINE_VECTOR_ELEMENTS(gpuprim_type_size(lines->in_type)), 8);
+  const bool is_long_pair = lines->along.extent > LEAST_LONG_PAIR && stride_size(lines->along.in) <= 2 && !wraps;
+  if (lines_are_columns(lines) && !is_short && !is_long_pair)
+    return (struct cover){reduce_across_kernels[wraps][folder], lay_out_across(task), true};
+  return (struct cover){reduce_along_kernels[wraps][folder], lay_out_along(task), false};
+}
+
+static struct reduce_task first_task(const struct line_fold *fold, enum line_folder *folder) {
   struct reduce_task task = {.lines = simplified(fold->lines), .coding = coding_of(fold), .length = fold->length};
   task.lines.in_type = read_type(fold);
-  for (;;) {
-    const uint64_t size = gpuprim_type_size(task.lines.in_type);
-    /* Short columns would leave a thread few loads, and the other kernel gives it four lines. */
-    const bool across = lines_are_columns(&task.lines) && task.lines.along.extent > MAX(LINE_VECTOR_ELEMENTS(size), 8);
-    task.line_count = (unsigned)line_count(&task.lines);
-    task.by_inner = divisor_of(task.lines.inner.extent);
-    const dim3 grid = {(unsigned)(across ? lay_out_across(&task) : lay_out_along(&task)), 1, 1};
-    const void *kernel =
-        (across ? reduce_across_kernels : reduce_along_kernels)[folder_of(task.lines.in_type, fold->op)];
+  *folder = folder_of(task.lines.in_type, fold->op);
+  if (fold->result != LINE_VARIANCE)
+    return task;
+  *folder = task.lines.in_type == GPUPRIM_F32 ? LINE_deviations_f32 : LINE_deviations_f64;
+  task.centres = fold->has_centres ? fold->centres : fold->lines.out;
+  task.outer_centres = task.lines.outer.out;
+  task.inner_centres = task.lines.inner.out;
+  task.finds_centres = !fold->has_centres;
+  task.centre_divisor = fold->centre_divisor;
+  return task;
+}
+
+/* With no `place` it only adds up the scratch. NOLINTNEXTLINE(misc-no-recursion) */
+static cudaError_t reduce(const struct line_fold *fold, char *scratch, uint64_t *used_bytes,
+                          const struct place *place) {
+  enum line_folder folder;
+  for (struct reduce_task task = first_task(fold, &folder);; folder = folder_of(task.lines.in_type, fold->op)) {
+    const struct cover cover = lay_out(&task, folder);
+    if (task.finds_centres && task.pieces > 1) { /* the output holds the means meanwhile */
+      const struct line_fold means = {fold->lines, GPUPRIM_SUM, LINE_QUOTIENT, .divisor = fold->centre_divisor};
+      CUDA_TRY(reduce(&means, scratch, used_bytes, place));
+      task.finds_centres = false;
+    }
     struct reduce_task next = {0};
     if (task.pieces > 1)
-      next = set_pieces(&task, fold, across, scratch, used_bytes);
+      next = set_pieces(&task, fold, cover.across, scratch, used_bytes);
     else
       set_results(&task, fold);
     if (place)
-      CUDA_TRY(cuda_launch_overlapping(place->cuda, kernel, grid, (dim3){LINE_THREADS, 1, 1}, 0, (void *[]){&task},
-                                       place->stream));
+      CUDA_TRY(cuda_launch_overlapping(place->cuda, cover.kernel, (dim3){(unsigned)cover.blocks, 1, 1},
+                                       (dim3){LINE_THREADS, 1, 1}, 0, (void *[]){&task}, place->stream));
     if (task.pieces == 1)
       return cudaSuccess;
     task = next;
@@ -193,7 +259,8 @@ static cudaError_t scan(const struct line_fold *fold, char *scratch, uint64_t *u
   const struct lines *lines = &task.lines;
   const uint64_t value_bytes = MAX(gpuprim_type_size(lines->out_type), 4);
   const unsigned bits = bits_for(lines->along.extent), most_slot_bits = bits_for(LINE_SCAN_BYTES / value_bytes);
-  task.column_bits = lines_are_columns(lines) ? MIN(bits_for(lines->inner.extent), LANE_BITS) : 0;
+  const bool writes_columns = lines->inner.extent > 1 && stride_size(lines->inner.out) < stride_size(lines->along.out);
+  task.column_bits = lines_are_columns(lines) || writes_columns ? MIN(bits_for(lines->inner.extent), LANE_BITS) : 0;
   task.lane_bits = MIN(bits, LANE_BITS - task.column_bits);
   task.slot_bits = MIN(bits - task.lane_bits, most_slot_bits);
   task.team_bits = MIN(bits - task.lane_bits - task.slot_bits, LINE_WARP_BITS);

@@ -1,5 +1,5 @@
-/* Sums, extremes and running sums along one axis of one array, with any strides. These are the commonest folds, and
- * need no interpreter, so their kernels are built ahead and are as quick on their first use as later. */
+/* Sums, variances, extremes and running sums along the lines of one array, with any strides. These are the commonest
+ * folds, and need no interpreter, so their kernels are built ahead and are as quick on their first use as later. */
 #ifndef GPUPRIM_KERNELS_CUDA_LINES_LINES_H
 #define GPUPRIM_KERNELS_CUDA_LINES_LINES_H
 
@@ -12,6 +12,7 @@
 enum line_result {
   LINE_TOTAL,    /* the output has the input's type; or for a sum of integers any integer type, and for halves f32 */
   LINE_QUOTIENT, /* of a sum and `divisor`. For integers it is an f64, and the sum must have at most 53 bits */
+  LINE_VARIANCE, /* the quotient of the sum of squared deviations from a centre. All types are f32, or all f64 */
   LINE_PLACE,    /* of the first NaN or else the first extreme, in any integer type */
   LINE_RUNNING,  /* sums. The output has the input's type, or for integers 64 bits, and may lie on the input */
 };
@@ -24,6 +25,11 @@ struct line_fold {
   bool is_of_truth;       /* an element counts as 1 unless it is zero. The output is a bool, or for a sum an integer */
   uint64_t divisor;       /* as in reduce_task */
   const uint64_t *length; /* for a reduction: NULL, or in scratch memory and at most the extent */
+
+  /* Of a variance. The centres have the output's strides. Without them each is its line's sum over `centre_divisor`. */
+  const void *centres;
+  uint64_t centre_divisor;
+  bool has_centres, takes_root;
 };
 
 /* Neither needs the addresses. */

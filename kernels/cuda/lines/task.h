@@ -13,9 +13,10 @@ enum {
   LINE_THREAD_BITS = LINE_WARP_BITS + LANE_BITS,
   LINE_THREADS = 1 << LINE_THREAD_BITS,
 
-  LINE_RUN_BITS = 2,  /* of the vectors that a thread has in flight along a line */
-  LINE_ROW_BITS = 4,  /* of the elements that it has in flight where its neighbours take the next lines */
-  LINE_STEP_BITS = 5, /* of the most times that it does either */
+  LINE_RUN_BITS = 2,         /* of the vectors that a thread has in flight along a line */
+  LINE_ROW_BITS = 4,         /* of the elements that it has in flight where its neighbours take the next lines */
+  LINE_STEP_BITS = 5,        /* of the most times that it does either */
+  LINE_TURNED_STRETCH = 128, /* of a line's places that a thread takes where its neighbours have the next wraps */
 
   LINE_SCAN_BYTES = 128,            /* of a scan's values in a thread's registers */
   LINE_DIGIT_BITS = LINE_WARP_BITS, /* the levels of the tree that one level of a scan's board stands for */
@@ -25,17 +26,20 @@ enum {
 
 /* X(name, class in folders.cuh) */
 // clang-format off
-#define LINE_SUMS(X) \
-  X(sum_f16, FloatSum<u16>) X(sum_f32, FloatSum<u32>) X(sum_f64, FloatSum<u64>) \
+#define LINE_FLOAT_SUMS(X) X(sum_f16, FloatSum<u16>) X(sum_f32, FloatSum<u32>) X(sum_f64, FloatSum<u64>)
+#define LINE_INTEGER_SUMS(X) \
   X(sum_8, IntegerSum<u8>) X(sum_16, IntegerSum<u16>) X(sum_32, IntegerSum<u32>) X(sum_64, IntegerSum<u64>)
+#define LINE_SUMS(X) LINE_FLOAT_SUMS(X) LINE_INTEGER_SUMS(X)
 #define LINE_EXTREMES(X) \
   X(extreme_f16, Greatest<Floats<u16>>) X(extreme_f32, Greatest<Floats<u32>>) X(extreme_f64, Greatest<Floats<u64>>) \
   X(extreme_8, Greatest<Integers<u8>>) X(extreme_16, Greatest<Integers<u16>>) \
   X(extreme_32, Greatest<Integers<u32>>) X(extreme_64, Greatest<Integers<u64>>)
+#define LINE_DEVIATIONS(X) X(deviations_f32, Deviations<u32>) X(deviations_f64, Deviations<u64>)
+#define LINE_REDUCTIONS(X) LINE_SUMS(X) LINE_EXTREMES(X) LINE_DEVIATIONS(X)
 // clang-format on
 
 #define LINE_FOLDER_ENUMERATOR(name, ...) LINE_##name,
-enum line_folder { LINE_SUMS(LINE_FOLDER_ENUMERATOR) LINE_EXTREMES(LINE_FOLDER_ENUMERATOR) LINE_FOLDERS };
+enum line_folder { LINE_REDUCTIONS(LINE_FOLDER_ENUMERATOR) LINE_FOLDERS };
 #undef LINE_FOLDER_ENUMERATOR
 
 struct line_axis {
@@ -49,6 +53,9 @@ struct lines {
   void *out;
   gpuprim_type in_type, out_type;
   struct line_axis outer, along, inner;
+  /* Unless its extent is 0, a line that is reduced has two axes and fewer than 2^31 places. After each `wrap.extent` of
+   * those it goes on at `wrap.in` from where they began. */
+  struct line_axis wrap;
 };
 
 /* What tells apart the types that share a kernel. */
@@ -62,21 +69,29 @@ struct line_coding {
 struct reduce_task {
   struct lines lines;
   struct line_coding coding;
-  unsigned line_count; /* below 2^31, as in a scan */
-  struct divisor by_inner;
-  const uint64_t *length; /* at most the extent, and instead of it; or NULL */
+  struct divisor by_inner, by_wrap;
+  struct divisor by_near, by_far; /* digits of the number of a block, or in `turned` of a thread */
+  const uint64_t *length;         /* at most the extent, and instead of it; or NULL */
+  unsigned line_count;            /* below 2^31, as in a scan */
 
   unsigned pieces;
   unsigned lane_bits, run_bits, step_bits, team_bits; /* logarithms, as the kernels' sketches have them */
+  bool lines_are_near;                                /* or else pieces or wraps are */
   bool side_by_side, aligned;                         /* a line's elements; and its vectors */
 
+  bool out_is_bf16, divides, takes_root;
   unsigned out_size; /* 0 if no total is stored */
   uint64_t out_flip;
-  bool out_is_bf16, divides;
   uint64_t divisor; /* the bits of an f32 where that is summed, and otherwise of an f64 */
 
-  void *places; /* of the extremes, with the strides of `out` */
+  /* Deviations are from these, of the input's type, unless the block `finds_centres`. */
+  const void *centres;
+  int64_t outer_centres, inner_centres; /* strides */
+  uint64_t centre_divisor;
+  bool finds_centres;
+
   unsigned place_size;
+  void *places;                 /* of the extremes, with the strides of `out` */
   const uint64_t *given_places; /* of the inputs, with their strides, if those are the extremes of pieces */
 };
 
@@ -112,7 +127,9 @@ extern "C" {
 #endif
 
 #pragma GCC visibility push(default)
-extern const void *const reduce_along_kernels[LINE_FOLDERS], *const reduce_across_kernels[LINE_FOLDERS];
+/* Without a wrap, and with one. */
+extern const void *const reduce_along_kernels[2][LINE_FOLDERS], *const reduce_across_kernels[2][LINE_FOLDERS];
+extern const void *const reduce_turned_kernels[LINE_FOLDERS]; /* NULL where the order does not show */
 extern const void *const sum_scan_kernels[LINE_sum_64 + 1], *const narrow_sum_scan_kernel, *const settle_sums_kernel;
 #pragma GCC visibility pop
 

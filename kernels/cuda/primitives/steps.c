@@ -118,7 +118,7 @@ static void *storage_for(struct steps *steps, cudaError_t asked, const size_t *s
 }
 
 void steps_select(struct steps *steps, const struct primitive_job *job, const uint8_t *flags) {
-  const struct cub_selection selection = {flags, job->in, job->out, job->count};
+  const struct cub_selection selection = {flags, job->in, job->out, job->count, .stride = 1};
   size_t bytes = 0;
   void *storage = storage_for(steps, cub_select(&selection, NULL, &bytes, NULL), &bytes);
   if (steps_launches(steps, 0))
@@ -157,7 +157,8 @@ void steps_find_extremes(struct steps *steps, const struct primitive_job *job) {
                                            job->out.type,
                                            {in.shape[0], in.strides[0], out.strides[0]},
                                            {in.shape[1], in.strides[1], 0},
-                                           {in.shape[2], in.strides[2], out.strides[2]}},
+                                           {in.shape[2], in.strides[2], out.strides[2]},
+                                           {0}},
                                  .op = job->descending ? GPUPRIM_MAX : GPUPRIM_MIN,
                                  .result = LINE_PLACE,
                                  .length = job->lengths};

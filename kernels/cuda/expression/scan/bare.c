@@ -71,19 +71,18 @@ cudaError_t bare_scan_launch(const struct operation *operation, uint32_t index, 
   return gpuprim_type_class(scan.out.type) == GPUPRIM_FLOATING ? lines_settle_sums(&scan.out, place) : cudaSuccess;
 }
 
-/* The input that an instruction takes as it is, if that is contiguous and on the device; or NULL. */
-static const struct operand *plain_source(const struct evaluation *evaluation, const struct instruction *user) {
+/* The input or the index that an instruction takes as it is, unless that is on the host; or NULL. */
+static const struct evaluated *plain_source(const struct evaluation *evaluation, const struct instruction *user) {
   const struct instruction *source = &evaluation->expression->instructions[user->sources[0]];
-  if (source->code != GPUPRIM_STEP_INPUT)
+  if (source->code != GPUPRIM_STEP_INPUT && source->code != GPUPRIM_STEP_INDEX)
     return NULL;
   const struct evaluated *input = &evaluation->operands[source->place];
-  return input->strides[0] == 1 && !input->operand.on_host ? &input->operand : NULL;
+  return input->operand.on_host ? NULL : input;
 }
 
-/* An expression changes the bits of some bools and halves. */
 static bool selection_of(const struct evaluation *evaluation, struct cub_selection *selection) {
   const struct expression *expression = evaluation->expression;
-  const struct operand *flags = NULL, *in = NULL;
+  const struct evaluated *flags = NULL, *in = NULL;
   unsigned selects = 0;
   *selection = (struct cub_selection){0};
   for (const struct instruction *at = expression->instructions; at < expression->instructions + expression->count; at++)
@@ -97,11 +96,14 @@ static bool selection_of(const struct evaluation *evaluation, struct cub_selecti
       in = out->on_host ? NULL : plain_source(evaluation, at);
       selects++;
     }
-  if (!flags || !in || selects > 1 || selection->out.count < evaluation->line_length || in->type == GPUPRIM_BOOL ||
-      in->type == GPUPRIM_F16 || in->type == GPUPRIM_BF16)
+  if (!flags || flags->strides[0] != 1 || !in || selects > 1 || selection->out.count < evaluation->line_length)
     return false;
-  selection->flags = flags->address;
-  selection->in = column_of(in);
+  const gpuprim_type type = in->operand.type;
+  selection->flags = flags->operand.address;
+  selection->in = column_of(&in->operand);
+  selection->stride = in->strides[0];
+  selection->first = in->first;
+  selection->settles = type == GPUPRIM_BOOL || type == GPUPRIM_F16 || type == GPUPRIM_BF16;
   selection->in.count = evaluation->line_length;
   return true;
 }
@@ -115,7 +117,7 @@ bool bare_select_plan(const struct operation *operation, struct plan *plan) {
     return false;
   plan->scratch_bytes = bytes + 1; /* CUB would take NULL for a question */
   plan->cost_ns =
-      UINT64_C(2) * LAUNCH_NS + selection.in.count * (2 * selection.in.format.size + 1) / DEVICE_BYTES_PER_NS;
+      UINT64_C(2) * LAUNCH_NS + selection.in.count * (2 * selection.out.format.size + 1) / DEVICE_BYTES_PER_NS;
   return true;
 }
 
