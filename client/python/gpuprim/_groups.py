@@ -72,7 +72,7 @@ def _count(x: DeviceArray, bins: int, edges: DeviceArray | None = None, **option
     room, length = split_flat(x)
     counts = _core.empty(bins, INDEX)
     if bins:
-        _core.primitive("histogram", (room, length, edges), (counts,), trusted=edges is None, **options)
+        _core.primitive("histogram", (room, length, edges), (counts,), **{"trusted": edges is None} | options)
     return counts
 
 
@@ -110,10 +110,29 @@ def edge_arguments(x: DeviceArray, bins: Any, ends: Any) -> tuple[NDArray[Any], 
     return sample.view(np.uint8) if sample.dtype == bool else sample, wanted[()], ends
 
 
+def _count_in_plain_range(source: DeviceArray, bins: Any, ends: Any) -> DeviceArray | None:
+    """The commonest histogram of floats needs nothing from the host, so it can run while NumPy works out the edges."""
+    if type(bins) is not int or type(ends) not in (tuple, list) or len(ends) != 2 or source.dtype.char not in "fd":
+        return None
+    if not {*map(type, ends)} <= {int, float} or not 0 < bins <= 2**16 or not -1e30 < ends[0] < ends[1] < 1e30:
+        return None
+    low, high = map(float, ends)
+    step = (high - low) / bins
+    if step < 1e-5 * max(-low, high, 1e-25):  # neighbouring edges may round to one number
+        return None
+    if source.dtype == np.float64:
+        return _count(source, bins, low=low, high=high)
+    if np.float32(bins * step + low) != np.float32(high):
+        return None
+    return _count(source, bins, _core.arange(low, step, bins + 1, np.float32), trusted=True)
+
+
 @numpy_out
 def histogram(a: Input, bins: int | Input = 10, range: tuple[Any, Any] | None = None) -> tuple[Result, Result]:
     """np.histogram, for a number of bins or for their edges. Without `range`, a number of bins costs a wait."""
     source = operand(a)
+    if (counts := _count_in_plain_range(source, bins, range)) is not None:
+        return counts, np.histogram_bin_edges(np.empty(0, source.dtype), counts.size, range)
     bins = operand(bins) if _core.is_cuda(bins) else bins
     if isinstance(bins, DeviceArray) and bins.ndim:
         if bins.ndim != 1 or not bins.size:

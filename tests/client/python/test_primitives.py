@@ -270,3 +270,16 @@ def test_a_bad_index_leaves_a_numpy_array_as_it_was() -> None:
 def test_wrong_arguments_are_refused_by_name(call: Any, error: type[Exception], words: str) -> None:
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_histogram_in_a_range_puts_what_lies_at_and_beside_numpys_edges_where_numpy_does(dtype: Any) -> None:
+    random = np.random.default_rng(1)
+    for _ in range(60):
+        low, bins = float(random.normal() * 10 ** random.uniform(-3, 3)), int(random.integers(1, 3000))
+        ends = (low, low + abs(low) * 10 ** random.uniform(-2, 3)) if bins % 4 else (-bins, 7)
+        edges = np.histogram_bin_edges(np.empty(0, dtype), bins, ends)
+        a = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
+        counts, given = gp.histogram(a, bins, ends)
+        np.testing.assert_array_equal(given, edges, strict=True)
+        np.testing.assert_array_equal(counts, np.histogram(a, edges)[0])
