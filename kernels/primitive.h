@@ -14,7 +14,7 @@ struct error;
 struct primitive {
   enum primitive_kind kind;
   struct operand side, side_out, count, length, side_length; /* by their roles */
-  struct primitive_settings settings; /* `rows` is at least 1, and 1 if there is a length; it divides the counts */
+  struct primitive_settings settings; /* `rows` divides the counts. With a length it is 1, but for a gather with axes */
   bool in_place;                      /* some output lies on its input */
   enum binning binning;               /* of a histogram */
   struct even_bins even;              /* of its range */

@@ -37,10 +37,11 @@ static gpuprim_status check_rows(const struct checking *checking) {
   const uint64_t rows = checking->primitive->settings.rows;
   if (rows == 1)
     return GPUPRIM_OK;
-  if (checking->uses[ROLE_LENGTH] || checking->uses[ROLE_SIDE_LENGTH])
+  const bool cuts_each_row = checking->primitive->has_axes && checking->primitive->kind == PRIMITIVE_GATHER;
+  if ((checking->uses[ROLE_LENGTH] && !cuts_each_row) || checking->uses[ROLE_SIDE_LENGTH])
     return REFUSE("a length and more than one row exclude each other");
   EACH_ROLE (role)
-    if (checking->operands[role]->count % rows)
+    if (role != ROLE_LENGTH && checking->operands[role]->count % rows)
       return REFUSE("%s has %" PRIu64 " elements, which do not make %" PRIu64 " equal rows", KEY(role),
                     checking->operands[role]->count, rows);
   return GPUPRIM_OK;

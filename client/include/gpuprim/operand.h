@@ -198,8 +198,8 @@ GPUPRIM_CHECKED static inline gpuprim_status gpuprim_argmax_strided(gpuprim *gpu
   return gpuprim_argmax_strided_sized(gpu, &in, &out, env, sizeof *env);
 }
 
-/* out[i][j][k] = in[i][indices[i][j][k]][k], by the rules of gpuprim_gather. All have three axes, and only the middle
- * extent of `in` may differ. Indices that are broadcast take whole rows or columns. */
+/* out[i][j][k] = in[i][indices[i][j][k]][k], as gpuprim_gather. All have three axes; only the middle extent of `in`
+ * may differ. Broadcast indices take whole rows or columns. Only `indices` may have a length, for its middle axis. */
 GPUPRIM_CHECKED static inline gpuprim_status gpuprim_gather_strided(gpuprim *gpu, gpuprim_operand in,
                                                                     gpuprim_operand indices, gpuprim_operand out,
                                                                     const gpuprim_env *env) {

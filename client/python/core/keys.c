@@ -1,5 +1,6 @@
-/* x[key] and x[key] = value, for basic keys: integers, slices, None and an ellipsis. Any other goes to the package. */
-#include "client/python/core/array.h"
+/* x[key] and x[key] = value, for basic keys: integers, slices, None and an ellipsis; and for the commonest key with
+ * an array in it. Any other goes to the package. */
+#include "client/python/core/along.h"
 
 struct key {
   PyObject *parts[2 * GPUPRIM_MAX_RANK + 1];
@@ -89,11 +90,63 @@ static gpuprim_array *make_view(Array *x, const struct key *key) {
   return view ? view : gpuprim_array_retain(x->array);
 }
 
+static bool is_whole_slice(PyObject *part) {
+  Py_ssize_t start, stop, step;
+  if (!PySlice_Check(part))
+    return false;
+  if (!PySlice_Unpack(part, &start, &stop, &step))
+    return !start && stop == PY_SSIZE_T_MAX && step == 1;
+  PyErr_Clear(); /* the package meets it again */
+  return false;
+}
+
+/* Whether the key is one flat array of indices among whole slices. */
+static bool read_lookup(Array *x, PyObject *given, struct lookup *lookup) {
+  const bool is_tuple = PyTuple_Check(given);
+  const Py_ssize_t count = is_tuple ? PyTuple_Size(given) : 1;
+  *lookup = (struct lookup){.table = x};
+  if (count > x->rank)
+    return false;
+  for (uint32_t axis = 0; axis < count; axis++) {
+    PyObject *part = is_tuple ? PyTuple_GetItem(given, axis) : given;
+    if (is_array(part) && !lookup->indices) {
+      lookup->indices = (Array *)part;
+      lookup->axis = axis;
+    } else if (!is_whole_slice(part)) {
+      return false;
+    }
+  }
+  const Array *indices = lookup->indices;
+  return indices && indices->rank == 1 && indices->type != GPUPRIM_BOOL && !is_floating(indices->type);
+}
+
+static PyObject *get_by_arrays(Array *x, PyObject *given) {
+  struct lookup lookup;
+  if (read_lookup(x, given, &lookup)) {
+    PyObject *taken = along_gather(lookup);
+    if (taken != Py_None)
+      return taken;
+    Py_DECREF(taken);
+  }
+  return call_imported(PACKAGE_GET, "(OO)", x, given);
+}
+
+static PyObject *set_by_arrays(Array *x, PyObject *given, PyObject *value) {
+  struct lookup lookup;
+  if (is_array(value) && read_lookup(x, given, &lookup)) {
+    PyObject *is_done = along_scatter(lookup, (Array *)value);
+    if (is_done != Py_False)
+      return is_done;
+    Py_DECREF(is_done);
+  }
+  return call_imported(PACKAGE_ASSIGN, "(OOO)", x, given, value);
+}
+
 PyObject *array_get(Array *self, PyObject *given) {
   struct key key;
   const enum reading reading = read_key(self, given, &key);
   if (reading == KEY_OTHER)
-    return call_imported(PACKAGE_GET, "(OO)", self, given);
+    return get_by_arrays(self, given);
   gpuprim_array *view = reading == KEY_BASIC ? make_view(self, &key) : NULL;
   if (!view)
     return NULL;
@@ -138,7 +191,7 @@ int array_set(Array *self, PyObject *given, PyObject *value) {
   }
   const enum reading reading = read_key(self, given, &key);
   if (reading == KEY_OTHER) {
-    PyObject *result = call_imported(PACKAGE_ASSIGN, "(OOO)", self, given, value);
+    PyObject *result = set_by_arrays(self, given, value);
     Py_XDECREF(result);
     return result ? 0 : -1;
   }

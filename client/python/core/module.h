@@ -8,7 +8,7 @@
 /* clang-format off */
 #define PARTS(X) \
   X(values) X(connection) X(handle) X(tickets) X(array) X(operators) X(reductions) X(creation) X(views) X(transfer) \
-  X(requests) X(kernels) X(sharing) X(dlpack) X(passes) X(timings) X(groups)
+  X(requests) X(along) X(kernels) X(sharing) X(dlpack) X(passes) X(timings) X(groups)
 /* clang-format on */
 
 #define DECLARE(part) bool part##_add(PyObject *module);

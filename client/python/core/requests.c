@@ -92,43 +92,6 @@ static PyObject *primitive(PyObject *Py_UNUSED(module), PyObject *arguments, PyO
   return request_run(request);
 }
 
-struct axes_request {
-  struct request request;
-  gpuprim_operand in, indices, out; /* their offsets count from the start of their views */
-};
-
-static int to_three_axes(PyObject *object, gpuprim_operand *operand) {
-  operand->rank = 3;
-  return PyArg_ParseTuple(object, "KKKKLLL", &operand->offset, &operand->shape[0], &operand->shape[1],
-                          &operand->shape[2], &operand->strides[0], &operand->strides[1], &operand->strides[2]);
-}
-
-static gpuprim_operand within(gpuprim_view view, gpuprim_operand operand) {
-  operand.buffer = view.buffer;
-  operand.type = view.type;
-  operand.offset += view.offset;
-  return operand;
-}
-
-static gpuprim_status send_along_axis(const struct request *request, gpuprim *gpu, const gpuprim_view *in,
-                                      const gpuprim_view *out, const gpuprim_env *env) {
-  const struct axes_request *the = (const struct axes_request *)request;
-  return (strcmp(request->name, "gather") ? gpuprim_scatter_strided : gpuprim_gather_strided)(
-      gpu, within(in[0], the->in), within(in[1], the->indices), within(out[0], the->out), env);
-}
-
-static PyObject *along_axis(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  struct axes_request the = {.request.send = send_along_axis};
-  struct request *request = &the.request;
-  int trusted;
-  if (!PyArg_ParseTuple(arguments, "sO!O!O&O&O&p", &request->name, &PyTuple_Type, &request->inputs, &PyTuple_Type,
-                        &request->outputs, to_three_axes, &the.in, to_three_axes, &the.indices, to_three_axes, &the.out,
-                        &trusted))
-    return NULL;
-  request->trusted = trusted;
-  return request_run(request);
-}
-
 struct scan_request {
   struct request request;
   gpuprim_scan_options options;
@@ -194,7 +157,6 @@ static PyObject *scan_request(PyObject *Py_UNUSED(module), PyObject *arguments, 
 
 bool requests_add(PyObject *module) {
   static PyMethodDef functions[] = {{"primitive", ANY_FUNCTION(primitive), METH_VARARGS | METH_KEYWORDS, NULL},
-                                    {"along_axis", along_axis, METH_VARARGS, NULL},
                                     {"scan_request", ANY_FUNCTION(scan_request), METH_VARARGS | METH_KEYWORDS, NULL},
                                     {0}};
   return !PyModule_AddFunctions(module, functions);

@@ -482,18 +482,13 @@ def primitive(
     width: int = 0,
 ) -> None: ...
 
-# "gather" or "scatter", of the elements and the indices. Then comes, for each array, where three axes lie in it: the
-# offset, the extents and the strides.
-def along_axis(
-    name: str,
-    inputs: _Arrays,
-    outputs: _Arrays,
-    of_elements: tuple[int, ...],
-    of_indices: tuple[int, ...],
-    of_output: tuple[int, ...],
-    trusted: bool,
-    /,
-) -> None: ...
+# np.take_along_axis and np.put_along_axis, where flat indices serve every line. They may decline: see core/along.h.
+def gather_along(
+    x: DeviceArray, indices: DeviceArray, axis: int, trusted: bool = False, count: DeviceArray | None = None, /
+) -> DeviceArray | None: ...
+def scatter_along(
+    x: DeviceArray, indices: DeviceArray, values: DeviceArray, axis: int, trusted: bool = False, /
+) -> bool: ...
 
 # The inputs are the length, the filter, the keys and the values. The outputs are the count, the keys and the results.
 # With no count, the keys are bins. Each statistic is a gpuprim_statistic, a ddof and a place among the values.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from . import _along, _core
+from . import _core
 from ._arguments import (
     Input,
     Output,
@@ -87,11 +87,13 @@ def _key_along(x: DeviceArray, places: DeviceArray, axis: int) -> tuple[DeviceAr
 def take_along_axis(a: Input, indices: Input, axis: int | None = -1) -> Result:
     """np.take_along_axis."""
     (x, axis), places = with_axis(operand(a), axis), _indices(indices)
+    if places.ndim == x.ndim and (taken := _core.gather_along(x, places, axis)) is not None:
+        return taken
     lines = _lines(x, places, axis)
     if x.ndim == 1:
         return gather(x, places)
     table, spread = _over(lines, x, axis), _over(lines, places, axis)
-    taken = _along.gather(table, spread, axis)
+    taken = _core.gather_along(table, spread, axis)
     return x[_key_along(x, places, axis)] if taken is None else taken
 
 
@@ -123,8 +125,7 @@ def put_along_axis(a: Output, indices: Input, values: Input, axis: int | None) -
         scatter(x, places, fitted(given, places))
     else:
         spread = _over(lines, places, axis)
-        is_plain = lines == _with_extent(x.shape, axis, 1) and _core.describe(x).writable
-        if not is_plain or not _along.scatter(x, spread, fitted(given, spread), axis):
+        if not _core.scatter_along(x, spread, fitted(given, spread), axis):
             x[_key_along(x, places, axis)] = given
     store(x, copied)
 

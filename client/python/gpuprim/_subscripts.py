@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _along, _core
+from . import _core
 from ._arguments import common_shape, operand
 from ._core import DeviceArray
 from ._errors import make_error
 from ._host import as_numpy
-from ._primitives import as_result, gather, join, layout, scatter, split
+from ._primitives import as_result, flat, gather, join, layout, scatter, split
 from ._types import INDEX, Shape
 
 _ALL = slice(None)
-_LARGE, _LONG_ROW = 1 << 20, 8  # in elements
+_LARGE = 1 << 20  # elements
 
 
 def index_array(indices: Any) -> Any:
@@ -101,18 +101,20 @@ def _leading_mask(x: DeviceArray, parts: list[Any]) -> DeviceArray | None:
     return mask if matches or mask.shape == x.shape[: mask.ndim] else None
 
 
-def _kept_rows(x: DeviceArray, mask: DeviceArray) -> DeviceArray | None:
-    """Long rows of a large stored array are gathered, which is quicker than judging each element."""
-    room = _core.describe(x).room
-    size = math.prod(room)
-    if mask.ndim != 1 or size < max(_LARGE, _LONG_ROW * room[0]) or _core.describe(x).length or _core.explain(x):
-        return None
-    numbers = _core.arange(0, 1, room[0], INDEX)
-    kept, count = split(_core.select(numbers, mask))
-    rows = _along.gather(
-        x, _along.spread(kept if count is None else _core.where(numbers < count, kept, 0), room, 0), 0, trusted=True
-    )
+def _rows_at(x: DeviceArray, indices: DeviceArray, *, trusted: bool = False) -> DeviceArray | None:
+    """For flat indices, whose number may stay on the device."""
+    room, count = split(indices)
+    rows = _core.gather_along(x, room, 0, trusted, count)
     return None if rows is None else join(rows, count)
+
+
+def _kept_rows(x: DeviceArray, mask: DeviceArray) -> DeviceArray | None:
+    """The rows of a large stored array are gathered, which is quicker than judging each element."""
+    described = _core.describe(x)
+    room = described.room
+    if mask.ndim != 1 or math.prod(room) < max(_LARGE, 2 * room[0]) or described.length or _core.explain(x):
+        return None
+    return _rows_at(x, _core.select(_core.arange(0, 1, room[0], INDEX), mask), trusted=True)
 
 
 class _Index(NamedTuple):
@@ -238,7 +240,7 @@ class _Lookup(NamedTuple):
 
     view: DeviceArray  # that the slices give
     axis: int
-    indices: DeviceArray  # flat, and spread over the view's other axes
+    indices: DeviceArray  # flat
     shape: Shape  # of the result
     trusted: bool
 
@@ -256,7 +258,7 @@ def _as_lookup(x: DeviceArray, parts: list[Any]) -> _Lookup | None:
     shape = view.shape
     if not part.size or 0 in shape:
         return None
-    indices = _along.spread(part if on_device else operand(_checked(part, axis, shape[axis])), shape, axis)
+    indices = flat(part if on_device else operand(_checked(part, axis, shape[axis])))
     return _Lookup(view, axis, indices, (*shape[:axis], *part.shape, *shape[axis + 1 :]), not on_device)
 
 
@@ -279,8 +281,11 @@ def get(x: DeviceArray, key: Any) -> DeviceArray:
         return _core.select(x, mask) if (rows := _kept_rows(x, mask)) is None else rows
     if _is_flat_lookup(x, parts):
         return as_result(gather(x, parts[0]))
+    is_list = len(parts) == 1 and isinstance(parts[0], DeviceArray) and parts[0].ndim == 1 and not _is_mask(parts[0])
+    if is_list and (rows := _rows_at(x, parts[0])) is not None:
+        return rows
     if lookup := _as_lookup(x, parts):
-        if (taken := _along.gather(lookup.view, lookup.indices, lookup.axis, trusted=lookup.trusted)) is not None:
+        if (taken := _core.gather_along(lookup.view, lookup.indices, lookup.axis, lookup.trusted)) is not None:
             return taken if taken.ndim == len(lookup.shape) else taken.reshape(lookup.shape)
     places = _Places(x, parts)
     return as_result(gather(places.memory, places.indices, trusted=places.trusted))
@@ -309,8 +314,9 @@ def assign(x: DeviceArray, key: Any, value: Any) -> None:
         scatter(x, parts[0], fitted(given, parts[0]))
         return
     if lookup := _as_lookup(x, parts):
-        values = fitted(given, _core.full(lookup.shape, False, bool)).reshape(lookup.indices.shape)
-        if _along.scatter(lookup.view, lookup.indices, values, lookup.axis, trusted=lookup.trusted):
+        view, axis, indices, shape, trusted = lookup
+        values = fitted(given, _core.full(shape, False, bool)).reshape((*shape[:axis], -1, *view.shape[axis + 1 :]))
+        if _core.scatter_along(view, indices, values, axis, trusted):
             return
     places = _Places(x, parts)
     given = fitted(given, places.indices)

@@ -1,9 +1,16 @@
 #include "kernels/cpu/primitives/axes.h"
 
+/* The axes of `out`, with the middle one cut to the length. */
+static struct layout written_axes(const struct job *job) {
+  struct layout axes = primitive_axes(job->operation, ROLE_OUT);
+  axes.shape[1] = job->length < axes.shape[1] ? job->length : axes.shape[1];
+  return axes;
+}
+
 static void gather(void *context, struct share share) {
   struct job *job = context;
   const struct column in = job->in, out = job->out, indices = job->side;
-  const struct layout from = primitive_axes(job->operation, ROLE_IN), to = primitive_axes(job->operation, ROLE_OUT);
+  const struct layout from = primitive_axes(job->operation, ROLE_IN), to = written_axes(job);
   const struct layout by = primitive_axes(job->operation, ROLE_SIDE);
   const uint64_t row = share.first / to.shape[2];
   struct place place = {row / to.shape[1], row % to.shape[1], share.first % to.shape[2]};
@@ -17,8 +24,9 @@ static void gather(void *context, struct share share) {
 }
 
 static void run(struct job *job) {
+  const struct layout to = written_axes(job);
   if (job->length)
-    share_out(job->workers, job->length, 1, gather, job);
+    share_out(job->workers, to.shape[0] * to.shape[1] * to.shape[2], 1, gather, job);
 }
 
 const struct cpu_primitive gather_on_cpu = {.run = run};

@@ -4,6 +4,7 @@
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVES_INDEXED_CUH
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_INDEXED_CUH
 
+#include "kernels/cuda/device/ptx.cuh"
 #include "kernels/cuda/primitives/kernel.cuh"
 
 #define EACH_JUMP(k) _Pragma("unroll") for (unsigned k = 0; k < JUMPS; k++)
@@ -20,11 +21,12 @@ struct Indexed {
   format index_format;
   unsigned size;          // of an element
   uint64_t count, extent; // of the walk; and of the table along the middle axis
-  const uint64_t *length; // instead of `count`, or NULL
+  const uint64_t *length; // NULL, or cuts the middle axis
   uint64_t *failure;
   divisor by_along, by_inner;
   Strides in_table, in_plain, in_indices;
   Strides in_claims; // of a scatter: numbers the places that indices compete for
+  divisor by_parts;  // of a long row
 };
 
 namespace {
@@ -47,22 +49,38 @@ inline __device__ int divided(int x, const divisor &by) {
   return (__umulhi(x, unsigned(by.magic >> 32) + 1) + x) >> by.shift;
 }
 
+// Where a walk ends, and each of its lines.
+struct Ends {
+  uint64_t count, along;
+
+  __device__ explicit Ends(const Indexed &the) : count(the.count), along(the.by_along.extent) {
+    if (!the.length)
+      return;
+    const bool has_one_outer = count == along * the.by_inner.extent;
+    along = min(*the.length, along);
+    count = has_one_outer ? along * the.by_inner.extent : count;
+  }
+
+  __device__ uint64_t tiles() const { return (count + JUMP_TILE - 1) / JUMP_TILE; }
+};
+
 // A thread's elements of a tile. An Offset holds any of the walk's numbers and offsets.
 template <class Offset> struct Jumps {
-  Offset along[JUMPS], table[JUMPS], plain[JUMPS], claim[JUMPS];
+  Offset first, along[JUMPS], table[JUMPS], plain[JUMPS], claim[JUMPS];
   bool exists[JUMPS], is_good[JUMPS];
 
-  __forceinline__ __device__ Jumps(const Indexed &the, uint64_t tile, uint64_t count) {
-    const uint64_t first = tile * JUMP_TILE + threadIdx.x;
+  __forceinline__ __device__ Jumps(const Indexed &the, uint64_t tile, Ends ends)
+      : first(Offset(tile * JUMP_TILE + threadIdx.x)) {
     Offset in_indices[JUMPS];
     EACH_JUMP(k) {
-      exists[k] = first + k * PRIMITIVE_THREADS < count;
-      const Offset number = exists[k] ? Offset(first + k * PRIMITIVE_THREADS) : 0, row = divided(number, the.by_inner);
+      exists[k] = tile * JUMP_TILE + threadIdx.x + k * PRIMITIVE_THREADS < ends.count;
+      const Offset number = exists[k] ? number_of(k) : 0, row = divided(number, the.by_inner);
       const Offset inner = number - row * Offset(the.by_inner.extent), outer = divided(row, the.by_along);
       const auto line_in = [&](const Strides &strides) {
         return outer * Offset(strides.of[0]) + inner * Offset(strides.of[2]);
       };
       along[k] = row - outer * Offset(the.by_along.extent);
+      exists[k] &= along[k] < Offset(ends.along);
       in_indices[k] = line_in(the.in_indices) + along[k] * Offset(the.in_indices.of[1]);
       plain[k] = line_in(the.in_plain) + along[k] * Offset(the.in_plain.of[1]);
       table[k] = line_in(the.in_table), claim[k] = line_in(the.in_claims);
@@ -79,22 +97,36 @@ template <class Offset> struct Jumps {
       claim[k] += Offset(is_good[k] ? place : 0) * Offset(the.in_claims.of[1]);
     }
   }
+
+  // In the walk, if it exists.
+  __forceinline__ __device__ Offset number_of(unsigned k) const { return first + Offset(k * PRIMITIVE_THREADS); }
+
+  __forceinline__ __device__ bool has_bad() const {
+    bool has = false;
+    EACH_JUMP(k)
+    has |= exists[k] && !is_good[k];
+    return has;
+  }
 };
 
-// Calls body(jumps) for the block's tiles, in all its threads. A bad index fails the request.
-template <class Offset, class Body>
-__forceinline__ __device__ void each_jump(const Indexed &the, bool backwards, Body body) {
-  const uint64_t count = the.length ? *the.length : the.count, tiles = (count + JUMP_TILE - 1) / JUMP_TILE;
-  bool has_bad = false;
-#pragma unroll 1
-  for (uint64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-    Jumps<Offset> jumps(the, backwards ? tiles - 1 - tile : tile, count);
-    EACH_JUMP(k)
-    has_bad |= jumps.exists[k] && !jumps.is_good[k];
-    body(jumps);
-  }
+// For the whole block. A bad index fails the request.
+inline __device__ void report_bad(const Indexed &the, bool has_bad) {
   if (__syncthreads_or(has_bad) && !threadIdx.x)
     *the.failure = PRIMITIVE_BAD_INDEX;
+}
+
+// Calls body(jumps) for the block's tiles, in all its threads.
+template <class Offset, class Body>
+__forceinline__ __device__ void each_jump(const Indexed &the, bool backwards, Body body) {
+  const Ends ends(the);
+  bool has_bad = false;
+#pragma unroll 1
+  for (uint64_t tile = blockIdx.x; tile < ends.tiles(); tile += gridDim.x) {
+    Jumps<Offset> jumps(the, backwards ? ends.tiles() - 1 - tile : tile, ends);
+    has_bad |= jumps.has_bad();
+    body(jumps);
+  }
+  report_bad(the, has_bad);
 }
 
 // Defines the kernel `name` for both types of offset, and a pair of them for `launch`.
@@ -102,10 +134,12 @@ __forceinline__ __device__ void each_jump(const Indexed &the, bool backwards, Bo
   template <class Offset> static __forceinline__ __device__ void name##_with(const Task &task);                        \
   extern "C" __global__ __launch_bounds__(PRIMITIVE_THREADS) void primitive_##name(                                    \
       const __grid_constant__ Task task) {                                                                             \
+    gpuprim::await_earlier_kernel();                                                                                   \
     name##_with<int>(task);                                                                                            \
   }                                                                                                                    \
   extern "C" __global__ __launch_bounds__(PRIMITIVE_THREADS) void primitive_far_##name(                                \
       const __grid_constant__ Task task) {                                                                             \
+    gpuprim::await_earlier_kernel();                                                                                   \
     name##_with<int64_t>(task);                                                                                        \
   }                                                                                                                    \
   static const void *const name##_kernels[] = {reinterpret_cast<const void *>(primitive_##name),                       \
@@ -115,7 +149,7 @@ __forceinline__ __device__ void each_jump(const Indexed &the, bool backwards, Bo
 // The host's side of a walk.
 struct Walk {
   Indexed indexed;
-  uint64_t shape[3];
+  uint64_t shape[3], table_bytes;
   bool is_far = false; // an int cannot hold its offsets
 
   Walk(const Steps *steps, const Job &job, role table, role plain)
@@ -133,8 +167,9 @@ struct Walk {
                 {},
                 {},
                 {},
+                {},
                 {}} {
-    take(steps, table, indexed.in_table);
+    table_bytes = (take(steps, table, indexed.in_table) + 1) * indexed.size;
     indexed.extent = shape[1];
     take(steps, plain, indexed.in_plain);
     take(steps, ROLE_SIDE, indexed.in_indices);
@@ -147,17 +182,22 @@ struct Walk {
 
   uint64_t count() const { return shape[0] * shape[1] * shape[2]; }
 
-  // `task` starts with an Indexed, which this sets. One that `may_end_at_once` has few blocks, as one with a length.
-  void launch(Steps *steps, const void *const kernels[2], Indexed &task, bool may_end_at_once = false) const {
+  // `task` starts with an Indexed, which this sets. The kernel starts with await_earlier_kernel.
+  void launch_blocks(Steps *steps, const void *kernel, Indexed &task, uint64_t blocks) const {
     task = indexed;
     task.count = count(), task.by_along = steps_divisor(shape[1]), task.by_inner = steps_divisor(shape[2]);
-    const uint64_t tiles = divide_up(count(), JUMP_TILE);
-    steps_launch_task(steps, kernels[is_far], blocks_for(tiles, may_end_at_once || indexed.length), PRIMITIVE_THREADS,
-                      0, &task);
+    steps_launch_overlapping(steps, kernel, blocks, PRIMITIVE_THREADS, 0, &task);
+  }
+
+  // A block for each tile. One that `may_end_at_once` has few, as one with a length.
+  void launch(Steps *steps, const void *const kernels[2], Indexed &task, bool may_end_at_once = false) const {
+    launch_blocks(steps, kernels[is_far], task,
+                  blocks_for(divide_up(count(), JUMP_TILE), may_end_at_once || indexed.length));
   }
 
 private:
-  void take(const Steps *steps, role which, Strides &strides) {
+  // Returns how far the array reaches.
+  uint64_t take(const Steps *steps, role which, Strides &strides) {
     layout axes;
     steps_axes(steps, which, &axes);
     uint64_t reach = 0;
@@ -167,6 +207,7 @@ private:
       reach += stride_size(strides.of[axis]) * (shape[axis] - 1);
     }
     is_far |= reach > INT32_MAX || count() > INT32_MAX;
+    return reach;
   }
 
   bool can_widen() const {

@@ -286,9 +286,9 @@ def test_one_array_of_indices_reads_and_assigns_along_any_axis_of_any_view(order
     assert_same(view.argmin(axis), theirs.argmin(axis), x)
 
 
-@pytest.mark.parametrize("view", [lambda a: a, lambda a: a.T, lambda a: a[::-1, 1:]])
+@pytest.mark.parametrize("view", [lambda a: a, lambda a: a.T, lambda a: a[::-1, 1:], lambda a: a.reshape(2, -1).T])
 @pytest.mark.parametrize("share", [0, 0.4, 1])
-def test_a_mask_keeps_long_rows_of_a_large_array_with_no_wait(view: Any, share: float) -> None:
+def test_a_mask_keeps_the_rows_of_a_large_array_with_no_wait(view: Any, share: float) -> None:
     a = np.arange(1100 * 1000, dtype=np.int32).reshape(1100, 1000)
     x, theirs = view(gp.asarray(a)), view(a)
     mask = np.random.default_rng(1).random(len(theirs)) < share

@@ -86,17 +86,24 @@ static struct strided random_indices(struct shape shape, int64_t length) {
   return indices;
 }
 
-static void check_indexing(bool gathers) {
-  const struct shape shape = three_axes();
+static void check_indexing(bool gathers, struct shape shape) {
   const int64_t length = (int64_t)(one_in(&dice, 2) ? shape.extents[1] : 1 + below(&dice, 2 * shape.extents[1] + 30));
   const gpuprim_type type = random_type();
-  const struct strided indices = random_indices(shape, length), plain = random_operand(type, shape, gathers);
+  struct strided indices = random_indices(shape, length);
+  const struct strided plain = random_operand(type, shape, gathers);
+  int64_t taken = (int64_t)shape.extents[1];
+  if (gathers && one_in(&dice, 3)) {
+    taken = (int64_t)below(&dice, shape.extents[1] + 3) - 1;
+    indices.operand.length = twin_of(GPUPRIM_I64, 1, &taken).view;
+  }
   const struct strided table = random_operand(type, with_length(shape, (uint64_t)length), !gathers);
   const gpuprim_status status = gathers
                                     ? gpuprim_gather_strided(gpu, table.operand, indices.operand, plain.operand, NULL)
                                     : gpuprim_scatter_strided(gpu, plain.operand, indices.operand, table.operand, NULL);
   bool any_bad = false;
   for (uint64_t i = 0; i < count_of(plain.operand); i++) {
+    if ((int64_t)(i / shape.extents[2] % shape.extents[1]) >= taken)
+      continue;
     const int64_t index = scalar_at(indices, i).as.i;
     const bool bad = index < -length || index >= length;
     char *own = element_at(plain, i);
@@ -114,12 +121,65 @@ static void check_indexing(bool gathers) {
 
 Test(along_axis, a_gather_reads_where_its_indices_point) {
   EACH_SEED(1000, 200)
-  check_indexing(true);
+  check_indexing(true, three_axes());
+}
+
+Test(along_axis, a_gather_or_a_scatter_of_long_rows_moves_all_of_each) {
+  for (uint64_t seed = 1500; seed < 1620; seed++) {
+    seed_dice(seed);
+    check_indexing(seed % 2, (struct shape){3, {1 + below(&dice, 2), 2 + below(&dice, 9), 60 + below(&dice, 1500)}});
+  }
 }
 
 Test(along_axis, in_a_scatter_the_last_of_equal_indices_wins) {
   EACH_SEED(2000, 200)
-  check_indexing(false);
+  check_indexing(false, three_axes());
+}
+
+/* A GPU first takes so many indices for a permutation. The two that spoil it here leave the sum of all as it was. */
+Test(along_axis, in_a_scatter_that_is_nearly_a_permutation_the_last_of_equal_indices_wins) {
+  enum { COUNT = 70001 };
+  for (int64_t spoilt = 0; spoilt < 3; spoilt++) {
+    seed_dice(2400 + (uint64_t)spoilt);
+    const struct twin table = twin_of(GPUPRIM_I32, COUNT, NULL), values = twin_of(GPUPRIM_I32, COUNT, NULL);
+    const struct twin indices = twin_of(GPUPRIM_I64, COUNT, NULL);
+    for (int64_t i = 0; i < COUNT; i++) {
+      const int64_t own = i * 7919 % COUNT;
+      const int64_t place = !spoilt ? own : spoilt == 2 ? own / 300 : own == 4 || own == 6 ? 5 : own;
+      expect_number(indices, (size_t)i, place);
+      expect_number(values, (size_t)i, i);
+      expect_number(table, (size_t)place, i);
+    }
+    upload(indices);
+    upload(values);
+    assert_ok(gpuprim_scatter(gpu, values.view, indices.view, table.view, NULL, NULL));
+    assert_all_as_expected();
+  }
+}
+
+/* A GPU serves such a table in windows, unless the indices stay in one. Rows of three are stored in a later step. */
+Test(along_axis, a_scatter_over_more_than_a_cache_reaches_every_place) {
+  enum { ELEMENTS = 6000000 };
+  for (uint64_t seed = 2500; seed < 2503; seed++) {
+    seed_dice(seed);
+    const uint64_t width = seed == 2501 ? 3 : 1, length = ELEMENTS / width, count = length / 3 * 2;
+    const struct twin table = twin_of(GPUPRIM_I64, ELEMENTS, NULL), values = twin_of(GPUPRIM_I64, count * width, NULL);
+    const struct twin indices = twin_of(GPUPRIM_I32, count, NULL);
+    for (uint64_t i = 0; i < count * width; i++) {
+      if (i % width == 0)
+        expect_number(indices, i / width, (int64_t)(seed == 2502 ? i : below(&dice, length)));
+      expect_number(values, i, (int64_t)i);
+      expect_number(table, (uint64_t)value_at(indices, i / width).as.i * width + i % width, (int64_t)i);
+    }
+    upload(indices);
+    upload(values);
+    const uint64_t shape[] = {1, count, width};
+    const gpuprim_operand column = gpuprim_operand_of(indices.view, 3, (uint64_t[]){1, count, 1});
+    assert_ok(gpuprim_scatter_strided(gpu, gpuprim_operand_of(values.view, 3, shape),
+                                      gpuprim_operand_broadcast(column, 3, shape),
+                                      gpuprim_operand_of(table.view, 3, (uint64_t[]){1, length, width}), NULL));
+    assert_all_as_expected();
+  }
 }
 
 /* An expression stores the same bits for every NaN. */
@@ -234,16 +294,19 @@ Test(along_axis, one_long_running_sum_has_one_nan) {
   }
 }
 
-Test(along_axis, one_long_selection_keeps_its_elements_and_counts_them) {
-  seed_dice(7000);
-  const struct twin in = random_twin(GPUPRIM_F32, LONG), flags = random_twin(GPUPRIM_BOOL, LONG);
-  const struct twin out = twin_of(GPUPRIM_F32, LONG, NULL), count = twin_of(GPUPRIM_I64, 1, NULL);
+/* With no type it selects indices. */
+static void check_long_selection(gpuprim_type type, uint64_t stride) {
+  const gpuprim_type to = type ? type : GPUPRIM_I64;
+  const struct twin in = random_twin(to, LONG * stride), flags = random_twin(GPUPRIM_BOOL, LONG);
+  const struct twin out = twin_of(to, LONG, NULL), count = twin_of(GPUPRIM_I64, 1, NULL);
   const gpuprim_step steps[] = {{GPUPRIM_STEP_INPUT, GPUPRIM_BOOL, {0}},
                                 {GPUPRIM_STEP_KEEP, GPUPRIM_BOOL, {0}},
-                                {GPUPRIM_STEP_INPUT, GPUPRIM_F32, {1}},
-                                {GPUPRIM_STEP_SELECT, GPUPRIM_F32, {2, 0}},
+                                {type ? GPUPRIM_STEP_INPUT : GPUPRIM_STEP_INDEX, (uint8_t)to, {1}},
+                                {GPUPRIM_STEP_SELECT, (uint8_t)to, {2, 0}},
                                 {GPUPRIM_STEP_STORE_KEPT, GPUPRIM_I64, {0, 1}}};
-  const gpuprim_operand inputs[] = {gpuprim_operand_of(flags.view, 1, NULL), gpuprim_operand_of(in.view, 1, NULL)};
+  const gpuprim_operand inputs[] = {
+      gpuprim_operand_of(flags.view, 1, NULL),
+      {type ? in.view.buffer : NULL, to, 1, type ? in.view.offset : 7, {LONG}, .strides = {(int64_t)stride}}};
   const gpuprim_operand outputs[] = {gpuprim_operand_of(out.view, 1, NULL), gpuprim_operand_of(count.view, 1, NULL)};
   const gpuprim_expression expression = {steps,
                                          inputs,
@@ -255,11 +318,49 @@ Test(along_axis, one_long_selection_keeps_its_elements_and_counts_them) {
                                          .rank = 1};
   assert_ok(gpuprim_evaluate(gpu, &expression, &later));
   size_t kept = 0;
-  for (size_t i = 0; i < LONG; i++)
-    if (flags.expected[i])
-      expect_element(out, kept++, in, i);
+  for (size_t i = 0; i < LONG; i++) {
+    if (!flags.expected[i])
+      continue;
+    if (!type || type == GPUPRIM_BOOL)
+      expect_number(out, kept++, type ? in.expected[i * stride] != 0 : (int64_t)(7 + i * stride));
+    else
+      expect_element(out, kept++, in, i * stride);
+  }
+  if (gpuprim_type_size(to) == 2)
+    settle(to, out.expected, kept);
   expect_number(count, 0, (int64_t)kept);
   assert_all_as_expected();
+}
+
+Test(along_axis, one_long_selection_keeps_its_elements_and_counts_them) {
+  const gpuprim_type types[] = {GPUPRIM_F32, GPUPRIM_F16, GPUPRIM_BF16,   GPUPRIM_BOOL,
+                                GPUPRIM_I16, GPUPRIM_F64, GPUPRIM_NO_TYPE};
+  for (uint64_t i = 0; i < 2 * LENGTH(types); i++) {
+    seed_dice(7000 + i);
+    check_long_selection(types[i / 2], 1 + i % 2);
+  }
+}
+
+/* A GPU leaves a large copy of narrow elements to a strided move. */
+Test(along_axis, an_expression_that_copies_changes_only_bools_and_the_nans_of_halves) {
+  for (uint64_t seed = 8000; seed < 8000 + GPUPRIM_F64; seed++) {
+    seed_dice(seed);
+    const gpuprim_type type = (gpuprim_type)(1 + seed - 8000);
+    const struct shape shape = {3, {2 + below(&dice, 9), 900 + below(&dice, 200), 40}};
+    const struct strided in = random_operand(type, shape, false), out = random_operand(type, shape, true);
+    const gpuprim_step steps[] = {{GPUPRIM_STEP_INPUT, (uint8_t)type, {0}}, {GPUPRIM_STEP_STORE, (uint8_t)type, {0}}};
+    const gpuprim_expression expression = {steps, &in.operand, &out.operand, NULL, shape.extents, LENGTH(steps),
+                                           1,     1,           .rank = 3};
+    assert_ok(gpuprim_evaluate(gpu, &expression, &later));
+    char *elements = packed(in);
+    for (uint64_t i = 0; type == GPUPRIM_BOOL && i < count_of(in.operand); i++)
+      elements[i] = (char)(elements[i] != 0);
+    if (gpuprim_type_size(type) == 2)
+      settle(type, elements, count_of(in.operand));
+    expect_packed(out, elements, count_of(in.operand));
+    free(elements);
+    assert_all_as_expected();
+  }
 }
 
 Test(along_axis, shapes_that_do_not_agree_are_refused) {
