@@ -12,10 +12,10 @@
 enum { MOST_MOVES = 32 };
 
 /* X(the move, V): a function of two arguments in the register type V. FROM subtracts the other way round. */
-#define COMMON_MOVES(X, V)                                                                                             \
-  X(ADD, V)                                                                                                            \
-  X(SUBTRACT, V) X(FROM, V) X(MULTIPLY, V) X(EQUAL, V) X(NOT_EQUAL, V) X(LESS, V) X(LESS_EQUAL, V) X(GREATER, V)       \
-      X(GREATER_EQUAL, V)
+// clang-format off
+#define COMMON_MOVES(X, V) X(ADD, V) X(SUBTRACT, V) X(FROM, V) X(MULTIPLY, V) X(EQUAL, V) X(NOT_EQUAL, V) X(LESS, V) \
+                           X(LESS_EQUAL, V) X(GREATER, V) X(GREATER_EQUAL, V)
+// clang-format on
 #define INTEGER_MOVES(X, V) X(AND, V) X(OR, V) X(XOR, V) X(RIGHT_SHIFT, V)
 
 #define MOVE_ENUMERATOR(name, V) MOVE_##name,

@@ -37,11 +37,11 @@ INLINED u64 held(f64 x) { return f64_bits(x); }
 
 constexpr gpuprim_type TYPE_i32 = GPUPRIM_I32, TYPE_i64 = GPUPRIM_I64, TYPE_f32 = GPUPRIM_F32, TYPE_f64 = GPUPRIM_F64;
 
-#define EACH_ELEMENT(i) _Pragma("unroll") for (unsigned i = 0; i < COUNT; i++)
+#define EACH_OWN_ROW(i) _Pragma("unroll") for (unsigned i = 0; i < COUNT; i++)
 
 #define MOVE_CASE(name, V, has_scalar, result)                                                                         \
   case MOVE_CODE(MOVE_##name, TYPE_##V, has_scalar):                                                                   \
-    EACH_ELEMENT (i) {                                                                                                 \
+    EACH_OWN_ROW (i) {                                                                                                 \
       const V x = V##_in(top[i]);                                                                                      \
       top[i] = held(result);                                                                                           \
     }                                                                                                                  \
@@ -74,7 +74,7 @@ template <unsigned COUNT, class Load> INLINED void load_input(group_move move, u
                                              : load(series{address, type, 1, 0}, top);
   const u32 sign = type == GPUPRIM_I8 ? 0x80 : type == GPUPRIM_I16 ? 0x8000 : 0;
   const u32 most = type == GPUPRIM_BOOL ? 1 : ~0U;
-  EACH_ELEMENT (i)
+  EACH_OWN_ROW (i)
     top[i] = (min(u32(top[i]), most) ^ sign) - sign;
 }
 
@@ -89,13 +89,13 @@ INLINED void run_chain(const Task &task, u32 at, u32 end, u64 (&bits)[COUNT], Lo
     const F scalar = number_in<F>(link.scalar), factor = link.scales ? scalar : F(link.sign);
     const F offset = link.scales ? F(-0.0) : scalar;
     if (!link.input) {
-      EACH_ELEMENT (i)
+      EACH_OWN_ROW (i)
         results[i] = fma(factor, results[i], offset);
       continue;
     }
     load(series{link.input, gpuprim_type(link.type), sizeof(F), 0}, bits);
     const auto join = [&](auto with) {
-      EACH_ELEMENT (i)
+      EACH_OWN_ROW (i)
         results[i] = with(results[i], fma(factor, number_in<F>(bits[i]), offset));
     };
     link.code == MOVE_MULTIPLY   ? join([](F so_far, F term) { return so_far * term; })
@@ -104,7 +104,7 @@ INLINED void run_chain(const Task &task, u32 at, u32 end, u64 (&bits)[COUNT], Lo
     : link.code == MOVE_SUBTRACT ? join([](F so_far, F term) { return so_far - term; })
                                  : join([](F so_far, F term) { return term - so_far; });
   }
-  EACH_ELEMENT (i)
+  EACH_OWN_ROW (i)
     bits[i] = held(results[i]);
 }
 
@@ -119,14 +119,14 @@ INLINED void find_elements(const Task &task, series column, u64 (&top)[COUNT], L
   if (task.chain_types[column.formula - 1] == GPUPRIM_F32)
     return run_chain<f32>(task, first, end, top, load);
   u64 below[COUNT] = {};
-  EACH_ELEMENT (i)
+  EACH_OWN_ROW (i)
     top[i] = 0;
 #pragma unroll 1
   for (u32 at = first; at < end; at++) {
     const group_move move = task.moves[at];
     if (move.code >= MOVE_CODE(MOVE_LOAD, GPUPRIM_I32, false)) {
       if (move.code >= MOVE_CODE(MOVE_PUSH, GPUPRIM_I32, false))
-        EACH_ELEMENT (i)
+        EACH_OWN_ROW (i)
           below[i] = top[i];
       load_input(move, top, load);
       continue;
