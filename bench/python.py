@@ -74,7 +74,13 @@ def resident() -> None:
     values = np.tile(whole_numbers(1 << 24), 16)
     data, on_device = torch.from_numpy(values).cuda(), gp.asarray(values)
     gp.wait()
-    ours, result = measure(Contender(lambda: gp.cumsum(on_device), lambda _: gp.wait()), True)
+
+    def queue() -> Any:
+        result = gp.cumsum(on_device)
+        result.ticket()  # or one that is dropped unread would never be computed
+        return result
+
+    ours, result = measure(Contender(queue, lambda _: gp.wait()), True)
     if not frameworks.is_cumsum(torch.from_numpy(result.numpy(values)).cuda(), data, 0):
         sys.exit("a result is wrong")
     times = {}
