@@ -35,7 +35,7 @@ static void stop(void) {
   daemon_stop(&own);
 }
 
-TestSuite(replay, .init = start, .timeout = 200);
+TestSuite(replay, .init = start, .timeout = 120);
 
 static void step(unsigned index) {
   assert_ok(gpuprim_scan(gpu, part_of(sums, index, 2), part_of(sums, index, 2), NULL, &later));
