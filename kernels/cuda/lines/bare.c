@@ -1,6 +1,7 @@
 /* Finds the expressions and the scans that are bare: they only fold the lines of one array. */
 #include "kernels/cuda/lines/lines.h"
 #include "kernels/expression/evaluation.h"
+#include "kernels/expression/sources.h"
 #include "kernels/scan.h"
 
 static bool is_floating(gpuprim_type type) { return gpuprim_type_class(type) == GPUPRIM_FLOATING; }
@@ -33,19 +34,6 @@ static bool suits(struct line_fold *fold, gpuprim_type working) {
   if (fold->result == LINE_QUOTIENT) /* each partial sum is exact in an f64 */
     return out == GPUPRIM_F64 && in_size < 8 && lines->along.extent <= UINT64_C(1) << (53 - 8 * in_size);
   return is_integer(out) && (fold->result == LINE_TOTAL || out_size == 8 || (out_size == 4 && in_size == 4));
-}
-
-static const struct instruction *source_of(const struct expression *expression, const struct instruction *at,
-                                           unsigned which) {
-  return &expression->instructions[at->sources[which]];
-}
-
-/* Goes back past what only settles a NaN or converts to `type`. */
-static const struct instruction *before_conversions(const struct expression *expression, const struct instruction *at,
-                                                    gpuprim_type type) {
-  while (at->code == FN_SETTLE || (at->code == GPUPRIM_STEP_CONVERT && at->type == type))
-    at = source_of(expression, at, 0);
-  return at;
 }
 
 /* Goes back past a division by a scalar, if there is one. */

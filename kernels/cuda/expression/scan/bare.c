@@ -4,6 +4,7 @@
 #include "kernels/cuda/primitives/cub_primitives.h"
 #include "kernels/cuda/scan/scan.h"
 #include "kernels/expression/evaluation.h"
+#include "kernels/expression/sources.h"
 #include "kernels/primitive.h"
 #include "kernels/scan.h"
 
@@ -12,18 +13,6 @@ enum { LEAST_ELEMENTS = 1 << 18 }; /* repay a second launch */
 static bool is_one_long_line(const struct evaluation *evaluation) {
   return evaluation->rank == 1 && !evaluation->kept && !evaluation->length.type &&
          evaluation->line_length >= LEAST_ELEMENTS;
-}
-
-static const struct instruction *source_of(const struct expression *expression, const struct instruction *at) {
-  return &expression->instructions[at->sources[0]];
-}
-
-/* Goes back past what only settles a NaN or converts to `type`. */
-static const struct instruction *before_conversions(const struct expression *expression, const struct instruction *at,
-                                                    gpuprim_type type) {
-  while (at->code == FN_SETTLE || (at->code == GPUPRIM_STEP_CONVERT && at->type == type))
-    at = source_of(expression, at);
-  return at;
 }
 
 static bool scan_of(const struct operation *operation, struct operation *scan) {
@@ -35,10 +24,10 @@ static bool scan_of(const struct operation *operation, struct operation *scan) {
     return false;
   const struct evaluated *in = &evaluation->operands[0], *out = &evaluation->operands[1];
   const gpuprim_type type = out->operand.type;
-  const struct instruction *step = before_conversions(expression, source_of(expression, store), type);
+  const struct instruction *step = before_conversions(expression, source_of(expression, store, 0), type);
   if (step->code != GPUPRIM_STEP_SCAN || step->type != type || in->strides[0] != 1 || out->strides[0] != 1 ||
       in->operand.on_host || out->operand.on_host ||
-      before_conversions(expression, source_of(expression, step), type)->code != GPUPRIM_STEP_INPUT)
+      before_conversions(expression, source_of(expression, step, 0), type)->code != GPUPRIM_STEP_INPUT)
     return false;
   *scan = (struct operation){OPERATION_SCAN,
                              GPUPRIM_GPU_TO_GPU,
@@ -73,7 +62,7 @@ cudaError_t bare_scan_launch(const struct operation *operation, uint32_t index, 
 
 /* The input or the index that an instruction takes as it is, unless that is on the host; or NULL. */
 static const struct evaluated *plain_source(const struct evaluation *evaluation, const struct instruction *user) {
-  const struct instruction *source = &evaluation->expression->instructions[user->sources[0]];
+  const struct instruction *source = source_of(evaluation->expression, user, 0);
   if (source->code != GPUPRIM_STEP_INPUT && source->code != GPUPRIM_STEP_INDEX)
     return NULL;
   const struct evaluated *input = &evaluation->operands[source->place];
