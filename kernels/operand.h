@@ -18,8 +18,15 @@ struct operand {
   const struct layout *layout;
 };
 
+/* As gpuprim_type_size without a call, for a type that the decoder has passed. */
+static inline uint64_t type_bytes(gpuprim_type type) {
+#define TYPE_SIZE(enumerator, name, size, class) | (uint64_t)(size) << 4 * GPUPRIM_##enumerator
+  return (0 GPUPRIM_TYPES(TYPE_SIZE)) >> 4 * type & 15;
+#undef TYPE_SIZE
+}
+
 static inline uint64_t operand_bytes(const struct operand *operand) {
-  return operand->count * gpuprim_type_size(operand->type);
+  return operand->count * type_bytes(operand->type);
 }
 
 #endif

@@ -230,6 +230,7 @@ gpuprim_status frame_decode(const char *frame, size_t size_bytes, enum direction
         {is_event(kind) ? &schema_event_header : &schema_request_header, (char *)&message->header, .seen = 0}};
     memset(&message->body, 0, records[0].schema->size_bytes);
     status = decode_map(scratch, map, message_name(kind), records, 2, error);
+    message->keys = records[0].seen;
   } else {
     status = FAIL(error, GPUPRIM_UNSUPPORTED, "unknown message \"%.*s\"", QUOTE(name));
   }

@@ -298,6 +298,7 @@ struct header {
 #define MESSAGE_ALTERNATIVE(NAME, name, version) struct name##_body name;
 struct message {
   struct header header;
+  uint64_t keys; /* of a decoded one: a bit for each of its body's that it has, in the table's order */
   union body {
     REQUESTS(MESSAGE_ALTERNATIVE) EVENTS(MESSAGE_ALTERNATIVE)
   } body;

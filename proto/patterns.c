@@ -6,23 +6,26 @@
 
 enum { LEARNING_PERIOD = 127 }; /* misses. Learning decodes a frame once for each of its integers. */
 
-static uint64_t word_at(const void *bytes, size_t offset) {
-  uint64_t word;
-  memcpy(&word, (const char *)bytes + offset, sizeof word);
-  return word;
+typedef uint64_t piece __attribute__((vector_size(16)));
+
+static piece piece_at(const void *bytes, size_t offset) {
+  piece found;
+  memcpy(&found, (const char *)bytes + offset, sizeof found);
+  return found;
 }
 
-static uint64_t difference_at(const struct pattern *pattern, const char *frame, size_t offset) {
-  return (word_at(frame, offset) ^ word_at(pattern->bytes, offset)) & word_at(pattern->fixed_bits, offset);
+static piece difference_at(const struct pattern *pattern, const char *frame, size_t offset) {
+  return (piece_at(frame, offset) ^ piece_at(pattern->bytes, offset)) & piece_at(pattern->fixed_bits, offset);
 }
 
 static bool apply(struct pattern *pattern, const char *frame, size_t size_bytes) {
   if (pattern->size_bytes != size_bytes)
     return false;
-  uint64_t difference = difference_at(pattern, frame, size_bytes - 8);
-  for (size_t offset = 0; offset < size_bytes - 8; offset += 8)
+  const size_t last = size_bytes - sizeof(piece);
+  piece difference = difference_at(pattern, frame, last);
+  for (size_t offset = 0; offset < last; offset += sizeof(piece))
     difference |= difference_at(pattern, frame, offset);
-  if (difference)
+  if (difference[0] | difference[1])
     return false;
   for (uint32_t i = 0, count = pattern->number_count, value; i < count; i++) {
     const struct pattern_number number = pattern->numbers[i];
@@ -71,7 +74,7 @@ static bool learn_number(struct patterns *patterns, struct pattern *pattern, siz
 /* `patterns` holds the frame's message. One that borrows from its frame differs from that of a copy, and is not kept,
  * but for an expression, whose steps come again: they are borrowed from the pattern. Nor is one that borrows layouts.
  */
-static bool learn(struct patterns *patterns, struct pattern *pattern, const char *frame, size_t size_bytes) {
+static __attribute__((noinline)) bool learn(struct patterns *patterns, struct pattern *pattern, const char *frame, size_t size_bytes) {
   pattern->number_count = 0;
   memcpy(pattern->bytes, frame, size_bytes);
   memset(pattern->fixed_bits, 0xff, size_bytes);
@@ -98,7 +101,7 @@ static bool learn(struct patterns *patterns, struct pattern *pattern, const char
 /* NULL if such a frame is never kept. */
 static struct pattern_set *set_of(struct patterns *patterns, const char *frame, size_t size_bytes) {
   enum { FIRST_LETTER = FRAME_PREFIX_BYTES + 2 };
-  if (size_bytes < 8 || size_bytes > PATTERN_BYTES)
+  if (size_bytes < sizeof(piece) || size_bytes > PATTERN_BYTES)
     return NULL;
   return &patterns->sets[(size_bytes + 23 * (size_t)(unsigned char)frame[FIRST_LETTER]) % PATTERN_SETS];
 }

@@ -60,10 +60,8 @@ static uint64_t operand_cost_ns(const struct operand *operand) {
   return operand_bytes(operand) / (operand->on_host ? HOST_BYTES_PER_NS : DEVICE_BYTES_PER_NS);
 }
 
-static gpuprim_status cuda_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
-                                struct error *error) {
-  if (cuda_merged_plan(operation, plan))
-    return GPUPRIM_OK;
+static __attribute__((noinline)) gpuprim_status plan_alone(struct backend *backend, const struct operation *operation,
+                                                          struct plan *plan, struct error *error) {
   if (operation->kind == OPERATION_PRIMITIVE)
     return cuda_primitive_plan(backend, operation, plan, error);
   if (operation->kind == OPERATION_GROUP)
@@ -88,6 +86,11 @@ static gpuprim_status cuda_plan(struct backend *backend, const struct operation 
     return (scan_is_strided(operation) ? cuda_staged_plan : cuda_scan_plan)(cuda_of(backend), operation, plan, error);
   cuda_move_plan(operation, plan);
   return GPUPRIM_OK;
+}
+
+static gpuprim_status cuda_plan(struct backend *backend, const struct operation *operation, struct plan *plan,
+                                struct error *error) {
+  return cuda_merged_plan(cuda_of(backend), operation, plan) ? GPUPRIM_OK : plan_alone(backend, operation, plan, error);
 }
 
 static gpuprim_status cuda_emit(struct backend *backend, const struct recipe *recipe, FILE *source,

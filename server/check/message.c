@@ -57,10 +57,6 @@ static gpuprim_status check(struct request *request, const struct message *messa
 gpuprim_status check_message(struct session *session, const struct message *message, const struct error *wrong,
                              struct error *error) {
   struct stream *stream;
-  if (message->header.kind == MESSAGE_SCAN && !wrong) {
-    session_prefetch_buffer(session, message->body.scan.in.buffer);
-    session_prefetch_buffer(session, message->body.scan.out.buffer);
-  }
   TRY(session_stream(session, message->header.stream, &stream, error));
   struct request *request = request_new(stream);
   TRY(check_memory(request, error));

@@ -35,7 +35,7 @@ static bool find_bounds(const struct layout *layout, uint64_t *lowest, uint64_t 
   return !overflows;
 }
 
-static gpuprim_status refuse_extent(const wire_view *view, const char *what, const struct buffer *buffer,
+static __attribute__((cold)) gpuprim_status refuse_extent(const wire_view *view, const char *what, const struct buffer *buffer,
                                     struct error *error) {
   if (view->layout)
     return FAIL(error, GPUPRIM_OUT_OF_RANGE,
@@ -57,7 +57,7 @@ static inline __attribute__((always_inline)) gpuprim_status add_use(struct reque
   if (writes && object.read_only)
     return FAIL(error, GPUPRIM_FORBIDDEN, "%s would be written, but its buffer is attached read-only", what);
   struct buffer *buffer = object.buffer;
-  const uint64_t size = gpuprim_type_size(view->type);
+  const uint64_t size = type_bytes(view->type);
   uint64_t lowest = view->offset, end = view->offset;
   if ((layout ? !find_bounds(layout, &lowest, &end) : __builtin_add_overflow(end, view->count, &end)) ||
       __builtin_mul_overflow(end, size, &end) || end > buffer->size_bytes)

@@ -183,7 +183,7 @@ static gpuprim_type accumulator_of(const struct scan *scan, const struct scan_bo
   return decays_by_floats && is_integer(natural) ? GPUPRIM_F64 : natural;
 }
 
-static gpuprim_status check_op_function(struct request *request, const struct scan_body *body, struct error *error) {
+static __attribute__((noinline)) gpuprim_status check_op_function(struct request *request, const struct scan_body *body, struct error *error) {
   struct scan *scan = &request->operation.scan;
   const gpuprim_type accumulator = scan->accumulator;
   TRY(check_either(body->op, true, "op and op_function", error));
@@ -236,7 +236,7 @@ static gpuprim_status reserve_views(struct request *request, const struct scan_b
 }
 
 /* All but the input and the output. The request's operation starts as zeros. */
-static gpuprim_status check_description(struct request *request, const struct scan_body *body, struct error *error) {
+static __attribute__((noinline)) gpuprim_status check_description(struct request *request, const struct scan_body *body, struct error *error) {
   struct scan *scan = &request->operation.scan;
   request->operation.kind = OPERATION_SCAN;
   scan->exclusive = body->exclusive;
@@ -251,11 +251,33 @@ static gpuprim_status check_description(struct request *request, const struct sc
   return check_recurrence(request, body, error);
 }
 
+#define KEY_PLACE(record, type, key, need) PLACE_OF_##key,
+enum { SCAN_KEYS(KEY_PLACE, ) };
+
+/* Whether it names only two flat views, an operator and whether it is exclusive, as most small scans do. */
+static bool is_bare(const struct message *message) {
+  const uint64_t bare = 1 << PLACE_OF_in | 1 << PLACE_OF_out | 1 << PLACE_OF_op | 1 << PLACE_OF_exclusive;
+  return !(message->keys & ~bare) && !message->body.scan.in.layout && !message->body.scan.out.layout;
+}
+
+/* What check_description comes to for those. */
+static gpuprim_status check_bare(struct request *request, const struct scan_body *body, struct error *error) {
+  struct scan *scan = &request->operation.scan;
+  request->operation.kind = OPERATION_SCAN;
+  scan->exclusive = body->exclusive;
+  scan->outer = scan->inner = 1;
+  scan->length = body->in.count;
+  scan->accumulator = natural_accumulator(body->in.type, body->out.type, body->op, GPUPRIM_NO_TRANSFORM);
+  return check_op(request, body, error);
+}
+
 gpuprim_status check_scan(struct request *request, const struct message *message, struct error *error) {
   const struct scan_body *body = &message->body.scan;
-  TRY(reserve_views(request, body, error));
+  const bool bare = is_bare(message);
+  if (!bare)
+    TRY(reserve_views(request, body, error));
   TRY(check_in_and_out(request, &body->in, &body->out, error));
-  TRY(check_description(request, body, error));
+  TRY(bare ? check_bare(request, body, error) : check_description(request, body, error));
   return check_plan(request, error);
 }
 

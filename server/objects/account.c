@@ -51,14 +51,7 @@ struct pool *pool_first(struct accounts *accounts, struct user *user, void (*end
   return pool;
 }
 
-struct pool *pool_retain(struct pool *pool) {
-  pool->references++;
-  return pool;
-}
-
-void pool_release(struct pool *pool) {
-  if (!pool || --pool->references)
-    return;
+void pool_free(struct pool *pool) {
   if (!--pool->holder->references)
     free(pool->holder);
   free(pool);

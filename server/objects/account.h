@@ -51,8 +51,17 @@ struct allocation {
 /* A client's own pool, and another of the same client's. NULL if memory ran out. */
 struct pool *pool_first(struct accounts *accounts, struct user *user, void (*end)(void *client), void *client);
 struct pool *pool_new(const struct pool *own, uint64_t limit_bytes);
-struct pool *pool_retain(struct pool *pool);
-void pool_release(struct pool *pool);
+void pool_free(struct pool *pool);
+
+static inline struct pool *pool_retain(struct pool *pool) {
+  pool->references++;
+  return pool;
+}
+
+static inline void pool_release(struct pool *pool) {
+  if (pool && !--pool->references)
+    pool_free(pool);
+}
 
 /* For device memory that does not come from account_allocate. A charge holds a reference to the pool. */
 gpuprim_status account_check(const struct pool *pool, uint64_t size_bytes, struct error *error);

@@ -58,9 +58,7 @@ gpuprim_status buffer_adopt(struct exports *all, struct pool *pool, uint64_t siz
   return GPUPRIM_OK;
 }
 
-void buffer_release(struct buffer *buffer) {
-  if (--buffer->references)
-    return;
+void buffer_free(struct buffer *buffer) {
   if (buffer->counted_in)
     buffer_recount(buffer);
   if (!buffer_is_exportable(buffer))

@@ -8,38 +8,50 @@
 #include "server/objects/host_memory.h"
 #include "server/objects/record.h"
 
-/* What the queue's present batch (batch.h) does to a buffer. The bounds spare most requests a look at the list. */
+/* What the queue's present batch (batch.h) does to a buffer. */
 struct batch_marks {
   uint64_t serial; /* of the batch; the rest counts only while that is the present one */
   struct use *uses;
-  /* Of what is read, and of what is written: the latest uses, whose places rise, and all before them. A window that
-   * slides round a buffer is two such runs. */
+};
+
+/* Once it has several uses there, these spare most requests a look at the list. Of what is read, and of what is
+ * written: the latest uses, whose places rise, and all before them. A window that slides round a buffer is two such
+ * runs. */
+struct batch_spans {
   struct batch_bounds {
     uint64_t begin, end;
   } latest[2], earlier[2];
 };
 
+/* Many clients' buffers do not all fit the cache, so what every request needs comes first, up to the address. */
 struct buffer {
-  unsigned references;
-  uint32_t id; /* for messages */
+  unsigned references, writers;
   uint64_t size_bytes;
   bool on_host, has_memory, needs_zeros;
   bool shared;           /* it has been published or is about to be, or a mapping has outlived its handle */
   bool outlives_handles; /* a host buffer, for as long as any process maps it */
   bool was_published, maker_let_go;
-  unsigned names, writers;
   struct record_memory *kept;           /* NULL, or its place in the keeper's record */
-  uint64_t *counted_in;                 /* NULL, or one of its user's published_bytes and removed_bytes */
   struct request *maker, *first_writer; /* the queue's, until they are done */
-  struct allocation allocation;         /* of a device buffer */
+  struct batch_marks marks;
+  struct allocation allocation; /* of a device buffer */
+
+  uint32_t id; /* for messages */
+  unsigned names;
+  uint64_t *counted_in; /* NULL, or one of its user's published_bytes and removed_bytes */
   struct host_memory *host;
   struct export *export; /* NULL, or its exportable memory, from before it has moved there */
-  struct batch_marks marks;
+  struct batch_spans spans;
 };
 
 /* With one reference, and no memory yet. NULL if memory ran out. */
 struct buffer *buffer_new(uint32_t id, uint64_t size_bytes, bool on_host);
-void buffer_release(struct buffer *buffer);
+void buffer_free(struct buffer *buffer);
+
+static inline void buffer_release(struct buffer *buffer) {
+  if (!--buffer->references)
+    buffer_free(buffer);
+}
 
 /* After a change of `names` or `maker_let_go`, so that `status` can say what holds its memory. */
 void buffer_recount(struct buffer *buffer);

@@ -34,27 +34,24 @@ bool batch_is_open_to_all(const struct batch *batch) {
          !batch->first->timed;
 }
 
-static bool within_bounds(const struct batch_marks *marks, const struct use *use, bool written) {
-  const struct batch_bounds *latest = &marks->latest[written], *earlier = &marks->earlier[written];
+static bool within_spans(const struct batch_spans *spans, const struct use *use, bool written) {
+  const struct batch_bounds *latest = &spans->latest[written], *earlier = &spans->earlier[written];
   return (use->begin < latest->end && latest->begin < use->end) ||
          (use->begin < earlier->end && earlier->begin < use->end);
 }
 
-/* False if the request depends on more than one chain. */
-static bool find_chain(const struct batch *batch, const struct request *request, uint32_t *chain) {
-  *chain = NO_CHAIN;
-  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++) {
-    const struct batch_marks *marks = &use->buffer->marks;
-    if (marks->serial != batch->serial ||
-        !(within_bounds(marks, use, true) || (use->writes && within_bounds(marks, use, false))))
+/* For a buffer that the batch uses. False if that makes it depend on more than one chain. */
+static bool find_chain(const struct use *use, uint32_t *chain) {
+  const struct buffer *buffer = use->buffer;
+  if (buffer->marks.uses->next_in_batch && !within_spans(&buffer->spans, use, true) &&
+      !(use->writes && within_spans(&buffer->spans, use, false)))
+    return true;
+  for (const struct use *earlier = buffer->marks.uses; earlier; earlier = earlier->next_in_batch) {
+    if (!uses_conflict(use, earlier))
       continue;
-    for (const struct use *earlier = marks->uses; earlier; earlier = earlier->next_in_batch) {
-      if (!(use->writes || earlier->writes) || !uses_overlap(use, earlier))
-        continue;
-      if (*chain != NO_CHAIN && *chain != earlier->chain)
-        return false;
-      *chain = earlier->chain;
-    }
+    if (*chain != NO_CHAIN && *chain != earlier->chain)
+      return false;
+    *chain = earlier->chain;
   }
   return true;
 }
@@ -63,51 +60,63 @@ static struct batch_bounds join(struct batch_bounds a, struct batch_bounds b) {
   return (struct batch_bounds){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
 }
 
-static void mark(const struct batch *batch, struct use *use, uint32_t chain) {
-  struct batch_marks *marks = &use->buffer->marks;
+/* For each use of a buffer after its first. */
+static __attribute__((noinline)) void widen_spans(const struct use *use) {
   const struct batch_bounds none = {UINT64_MAX, 0}, own = {use->begin, use->end};
-  use->chain = chain;
-  if (marks->serial != batch->serial) {
-    *marks = (struct batch_marks){batch->serial, use, {none, none}, {none, none}};
-    marks->latest[use->writes] = own;
-    use->next_in_batch = NULL;
-    return;
+  const struct use *before = use->next_in_batch;
+  struct batch_spans *spans = &use->buffer->spans;
+  if (!before->next_in_batch) {
+    *spans = (struct batch_spans){{none, none}, {none, none}};
+    spans->latest[before->writes] = (struct batch_bounds){before->begin, before->end};
   }
-  use->next_in_batch = marks->uses;
-  marks->uses = use;
-  struct batch_bounds *latest = &marks->latest[use->writes];
+  struct batch_bounds *latest = &spans->latest[use->writes];
   if (use->begin < latest->begin) {
-    marks->earlier[use->writes] = join(marks->earlier[use->writes], *latest);
+    spans->earlier[use->writes] = join(spans->earlier[use->writes], *latest);
     *latest = none;
   }
   *latest = join(*latest, own);
 }
 
+static void mark(uint64_t serial, struct use *use, uint32_t chain) {
+  struct batch_marks *marks = &use->buffer->marks;
+  use->chain = chain;
+  use->next_in_batch = marks->serial == serial ? marks->uses : NULL;
+  *marks = (struct batch_marks){serial, use};
+  if (use->next_in_batch)
+    widen_spans(use);
+}
+
 static bool merge(struct batch *batch, struct request *request) {
-  const uint32_t time_ns = (uint32_t)request->plan.merged_ns;
-  uint32_t chain;
+  const uint32_t time_ns = (uint32_t)request->plan.merged_ns, job_bytes = request->plan.merged_bytes;
+  const uint64_t serial = batch->serial;
+  struct use *const end = request->uses + request->use_count;
   if (batch->count && !(batch_is_open_to_all(batch) && request->operation.program == batch->first->operation.program))
     return false;
-  if (batch->job_bytes + request->plan.merged_bytes > LAUNCH_JOB_BYTES || !find_chain(batch, request, &chain))
+  if (batch->job_bytes + job_bytes > LAUNCH_JOB_BYTES)
     return false;
-  if (chain == NO_CHAIN) {
-    chain = batch->chain_count++;
-    batch->chains[chain].length = batch->chains[chain].time_ns = batch->chains[chain].job_bytes = 0;
-  } else if (request->operation.kind == OPERATION_LOOP || batch->chains[chain].length == CHAIN_OPERATIONS ||
-             batch->chains[chain].time_ns + time_ns > CHAIN_NS) {
-    return false;
+  uint32_t index = NO_CHAIN;
+  for (const struct use *use = request->uses; use < end; use++)
+    if (use->buffer->marks.serial == serial && !find_chain(use, &index))
+      return false;
+  struct batch_chain chain = {1, time_ns, job_bytes};
+  if (index == NO_CHAIN) {
+    index = batch->chain_count++;
+  } else {
+    const struct batch_chain *before = &batch->chains[index];
+    chain = (struct batch_chain){before->length + 1, before->time_ns + time_ns, before->job_bytes + job_bytes};
+    if (request->operation.kind == OPERATION_LOOP || chain.length > CHAIN_OPERATIONS || chain.time_ns > CHAIN_NS)
+      return false;
   }
-  batch->job_bytes += request->plan.merged_bytes;
-  batch->chains[chain].length++;
-  batch->chains[chain].time_ns += time_ns;
-  batch->chains[chain].job_bytes += request->plan.merged_bytes;
-  batch->chain_length = MAX(batch->chain_length, batch->chains[chain].length);
-  batch->chain_bytes = MAX(batch->chain_bytes, batch->chains[chain].job_bytes);
-  request->operation.chain = chain;
-  for (struct use *use = request->uses; use < request->uses + request->use_count; use++)
-    mark(batch, use, chain);
+  batch->chains[index] = chain;
+  batch->job_bytes += job_bytes;
+  batch->chain_length = MAX(batch->chain_length, chain.length);
+  batch->chain_bytes = MAX(batch->chain_bytes, chain.job_bytes);
   batch->cost_ns += REQUEST_NS + time_ns / batch->side_by_side;
-  batch->cost_ns += request->use_count > FREE_USES ? (request->use_count - FREE_USES) * (uint64_t)USE_NS : 0;
+  if (request->use_count > FREE_USES)
+    batch->cost_ns += (request->use_count - FREE_USES) * (uint64_t)USE_NS;
+  request->operation.chain = index;
+  for (struct use *use = request->uses; use < end; use++)
+    mark(serial, use, index);
   return true;
 }
 

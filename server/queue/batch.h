@@ -23,7 +23,7 @@ struct batch {
   uint64_t inline_bytes, job_bytes;
   uint32_t chain_length, chain_bytes; /* the most of any chain */
   const struct request *first;
-  struct {
+  struct batch_chain {
     uint32_t length, time_ns, job_bytes;
   } chains[LAUNCH_OPERATIONS];
 };

@@ -105,7 +105,7 @@ void cycle_free(struct cycle *cycle) {
 static bool depends_on(const struct request *request, const struct request *earlier) {
   for (const struct use *use = request->uses; use < request->uses + request->use_count; use++)
     for (const struct use *other = earlier->uses; other < earlier->uses + earlier->use_count; other++)
-      if ((use->writes || other->writes) && uses_overlap(use, other))
+      if (uses_conflict(use, other))
         return true;
   return false;
 }
@@ -117,8 +117,7 @@ static bool suits(const struct cycle *cycle) {
   for (unsigned i = 0; i < cycle->length; i++) {
     const struct request *request = cycle->requests[i];
     const struct plan *plan = &request->plan;
-    if (!plan->merged_ns || plan->needs_program || plan->scratch_bytes || request->timed ||
-        request->stream != cycle->stream)
+    if (!request_is_light(request) || request->timed || request->stream != cycle->stream)
       return false;
     uint64_t start_ns = 0;
     for (unsigned j = 0; j < i; j++)

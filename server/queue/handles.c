@@ -6,9 +6,7 @@
 #include "server/objects/programs.h"
 #include "server/queue/queue.h"
 
-#include <sys/param.h>
-
-static const char *const kind_names[] = {
+const char *const object_kind_names[] = {
     [OBJECT_BUFFER] = "buffer", [OBJECT_POOL] = "pool", [OBJECT_KERNEL] = "kernel", [OBJECT_FUNCTION] = "function"};
 
 _Static_assert(sizeof(struct buffer) < OBJECT_BYTES, "an object is charged for less than it takes");
@@ -68,7 +66,7 @@ gpuprim_status session_claim(struct session *session, uint32_t id, enum object_k
   if (session->object_capacity > capacity)
     session_charge(session, (session->object_capacity - capacity) * sizeof *objects);
   if (objects[id].kind)
-    return FAIL(error, GPUPRIM_INVALID, "the id %u is taken by a %s", id, kind_names[objects[id].kind]);
+    return FAIL(error, GPUPRIM_INVALID, "the id %u is taken by a %s", id, object_kind_names[objects[id].kind]);
   objects[id].kind = kind;
   *object = &objects[id];
   session->object_count++;
@@ -78,21 +76,6 @@ gpuprim_status session_claim(struct session *session, uint32_t id, enum object_k
   if (is_code(kind))
     TRY(quota_check(session->user, QUOTA_KERNELS, 0, error));
   return quota_check_objects(session->user, error);
-}
-
-gpuprim_status session_find(const struct session *session, uint32_t id, enum object_kind kind, struct object *object,
-                            struct error *error) {
-  if (id >= session->object_capacity || session->objects[id].kind != kind)
-    return FAIL(error, GPUPRIM_UNKNOWN_ID, "there is no %s with the id %u", kind_names[kind], id);
-  *object = session->objects[id];
-  return object->any ? GPUPRIM_OK : FAIL(error, GPUPRIM_DEPENDENCY, "creating %s %u was refused", kind_names[kind], id);
-}
-
-void session_prefetch_buffer(const struct session *session, uint32_t id) {
-  if (id >= session->object_capacity || session->objects[id].kind != OBJECT_BUFFER || !session->objects[id].buffer)
-    return;
-  for (size_t offset = 0; offset < sizeof(struct buffer) + 63; offset += 64)
-    __builtin_prefetch((char *)session->objects[id].buffer + MIN(offset, sizeof(struct buffer) - 1), true);
 }
 
 gpuprim_status session_remove(struct session *session, uint32_t id, struct error *error) {

@@ -5,6 +5,7 @@
 #include "server/queue/session.h"
 
 enum object_kind { OBJECT_NONE, OBJECT_BUFFER, OBJECT_POOL, OBJECT_KERNEL, OBJECT_FUNCTION };
+extern const char *const object_kind_names[];
 
 /* What an id stands for. A request to create always takes its id, even if it is refused, so that the client can destroy
  * it without knowing; the pointer is then NULL. */
@@ -24,11 +25,17 @@ struct object {
 /* It takes the id even if the user has too many objects, and then refuses. */
 gpuprim_status session_claim(struct session *session, uint32_t id, enum object_kind kind, struct object **object,
                              struct error *error);
-gpuprim_status session_find(const struct session *session, uint32_t id, enum object_kind kind, struct object *object,
-                            struct error *error);
-/* For an id that is about to be used, and may be wrong. Many clients' buffers do not all fit the cache, and this has
- * the misses overlap. */
-void session_prefetch_buffer(const struct session *session, uint32_t id);
+
+static inline gpuprim_status session_find(const struct session *session, uint32_t id, enum object_kind kind,
+                                          struct object *object, struct error *error) {
+  if (id >= session->object_capacity || session->objects[id].kind != kind)
+    return FAIL(error, GPUPRIM_UNKNOWN_ID, "there is no %s with the id %u", object_kind_names[kind], id);
+  *object = session->objects[id];
+  if (!object->any)
+    return FAIL(error, GPUPRIM_DEPENDENCY, "creating %s %u was refused", object_kind_names[kind], id);
+  return GPUPRIM_OK;
+}
+
 gpuprim_status session_remove(struct session *session, uint32_t id, struct error *error);
 void session_remove_all(struct session *session);
 

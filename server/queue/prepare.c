@@ -89,9 +89,8 @@ bool buffers_prepare(struct request *request) {
   return true;
 }
 
-static void place(struct request *request, const struct use *use) {
+static __attribute__((noinline)) void place_any(struct request *request, const struct use *use, char *address) {
   struct operation *operation = &request->operation;
-  char *address = use->begin < use->end ? (char *)buffer_address(use->buffer) + use->begin : NULL;
   if (operation->kind == OPERATION_LOOP) {
     lang_place(operation->loop.launch, use->parameter, address);
     return;
@@ -100,17 +99,23 @@ static void place(struct request *request, const struct use *use) {
   uint64_t lead = layout ? layout_lead(layout) : 0;
   if (operation->kind == OPERATION_EVALUATE && use->operand != &operation->evaluation->length)
     lead = evaluation_lead(operation->evaluation, (const struct evaluated *)use->operand);
-  use->operand->address = lead ? address + lead * gpuprim_type_size(use->operand->type) : address;
-  use->operand->is_new = use->buffer->first_writer == request;
+  use->operand->address = lead ? address + lead * type_bytes(use->operand->type) : address;
+}
+
+static inline void place(struct request *request, const struct use *use) {
+  char *address = use->begin < use->end ? (char *)buffer_address(use->buffer) + use->begin : NULL;
+  if (use->operand && !use->operand->layout && request->operation.kind != OPERATION_EVALUATE)
+    use->operand->address = address;
+  else
+    place_any(request, use, address);
 }
 
 bool request_prepare_at_once(struct request *request) {
-  const struct use *end = request->uses + request->use_count;
-  for (const struct use *use = request->uses; use < end; use++)
+  for (const struct use *use = request->uses, *end = use + request->use_count; use < end; use++) {
     if (use->buffer->maker || use->buffer->first_writer || use->buffer->needs_zeros || !use->buffer->has_memory)
       return false;
-  for (const struct use *use = request->uses; use < end; use++)
     place(request, use);
+  }
   return true;
 }
 
@@ -128,8 +133,11 @@ bool request_prepare(struct request *request) {
     return false;
   request->operation.scratch = request->scratch.address;
   request->operation.scratch_bytes = request->scratch.size_bytes;
-  for (unsigned i = 0; i < request->use_count; i++)
-    place(request, &request->uses[i]);
+  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++) {
+    place(request, use);
+    if (use->operand)
+      use->operand->is_new = use->buffer->first_writer == request;
+  }
   return true;
 }
 

@@ -14,7 +14,13 @@ gpuprim_status request_plan(struct request *request, struct error *error);
 /* The start of every request that runs: readies its buffers, program and scratch, and fills in the addresses. */
 bool request_prepare(struct request *request);
 
-/* Fills in the addresses of a request that needs no program or scratch, unless one of its buffers is not ready. */
+/* Whether it is merged, and its start would only ready its buffers. */
+static inline bool request_is_light(const struct request *request) {
+  const struct plan *plan = &request->plan;
+  return plan->merged_ns && !plan->needs_program && !plan->scratch_bytes && request->type->start == request_prepare;
+}
+
+/* Starts a light request, unless one of its buffers is not ready. */
 bool request_prepare_at_once(struct request *request);
 
 /* The start of the request that makes a device buffer. */

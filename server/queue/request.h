@@ -115,4 +115,9 @@ static inline bool uses_overlap(const struct use *a, const struct use *b) {
   return a->buffer == b->buffer && a->begin < b->end && b->begin < a->end && a->begin < a->end && b->begin < b->end;
 }
 
+/* Whether their order matters. */
+static inline bool uses_conflict(const struct use *a, const struct use *b) {
+  return (a->writes || b->writes) && uses_overlap(a, b);
+}
+
 #endif

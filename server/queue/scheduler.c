@@ -1,5 +1,6 @@
 #include "server/queue/scheduler.h"
 
+#include "server/queue/prepare.h"
 #include "server/queue/retire.h"
 #include "server/queue/session.h"
 
@@ -74,23 +75,31 @@ static void open_batch(struct queue *queue, unsigned index) {
   batch_open(&queue->batch, &queue->backend->device, lane_next_flight(lane)->operations);
 }
 
+/* Moves a stream's first request into the batch, and the light ones that follow it, while they fit and the batch costs
+ * less than `most_ns`. Those would only be offered again for the same lane. False if the first does not fit. */
+static bool take_requests(struct batch *batch, struct stream *stream, unsigned index, uint64_t most_ns) {
+  const unsigned before = stream->in_flight;
+  for (struct request *request = stream->unstarted; batch_add(batch, request);) {
+    request->launched = true;
+    stream->lane = index;
+    stream->in_flight++;
+    stream_started(stream);
+    request = stream->unstarted;
+    if (!request || batch->cost_ns >= most_ns || !request_is_light(request) || request->failure ||
+        stream_skips(request) || !request_prepare_at_once(request))
+      break;
+  }
+  return stream->in_flight > before;
+}
+
 /* Moves a stream's requests into the batch while they are ready and fit, and cost less than `budget_ns`. Returns their
  * cost. */
 static uint64_t take_stream(struct batch *batch, struct stream *stream, unsigned index, uint64_t budget_ns) {
   struct stream **list = stream->list;
-  const uint64_t before_ns = batch->cost_ns;
-  while (stream->list == list && batch->cost_ns - before_ns < budget_ns) {
-    struct request *request = stream->unstarted;
-    if (!stream_skips(request)) {
-      if (!batch_add(batch, request))
-        break;
-      request->launched = true;
-      stream->lane = index;
-      stream->in_flight++;
-      stream_started(stream);
-    }
+  const uint64_t before_ns = batch->cost_ns, most_ns = before_ns + budget_ns;
+  while (stream->list == list && batch->cost_ns < most_ns &&
+         (stream_skips(stream->unstarted) || take_requests(batch, stream, index, most_ns)))
     advance(stream);
-  }
   return batch->cost_ns - before_ns;
 }
 

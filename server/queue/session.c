@@ -86,7 +86,7 @@ void sessions_free_ended(struct queue *queue) {
 }
 
 /* Even a stream that is refused takes memory, so there has to be an end. */
-static gpuprim_status add_stream(struct session *session, uint32_t id, struct error *error) {
+gpuprim_status session_add_stream(struct session *session, uint32_t id, struct error *error) {
   if (id >= LIMIT_STREAMS)
     return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "there is no stream %u: they run from 0 to %d", id, LIMIT_STREAMS - 1);
   if (id && session->user->objects >= 2 * session->user->all->quotas.each[QUOTA_OBJECTS] + LIMIT_STREAMS)
@@ -105,12 +105,5 @@ static gpuprim_status add_stream(struct session *session, uint32_t id, struct er
   *streams[id] = (struct stream){.session = session, .id = id, .kept = UINT64_MAX};
   session_charge(session, STREAM_BYTES);
   quota_charge(session->user, QUOTA_OBJECTS, 1);
-  return GPUPRIM_OK;
-}
-
-gpuprim_status session_stream(struct session *session, uint32_t id, struct stream **stream, struct error *error) {
-  if (id >= session->stream_capacity || !session->streams[id])
-    TRY(add_stream(session, id, error));
-  *stream = session->streams[id];
   return GPUPRIM_OK;
 }

@@ -59,7 +59,15 @@ void sessions_free_ended(struct queue *queue);
 /* Charges its user for heap that it keeps until it ends. */
 void session_charge(struct session *session, uint64_t size_bytes);
 
+gpuprim_status session_add_stream(struct session *session, uint32_t id, struct error *error);
+
 /* The stream, which is made at its first use. */
-gpuprim_status session_stream(struct session *session, uint32_t id, struct stream **stream, struct error *error);
+static inline gpuprim_status session_stream(struct session *session, uint32_t id, struct stream **stream,
+                                            struct error *error) {
+  if (id >= session->stream_capacity || !session->streams[id])
+    TRY(session_add_stream(session, id, error));
+  *stream = session->streams[id];
+  return GPUPRIM_OK;
+}
 
 #endif

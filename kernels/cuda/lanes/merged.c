@@ -15,7 +15,12 @@
 _Static_assert(sizeof(struct merged_job) + LAUNCH_JOB_BYTES / LAUNCH_OPERATIONS <= sizeof(struct lang_job),
                "a host_place has no room for the jobs");
 
-bool cuda_merged_plan(const struct operation *operation, struct plan *plan) {
+bool cuda_merged_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan) {
+  if (operation->kind == OPERATION_SCAN && !operation->in.layout && !operation->out.layout &&
+      (plan->merged_ns = cuda_scan_merged_ns(cuda, operation))) {
+    plan->cost_ns = LAUNCH_NS + plan->merged_ns;
+    return true;
+  }
   if (operation->kind == OPERATION_PRIMITIVE)
     return small_primitive_plan(operation, plan);
   const struct evaluation *evaluation = small_evaluation_of(operation);

@@ -13,9 +13,9 @@ struct merged_call {
   struct lang_merged argument;
 };
 
-/* Says whether the operation can join a chain, and if so fills in the plan. Plain scans, maps and moves say that in
- * their own plans instead. */
-bool cuda_merged_plan(const struct operation *operation, struct plan *plan);
+/* Says whether the operation can join a chain, and if so fills in the plan. Maps and moves say that in their own plans
+ * instead. */
+bool cuda_merged_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan);
 
 void cuda_merged_prepare(struct launch launch, struct place *place, struct merged_call *call);
 

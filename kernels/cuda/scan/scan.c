@@ -29,17 +29,19 @@ static void index_builtins(void) {
       }
 }
 
+static unsigned builtin_place(const struct operation *operation) {
+  return builtin_places[operation->in.type][operation->out.type][operation->scan.op];
+}
+
 static const struct scan_kernels *find_builtin(const struct operation *operation) {
-  const unsigned place = builtin_places[operation->in.type][operation->out.type][operation->scan.op];
+  const unsigned place = builtin_place(operation);
   const struct scan *scan = &operation->scan;
   return place && scan_is_plain(scan) && scan->accumulator == operation->out.type ? &builtin_scans[place - 1] : NULL;
 }
 
 bool cuda_scan_is_built_in(const struct operation *operation) { return find_builtin(operation); }
 
-uint16_t cuda_scan_builtin_index(const struct operation *operation) {
-  return (uint16_t)(find_builtin(operation) - builtin_scans);
-}
+uint16_t cuda_scan_builtin_index(const struct operation *operation) { return (uint16_t)(builtin_place(operation) - 1); }
 
 static bool uses_cub(const struct cuda *cuda, const struct operation *operation) {
   return cuda->options.scan_engine == SCAN_ENGINE_CUB && scan_is_plain(&operation->scan) && cub_scan_allowed(operation);
@@ -114,16 +116,18 @@ static uint64_t scratch_bytes_of(const struct course *course) {
   return course->totals_bytes + course->length_bytes + course->heads_bytes + course->scanned_bytes;
 }
 
+uint64_t cuda_scan_merged_ns(const struct cuda *cuda, const struct operation *operation) {
+  if (operation->in.count > MERGED_MOST_ELEMENTS || !find_builtin(operation) || uses_cub(cuda, operation))
+    return 0;
+  const uint64_t trip_ns = operation->in.on_host || operation->out.on_host ? HOST_TRIP_NS : DEVICE_TRIP_NS;
+  return 2 * trip_ns * howmany(operation->in.count, MERGED_TILE_ELEMENTS);
+}
+
 gpuprim_status cuda_scan_plan(const struct cuda *cuda, const struct operation *operation, struct plan *plan,
                               struct error *error) {
   if (uses_cub(cuda, operation))
     return cuda_check(cub_scan_scratch_bytes(operation, &plan->scratch_bytes), "plan a scan", error);
-  if (find_builtin(operation) && operation->in.count <= MERGED_MOST_ELEMENTS) {
-    const uint64_t trip_ns = operation->in.on_host || operation->out.on_host ? HOST_TRIP_NS : DEVICE_TRIP_NS;
-    plan->merged_ns = 2 * trip_ns * ((operation->in.count - 1) / MERGED_TILE_ELEMENTS + 1);
-    return GPUPRIM_OK;
-  }
-  if (!operation->in.count)
+  if ((plan->merged_ns = cuda_scan_merged_ns(cuda, operation)) || !operation->in.count)
     return GPUPRIM_OK;
   if (scan_is_by_offsets(operation)) {
     scan_offsets_plan(operation, plan);

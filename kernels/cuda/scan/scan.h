@@ -17,7 +17,8 @@ cudaError_t cuda_scan_launch(const struct operation *operation, uint32_t index, 
 /* Then it is quick with no program. */
 bool cuda_scan_is_built_in(const struct operation *operation);
 
-/* For a merged launch. */
+/* For a merged launch of contiguous scans. The first is 0 for one that cannot join it. */
+uint64_t cuda_scan_merged_ns(const struct cuda *cuda, const struct operation *operation);
 void cuda_scan_job(const struct operation *operation, struct scan_job *job);
 uint16_t cuda_scan_builtin_index(const struct operation *operation);
 
