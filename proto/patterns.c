@@ -74,7 +74,8 @@ static bool learn_number(struct patterns *patterns, struct pattern *pattern, siz
 /* `patterns` holds the frame's message. One that borrows from its frame differs from that of a copy, and is not kept,
  * but for an expression, whose steps come again: they are borrowed from the pattern. Nor is one that borrows layouts.
  */
-static __attribute__((noinline)) bool learn(struct patterns *patterns, struct pattern *pattern, const char *frame, size_t size_bytes) {
+static __attribute__((noinline)) bool learn(struct patterns *patterns, struct pattern *pattern, const char *frame,
+                                            size_t size_bytes) {
   pattern->number_count = 0;
   memcpy(pattern->bytes, frame, size_bytes);
   memset(pattern->fixed_bits, 0xff, size_bytes);

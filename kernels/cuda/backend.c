@@ -61,7 +61,7 @@ static uint64_t operand_cost_ns(const struct operand *operand) {
 }
 
 static __attribute__((noinline)) gpuprim_status plan_alone(struct backend *backend, const struct operation *operation,
-                                                          struct plan *plan, struct error *error) {
+                                                           struct plan *plan, struct error *error) {
   if (operation->kind == OPERATION_PRIMITIVE)
     return cuda_primitive_plan(backend, operation, plan, error);
   if (operation->kind == OPERATION_GROUP)

@@ -117,6 +117,7 @@ struct lang_phase {
   bool bounded;                       /* so are `work` and `repeats` */
   uint32_t block[3];                  /* the threads of a CUDA block */
   uint32_t tile_iterations;           /* what a CUDA block runs at a time */
+  uint32_t tally_bytes;               /* unless 0, CUDA runs lang_tallying_name with so much dynamic shared memory */
   double iterations;                  /* at most; 1 between nests */
   double repeats;                     /* how often the phase runs at most */
   struct lang_work work, thread_work; /* the second is what one thread of a team does of it */
@@ -145,6 +146,10 @@ bool lang_has_lengths(uint64_t variant);
 uint32_t lang_blocks(const struct lang_phase *phase);
 
 struct lang_entry_name lang_entry_name(uint32_t phase, bool proved);
+
+/* A nest may have a third entry point for CUDA: the proved one, whose blocks gather its atomics in shared memory. */
+bool lang_tallies(const struct lang_kernel *kernel, uint32_t phase);
+struct lang_entry_name lang_tallying_name(uint32_t phase);
 
 /* Which phase follows one that has just run on `state`. After the last it is their count. */
 uint32_t lang_next_phase(const struct lang_kernel *kernel, uint32_t phase, const void *state);

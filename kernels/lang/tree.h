@@ -21,6 +21,7 @@ enum {
   MAX_EARLY_LOADS = 16,
   MAX_QUEUED = 8,              /* updates of an iteration; each takes 4 KiB of a block's shared memory */
   MAX_REDUCTIONS = 8,          /* of a nest */
+  MAX_TALLIES = 8,             /* likewise; any further arrays keep their plain atomics */
   MAX_ACCUMULATORS = 64,       /* reductions of a kernel, whose lanes lie on the CPU's stack */
   MAX_SHARED_BYTES = 47 << 10, /* of a nest; the rest of CUDA's 48 KiB is the program's own */
   MAX_LOCAL_BYTES = 4 << 10,   /* of a kernel */
@@ -228,6 +229,12 @@ struct queue {
   uint32_t room; /* for the updates of one iteration */
 };
 
+/* The arrays that a nest only combines values into, each by one of its atomics: see analysis/tallies.c. */
+struct tallies {
+  const struct node *atomics[MAX_TALLIES];
+  uint32_t count;
+};
+
 /* A plain loop round nests. */
 struct outer_loop {
   const struct node *node;
@@ -243,6 +250,7 @@ struct phase {
   struct batch batch;
   struct reductions reductions;
   struct queue queue;
+  struct tallies tallies;
   struct demand inner[MAX_LEVELS], spanning[MAX_LEVELS];
   enum region region;
   uint32_t level_count; /* 0 between nests */
@@ -265,7 +273,7 @@ struct lang_kernel {
   uint32_t state_words, variable_count, node_count, phase_count, accumulator_count;
   uint32_t local_bytes, table_bytes, shared_bytes; /* the last is the most of any nest */
   bool returns; /* then the word after the state's variables says which phase is next */
-  bool is_solver, has_teams, has_queue;
+  bool is_solver, has_teams, has_queue, has_tallies;
   bool fetches;                 /* it swaps, or uses what an atomic gives */
   bool has_more_atomics;        /* than the language can spell: see atomics_prelude.c */
   uint64_t maths;               /* a bit for each `enum maths` that it calls */

@@ -35,8 +35,8 @@ static bool find_bounds(const struct layout *layout, uint64_t *lowest, uint64_t 
   return !overflows;
 }
 
-static __attribute__((cold)) gpuprim_status refuse_extent(const wire_view *view, const char *what, const struct buffer *buffer,
-                                    struct error *error) {
+static __attribute__((cold)) gpuprim_status refuse_extent(const wire_view *view, const char *what,
+                                                          const struct buffer *buffer, struct error *error) {
   if (view->layout)
     return FAIL(error, GPUPRIM_OUT_OF_RANGE,
                 "%s, with " LAYOUT_FORMAT " from element %" PRIu64 " of %s, leaves its buffer of %" PRIu64 " bytes",

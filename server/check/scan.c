@@ -183,7 +183,8 @@ static gpuprim_type accumulator_of(const struct scan *scan, const struct scan_bo
   return decays_by_floats && is_integer(natural) ? GPUPRIM_F64 : natural;
 }
 
-static __attribute__((noinline)) gpuprim_status check_op_function(struct request *request, const struct scan_body *body, struct error *error) {
+static __attribute__((noinline)) gpuprim_status check_op_function(struct request *request, const struct scan_body *body,
+                                                                  struct error *error) {
   struct scan *scan = &request->operation.scan;
   const gpuprim_type accumulator = scan->accumulator;
   TRY(check_either(body->op, true, "op and op_function", error));
@@ -236,7 +237,8 @@ static gpuprim_status reserve_views(struct request *request, const struct scan_b
 }
 
 /* All but the input and the output. The request's operation starts as zeros. */
-static __attribute__((noinline)) gpuprim_status check_description(struct request *request, const struct scan_body *body, struct error *error) {
+static __attribute__((noinline)) gpuprim_status check_description(struct request *request, const struct scan_body *body,
+                                                                  struct error *error) {
   struct scan *scan = &request->operation.scan;
   request->operation.kind = OPERATION_SCAN;
   scan->exclusive = body->exclusive;

@@ -20,7 +20,8 @@ static struct request *take_spare(struct spare_requests *spares) {
   if (!spares->count)
     return malloc(sizeof(struct request));
   struct request *request = spares->all[--spares->count];
-  const char *next = (char *)(spares->count ? spares->all[spares->count - 1] : request); /* it may have left the cache */
+  const char *next =
+      (char *)(spares->count ? spares->all[spares->count - 1] : request); /* it may have left the cache */
 #pragma GCC unroll 16
   for (size_t offset = 0; offset < sizeof *request; offset += 64)
     __builtin_prefetch(next + offset, true);

@@ -4,6 +4,8 @@
 
 enum {
   UNSIZED_BLOCKS_PER_MULTIPROCESSOR = 32,
+  /* The last block gathers a reduction's parts. With many it gets none of its own, and so starts on them sooner. */
+  MOST_PARTS_WITHOUT_GATHERER = 1024,
   /* A launch does not watch the clock if it would end in time even at this many times its estimate. */
   ESTIMATE_MARGIN = 1024,
   /* What is small enough to be merged. */
@@ -89,13 +91,19 @@ void cuda_loop_plan(const struct operation *operation, struct plan *plan) {
 cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struct cuda_program **program) {
   const bool solves = lang_solver_teams(recipe->kernel);
   const uint32_t count = solves ? 1 : lang_phase_count(recipe->kernel);
-  CUDA_TRY(cuda_program_open(cubin, 2 * count + 1, program));
+  CUDA_TRY(cuda_program_open(cubin, 3 * count + 1, program));
   /* The proved entry points come first, so that they alone make up the description. */
   for (uint32_t i = 0; i < count; i++)
     CUDA_TRY(cuda_program_add(*program, solves ? LANG_SOLVER_ENTRY(true) : lang_entry_name(i, true).text));
   const struct program_needs needs = (*program)->needs;
   for (uint32_t i = 0; i < count; i++)
     CUDA_TRY(cuda_program_add(*program, solves ? LANG_SOLVER_ENTRY(false) : lang_entry_name(i, false).text));
+  for (uint32_t i = 0; !solves && i < count; i++) {
+    if (lang_tallies(recipe->kernel, i))
+      CUDA_TRY(cuda_program_add(*program, lang_tallying_name(i).text));
+    else
+      (*program)->count++;
+  }
   if (lang_has_lengths(recipe->variant))
     CUDA_TRY(cuda_program_add(*program, LANG_LENGTHS_ENTRY));
   else if (lang_merges(recipe->kernel, recipe->variant))
@@ -170,10 +178,12 @@ cudaError_t cuda_loop_launch(const struct operation *operation, uint32_t index, 
     const struct lang_phase *phase = &launch->phases[i];
     if (!phase->runs)
       continue;
-    CUDA_TRY(cuda_launch_overlapping(place->cuda, program->kernels[phase->proved ? i : launch->phase_count + i],
-                                     (dim3){count_blocks(phase, place->cuda->backend.device.multiprocessors), 1, 1},
-                                     (dim3){phase->block[0], phase->block[1], phase->block[2]}, 0, parameters,
-                                     place->stream));
+    const uint32_t entry = i + launch->phase_count * (phase->tally_bytes ? 2 : !phase->proved);
+    unsigned blocks = count_blocks(phase, place->cuda->backend.device.multiprocessors);
+    blocks += phase->reduces && blocks > MOST_PARTS_WITHOUT_GATHERER;
+    CUDA_TRY(cuda_launch_overlapping(place->cuda, program->kernels[entry], (dim3){blocks, 1, 1},
+                                     (dim3){phase->block[0], phase->block[1], phase->block[2]}, phase->tally_bytes,
+                                     parameters, place->stream));
   }
   return cudaSuccess;
 }

@@ -50,6 +50,12 @@ void check_reductions(struct compiler *compiler, const struct reductions *reduct
 /* Sets `filled` for what a teams nest's body declares as shared. */
 void find_filled(struct compiler *compiler, const struct node *body);
 
+/* For a kernel whose phases are all known. */
+void find_tallies(const struct lang_kernel *kernel, struct phase *phase);
+/* Sets `tally_bytes` of a phase that has been proved, if the copies fit and save atomics. */
+void bind_tallies(const struct lang_kernel *kernel, const struct phase *phase, const struct lang_argument *arguments,
+                  struct lang_phase *bound);
+
 bool is_same_element(const struct node *a, const struct node *b);
 
 #endif

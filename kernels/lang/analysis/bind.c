@@ -1,4 +1,5 @@
 /* Checks a launch's arguments against the signature. */
+#include "kernels/lang/analysis/analyse.h"
 #include "kernels/lang/analysis/bounds.h"
 #include "kernels/scalar.h"
 
@@ -223,7 +224,7 @@ uint32_t lang_blocks(const struct lang_phase *phase) {
                               : phase->iterations < 0x1p62 ? (uint64_t)phase->iterations
                                                            : 1ULL << 62;
   const uint64_t tiles = (iterations - 1) / phase->tile_iterations + 1;
-  const uint64_t blocks = phase->reduces ? (tiles - 1) / LANG_PART_TILES(tiles) + 1 : tiles;
+  const uint64_t blocks = phase->reduces || phase->tally_bytes ? (tiles - 1) / LANG_PART_TILES(tiles) + 1 : tiles;
   return blocks < LANG_MOST_BLOCKS ? (uint32_t)blocks : LANG_MOST_BLOCKS;
 }
 
@@ -272,6 +273,7 @@ gpuprim_status lang_bind(const struct lang_kernel *kernel, uint64_t variant, con
   bound_state(&prover, kernel);
   for (uint32_t i = 0; i < kernel->phase_count && !prover.misfit; i++) {
     prove_phase(&prover, kernel, i, (union variant){variant}, &made->phases[i]);
+    bind_tallies(kernel, &kernel->phases[i], arguments, &made->phases[i]);
     made->phases[i].work.operations += start.work.operations;
     made->phases[i].thread_work.operations += start.work.operations;
   }

@@ -282,6 +282,10 @@ void analyse_body(struct compiler *compiler, struct node *body) {
   if ((repeated + kernel->state_words) * kernel->phase_count > MAX_OPERATIONS)
     refuse_size(compiler, body->offset, "operations for extents and outer locals, counted for each nest",
                 MAX_OPERATIONS, "split the kernel");
+  for (struct phase *phase = phases; phase < phases + kernel->phase_count; phase++) {
+    find_tallies(kernel, phase);
+    kernel->has_tallies |= phase->tallies.count > 0;
+  }
   const size_t phase_bytes = kernel->phase_count * sizeof *phases;
   kernel->phases = memcpy(allocate(compiler, &compiler->kept, phase_bytes), phases, phase_bytes);
 }

@@ -50,8 +50,8 @@ const char c_prelude[] =
     "    if (w) r[0] = op(r[0], r[w]); \\\n"
     "  }\n"
     "#define PUBLISH(T, r, slot, phase) (&STATE(T, slot))[part] = r[0]\n"
-    "#define GATHER(T, op, r, slot, phase) \\\n"
-    "  for (u64 part = 0; part < parts; part++) UPDATE(op, r + part % TEAM, (&STATE(T, slot))[part])\n"
+    "#define FOR_GATHERING for (u64 part = 0; part < parts; part++)\n"
+    "#define GATHER(T, op, r, slot, phase) UPDATE(op, r + part % TEAM, (&STATE(T, slot))[part])\n"
     "#define FOR_PARTS for (u64 part = parts * block / blocks; part < parts * (block + 1) / blocks; part++)\n"
     "#define IS_LAST() is_last(a->control)\n";
 /* clang-format on */

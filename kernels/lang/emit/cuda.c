@@ -119,6 +119,8 @@ static void emit_tiles(struct emitter *emitter, const struct level *levels) {
     line(emitter, "bool fresh = block < %d;", FRESH_BLOCKS);
   if (phase->queue.count)
     open_queue(emitter);
+  if (emitter->tallies)
+    open_tallies(emitter);
   if (phase->reductions.count) {
     open_parts(emitter);
     line(emitter, "const counting end = part + 1 == parts ? tiles : (part + 1) * part_tiles;");
@@ -140,6 +142,8 @@ static void emit_tiles(struct emitter *emitter, const struct level *levels) {
   if (phase->reductions.count)
     close_parts(emitter);
   close_queue(emitter);
+  if (emitter->tallies)
+    close_tallies(emitter);
 }
 
 static void emit_nest(struct emitter *emitter) {
@@ -159,19 +163,20 @@ static void emit_nest(struct emitter *emitter) {
   emit_tiles(emitter, levels);
 }
 
-static void emit_call(struct emitter *emitter, const char *start, uint32_t phase, bool proved, const char *blocks,
+static void emit_call(struct emitter *emitter, const char *start, struct lang_entry_name name, const char *blocks,
                       enum array_form form) {
-  fprintf(emitter->out, "%*s%sreport(a, run_%s(a, %s", 2 * (int)emitter->indent, "", start,
-          lang_entry_name(phase, proved).text, blocks);
+  fprintf(emitter->out, "%*s%sreport(a, run_%s(a, %s", 2 * (int)emitter->indent, "", start, name.text, blocks);
   emit_arrays(emitter, form);
   fputs("));\n", emitter->out);
 }
 
 void emit_cuda_phase(struct emitter *emitter) {
   const struct phase *phase = emitter->phase;
-  const struct lang_entry_name name = lang_entry_name(emitter->phase_index, emitter->proved);
+  const struct lang_entry_name name = emitter->tallies ? lang_tallying_name(emitter->phase_index)
+                                                       : lang_entry_name(emitter->phase_index, emitter->proved);
   const bool strided = phase->region == REGION_TEAM && emitter->variant.policy >= GPUPRIM_LOOP;
-  const bool once = emitter->narrow && phase->sized && !phase->reductions.count && !phase->queue.count && !strided;
+  const bool once = emitter->narrow && phase->sized && !phase->reductions.count && !phase->queue.count && !strided &&
+                    !emitter->tallies;
   fprintf(emitter->out, "FUNCTION u32 run_%s(const lang_arguments *a, u32 block, u32 blocks, bool once%s", name.text,
           in_solver(emitter) ? ", locals &held" : "");
   emit_arrays(emitter, ARRAYS_DECLARED);
@@ -191,8 +196,7 @@ void emit_cuda_phase(struct emitter *emitter) {
   line(emitter, ") {");
   line(emitter, "const lang_arguments *a = &given;");
   line(emitter, "if (!await(a->serial)) return;");
-  emit_call(emitter, "", emitter->phase_index, emitter->proved,
-            once ? "blockIdx.x, gridDim.x, true" : "blockIdx.x, gridDim.x, false", ARRAYS_NAMED);
+  emit_call(emitter, "", name, once ? "blockIdx.x, gridDim.x, true" : "blockIdx.x, gridDim.x, false", ARRAYS_NAMED);
   line(emitter, "}");
 }
 
@@ -222,9 +226,9 @@ void emit_cuda_merged(struct emitter *emitter) {
   line(emitter, "const lang_arguments *a = &job.arguments;");
   for (uint32_t i = 0; i < emitter->kernel->phase_count; i++) {
     line(emitter, "if (blockIdx.y < job.blocks && job.running_phases >> %u & 1) {", i);
-    emit_call(emitter, text("if (job.proved_phases >> %u & 1) ", i).text, i, true, "blockIdx.y, job.blocks, false",
-              ARRAYS_UNPACKED);
-    emit_call(emitter, "else ", i, false, "blockIdx.y, job.blocks, false", ARRAYS_UNPACKED);
+    emit_call(emitter, text("if (job.proved_phases >> %u & 1) ", i).text, lang_entry_name(i, true),
+              "blockIdx.y, job.blocks, false", ARRAYS_UNPACKED);
+    emit_call(emitter, "else ", lang_entry_name(i, false), "blockIdx.y, job.blocks, false", ARRAYS_UNPACKED);
     line(emitter, "__syncthreads();");
     line(emitter, "}");
   }

@@ -4,6 +4,8 @@
  * there thread 0 alone touches memory that others can change, between two barriers, and hands on what it has read. */
 #include "kernels/lang/emit/emit.h"
 
+#include <math.h>
+
 /* An element's offset, and whether all its indices are in range: empty if that is proved. */
 struct place {
   struct value offset, valid;
@@ -150,20 +152,42 @@ struct value combiner_name(const struct node *node) {
   return text("%s_%s", gpuprim_op_name(node->combiner.op), element_type_name(node->operands[0]->type));
 }
 
+struct value identity_text(const struct node *node) {
+  const gpuprim_type type = node->operands[0]->type;
+  const gpuprim_op op = node->combiner.op;
+  if (is_floating(type))
+    return real_text(type, op == GPUPRIM_SUM ? -0.0 : op == GPUPRIM_MIN ? INFINITY : -INFINITY);
+  const struct range range = type_ranges[type];
+  return integer_text(type, op == GPUPRIM_MIN   ? range.most
+                            : op == GPUPRIM_MAX ? range.least
+                            : op == GPUPRIM_AND ? integer_wrap(UINT64_MAX, type)
+                                                : 0);
+}
+
+/* An atomic on shared memory. With a branch for each, a compiler would move a batch's loads down between them. */
+static void emit_shared_atomic(struct emitter *emitter, const struct node *node, const struct place *place,
+                               struct value value, bool for_one) {
+  const struct variable *array = node->operands[0]->variable;
+  const bool tallied = is_tallied(emitter, array);
+  char statement[300];
+  snprintf(statement, sizeof statement, "%s(%s ? %s%u + %s : (%s *)nowhere(), %s)",
+           tallied ? tally_function(node).text : text("shared_%s", combiner_name(node).text).text,
+           *place->valid.text ? place->valid.text : "true", tallied ? "copy" : "p", array->number, place->offset.text,
+           element_type_name(array->type), value.text);
+  emit_change(emitter, &(struct place){0}, for_one, statement);
+}
+
 /* `alone`: no other thread can touch the element now. */
 static void emit_update(struct emitter *emitter, const struct node *node, const struct place *place, struct value value,
                         bool alone, bool for_one) {
   const struct variable *array = node->operands[0]->variable;
-  const char *how = alone ? "UPDATE" : array->storage == STORAGE_SHARED ? "SHARED_ATOMIC" : "ATOMIC";
-  char statement[200];
-  if (!alone && array->storage == STORAGE_SHARED && *place->valid.text) {
-    /* With a branch for each, a compiler would move a batch's loads down between the atomics. */
-    line(emitter, "%s(%s, %s ? p%u + %s : (%s *)nowhere(), %s);", how, combiner_name(node).text, place->valid.text,
-         array->number, place->offset.text, element_type_name(array->type), value.text);
+  if (!alone && (array->storage == STORAGE_SHARED || is_tallied(emitter, array))) {
+    emit_shared_atomic(emitter, node, place, value, for_one);
     return;
   }
-  snprintf(statement, sizeof statement, "%s(%s, p%u + %s, %s)", how, combiner_name(node).text, array->number,
-           place->offset.text, value.text);
+  char statement[200];
+  snprintf(statement, sizeof statement, "%s(%s, p%u + %s, %s)", alone ? "UPDATE" : "ATOMIC", combiner_name(node).text,
+           array->number, place->offset.text, value.text);
   emit_change(emitter, place, for_one, statement);
 }
 

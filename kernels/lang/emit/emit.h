@@ -40,6 +40,7 @@ struct emitter {
   enum region region;
   bool proved;
   bool narrow;        /* offsets and the trips of tracked parallel loops fit in an i32 */
+  bool tallies;       /* atomics go to the block's copies: see tally.c */
   bool early;         /* the early loads of the innermost parallel loop are in earlyN[u] */
   bool inside_polled; /* a loop round this place looks at the clock, and counts on inner loops to use up fuel */
   bool inside_loop;   /* other than the nest's levels */
@@ -106,6 +107,8 @@ struct value emit_combination(struct emitter *emitter, const struct node *node);
 void emit_outcome(struct emitter *emitter, const struct node *reduction, struct value value, bool alone);
 /* The prelude's function for a combination's operator and type. */
 struct value combiner_name(const struct node *node);
+/* The value that it leaves any other unchanged by. */
+struct value identity_text(const struct node *node);
 
 /* ---- parallel.c ---- */
 
@@ -173,6 +176,16 @@ void emit_first_slot(struct emitter *emitter);
 void emit_enqueue(struct emitter *emitter, const struct node *update, struct value offset, struct value valid);
 /* At the end of a tile. */
 void emit_commit(struct emitter *emitter);
+
+/* ---- tally.c: for CUDA ---- */
+
+extern const char cuda_tally_prelude[];
+/* Round a nest's tiles. */
+void open_tallies(struct emitter *emitter);
+void close_tallies(struct emitter *emitter);
+/* Whether the array's atomics go to copyN here, and the function for one of those. */
+bool is_tallied(const struct emitter *emitter, const struct variable *array);
+struct value tally_function(const struct node *atomic);
 
 /* ---- solver.c and solver_prelude.c: for CUDA ---- */
 

@@ -6,8 +6,6 @@
  */
 #include "kernels/lang/emit/emit.h"
 
-#include <math.h>
-
 static struct level emit_proved_level(struct emitter *emitter, const struct counter *counter) {
   struct level level = {.type = emitter->narrow ? GPUPRIM_I32 : GPUPRIM_I64};
   const char *type = gpuprim_type_name(level.type);
@@ -103,16 +101,7 @@ static const char *type_of(const struct node *reduction) { return gpuprim_type_n
 static void open_reductions(struct emitter *emitter, const struct reductions *reductions) {
   for (uint32_t i = 0; i < reductions->count; i++) {
     const struct node *node = reductions->nodes[i];
-    const gpuprim_type type = node->operands[0]->type;
-    const gpuprim_op op = node->combiner.op;
-    const struct range range = type_ranges[type];
-    const struct value identity = is_floating(type) ? real_text(type, op == GPUPRIM_SUM   ? -0.0
-                                                                      : op == GPUPRIM_MIN ? INFINITY
-                                                                                          : -INFINITY)
-                                                    : integer_text(type, op == GPUPRIM_SUM   ? 0
-                                                                         : op == GPUPRIM_MIN ? range.most
-                                                                                             : range.least);
-    line(emitter, "ACCUMULATOR(%s, r%u, %s);", type_of(node), node->accumulator, identity.text);
+    line(emitter, "ACCUMULATOR(%s, r%u, %s);", type_of(node), node->accumulator, identity_text(node).text);
   }
 }
 
@@ -148,11 +137,13 @@ void close_parts(struct emitter *emitter) {
   emit_catch_up(emitter);
   line(emitter, "if (IS_LAST()) {");
   open_reductions(emitter, reductions);
+  line(emitter, "FOR_GATHERING {");
   for (uint32_t i = 0; i < reductions->count; i++) {
     const struct node *node = reductions->nodes[i];
     line(emitter, "GATHER(%s, %s, r%u, %s, %s);", type_of(node), combiner_name(node).text, node->accumulator,
          results_slot(emitter, i).text, tag.text);
   }
+  line(emitter, "}");
   fold_reductions(emitter, reductions);
   line(emitter, "if (!thread) {");
   emitter->region = REGION_KERNEL;

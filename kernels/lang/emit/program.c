@@ -114,6 +114,14 @@ struct lang_entry_name lang_entry_name(uint32_t phase, bool proved) {
   return name;
 }
 
+bool lang_tallies(const struct lang_kernel *kernel, uint32_t phase) { return kernel->phases[phase].tallies.count; }
+
+struct lang_entry_name lang_tallying_name(uint32_t phase) {
+  struct lang_entry_name name;
+  snprintf(name.text, sizeof name.text, "phase%u_tallying", phase);
+  return name;
+}
+
 void lang_emit_function(const struct lang_kernel *function, enum lang_target target, const char *symbol, FILE *out) {
   struct emitter emitter = {.out = out, .kernel = function, .target = target};
   fprintf(out, "OWN_FUNCTION %s %s(", gpuprim_type_name(function->signature.result), symbol);
@@ -155,6 +163,7 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
   fputs(kernel->has_more_atomics ? more_atomics_prelude : "", out);
   fputs(target == LANG_CUDA && kernel->has_more_atomics ? cuda_more_atomics_prelude : "", out);
   fputs(target == LANG_CUDA && kernel->has_queue ? cuda_queue_prelude : "", out);
+  fputs(target == LANG_CUDA && kernel->has_tallies ? cuda_tally_prelude : "", out);
   fputs(target == LANG_CUDA && kernel->fetches ? cuda_fetch_prelude : "", out);
   struct emitter whole = {.out = out, .kernel = kernel, .target = target};
   if (in_solver(&whole))
@@ -178,6 +187,11 @@ gpuprim_status lang_emit(const struct lang_kernel *kernel, uint64_t variant, enu
                               .copies = 1,
                               .lane = {"0"}};
     fputc('\n', out);
+    if (target == LANG_CUDA && emitter.proved && phase->tallies.count) {
+      struct emitter tallying = emitter;
+      tallying.tallies = true;
+      emit_cuda_phase(&tallying);
+    }
     (target == LANG_C ? emit_c_phase : emit_cuda_phase)(&emitter);
     out_of_memory |= emitter.out_of_memory;
   }

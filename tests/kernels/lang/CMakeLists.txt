@@ -17,7 +17,8 @@ gpuprim_add_test(lang-pieces SOURCES test_pieces.c runner.c LIBRARIES gpuprim_te
 gpuprim_add_test(lang-solvers SOURCES test_solvers.c runner.c LIBRARIES gpuprim_test_daemon gpuprim_test_samples)
 gpuprim_add_test(lang-teams SOURCES test_teams.c runner.c LIBRARIES gpuprim_test_daemon gpuprim_test_samples)
 gpuprim_add_test(lang-updates SOURCES test_updates.c runner.c LIBRARIES gpuprim_test_daemon gpuprim_test_samples)
-gpuprim_add_test(lang-reductions SOURCES test_reductions.c runner.c LIBRARIES gpuprim_test_daemon gpuprim_test_samples)
+gpuprim_add_test(lang-reductions SOURCES test_reductions.c test_tallies.c runner.c
+                                 LIBRARIES gpuprim_test_daemon gpuprim_test_samples gpuprim_lang)
 if(GPUPRIM_HAVE_CUDA)
   gpuprim_add_test(lang-nvrtc SOURCES test_nvrtc.c LIBRARIES gpuprim_lang gpuprim_test_samples)
   add_dependencies(test-lang-nvrtc gpuprim-nvrtc)

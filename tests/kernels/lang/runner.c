@@ -26,7 +26,8 @@ void choose_for(const char *name, gpuprim_determinism determinism) {
 }
 
 gpuprim_status run(uint32_t time_limit_ms, const struct argument *arguments, size_t count) {
-  gpuprim_arg args[8] = {0};
+  gpuprim_arg args[16] = {0};
+  cr_assert_leq(count, COUNT(args));
   options.time_limit_ms = time_limit_ms;
   for (size_t i = 0; i < count; i++) {
     const struct argument *argument = &arguments[i];

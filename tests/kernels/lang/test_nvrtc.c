@@ -35,6 +35,8 @@ static void compile_for(const char *text, const char *name, const char *architec
     const struct lang_entry_name own = lang_entry_name(i / 2, i % 2);
     const char *entry = lang_solver_teams(kernel) ? LANG_SOLVER_ENTRY(i % 2) : own.text;
     cr_expect(memmem(image, image_bytes, entry, strlen(entry) + 1), "%s has no %s", name, entry);
+    const struct lang_entry_name tallying = lang_tallying_name(i / 2);
+    cr_expect_eq(!!memmem(image, image_bytes, tallying.text, strlen(tallying.text) + 1), lang_tallies(kernel, i / 2));
   }
   free(image);
   free(source);
@@ -62,6 +64,7 @@ Test(lang_nvrtc, programs_compile_for_turing) {
   compile_for(solver_samples_text, "normalise", "--gpu-architecture=sm_75");
   compile_for(solver_samples_text, "old_values", "--gpu-architecture=sm_75");
   compile_for(samples_text, "ragged", "--gpu-architecture=sm_75");
+  compile_for(team_samples_text, "histogram", "--gpu-architecture=sm_75");
   compile_for(team_samples_text, "row_sums", "--gpu-architecture=sm_75");
   compile_for("static const float t[] = {-INFINITY, NAN};"
               "kernel void f(float16_t h[2], bfloat16_t b[2]) { forall (int i = 0; i < 2; i++) b[i] = h[i] += t[i]; }",
