@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 struct buffer *buffer_new(uint32_t id, uint64_t size_bytes, bool on_host) {
-  struct buffer *buffer = malloc(sizeof *buffer);
+  struct buffer *buffer = aligned_alloc(alignof(struct buffer), sizeof *buffer);
   if (buffer)
     *buffer = (struct buffer){.references = 1, .id = id, .size_bytes = size_bytes, .on_host = on_host};
   return buffer;

@@ -8,6 +8,10 @@
 #include "server/objects/host_memory.h"
 #include "server/objects/record.h"
 
+#include <stdalign.h>
+
+enum { CACHE_LINE_BYTES = 64 };
+
 /* What the queue's present batch (batch.h) does to a buffer. */
 struct batch_marks {
   uint64_t serial; /* of the batch; the rest counts only while that is the present one */
@@ -23,26 +27,28 @@ struct batch_spans {
   } latest[2], earlier[2];
 };
 
-/* Many clients' buffers do not all fit the cache, so what every request needs comes first, up to the address. */
+/* Many clients' buffers do not all fit the cache, so what every request needs lies in one line of it. */
 struct buffer {
-  unsigned references, writers;
+  alignas(CACHE_LINE_BYTES) unsigned references;
+  unsigned writers;
   uint64_t size_bytes;
   bool on_host, has_memory, needs_zeros;
   bool shared;           /* it has been published or is about to be, or a mapping has outlived its handle */
   bool outlives_handles; /* a host buffer, for as long as any process maps it */
-  bool was_published, maker_let_go;
-  struct record_memory *kept;           /* NULL, or its place in the keeper's record */
+  bool was_published, was_kept, maker_let_go;
   struct request *maker, *first_writer; /* the queue's, until they are done */
   struct batch_marks marks;
   struct allocation allocation; /* of a device buffer */
 
   uint32_t id; /* for messages */
   unsigned names;
-  uint64_t *counted_in; /* NULL, or one of its user's published_bytes and removed_bytes */
+  struct record_memory *kept; /* NULL, or its place in the keeper's record */
+  uint64_t *counted_in;       /* NULL, or one of its user's published_bytes and removed_bytes */
   struct host_memory *host;
   struct export *export; /* NULL, or its exportable memory, from before it has moved there */
   struct batch_spans spans;
 };
+_Static_assert(offsetof(struct buffer, allocation.address) < CACHE_LINE_BYTES, "a request needs a second line");
 
 /* With one reference, and no memory yet. NULL if memory ran out. */
 struct buffer *buffer_new(uint32_t id, uint64_t size_bytes, bool on_host);
@@ -72,15 +78,20 @@ static inline int buffer_descriptor(const struct buffer *buffer) {
   return buffer_is_exportable(buffer) ? buffer->export->memory.descriptor : -1;
 }
 
+static inline void buffer_keep(struct buffer *buffer, struct record_memory *place) {
+  buffer->kept = place;
+  buffer->was_kept = true;
+}
+
 /* Round each request that writes it, from its acceptance to its end. The next daemon can then tell if one was cut off.
  */
 static inline void buffer_begin_write(struct buffer *buffer) {
-  if (!buffer->writers++ && buffer->kept)
+  if (!buffer->writers++ && buffer->was_kept && buffer->kept)
     buffer->kept->is_torn = true;
 }
 
 static inline void buffer_end_write(struct buffer *buffer) {
-  if (!--buffer->writers && buffer->kept)
+  if (!--buffer->writers && buffer->was_kept && buffer->kept)
     buffer->kept->is_torn = false;
 }
 

@@ -93,7 +93,7 @@ static gpuprim_status revive(struct store *store, struct estate *estate, const s
     TRY(check_memory(*buffer = buffer_new(0, memory->size_bytes, memory->on_host), error));
   (*buffer)->has_memory = !damage.status;
   (*buffer)->shared = (*buffer)->maker_let_go = true;
-  (*buffer)->kept = memory;
+  buffer_keep(*buffer, memory);
   return GPUPRIM_OK;
 }
 

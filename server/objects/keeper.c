@@ -112,7 +112,7 @@ static gpuprim_status add_memory(struct keeper *keeper, struct buffer *buffer, u
   const int descriptor = buffer->on_host ? buffer->host->shared.descriptor : buffer_descriptor(buffer);
   if (descriptor >= 0)
     TRY(manager_store(name_of(keeper, slot).text, descriptor, error));
-  buffer->kept = &take(keeper, keeper->memories_taken, slot)->memory;
+  buffer_keep(buffer, &take(keeper, keeper->memories_taken, slot)->memory);
   *buffer->kept = (struct record_memory){buffer->size_bytes, buffer->on_host, .is_torn = buffer->writers > 0};
   return GPUPRIM_OK;
 }

@@ -15,6 +15,8 @@ struct departure {
   struct connection *connection; /* which stays open until then, so that the client can wait; or NULL */
 };
 
+enum { FORESIGHT = 8 }; /* see session_foresee */
+
 struct session {
   struct queue *queue;
   struct connection *connection; /* NULL once the client has gone */
@@ -37,6 +39,7 @@ struct session {
   struct object *objects;
   struct stream **streams;
   size_t object_capacity, stream_capacity;
+  uint32_t recent_ids[FORESIGHT], buffer_uses;
   unsigned object_count, host_buffers, kernels;
   struct pool *pool;
 
