@@ -30,26 +30,33 @@ static int conversion_to(gpuprim_type type) {
 static int move_for(const gpuprim_step *step, bool swapped) {
 #define MOVE(code, straight, other)                                                                                    \
   case GPUPRIM_FN_##code:                                                                                              \
-    return swapped ? MOVE_##other : MOVE_##straight;
+    return swapped ? MOVE_##other : MOVE_##straight
 #define EITHER_WAY(code, move)                                                                                         \
   case GPUPRIM_FN_##code:                                                                                              \
-    return MOVE_##move;
+    return MOVE_##move
   switch (step->code) {
-    /* clang-format off */
-  MOVE(SUBTRACT, SUBTRACT, FROM)
-  MOVE(LESS, LESS, GREATER) MOVE(LESS_EQUAL, LESS_EQUAL, GREATER_EQUAL)
-  MOVE(GREATER, GREATER, LESS) MOVE(GREATER_EQUAL, GREATER_EQUAL, LESS_EQUAL)
-  EITHER_WAY(ADD, ADD) EITHER_WAY(MULTIPLY, MULTIPLY) EITHER_WAY(EQUAL, EQUAL) EITHER_WAY(NOT_EQUAL, NOT_EQUAL)
-  EITHER_WAY(NEGATIVE, NEGATIVE) EITHER_WAY(ABS, ABS) EITHER_WAY(SQUARE, SQUARE)
-  EITHER_WAY(LOGICAL_NOT, NOT) EITHER_WAY(ISNAN, ISNAN)
-  case GPUPRIM_FN_LOGICAL_AND: EITHER_WAY(BITWISE_AND, AND)
-  case GPUPRIM_FN_LOGICAL_OR: EITHER_WAY(BITWISE_OR, OR)
-  case GPUPRIM_FN_LOGICAL_XOR: EITHER_WAY(BITWISE_XOR, XOR)
-                                                                  /* clang-format on */
-                                                                  case GPUPRIM_FN_BITWISE_RIGHT_SHIFT
-        : return swapped
-          ? NO_MOVE
-          : MOVE_RIGHT_SHIFT;
+    MOVE(SUBTRACT, SUBTRACT, FROM);
+    MOVE(LESS, LESS, GREATER);
+    MOVE(LESS_EQUAL, LESS_EQUAL, GREATER_EQUAL);
+    MOVE(GREATER, GREATER, LESS);
+    MOVE(GREATER_EQUAL, GREATER_EQUAL, LESS_EQUAL);
+    EITHER_WAY(ADD, ADD);
+    EITHER_WAY(MULTIPLY, MULTIPLY);
+    EITHER_WAY(EQUAL, EQUAL);
+    EITHER_WAY(NOT_EQUAL, NOT_EQUAL);
+    EITHER_WAY(NEGATIVE, NEGATIVE);
+    EITHER_WAY(ABS, ABS);
+    EITHER_WAY(SQUARE, SQUARE);
+    EITHER_WAY(ISNAN, ISNAN);
+    EITHER_WAY(LOGICAL_NOT, NOT);
+    EITHER_WAY(LOGICAL_AND, AND);
+    EITHER_WAY(BITWISE_AND, AND);
+    EITHER_WAY(LOGICAL_OR, OR);
+    EITHER_WAY(BITWISE_OR, OR);
+    EITHER_WAY(LOGICAL_XOR, XOR);
+    EITHER_WAY(BITWISE_XOR, XOR);
+  case GPUPRIM_FN_BITWISE_RIGHT_SHIFT:
+    return swapped ? NO_MOVE : MOVE_RIGHT_SHIFT;
   case GPUPRIM_STEP_CONVERT:
     return conversion_to(step->type);
   default:

@@ -43,6 +43,11 @@ static inline uint64_t evaluation_elements(const struct evaluation *evaluation) 
   return evaluation->lines * evaluation->line_length;
 }
 
+/* Whether loading and storing an element may change its bits: a bool above 1, or the NaN of a half. */
+static inline bool changes_in_passing(gpuprim_type type) {
+  return type == GPUPRIM_BOOL || type == GPUPRIM_F16 || type == GPUPRIM_BF16;
+}
+
 static inline uint32_t evaluation_operand_count(const struct evaluation *evaluation) {
   return evaluation->expression->input_count + evaluation->expression->output_count;
 }

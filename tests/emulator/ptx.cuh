@@ -23,6 +23,8 @@ inline void release(bool) { __threadfence_system(); }
 
 inline u64 clock_ns() { return emulated::clock_ns(); }
 inline void await_earlier_kernel() {}
+inline void prefetch(const void *) {}
+inline void prefetch(const void *, unsigned, unsigned, unsigned) {}
 
 template <class T> T *global_at(u64 address) { return reinterpret_cast<T *>(address); }
 

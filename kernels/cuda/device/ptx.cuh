@@ -79,6 +79,21 @@ inline __device__ void await_copies() {
 #endif
 }
 
+// Asks the second cache for its sector.
+__forceinline__ __device__ void prefetch(const void *address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// Likewise some elements of an array in an aligned buffer, for one thread. Before Hopper it does nothing.
+inline __device__ void prefetch([[maybe_unused]] const void *array, [[maybe_unused]] unsigned size,
+                                [[maybe_unused]] unsigned first, [[maybe_unused]] unsigned count) {
+#if __CUDA_ARCH__ >= 900
+  const u64 address = u64(array) + u64(first) * size;
+  const unsigned skew = address % 16, bytes = (skew + count * size + 15) / 16 * 16;
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address - skew), "r"(bytes));
+#endif
+}
+
 // An address that was computed as a number. Its accesses are quicker if the compiler knows that it is not shared.
 template <class T> __forceinline__ __device__ T *global_at(u64 address) {
   T *at = reinterpret_cast<T *>(address);

@@ -61,6 +61,12 @@ void known_map_finish(struct known_map *known, const struct evaluation *evaluati
                    (uint64_t)RUN_NS * (known->map.way == SMALL_LEAN ? LEAN_RUNS : MAP_RUNS) * expression->cost;
 }
 
+void known_map_plan(size_t size_bytes, uint64_t time_ns, struct plan *plan) {
+  plan->merged_bytes = (uint32_t)size_bytes;
+  plan->merged_ns = HOST_TRIP_NS + time_ns;
+  plan->cost_ns = LAUNCH_NS + time_ns;
+}
+
 void known_map_write(const struct known_map *known, const struct evaluation *evaluation, void *to) {
   memcpy(to, &known->map, known->size_bytes);
   for (uint32_t place = 0; place < evaluation_operand_count(evaluation); place++) {

@@ -3,6 +3,7 @@
 #ifndef GPUPRIM_KERNELS_CUDA_EXPRESSION_KNOWN_MAPS_H
 #define GPUPRIM_KERNELS_CUDA_EXPRESSION_KNOWN_MAPS_H
 
+#include "kernels/backend.h"
 #include "kernels/cuda/expression/map.h"
 
 #include <stddef.h>
@@ -21,7 +22,10 @@ struct known_map {
 struct known_map *known_map_of(const struct evaluation *evaluation, bool *is_known);
 void known_map_finish(struct known_map *known, const struct evaluation *evaluation, size_t size_bytes);
 
-/* The same, filled in (map.c). */
+/* Plans one that takes a block so long as part of a chain. */
+void known_map_plan(size_t size_bytes, uint64_t time_ns, struct plan *plan);
+
+/* As known_map_of, filled in (map.c). */
 const struct known_map *small_map_find(const struct evaluation *evaluation);
 
 /* Where evaluator_origin of an operand is in the map. */

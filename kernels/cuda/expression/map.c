@@ -254,12 +254,9 @@ bool small_map_suits(const struct evaluation *evaluation, uint32_t blocks) {
 static bool plan_merged(const struct evaluation *evaluation, struct plan *plan) {
   size_t size_bytes;
   const uint64_t time_ns = small_time_ns(evaluation, 1, &size_bytes);
-  if (!time_ns)
-    return false;
-  plan->merged_bytes = (uint32_t)size_bytes;
-  plan->merged_ns = HOST_TRIP_NS + time_ns;
-  plan->cost_ns = LAUNCH_NS + time_ns;
-  return true;
+  if (time_ns)
+    known_map_plan(size_bytes, time_ns, plan);
+  return time_ns;
 }
 
 /* Few lines would leave some of a box's runs idle. */
@@ -293,7 +290,7 @@ static bool is_copy(const struct evaluation *evaluation) {
          evaluation->rank && !evaluation->length.type && !evaluation->in_place && !map_touches_host(evaluation);
 }
 
-/* A conversion to the same type changes the bools and the NaNs of halves that an expression changes. */
+/* A conversion to the same type changes the bits that an expression changes. */
 static cudaError_t launch_copy(const struct evaluation *evaluation, const struct place *place) {
   struct layout layouts[2];
   struct operand operands[2];
@@ -305,10 +302,8 @@ static cudaError_t launch_copy(const struct evaluation *evaluation, const struct
     operands[i].count = evaluation->lines;
     operands[i].layout = &layouts[i];
   }
-  const gpuprim_type type = operands->type;
   const struct operation move = {OPERATION_STRIDED, .in = operands[0], .out = operands[1],
-                                 .strided.converts =
-                                     type == GPUPRIM_BOOL || type == GPUPRIM_F16 || type == GPUPRIM_BF16};
+                                 .strided.converts = changes_in_passing(operands->type)};
   return cuda_strided_launch(&move, place->stream);
 }
 

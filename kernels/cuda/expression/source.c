@@ -11,6 +11,7 @@
 EMBED_TEXT(evaluator_text,
            TEXT_OF("kernels/cuda/device/tuning.h")
            TEXT_OF("kernels/cuda/device/ptx.cuh")
+           TEXT_OF("kernels/cuda/device/warp.cuh")
            TEXT_OF("kernels/arithmetic/scaled.h")
            TEXT_OF("kernels/cuda/device/arithmetic.cuh")
            TEXT_OF("kernels/cuda/expression/job.h")

@@ -6,6 +6,7 @@
 #define GPUPRIM_KERNELS_CUDA_GROUP_ROWS_CUH
 
 #include "kernels/cuda/device/ptx.cuh"
+#include "kernels/cuda/device/warp.cuh"
 #include "kernels/cuda/group/task.h"
 
 #define INLINED __forceinline__ __device__
@@ -88,12 +89,7 @@ template <class Source> INLINED unsigned true_items(const Source &source, series
   return bits;
 }
 
-// Asks the second cache for its sector.
-INLINED void prefetch([[maybe_unused]] const void *address) {
-#if PTX_ARCHITECTURE
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
+using gpuprim::prefetch, gpuprim::warp_running_sum;
 
 INLINED u32 pieces_of(u32 rows) { return (rows + WARP_ROWS - 1) / WARP_ROWS; }
 
@@ -195,15 +191,6 @@ INLINED void store_chosen(void *to, u32 size, unsigned chosen, const Items<u32> 
 INLINED u64 warp_max(u64 own) {
   for (unsigned distance = 1; distance < LANES; distance *= 2)
     own = max(own, __shfl_xor_sync(ALL_LANES, own, distance));
-  return own;
-}
-
-// The sum over this lane and those before it.
-INLINED u32 warp_running_sum(u32 own) {
-  for (unsigned distance = 1; distance < LANES; distance *= 2) {
-    const u32 other = __shfl_up_sync(ALL_LANES, own, distance);
-    own += lane() >= distance ? other : 0;
-  }
   return own;
 }
 

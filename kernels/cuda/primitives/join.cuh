@@ -56,25 +56,10 @@ struct Matches {
   }
 };
 
-// The sum over the threads before this one, and over all. Every thread of the block calls it, as often as it likes.
+// As sum_before, as often as it likes.
 __device__ u64 wide_sum_before(u64 own, u64 &total) {
-  __shared__ u64 of_warps[PRIMITIVE_THREADS / WORD_BITS];
-  u64 sum = own;
-  for (unsigned distance = 1; distance < WORD_BITS; distance *= 2) {
-    const u64 other = __shfl_up_sync(~0U, sum, distance);
-    sum += threadIdx.x % WORD_BITS >= distance ? other : 0;
-  }
   __syncthreads();
-  if (threadIdx.x % WORD_BITS == WORD_BITS - 1)
-    of_warps[threadIdx.x / WORD_BITS] = sum;
-  __syncthreads();
-  u64 before = sum - own;
-  total = 0;
-  for (unsigned warp = 0; warp < PRIMITIVE_THREADS / WORD_BITS; warp++) {
-    before += warp < threadIdx.x / WORD_BITS ? of_warps[warp] : 0;
-    total += of_warps[warp];
-  }
-  return before;
+  return sum_before(own, total);
 }
 
 // Writes `count` results from `from`, which all belong to the tile. Every thread of the block calls it.

@@ -7,6 +7,7 @@
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVES_KERNEL_CUH
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_KERNEL_CUH
 
+#include "kernels/cuda/device/warp.cuh"
 #include "kernels/cuda/primitives/items.cuh"
 #include "kernels/cuda/primitives/steps.h"
 
@@ -30,16 +31,12 @@ __device__ uint64_t length_of(const Job &job) { return job.lengths ? job.lengths
 
 __device__ uint64_t grid_thread() { return uint64_t(blockIdx.x) * PRIMITIVE_THREADS + threadIdx.x; }
 
-// The sum over the threads before this one, and over all. Every thread of the block calls it, once.
-__device__ unsigned sum_before(unsigned own, unsigned &total) {
-  __shared__ unsigned of_warps[PRIMITIVE_THREADS / WORD_BITS];
-  const unsigned lane = threadIdx.x % WORD_BITS;
-  unsigned sum = own;
-  for (unsigned distance = 1; distance < WORD_BITS; distance *= 2) {
-    const unsigned other = __shfl_up_sync(~0U, sum, distance);
-    sum += lane >= distance ? other : 0;
-  }
-  if (lane == WORD_BITS - 1)
+// The sum over the threads before this one, and over all. Every thread of the block calls it, and a barrier lies
+// between two calls.
+template <class T> __device__ T sum_before(T own, T &total) {
+  __shared__ T of_warps[PRIMITIVE_THREADS / WORD_BITS];
+  T sum = gpuprim::warp_running_sum(own);
+  if (threadIdx.x % WORD_BITS == WORD_BITS - 1)
     of_warps[threadIdx.x / WORD_BITS] = sum;
   __syncthreads();
   total = 0;

@@ -4,7 +4,7 @@
 #ifndef GPUPRIM_KERNELS_CUDA_PRIMITIVES_RUNS_CUH
 #define GPUPRIM_KERNELS_CUDA_PRIMITIVES_RUNS_CUH
 
-#include "kernels/cuda/device/prefetch.cuh"
+#include "kernels/cuda/device/ptx.cuh"
 #include "kernels/cuda/primitives/kernel.cuh"
 
 namespace {
@@ -76,7 +76,7 @@ __forceinline__ __device__ void write_runs(const Job &job, unsigned tile, unsign
   __shared__ tally shared_before;
   const unsigned origin = tile * TALLY_ELEMENTS;
   unsigned total;
-  for (unsigned place = sum_before(__popc(starts), total); starts; starts &= starts - 1)
+  for (unsigned place = sum_before<unsigned>(__popc(starts), total); starts; starts &= starts - 1)
     list[place++] = (unsigned short)(threadIdx.x * WORD_BITS + __ffs(int(starts)) - 1);
   __syncthreads();
   if (threadIdx.x < WORD_BITS) {

@@ -11,7 +11,6 @@
 #define GPUPRIM_KERNELS_CUDA_SCAN_FOLD_CUH
 
 #ifndef __CUDACC_RTC__
-#include "kernels/cuda/device/prefetch.cuh"
 #include "kernels/cuda/scan/fold_job.h"
 #include "kernels/cuda/scan/pairwise.cuh"
 #endif
@@ -227,12 +226,8 @@ template <class S, class Arrays = TypedArrays<S>> class Fold {
       if (threadIdx.x == FOLD_THREADS - 1)
         read_ahead();
     });
-    unsigned starts = own_word >> own % 32 & ((1U << ITEMS) - 1), count = __popc(earlier) << 16 | __popc(starts);
-#pragma unroll
-    for (unsigned distance = 1; distance < 32; distance *= 2) {
-      const unsigned other = __shfl_up_sync(ALL_LANES, count, distance);
-      count += lane_index() >= distance ? other : 0;
-    }
+    unsigned starts = own_word >> own % 32 & ((1U << ITEMS) - 1);
+    unsigned count = warp_running_sum(unsigned(__popc(earlier) << 16 | __popc(starts)));
     if (lane_index() == 31)
       counts[warp] = count;
     unsigned all = 0;

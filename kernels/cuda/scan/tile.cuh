@@ -7,6 +7,7 @@
 #ifndef __CUDACC_RTC__
 #include "kernels/cuda/device/arithmetic.cuh"
 #include "kernels/cuda/device/tuning.h"
+#include "kernels/cuda/device/warp.cuh"
 #include "kernels/cuda/scan/job.h"
 #endif
 

@@ -99,8 +99,6 @@ bool small_sweep_plan(const struct evaluation *evaluation, struct plan *plan) {
   const uint64_t time_ns = known->map.tiles * (known->tile_ns + parts * MEETING_NS);
   if (time_ns > MERGED_SWEEP_NS)
     return false;
-  plan->merged_bytes = (uint32_t)known->size_bytes;
-  plan->merged_ns = HOST_TRIP_NS + time_ns;
-  plan->cost_ns = LAUNCH_NS + time_ns;
+  known_map_plan(known->size_bytes, time_ns, plan);
   return true;
 }

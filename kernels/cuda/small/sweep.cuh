@@ -167,11 +167,7 @@ private:
   INLINED void keep(const Words<N> &flags) {
     UNROLLED_FOR(k, N) present &= flags.word[k] ? ~0U : ~(1U << k);
     const unsigned own = __popc(present % (1 << RUN)) | __popc(present >> RUN) << 16;
-    unsigned through = own;
-    UNROLLED_FOR(level, 5) {
-      const unsigned other = __shfl_up_sync(ALL_LANES, through, 1 << level);
-      through += lane_index() >> level ? other : 0;
-    }
+    const unsigned through = warp_running_sum(own);
     const unsigned rows = from_lane(through, 31);
     publish(0, u16(rows) + (rows >> 16));
     meet();

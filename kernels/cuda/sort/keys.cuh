@@ -2,6 +2,7 @@
 #ifndef GPUPRIM_KERNELS_CUDA_SORT_KEYS_CUH
 #define GPUPRIM_KERNELS_CUDA_SORT_KEYS_CUH
 
+#include "kernels/cuda/device/warp.cuh"
 #include "kernels/cuda/sort/tasks.h"
 
 #define EACH_OF(item, count) _Pragma("unroll") for (unsigned item = 0; item < (count); item++)
@@ -92,10 +93,7 @@ template <class Number> INLINE Number sum_of_earlier(Number own, Number (&of_war
   const unsigned warp = threadIdx.x / LANES;
   Number sum = own;
   if (warp < 8) {
-    EACH_OF (step, 5) {
-      const Number other = __shfl_up_sync(ALL_LANES, sum, 1 << step);
-      sum += lane() >= 1U << step ? other : 0;
-    }
+    sum = warp_running_sum(own);
     if (lane() == LANES - 1)
       of_warps[warp] = sum;
   }

@@ -92,7 +92,7 @@ static bool selection_of(const struct evaluation *evaluation, struct cub_selecti
   selection->in = column_of(&in->operand);
   selection->stride = in->strides[0];
   selection->first = in->first;
-  selection->settles = type == GPUPRIM_BOOL || type == GPUPRIM_F16 || type == GPUPRIM_BF16;
+  selection->settles = changes_in_passing(type);
   selection->in.count = evaluation->line_length;
   return true;
 }

@@ -95,16 +95,6 @@ private:
 #undef SIZE_IF
   }
 
-  // The sum over this lane and those before it.
-  template <int LANES> static INLINED unsigned sum_up(unsigned own) {
-#pragma unroll
-    for (unsigned distance = 1; distance < LANES; distance *= 2) {
-      const unsigned other = __shfl_up_sync(ALL_LANES, own, distance);
-      own += lane_index() >= distance ? other : 0;
-    }
-    return own;
-  }
-
   template <class Element> INLINED Element *packed(const packed_output &output) const {
     return reinterpret_cast<Element *>(memory + output.before * WARPS * PART) + threadIdx.x / 32 * PART;
   }
@@ -128,7 +118,7 @@ private:
     flags &= wanted;
     unsigned own = 0;
     UNROLLED_FOR(r, RUNS) own |= __popc(flags & ((1U << RUN) - 1) << RUN * r) << 8 * r;
-    const unsigned through = sum_up<32>(own), of_rows = from_lane(through, 31), warp = warp_index();
+    const unsigned through = warp_running_sum(own), of_rows = from_lane(through, 31), warp = warp_index();
     Counted counted = {number};
     UNROLLED_FOR(r, RUNS) {
       ranks[r] = counted.of_warp + u8((through - own) >> 8 * r);
@@ -137,7 +127,7 @@ private:
     if (lane_index() == 0)
       shared().warp_counts[warp] = counted.of_warp;
     __syncthreads();
-    const unsigned warps_through = sum_up<WARPS>(shared().warp_counts[lane_index() % WARPS]);
+    const unsigned warps_through = warp_running_sum<WARPS>(shared().warp_counts[lane_index() % WARPS]);
     counted.before_warp = from_lane(warps_through, warp) - counted.of_warp;
     counted.total = from_lane(warps_through, WARPS - 1);
     if (warp == 0 && task.board.tiles > 1)
