@@ -5,6 +5,7 @@
 
 #include "proto/layout.h"
 
+#include <assert.h>
 #include <gpuprim/types.h>
 
 struct operand {
@@ -20,6 +21,7 @@ struct operand {
 
 /* As gpuprim_type_size without a call, for a type that the decoder has passed. */
 static inline uint64_t type_bytes(gpuprim_type type) {
+  static_assert(GPUPRIM_F64 < 16, "each size has four bits of one word");
 #define TYPE_SIZE(enumerator, name, size, class) | (uint64_t)(size) << 4 * GPUPRIM_##enumerator
   return (0 GPUPRIM_TYPES(TYPE_SIZE)) >> 4 * type & 15;
 #undef TYPE_SIZE

@@ -1,7 +1,7 @@
 /* What generated programs and the back ends agree on.
  *
  * A kernel is a list of phases, which run in order: each is a forall or teams nest, or the statements between two
- * nests. A program has two entry points for each phase. The checked one is safe under any arguments. The proved one
+ * nests. A program has at least two entry points for each. The checked one is safe under any arguments. The proved one
  * leaves out the checks that lang_bind can do instead, and may run only if lang_bind says so. Either does its share of
  * the phase as one of some blocks, whose number changes no result. A CUDA entry point may need lang_blocks of them to
  * do it all.

@@ -20,7 +20,7 @@ static inline bool request_is_light(const struct request *request) {
   return plan->merged_ns && !plan->needs_program && !plan->scratch_bytes && request->type->start == request_prepare;
 }
 
-/* Starts a light request, unless one of its buffers is not ready. */
+/* Starts a light request, unless one of its buffers is new or not ready. It is then left to request_prepare. */
 bool request_prepare_at_once(struct request *request);
 
 /* The start of the request that makes a device buffer. */

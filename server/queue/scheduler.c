@@ -4,6 +4,8 @@
 #include "server/queue/retire.h"
 #include "server/queue/session.h"
 
+#include <sys/param.h>
+
 enum {
   SMALL_DEPTH = 4,        /* launches on a small lane */
   MOST_MISSES = 64,       /* streams that one launch looks at in vain */
@@ -96,7 +98,7 @@ static bool take_requests(struct batch *batch, struct stream *stream, unsigned i
  * cost. */
 static uint64_t take_stream(struct batch *batch, struct stream *stream, unsigned index, uint64_t budget_ns) {
   struct stream **list = stream->list;
-  const uint64_t before_ns = batch->cost_ns, most_ns = before_ns + budget_ns;
+  const uint64_t before_ns = batch->cost_ns, most_ns = before_ns + MIN(budget_ns, UINT64_MAX - before_ns);
   while (stream->list == list && batch->cost_ns < most_ns &&
          (stream_skips(stream->unstarted) || take_requests(batch, stream, index, most_ns)))
     advance(stream);

@@ -92,7 +92,8 @@ cudaError_t cuda_loop_load(const struct recipe *recipe, const void *cubin, struc
   const bool solves = lang_solver_teams(recipe->kernel);
   const uint32_t count = solves ? 1 : lang_phase_count(recipe->kernel);
   CUDA_TRY(cuda_program_open(cubin, 3 * count + 1, program));
-  /* The proved entry points come first, so that they alone make up the description. */
+  /* The proved entry points come first, so that they alone make up the description. Then each phase has a checked one,
+   * and a tallying one or NULL. The last is for lengths or merged launches. */
   for (uint32_t i = 0; i < count; i++)
     CUDA_TRY(cuda_program_add(*program, solves ? LANG_SOLVER_ENTRY(true) : lang_entry_name(i, true).text));
   const struct program_needs needs = (*program)->needs;
