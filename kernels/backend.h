@@ -89,7 +89,7 @@ struct plan {
  *
  * Those of a merged launch all have a merged_ns and the same program, or none. They form chains, which are numbered
  * from 0 in the order of their first operations, and which touch nothing that another writes, so they may run side by
- * side. A chain of loop kernels has only one.
+ * side. A chain of loop kernels has only one. Each scan of a burst is a chain of its own.
  *
  * The inline_bytes of a launch add up to at most LIMIT_INLINE_BYTES. */
 struct launch {
@@ -99,7 +99,8 @@ struct launch {
   uint16_t chain_length; /* then the most operations in a chain, */
   uint32_t chain_bytes;  /* and the most merged_bytes */
   bool hurried;          /* the loop thread is busy and a core is free, so another thread may do the launching */
-  bool confined; /* it has only loop kernels, on a large lane, and is to leave part of the device to short work */
+  bool confined;      /* it has only loop kernels, on a large lane, and is to leave part of the device to short work */
+  uint32_t more_jobs; /* what its bursts have beyond one scan each; with `count`, at most LAUNCH_OPERATIONS */
   /* NULL, or where its time on the device is once it has finished. It is then neither hurried nor posted. */
   uint64_t *took_ns;
 };
@@ -173,8 +174,9 @@ struct backend_table {
   gpuprim_status (*submit)(struct backend *backend, unsigned lane, struct launch launch, struct error *error);
   /* May be NULL if it refuses none. */
   void (*explain_refusal)(uint32_t cause, struct error *error);
-  /* Offers a merged launch, or one operation, for an empty small lane. True means that it is submitted, by a quicker
-   * way, and that the lane takes nothing more until it has finished. `arm` may be slow to notice that. May be NULL. */
+  /* Offers a merged launch with no burst, or one operation, for an empty small lane. True means that it is submitted,
+   * by a quicker way, and that the lane takes nothing more until it has finished. `arm` may be slow to notice that. May
+   * be NULL. */
   bool (*post)(struct backend *backend, unsigned lane, struct launch launch);
   /* Whether the thread of a hurried launch is still at it, and no small lane may get a launch. May be NULL. */
   bool (*is_launching)(struct backend *backend);

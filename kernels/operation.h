@@ -23,6 +23,7 @@ enum operation_kind {
   OPERATION_STRIDED,   /* a fill, copy or conversion with strides or a length; see kernels/strided.h */
   OPERATION_EVALUATE,  /* an expression, whose operands are in its evaluation; see kernels/expression/evaluation.h */
   OPERATION_GROUP,     /* a group-by, whose operands are in its grouping; see kernels/group/grouping.h */
+  OPERATION_BURST,     /* several short scans, which touch nothing that another writes; never planned, always merged */
 };
 
 /* The one description of every scan and reduction. docs/scans.md says what it means.
@@ -56,6 +57,19 @@ enum {
   SCAN_NO_EXTREME,      /* see needs_elements */
 };
 
+/* A plain scan with no initial value, within one type in device memory, which is also its accumulator. The back end has
+ * planned such a scan as merged, with no program, scratch or merged_bytes, at this length or a greater one. */
+struct bare_scan {
+  struct operand in, out;
+  gpuprim_op op;
+  bool exclusive;
+};
+
+struct burst {
+  struct bare_scan *scans;
+  uint32_t count;
+};
+
 /* It is a fill if it has no `in`. */
 struct strided {
   bool converts; /* otherwise it copies bits, between operands of one type */
@@ -78,7 +92,7 @@ struct loop {
 struct operation {
   enum operation_kind kind;
   gpuprim_determinism determinism; /* never the default */
-  uint32_t chain;                  /* in a merged launch */
+  uint32_t chain;                  /* in a merged launch; each further scan of a burst has the next */
   uint64_t failure;                /* 0, unless the back end has set it by the time the operation has finished */
   struct operand in, out;
   void *program; /* what `load` returned, if the plan needs a program; perhaps also if it only gains by one */
@@ -88,6 +102,7 @@ struct operation {
     uint64_t fill_bits; /* the low bytes hold a value of out's type */
     void *data;         /* plain memory of the daemon's */
     struct scan scan;
+    struct burst burst;
     struct strided strided;
     struct loop loop;
     struct primitive *primitive;

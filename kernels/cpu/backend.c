@@ -10,6 +10,7 @@
 #include "kernels/cpu/scan/operators.h"
 #include "kernels/cpu/scan/scan.h"
 #include "kernels/cpu/strided.h"
+#include "kernels/scalar.h"
 #include "proto/spin.h"
 
 #include <errno.h>
@@ -71,7 +72,16 @@ static uint64_t contiguous_ns(const struct operation *operation) {
   return OPERATION_COST_NS + (operand_bytes(&operation->in) + operand_bytes(&operation->out)) / BYTES_PER_NS;
 }
 
+static uint64_t burst_ns(const struct burst *burst) {
+  uint64_t sum_ns = 0;
+  for (const struct bare_scan *scan = burst->scans; scan < burst->scans + burst->count; scan++)
+    sum_ns += OPERATION_COST_NS + 2 * operand_bytes(&scan->in) / BYTES_PER_NS;
+  return sum_ns;
+}
+
 static uint64_t cost_ns(const struct operation *operation) {
+  if (operation->kind == OPERATION_BURST)
+    return burst_ns(&operation->burst);
   if (operation->kind == OPERATION_EVALUATE)
     return cpu_evaluation_cost_ns(operation->evaluation);
   return contiguous_ns(operation) + (operation->in.layout || operation->out.layout ? scattered_ns(operation) : 0);
@@ -83,6 +93,18 @@ static void run_staged(struct workers *workers, struct operation *operation) {
   for (unsigned i = 0; i < staging.count; i++)
     i == staging.scan ? cpu_scan_run(workers, &staging.steps[i]) : cpu_strided_run(workers, &staging.steps[i]);
   operation->failure = staging.steps[staging.scan].failure;
+}
+
+static void run_bare_scan(struct workers *workers, const struct bare_scan *bare) {
+  const struct scan scan = {bare->op,
+                            .accumulator = bare->out.type,
+                            .exclusive = bare->exclusive,
+                            .identity = op_identity(bare->op, bare->out.type),
+                            .outer = 1,
+                            .length = bare->in.count,
+                            .inner = 1};
+  cpu_scan_run(workers,
+               &(struct operation){OPERATION_SCAN, GPUPRIM_GPU_TO_GPU, .in = bare->in, .out = bare->out, .scan = scan});
 }
 
 static void run_operation(struct workers *workers, struct operation *operation) {
@@ -102,6 +124,10 @@ static void run_operation(struct workers *workers, struct operation *operation) 
     break;
   case OPERATION_SCAN:
     (scan_is_strided(operation) ? run_staged : cpu_scan_run)(workers, operation);
+    break;
+  case OPERATION_BURST:
+    for (uint32_t i = 0; i < operation->burst.count; i++)
+      run_bare_scan(workers, &operation->burst.scans[i]);
     break;
   case OPERATION_EVALUATE:
     cpu_evaluate(workers, operation);

@@ -17,6 +17,16 @@ typedef gpuprim_status checker(struct request *request, const struct message *me
 #define DECLARE_CHECKER(NAME, name, version) checker check_##name;
 REQUESTS(DECLARE_CHECKER)
 
+#define SCAN_KEY_PLACE(record, type, key, need) SCAN_PLACE_OF_##key,
+enum { SCAN_KEYS(SCAN_KEY_PLACE, ) };
+
+/* Whether a "scan" names only two flat views, an operator and whether it is exclusive, as most small ones do. */
+static inline bool scan_is_bare(const struct message *message) {
+  const uint64_t bare =
+      1 << SCAN_PLACE_OF_in | 1 << SCAN_PLACE_OF_out | 1 << SCAN_PLACE_OF_op | 1 << SCAN_PLACE_OF_exclusive;
+  return !(message->keys & ~bare) && !message->body.scan.in.layout && !message->body.scan.out.layout;
+}
+
 /* A "convert" is a primitive if it is flat, and otherwise a strided move. */
 bool conversion_is_flat(const struct convert_body *body);
 gpuprim_status check_strided_conversion(struct request *request, const struct convert_body *body, struct error *error);

@@ -1,4 +1,5 @@
 /* What every message goes through, and the table that leads to its own checker. */
+#include "server/check/burst.h"
 #include "server/check/check.h"
 #include "server/queue/departure.h"
 
@@ -58,6 +59,8 @@ gpuprim_status check_message(struct session *session, const struct message *mess
                              struct error *error) {
   struct stream *stream;
   TRY(session_stream(session, message->header.stream, &stream, error));
+  if (!wrong && burst_is_due(stream) && burst_takes(stream, message))
+    return GPUPRIM_OK;
   struct request *request = request_new(stream);
   TRY(check_memory(request, error));
   struct error refusal;
@@ -68,6 +71,7 @@ gpuprim_status check_message(struct session *session, const struct message *mess
     request_fail(request, &refusal);
     departure_note_refusal(request, message);
   }
+  burst_note(request, message);
   request_accept(request, message->header.kind);
   if (message->header.kind == MESSAGE_WRITE && !wrong)
     session_note_piece(session, message->body.write.out.buffer, message->body.write.more);

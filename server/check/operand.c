@@ -229,12 +229,17 @@ gpuprim_status check_interleaved(const struct use *one, const char *one_name, co
                  : GPUPRIM_OK;
 }
 
+gpuprim_status check_flat_pair(struct request *request, const wire_view *in, const wire_view *out,
+                               struct operand *input, struct operand *output, struct error *error) {
+  TRY(add_use(request, in, NULL, false, "the input", input, error));
+  return add_use(request, out, NULL, true, "the output", output, error);
+}
+
 gpuprim_status check_in_and_out(struct request *request, const wire_view *in, const wire_view *out,
                                 struct error *error) {
   struct operation *operation = &request->operation;
   if (!in->layout && !out->layout && in->count == out->count) { /* most small requests */
-    TRY(add_use(request, in, NULL, false, "the input", &operation->in, error));
-    TRY(add_use(request, out, NULL, true, "the output", &operation->out, error));
+    TRY(check_flat_pair(request, in, out, &operation->in, &operation->out, error));
   } else {
     TRY(check_operand(request, in, false, "the input", &operation->in, error));
     TRY(check_operand(request, out, true, "the output", &operation->out, error));

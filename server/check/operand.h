@@ -52,6 +52,10 @@ static inline gpuprim_status check_apart(const struct use *one, const char *one_
   return uses_overlap(one, other) ? check_interleaved(one, one_name, other, other_name, in_place, error) : GPUPRIM_OK;
 }
 
+/* As check_view for an input and an output that have no layouts. */
+gpuprim_status check_flat_pair(struct request *request, const wire_view *in, const wire_view *out,
+                               struct operand *input, struct operand *output, struct error *error);
+
 /* The first two uses of an operation that goes element by element, with any strides. They may coincide. */
 gpuprim_status check_in_and_out(struct request *request, const wire_view *in, const wire_view *out,
                                 struct error *error);

@@ -102,6 +102,7 @@ static void write_work(const struct queue *queue, struct sheet out) {
   begin(out, "errors_total", "Requests that were refused or failed");
   for (unsigned status = GPUPRIM_INVALID; status < STATUSES; status++)
     sample(out, "errors_total", "status", gpuprim_status_name(status), metrics->failures[status]);
+  single(out, "burst_requests_total", metrics->burst_requests, "Small scans that were queued as part of a burst");
   single(out, "replayed_requests_total", metrics->replayed_requests, "Requests that the device took from their client");
   single(out, "launches_total", queue->lanes.launches, "Batches that were given to the device");
   single(out, "launches_in_flight", queue->lanes.in_flight, "Batches that have not finished");

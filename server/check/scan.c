@@ -253,16 +253,7 @@ static __attribute__((noinline)) gpuprim_status check_description(struct request
   return check_recurrence(request, body, error);
 }
 
-#define KEY_PLACE(record, type, key, need) PLACE_OF_##key,
-enum { SCAN_KEYS(KEY_PLACE, ) };
-
-/* Whether it names only two flat views, an operator and whether it is exclusive, as most small scans do. */
-static bool is_bare(const struct message *message) {
-  const uint64_t bare = 1 << PLACE_OF_in | 1 << PLACE_OF_out | 1 << PLACE_OF_op | 1 << PLACE_OF_exclusive;
-  return !(message->keys & ~bare) && !message->body.scan.in.layout && !message->body.scan.out.layout;
-}
-
-/* What check_description comes to for those. */
+/* What check_description comes to for a bare scan. */
 static gpuprim_status check_bare(struct request *request, const struct scan_body *body, struct error *error) {
   struct scan *scan = &request->operation.scan;
   request->operation.kind = OPERATION_SCAN;
@@ -275,7 +266,7 @@ static gpuprim_status check_bare(struct request *request, const struct scan_body
 
 gpuprim_status check_scan(struct request *request, const struct message *message, struct error *error) {
   const struct scan_body *body = &message->body.scan;
-  const bool bare = is_bare(message);
+  const bool bare = scan_is_bare(message);
   if (!bare)
     TRY(reserve_views(request, body, error));
   TRY(check_in_and_out(request, &body->in, &body->out, error));

@@ -32,16 +32,17 @@ struct buffer {
   alignas(CACHE_LINE_BYTES) unsigned references;
   unsigned writers;
   uint64_t size_bytes;
-  bool on_host, has_memory, needs_zeros;
-  bool shared;           /* it has been published or is about to be, or a mapping has outlived its handle */
-  bool outlives_handles; /* a host buffer, for as long as any process maps it */
-  bool was_published, was_kept, maker_let_go;
+  unsigned readers; /* uses by queued requests that do not write */
+  bool on_host, has_memory, needs_zeros, was_kept;
   struct request *maker, *first_writer; /* the queue's, until they are done */
   struct batch_marks marks;
   struct allocation allocation; /* of a device buffer */
 
   uint32_t id; /* for messages */
   unsigned names;
+  bool shared;           /* it has been published or is about to be, or a mapping has outlived its handle */
+  bool outlives_handles; /* a host buffer, for as long as any process maps it */
+  bool was_published, maker_let_go;
   struct record_memory *kept; /* NULL, or its place in the keeper's record */
   uint64_t *counted_in;       /* NULL, or one of its user's published_bytes and removed_bytes */
   struct host_memory *host;
@@ -93,6 +94,11 @@ static inline void buffer_begin_write(struct buffer *buffer) {
 static inline void buffer_end_write(struct buffer *buffer) {
   if (!--buffer->writers && buffer->was_kept && buffer->kept)
     buffer->kept->is_torn = false;
+}
+
+/* Whether any request may use it as it is. */
+static inline bool buffer_is_ready(const struct buffer *buffer) {
+  return !buffer->maker && !buffer->first_writer && !buffer->needs_zeros && buffer->has_memory;
 }
 
 static inline void *buffer_address(const struct buffer *buffer) {

@@ -24,13 +24,13 @@ void batch_open(struct batch *batch, const struct device *device, struct operati
   batch->serial++;
   batch->side_by_side = device->side_by_side;
   batch->operations = operations;
-  batch->count = batch->chain_count = batch->chain_length = batch->chain_bytes = 0;
+  batch->count = batch->more_jobs = batch->chain_count = batch->chain_length = batch->chain_bytes = 0;
   batch->cost_ns = batch->inline_bytes = batch->job_bytes = 0;
   batch->cost_is_guess = false;
 }
 
 bool batch_is_open_to_all(const struct batch *batch) {
-  return batch->chain_count && batch->count < LAUNCH_OPERATIONS && batch->cost_ns < MOST_COST_NS &&
+  return batch->chain_count && batch->count + batch->more_jobs < LAUNCH_OPERATIONS && batch->cost_ns < MOST_COST_NS &&
          !batch->first->timed;
 }
 
@@ -86,13 +86,29 @@ static void mark(uint64_t serial, struct use *use, uint32_t chain) {
     widen_spans(use);
 }
 
+/* Its scans depend on no earlier request, so their uses are not marked, and only other bursts may follow them. */
+static bool merge_burst(struct batch *batch, struct request *request) {
+  const uint32_t count = request->operation.burst.count;
+  if (batch->count + batch->more_jobs + count > LAUNCH_OPERATIONS)
+    return false;
+  request->stream->burst_batch = batch->serial;
+  request->operation.chain = batch->chain_count;
+  batch->chain_count += count;
+  batch->more_jobs += count - 1;
+  batch->chain_length = MAX(batch->chain_length, 1);
+  batch->cost_ns += (uint64_t)count * REQUEST_NS + request->plan.merged_ns / batch->side_by_side;
+  return true;
+}
+
 static bool merge(struct batch *batch, struct request *request) {
   const uint32_t time_ns = (uint32_t)request->plan.merged_ns, job_bytes = request->plan.merged_bytes;
   const uint64_t serial = batch->serial;
   struct use *const end = request->uses + request->use_count;
   if (batch->count && !(batch_is_open_to_all(batch) && request->operation.program == batch->first->operation.program))
     return false;
-  if (batch->job_bytes + job_bytes > LAUNCH_JOB_BYTES)
+  if (request->operation.kind == OPERATION_BURST)
+    return merge_burst(batch, request);
+  if (batch->job_bytes + job_bytes > LAUNCH_JOB_BYTES || request->stream->burst_batch == serial)
     return false;
   uint32_t index = NO_CHAIN;
   for (const struct use *use = request->uses; use < end; use++)

@@ -2,8 +2,8 @@
  *
  * A merged launch takes small operations of one program from any stream. One that touches nothing that another writes
  * starts a chain of its own, one that depends on a single chain joins its end, and one that depends on several is left
- * for the next launch. Any other launch takes a few operations that follow each other in one stream, which then share
- * the cost of telling the host that they are done. */
+ * for the next launch, as is one that follows a burst of its stream. Any other launch takes a few operations that
+ * follow each other in one stream, which then share the cost of telling the host that they are done. */
 #ifndef GPUPRIM_SERVER_QUEUE_BATCH_H
 #define GPUPRIM_SERVER_QUEUE_BATCH_H
 
@@ -18,7 +18,8 @@ struct batch {
   uint32_t side_by_side; /* chains that the device runs at once */
   struct operation **operations;
   uint32_t count, chain_count;
-  uint64_t cost_ns; /* what its requests are charged */
+  uint32_t more_jobs; /* as in a launch */
+  uint64_t cost_ns;   /* what its requests are charged */
   bool cost_is_guess;
   uint64_t inline_bytes, job_bytes;
   uint32_t chain_length, chain_bytes; /* the most of any chain */

@@ -163,7 +163,7 @@ enum lending cycle_lend(struct cycle *cycle, uint64_t rung) {
     return is_suited ? LENDING_LATER : LENDING_NEVER;
   }
   for (unsigned i = 0; i < cycle->length; i++)
-    request_count_as_writer(cycle->requests[i]);
+    request_count_uses(cycle->requests[i]);
   cycle->changed_ns = session->queue->now_ns;
   session->cycle = cycle;
   DL_APPEND(session->queue->cycles, cycle);

@@ -27,7 +27,7 @@ static bool post(struct queue *queue, unsigned index, struct launch launch) {
       launch.count > (launch.chains ? POSTED_OPERATIONS : 1))
     return false;
   for (uint32_t i = 0; i < launch.count; i++)
-    if (request_of(launch.operations[i])->stream->unstarted)
+    if (request_of(launch.operations[i])->stream->unstarted || launch.operations[i]->kind == OPERATION_BURST)
       return false;
   return table->post(queue->backend, index, launch);
 }
@@ -52,6 +52,7 @@ uint64_t lanes_submit(struct queue *queue, unsigned index) {
                                 .chains = batch->chain_count,
                                 .chain_length = (uint16_t)batch->chain_length,
                                 .chain_bytes = batch->chain_bytes,
+                                .more_jobs = batch->more_jobs,
                                 .hurried = lanes_are_hurried(queue) && !first->timed,
                                 .confined = lane_is_large(index) && is_confined(queue),
                                 .took_ns = first->timed ? &first->took_ns : NULL};
@@ -70,7 +71,7 @@ uint64_t lanes_submit(struct queue *queue, unsigned index) {
   lane->submitted++;
   queue->lanes.in_flight++;
   flight->serial = queue->lanes.launches++;
-  histogram_add(&queue->metrics.batch_sizes, batch->count);
+  histogram_add(&queue->metrics.batch_sizes, batch->count + batch->more_jobs, 1);
   return flight->cost_ns;
 }
 

@@ -14,15 +14,15 @@ struct histogram {
 
 struct metrics {
   uint64_t requests[MESSAGE_KINDS], failures[STATUSES];
-  uint64_t replayed_requests;
+  uint64_t replayed_requests, burst_requests;
   uint64_t refused_connections, broken_connections;
   struct histogram batch_sizes, latency_us;
   char label[640]; /* that names the daemon, in every series */
 };
 
-static inline void histogram_add(struct histogram *histogram, uint64_t value) {
-  histogram->buckets[value > 1 ? 64 - __builtin_clzll(value - 1) : 0]++;
-  histogram->sum += value;
+static inline void histogram_add(struct histogram *histogram, uint64_t value, uint64_t times) {
+  histogram->buckets[value > 1 ? 64 - __builtin_clzll(value - 1) : 0] += times;
+  histogram->sum += value * times;
 }
 
 #endif

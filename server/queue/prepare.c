@@ -112,7 +112,7 @@ static inline void place(struct request *request, const struct use *use) {
 
 bool request_prepare_at_once(struct request *request) {
   for (const struct use *use = request->uses, *end = use + request->use_count; use < end; use++) {
-    if (use->buffer->maker || use->buffer->first_writer || use->buffer->needs_zeros || !use->buffer->has_memory)
+    if (!buffer_is_ready(use->buffer))
       return false;
     place(request, use);
   }

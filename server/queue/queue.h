@@ -29,6 +29,12 @@ struct connection_calls {
   void (*close)(struct connection *connection, const struct error *why);
 };
 
+/* The longest bare scan of a type, an operator and a power of two that has been merged (server/check/burst.h). */
+enum { PRECEDENT_LENGTH_BITS = 15 };
+struct precedent {
+  uint32_t count, merged_ns;
+};
+
 struct queue {
   struct backend *backend;
   struct store *store;
@@ -50,6 +56,7 @@ struct queue {
   struct lanes lanes;
   struct batch batch;
   struct metrics metrics;
+  struct precedent precedents[GPUPRIM_F64 + 1][GPUPRIM_XOR + 1][PRECEDENT_LENGTH_BITS];
   struct spare_requests spare_requests;
   struct error fatal; /* the device has failed, once this has a status */
 };

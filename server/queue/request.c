@@ -94,37 +94,61 @@ static void release_extras(struct request *request) {
 
 void request_free(struct request *request) {
   struct session *session = request->stream->session;
-  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++) {
-    if (use->writes && request->is_writer)
+  const bool is_counted = request->is_counted;
+  for (const struct use *use = request->uses, *end = use + request->use_count; use < end; use++) {
+    if (is_counted && use->writes)
       buffer_end_write(use->buffer);
+    else if (is_counted)
+      use->buffer->readers--;
     leave_buffer(use->buffer, request);
   }
   release_extras(request);
   pool_release(request->pool);
-  session->queued_requests--;
+  session->queued_requests -= 1 + request->more_tickets;
   session->queued_bytes -= request->queued_bytes;
-  session->user->queued_requests--;
+  session->user->queued_requests -= 1 + request->more_tickets;
   session->user->queued_bytes -= request->queued_bytes;
   keep_spare(&session->queue->spare_requests, request);
   session_release(session);
 }
 
-void request_count_as_writer(struct request *request) {
-  request->is_writer = true;
-  for (const struct use *use = request->uses; use < request->uses + request->use_count; use++)
+static void count_uses_from(const struct request *request, unsigned first) {
+  for (const struct use *use = request->uses + first, *end = request->uses + request->use_count; use < end; use++) {
     if (use->writes)
       buffer_begin_write(use->buffer);
+    else
+      use->buffer->readers++;
+  }
+}
+
+void request_count_uses(struct request *request) {
+  request->is_counted = true;
+  count_uses_from(request, 0);
+}
+
+static void count_ticket(struct session *session, enum message_kind kind) {
+  session->requests++;
+  session->queue->requests++;
+  session->queue->metrics.requests[kind]++;
 }
 
 void request_accept(struct request *request, enum message_kind kind) {
   struct session *session = request->stream->session;
   request->accepted_ns = session->queue->now_ns;
-  session->requests++;
-  session->queue->requests++;
-  session->queue->metrics.requests[kind]++;
+  count_ticket(session, kind);
   if (!request->failure)
-    request_count_as_writer(request);
+    request_count_uses(request);
   stream_push(request->stream, request);
+}
+
+void request_accept_more(struct request *request, enum message_kind kind, unsigned use_count) {
+  struct session *session = request->stream->session;
+  count_ticket(session, kind);
+  count_uses_from(request, request->use_count - use_count);
+  request->more_tickets++;
+  request->stream->accepted++;
+  session->queued_requests++;
+  session->user->queued_requests++;
 }
 
 void request_weigh(struct request *request, uint64_t size_bytes) {

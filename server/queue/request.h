@@ -44,11 +44,12 @@ struct request {
   struct request *next;
   struct stream *stream;
   uint64_t sequence;
+  uint32_t more_tickets; /* that follow it, and are those of a burst's further scans */
   bool finished, launched;
-  bool is_writer; /* it counts among the writers of the buffers that it writes */
-  bool shared;    /* whatever its uses are (departure.h) */
-  bool implied;   /* the daemon put it before the request with the same sequence number, and it has no ticket */
-  bool timed;     /* it gets a launch of its own, and the client is told of the times below */
+  bool is_counted; /* among the readers and writers of its buffers */
+  bool shared;     /* whatever its uses are (departure.h) */
+  bool implied;    /* the daemon put it before the request with the same sequence number, and it has no ticket */
+  bool timed;      /* it gets a launch of its own, and the client is told of the times below */
   uint64_t start_ns, took_ns;
   const struct error *failure;
   uint64_t queued_bytes; /* its part of the session's */
@@ -79,10 +80,13 @@ struct request *request_new(struct stream *stream);
 void request_free(struct request *request);
 void requests_free_spares(struct spare_requests *spares);
 
-void request_count_as_writer(struct request *request);
+void request_count_uses(struct request *request);
 
 /* Counts it, and puts it at the end of its stream. */
 void request_accept(struct request *request, enum message_kind kind);
+
+/* Gives the last request of a stream one more ticket, for the work of its last uses. */
+void request_accept_more(struct request *request, enum message_kind kind, unsigned use_count);
 
 /* Counts memory that the request holds towards its client's queue. */
 void request_weigh(struct request *request, uint64_t size_bytes);

@@ -52,8 +52,9 @@ void stream_retire(struct stream *stream) {
   for (struct request *request; (request = stream->oldest) && request->finished;) {
     conclude(stream, request);
     if (!request->implied) {
-      stream->done = request->sequence;
-      histogram_add(&queue->metrics.latency_us, (queue->now_ns - request->accepted_ns) / 1000);
+      stream->done = request->sequence + request->more_tickets;
+      histogram_add(&queue->metrics.latency_us, (queue->now_ns - request->accepted_ns) / 1000,
+                    1 + request->more_tickets);
     }
     stream->oldest = request->next;
     if (stream->last_started == request)

@@ -34,6 +34,9 @@ struct stream {
   struct stream *next_to_examine;
   const struct request *unexamined;
 
+  unsigned free_scans;  /* in a row: see server/check/burst.h */
+  uint64_t burst_batch; /* the serial of the last batch that took one of its bursts */
+
   uint64_t guess_ns;           /* 0, or what each took in its last launch of requests whose cost was unknown */
   const void *guessed_program; /* theirs; only for comparing */
   unsigned in_flight, lane;    /* requests on the device; they are all on one lane */

@@ -8,6 +8,7 @@
 #include "kernels/cuda/small/as_expression.h"
 #include "kernels/cuda/small/expression.h"
 #include "kernels/cuda/small/primitives.h"
+#include "kernels/scalar.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -36,7 +37,7 @@ static char *room_for_jobs(struct lang_merged *merged, const struct place *place
 void cuda_merged_write_job(const struct operation *operation, struct place *place, struct merged_job *job) {
   if (operation->kind == OPERATION_SCAN) {
     cuda_scan_job(operation, &job->what);
-    job->kind = cuda_scan_builtin_index(operation);
+    job->kind = cuda_scan_builtin_index(operation->in.type, operation->out.type, operation->scan.op);
     return;
   }
   const struct move move = cuda_move_prepare(operation, place);
@@ -77,9 +78,23 @@ static void write_primitive(const struct operation *operation, char *jobs, struc
   written->writes_host |= small_primitive_touches_host(operation);
 }
 
-/* Writes a merged_job for each operation, and the descriptions of maps and primitives after those. */
+static void write_burst(const struct burst *burst, struct merged_job *job) {
+  for (const struct bare_scan *scan = burst->scans, *end = scan + burst->count; scan < end; scan++) {
+    const gpuprim_type type = scan->in.type;
+    *job++ = (struct merged_job){
+        {scan->in.address, scan->out.address, scan->in.count, op_identity(scan->op, type), scan->exclusive, false},
+        .kind = cuda_scan_builtin_index(type, type, scan->op)};
+  }
+}
+
+static uint32_t jobs_bytes(struct launch launch) {
+  return (launch.count + launch.more_jobs) * (uint32_t)sizeof(struct merged_job);
+}
+
+/* Writes a merged_job for each operation or scan of a burst, and the descriptions of maps and primitives after those.
+ */
 static struct written_chains write_chains(struct launch launch, struct place *place, void *jobs) {
-  struct written_chains written = {.size_bytes = launch.count * (uint32_t)sizeof(struct merged_job)};
+  struct written_chains written = {.size_bytes = jobs_bytes(launch)};
   uint16_t lengths[LAUNCH_OPERATIONS], next_places[LAUNCH_OPERATIONS];
   memset(lengths, 0, launch.chains * sizeof *lengths);
   for (uint32_t i = 0; i < launch.count; i++)
@@ -87,6 +102,11 @@ static struct written_chains write_chains(struct launch launch, struct place *pl
   for (uint32_t i = 0, begun = 0, followers_end = launch.chains; i < launch.count; i++) {
     const struct operation *operation = launch.operations[i];
     const uint32_t chain = operation->chain;
+    if (operation->kind == OPERATION_BURST) {
+      write_burst(&operation->burst, (struct merged_job *)jobs + begun);
+      begun += operation->burst.count;
+      continue;
+    }
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): chains are numbered in the order in which they begin
     const uint32_t index = chain < begun ? next_places[chain]++ : begun++;
     struct merged_job *job = (struct merged_job *)jobs + index;
@@ -114,7 +134,7 @@ void cuda_merged_write_chain(struct launch launch, struct place *place, struct m
 static void prepare_chains(struct launch launch, struct place *place, struct merged_call *call) {
   struct lang_merged *merged = &call->argument;
   const bool has_descriptions = launch.chain_bytes; /* whose size is known only once they are written */
-  char *jobs = room_for_jobs(merged, place, has_descriptions ? SIZE_MAX : launch.count * sizeof(struct merged_job));
+  char *jobs = room_for_jobs(merged, place, has_descriptions ? SIZE_MAX : jobs_bytes(launch));
   const struct written_chains written = write_chains(launch, place, jobs);
   if (has_descriptions && written.size_bytes <= sizeof merged->inside)
     memcpy(room_for_jobs(merged, place, written.size_bytes), jobs, written.size_bytes);

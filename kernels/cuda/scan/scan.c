@@ -29,19 +29,17 @@ static void index_builtins(void) {
       }
 }
 
-static unsigned builtin_place(const struct operation *operation) {
-  return builtin_places[operation->in.type][operation->out.type][operation->scan.op];
-}
-
 static const struct scan_kernels *find_builtin(const struct operation *operation) {
-  const unsigned place = builtin_place(operation);
+  const unsigned place = builtin_places[operation->in.type][operation->out.type][operation->scan.op];
   const struct scan *scan = &operation->scan;
   return place && scan_is_plain(scan) && scan->accumulator == operation->out.type ? &builtin_scans[place - 1] : NULL;
 }
 
 bool cuda_scan_is_built_in(const struct operation *operation) { return find_builtin(operation); }
 
-uint16_t cuda_scan_builtin_index(const struct operation *operation) { return (uint16_t)(builtin_place(operation) - 1); }
+uint16_t cuda_scan_builtin_index(gpuprim_type in, gpuprim_type out, gpuprim_op op) {
+  return (uint16_t)(builtin_places[in][out][op] - 1);
+}
 
 static bool uses_cub(const struct cuda *cuda, const struct operation *operation) {
   return cuda->options.scan_engine == SCAN_ENGINE_CUB && scan_is_plain(&operation->scan) && cub_scan_allowed(operation);

@@ -20,6 +20,6 @@ bool cuda_scan_is_built_in(const struct operation *operation);
 /* For a merged launch of contiguous scans. The first is 0 for one that cannot join it. */
 uint64_t cuda_scan_merged_ns(const struct cuda *cuda, const struct operation *operation);
 void cuda_scan_job(const struct operation *operation, struct scan_job *job);
-uint16_t cuda_scan_builtin_index(const struct operation *operation);
+uint16_t cuda_scan_builtin_index(gpuprim_type in, gpuprim_type out, gpuprim_op op);
 
 #endif
