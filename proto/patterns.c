@@ -74,8 +74,7 @@ static bool learn_number(struct patterns *patterns, struct pattern *pattern, siz
 /* `patterns` holds the frame's message. One that borrows from its frame differs from that of a copy, and is not kept,
  * but for an expression, whose steps come again: they are borrowed from the pattern. Nor is one that borrows layouts.
  */
-static __attribute__((noinline)) bool learn(struct patterns *patterns, struct pattern *pattern, const char *frame,
-                                            size_t size_bytes) {
+static bool learn(struct patterns *patterns, struct pattern *pattern, const char *frame, size_t size_bytes) {
   pattern->number_count = 0;
   memcpy(pattern->bytes, frame, size_bytes);
   memset(pattern->fixed_bits, 0xff, size_bytes);
@@ -107,6 +106,18 @@ static struct pattern_set *set_of(struct patterns *patterns, const char *frame, 
   return &patterns->sets[(size_bytes + 23 * (size_t)(unsigned char)frame[FIRST_LETTER]) % PATTERN_SETS];
 }
 
+static __attribute__((noinline)) gpuprim_status decode_and_learn(struct patterns *patterns, struct pattern_set *set,
+                                                                 const char *frame, size_t size_bytes,
+                                                                 struct error *error) {
+  TRY(frame_decode(frame, size_bytes, TO_DAEMON, &patterns->tokens, &patterns->message, error));
+  if (!set || ++patterns->misses % LEARNING_PERIOD)
+    return GPUPRIM_OK;
+  struct pattern *pattern = &set->ways[set->learnt % PATTERN_WAYS];
+  pattern->size_bytes = learn(patterns, pattern, frame, size_bytes) ? (uint32_t)size_bytes : 0;
+  set->learnt += pattern->size_bytes > 0;
+  return frame_decode(frame, size_bytes, TO_DAEMON, &patterns->tokens, &patterns->message, error);
+}
+
 gpuprim_status patterns_decode(struct patterns *patterns, const char *frame, size_t size_bytes,
                                const struct message **message, struct error *error) {
   struct pattern_set *set = set_of(patterns, frame, size_bytes);
@@ -116,11 +127,5 @@ gpuprim_status patterns_decode(struct patterns *patterns, const char *frame, siz
       return GPUPRIM_OK;
     }
   *message = &patterns->message;
-  TRY(frame_decode(frame, size_bytes, TO_DAEMON, &patterns->tokens, &patterns->message, error));
-  if (!set || ++patterns->misses % LEARNING_PERIOD)
-    return GPUPRIM_OK;
-  struct pattern *pattern = &set->ways[set->learnt % PATTERN_WAYS];
-  pattern->size_bytes = learn(patterns, pattern, frame, size_bytes) ? (uint32_t)size_bytes : 0;
-  set->learnt += pattern->size_bytes > 0;
-  return frame_decode(frame, size_bytes, TO_DAEMON, &patterns->tokens, &patterns->message, error);
+  return decode_and_learn(patterns, set, frame, size_bytes, error);
 }

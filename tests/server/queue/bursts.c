@@ -114,6 +114,23 @@ Test(bursts, scans_that_depend_on_those_of_a_burst_keep_their_order) {
   cr_assert_gt(in_bursts(), 40 * 10);
 }
 
+/* A device may keep an order by chance, so this counts. Each of four runs has 32 scans before its burst. */
+Test(bursts, a_scan_that_needs_an_order_joins_none) {
+  start();
+  hold_stream(gpu, &later);
+  queue_sums(0, 39);
+  queue_sum(PAIRS + 38, PAIRS + 156);
+  queue_sums(39, 78);
+  queue_sum(157, 77);
+  queue_sums(78, 117);
+  queue_sum(158, PAIRS + 116);
+  queue_sums(117, 156);
+  assert_ok(gpuprim_fill(gpu, gpuprim_int(0), part_of(arrays[0], 0, 0), &(gpuprim_env){.stream = new_stream(gpu)}));
+  release_streams(&own);
+  assert_as_model();
+  cr_assert_eq(in_bursts(), 4 * (39 - 32));
+}
+
 Test(bursts, a_wrong_scan_among_them_fails_at_its_own_ticket_and_those_before_it_are_made) {
   start();
   gpuprim_view readable;
