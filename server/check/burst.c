@@ -7,7 +7,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { BURST_SCANS = 64 };
+enum { BURST_SCANS = 40 };
+_Static_assert(sizeof(struct request) + BURST_SCANS * (sizeof(struct bare_scan) + sizeof(struct use[2])) <=
+                   REQUEST_BYTES,
+               "a burst of one scan is charged for less than it takes");
 
 static bool close_and_prepare(struct request *burst) {
   static const struct request_type closed = {.start = request_prepare, .runs = true};
@@ -17,12 +20,13 @@ static bool close_and_prepare(struct request *burst) {
 
 static const struct request_type open_burst = {.start = close_and_prepare, .runs = true};
 
-/* NULL unless the message is a bare scan of a length that a precedent may have. */
+/* NULL unless the message is a bare scan of a length that a precedent may have. One that promises no bits may be
+ * planned otherwise. */
 static inline struct precedent *precedent_for(struct queue *queue, const struct message *message) {
   const struct scan_body *body = &message->body.scan;
   if (message->header.kind != MESSAGE_SCAN || !scan_is_bare(message) || message->header.pool ||
-      body->in.type != body->out.type || body->in.count != body->out.count || !body->in.count ||
-      body->in.count >> PRECEDENT_LENGTH_BITS)
+      message->header.determinism == GPUPRIM_NOT_GUARANTEED || body->in.type != body->out.type ||
+      body->in.count != body->out.count || !body->in.count || body->in.count >> PRECEDENT_LENGTH_BITS)
     return NULL;
   return &queue->precedents[body->in.type][body->op][63 - __builtin_clzll(body->in.count)];
 }
@@ -51,12 +55,10 @@ static struct request *new_burst(struct stream *stream) {
   struct request *burst = request_new(stream);
   if (!burst)
     return NULL;
-  const size_t scan_bytes = BURST_SCANS * sizeof(struct bare_scan), use_bytes = sizeof(struct use[2 * BURST_SCANS]);
   burst->type = &open_burst;
   burst->operation.kind = OPERATION_BURST;
-  burst->operation.burst.scans = burst->block = malloc(scan_bytes);
-  burst->uses = malloc(use_bytes);
-  request_weigh(burst, scan_bytes + use_bytes);
+  burst->operation.burst.scans = burst->block = malloc(sizeof(struct bare_scan[BURST_SCANS]));
+  burst->uses = malloc(sizeof(struct use[2 * BURST_SCANS]));
   if (burst->block && burst->uses)
     return burst;
   request_free(burst);
@@ -79,14 +81,21 @@ static bool add_scan(struct request *burst, const struct scan_body *body) {
   return true;
 }
 
+/* A burst cannot be divided, so it must cost less than its client's turn. */
+static bool has_room(const struct request *burst) {
+  const struct session *session = burst->stream->session;
+  const uint64_t count = burst->operation.burst.count, side_by_side = session->queue->backend->device.side_by_side;
+  const uint64_t cost = count * REQUEST_NS * side_by_side + burst->plan.merged_ns;
+  return count < BURST_SCANS && cost * MAX(share_weight(&session->small), 1) < TURN_NS * side_by_side;
+}
+
 bool burst_takes(struct stream *stream, const struct message *message) {
   struct queue *queue = stream->session->queue;
   const struct precedent *precedent = precedent_for(queue, message);
   if (!precedent || message->body.scan.in.count > precedent->count || stream->session->is_timed)
     return false;
   struct request *burst = stream->unstarted ? stream->newest : NULL;
-  const bool joins = burst && burst->type == &open_burst && burst->operation.burst.count < BURST_SCANS &&
-                     burst->plan.merged_ns < (uint64_t)SMALL_COST_NS * queue->backend->device.side_by_side;
+  const bool joins = burst && burst->type == &open_burst && has_room(burst);
   if (!joins && !(burst = new_burst(stream)))
     return false;
   if (!add_scan(burst, &message->body.scan)) {

@@ -12,7 +12,7 @@
 #include "proto/messages.h"
 #include "server/queue/stream.h"
 
-/* Nothing else of its stream can follow a burst in a launch, so one starts only in a long queue and a long run. */
+/* A burst is never posted, and what depends on it needs another launch. So it starts only in a long queue and run. */
 enum { BURST_AFTER_QUEUED = 16, BURST_AFTER_FREE_SCANS = 32 };
 
 static inline bool burst_is_due(const struct stream *stream) {

@@ -12,7 +12,7 @@
 #include "server/queue/queue.h"
 #include "server/queue/session.h"
 
-/* A slice grows to about 150 small requests. It starts short, so that an idle device soon has some of a burst. */
+/* A slice grows to about 150 small requests. It starts short, so that an idle device soon has some of a long run. */
 enum { FIRST_SLICE_BYTES = 1 << 10, MOST_SLICE_BYTES = 8 << 10 };
 
 struct connection {
@@ -23,7 +23,7 @@ struct connection {
   uint64_t frame_bytes, descriptors; /* that it is charged for, beyond what every connection is */
   bool in_seat;
   int watched;
-  bool paused, bursts;
+  bool paused, sends_many;
   bool leaving; /* the client has hung up, and what it sent before is being read */
   bool deaf;    /* it takes no more events */
   uint64_t heard_ns;

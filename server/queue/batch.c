@@ -2,15 +2,15 @@
 
 #include "proto/limits.h"
 #include "server/objects/buffer.h"
+#include "server/queue/lanes.h"
 #include "server/queue/stream.h"
 
 #include <sys/param.h>
 
 enum {
-  REQUEST_NS = 200,        /* of the daemon's own time, which a merged request is charged beside the device's */
-  FREE_USES = 8,           /* that this pays for. The search for a chain grows with the square of a launch's uses, */
-  USE_NS = 100,            /* so each further one is charged this */
-  CHAIN_NS = 25000,        /* a merged launch lasts as long as its longest chain, and all its clients wait for that */
+  FREE_USES = 8,    /* that REQUEST_NS pays for. The search for a chain grows with the square of a launch's uses, */
+  USE_NS = 100,     /* so each further one is charged this */
+  CHAIN_NS = 25000, /* a merged launch lasts as long as its longest chain, and all its clients wait for that */
   MOST_COST_NS = 120000,   /* of a launch with more than one operation */
   MOST_LONG_NS = 600000,   /* of one that starts with long work: telling the host leaves the device idle for 4 µs */
   FIRST_GUESS_NS = 300000, /* for a request of unknown cost, until its stream has run one */
@@ -19,12 +19,13 @@ enum {
 };
 
 #define NO_CHAIN UINT32_MAX
+#define BURST_CHAIN (NO_CHAIN - 1) /* which nothing can join */
 
 void batch_open(struct batch *batch, const struct device *device, struct operation **operations) {
   batch->serial++;
   batch->side_by_side = device->side_by_side;
   batch->operations = operations;
-  batch->count = batch->more_jobs = batch->chain_count = batch->chain_length = batch->chain_bytes = 0;
+  batch->count = batch->marked = batch->more_jobs = batch->chain_count = batch->chain_length = batch->chain_bytes = 0;
   batch->cost_ns = batch->inline_bytes = batch->job_bytes = 0;
   batch->cost_is_guess = false;
 }
@@ -86,7 +87,15 @@ static void mark(uint64_t serial, struct use *use, uint32_t chain) {
     widen_spans(use);
 }
 
-/* Its scans depend on no earlier request, so their uses are not marked, and only other bursts may follow them. */
+/* A burst depends on no earlier request, so its uses matter only once another kind of its stream follows it. */
+static void mark_bursts(struct batch *batch) {
+  for (; batch->marked < batch->count; batch->marked++) {
+    struct request *request = request_of(batch->operations[batch->marked]);
+    for (unsigned i = 0; request->operation.kind == OPERATION_BURST && i < request->use_count; i++)
+      mark(batch->serial, &request->uses[i], BURST_CHAIN);
+  }
+}
+
 static bool merge_burst(struct batch *batch, struct request *request) {
   const uint32_t count = request->operation.burst.count;
   if (batch->count + batch->more_jobs + count > LAUNCH_OPERATIONS)
@@ -108,12 +117,16 @@ static bool merge(struct batch *batch, struct request *request) {
     return false;
   if (request->operation.kind == OPERATION_BURST)
     return merge_burst(batch, request);
-  if (batch->job_bytes + job_bytes > LAUNCH_JOB_BYTES || request->stream->burst_batch == serial)
+  if (batch->job_bytes + job_bytes > LAUNCH_JOB_BYTES)
     return false;
+  if (request->stream->burst_batch == serial)
+    mark_bursts(batch);
   uint32_t index = NO_CHAIN;
   for (const struct use *use = request->uses; use < end; use++)
     if (use->buffer->marks.serial == serial && !find_chain(use, &index))
       return false;
+  if (index == BURST_CHAIN)
+    return false;
   struct batch_chain chain = {1, time_ns, job_bytes};
   if (index == NO_CHAIN) {
     index = batch->chain_count++;

@@ -2,7 +2,7 @@
  *
  * A merged launch takes small operations of one program from any stream. One that touches nothing that another writes
  * starts a chain of its own, one that depends on a single chain joins its end, and one that depends on several is left
- * for the next launch, as is one that follows a burst of its stream. Any other launch takes a few operations that
+ * for the next launch, as is one that depends on a burst. Any other launch takes a few operations that
  * follow each other in one stream, which then share the cost of telling the host that they are done. */
 #ifndef GPUPRIM_SERVER_QUEUE_BATCH_H
 #define GPUPRIM_SERVER_QUEUE_BATCH_H
@@ -11,7 +11,10 @@
 
 struct request;
 
-enum { SMALL_COST_NS = 30000 }; /* the most that is short work */
+enum {
+  SMALL_COST_NS = 30000, /* the most that is short work */
+  REQUEST_NS = 200,      /* of the daemon's own time, which a merged request is charged beside the device's */
+};
 
 struct batch {
   uint64_t serial;
@@ -19,6 +22,7 @@ struct batch {
   struct operation **operations;
   uint32_t count, chain_count;
   uint32_t more_jobs; /* as in a launch */
+  uint32_t marked;    /* the bursts among so many operations have had their uses marked */
   uint64_t cost_ns;   /* what its requests are charged */
   bool cost_is_guess;
   uint64_t inline_bytes, job_bytes;

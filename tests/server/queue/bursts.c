@@ -131,6 +131,24 @@ Test(bursts, a_scan_that_needs_an_order_joins_none) {
   cr_assert_eq(in_bursts(), 4 * (39 - 32));
 }
 
+Test(bursts, other_work_that_does_not_depend_on_them_shares_their_launch) {
+  start();
+  const gpuprim_env second = {.stream = new_stream(gpu)};
+  hold_stream(gpu, &later);
+  assert_ok(gpuprim_after(gpu, gpuprim_last_ticket(gpu, NULL), &(gpuprim_env){second.stream, .nosync = true}));
+  const gpuprim_env queued = {second.stream, .nosync = true}, third = {.stream = new_stream(gpu)};
+  for (size_t i = 0; i < 140; i++) {
+    const gpuprim_view in = part_of(arrays[i], 0, 2), out = part_of(arrays[PAIRS + i], 0, 2);
+    assert_ok(i % 35 == 34 ? gpuprim_copy(gpu, in, out, &queued) : gpuprim_scan(gpu, in, out, NULL, &queued));
+  }
+  gpuprim_usage before;
+  assert_ok(gpuprim_get_usage(gpu, &before, &third));
+  release_streams(&own);
+  assert_ok(gpuprim_wait(gpu, second.stream, GPUPRIM_FOREVER));
+  cr_assert_eq(in_bursts(), 4 * 2);
+  cr_assert_leq(usage_of(gpu).launches - before.launches, 2);
+}
+
 Test(bursts, a_wrong_scan_among_them_fails_at_its_own_ticket_and_those_before_it_are_made) {
   start();
   gpuprim_view readable;
