@@ -1,7 +1,6 @@
 #include "proto/frame.h"
 #include "proto/schema.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 
 /* The arguments for a "%.*s" that quotes a token. */
@@ -195,18 +194,6 @@ static gpuprim_status find_stream(const struct token *map, uint32_t *stream, str
       return decode_simple(key + 1, wanted->schema, wanted->name.data, stream, error)
                  ? error->status = GPUPRIM_PROTOCOL_ERROR
                  : GPUPRIM_OK;
-  return GPUPRIM_OK;
-}
-
-gpuprim_status frame_size(const struct bytes *from, size_t *size_bytes, struct error *error) {
-  uint32_t length = 0;
-  if (bytes_size(from) >= FRAME_PREFIX_BYTES)
-    memcpy(&length, from->data + from->start, sizeof length);
-  length = ntohl(length);
-  if (length > LIMIT_FRAME_BYTES)
-    return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "a frame declares %u bytes, and the limit is %d", length,
-                LIMIT_FRAME_BYTES);
-  *size_bytes = FRAME_PREFIX_BYTES + length;
   return GPUPRIM_OK;
 }
 

@@ -7,13 +7,25 @@
 #include "proto/messages.h"
 #include "proto/tokens.h"
 
+#include <arpa/inet.h>
+
 enum { FRAME_PREFIX_BYTES = 4 };
 
 /* Appends a frame. `body` is the kind's own struct, or NULL if that has no keys. On failure `to` is as it was. */
 gpuprim_status frame_encode(struct bytes *to, const struct header *header, const void *body, struct error *error);
 
 /* The size of the first frame with its prefix, or of the prefix if even that is not all there. */
-gpuprim_status frame_size(const struct bytes *from, size_t *size_bytes, struct error *error);
+static inline gpuprim_status frame_size(const struct bytes *from, size_t *size_bytes, struct error *error) {
+  uint32_t length = 0;
+  if (bytes_size(from) >= FRAME_PREFIX_BYTES)
+    memcpy(&length, from->data + from->start, sizeof length);
+  length = ntohl(length);
+  if (length > LIMIT_FRAME_BYTES)
+    return FAIL(error, GPUPRIM_PROTOCOL_ERROR, "a frame declares %u bytes, and the limit is %d", length,
+                LIMIT_FRAME_BYTES);
+  *size_bytes = FRAME_PREFIX_BYTES + length;
+  return GPUPRIM_OK;
+}
 
 enum direction { TO_DAEMON, TO_CLIENT };
 

@@ -27,11 +27,16 @@ static bool apply(struct pattern *pattern, const char *frame, size_t size_bytes)
     difference |= difference_at(pattern, frame, offset);
   if (difference[0] | difference[1])
     return false;
-  for (uint32_t i = 0, count = pattern->number_count, value; i < count; i++) {
-    const struct pattern_number number = pattern->numbers[i];
-    memcpy(&value, frame + number.from, sizeof value);
-    value = ntohl(value) & number.bits;
-    memcpy((char *)&pattern->message + number.to, &value, sizeof value);
+  /* Whole words are stored, since the load of one would have to wait for a store of its half to reach the cache. */
+  for (const struct pattern_number *number = pattern->numbers, *end = number + pattern->number_count; number < end;
+       number++) {
+    uint32_t value;
+    uint64_t word;
+    char *to = (char *)&pattern->message + number->to;
+    memcpy(&value, frame + number->from, sizeof value);
+    memcpy(&word, to, sizeof word);
+    word ^= (word ^ (uint64_t)ntohl(value) << number->shift) & number->bits;
+    memcpy(to, &word, sizeof word);
   }
   return true;
 }
@@ -63,9 +68,10 @@ static bool learn_number(struct patterns *patterns, struct pattern *pattern, siz
   const size_t place = status ? 0 : first_difference(&pattern->message, &patterns->message);
   if (!place || pattern->number_count == PATTERN_NUMBERS)
     return false;
-  const uint32_t bits = digits ? UINT32_MAX >> 8 * (4 - digits) : 0x7f;
+  const uint64_t bits = digits ? UINT32_MAX >> 8 * (4 - digits) : 0x7f;
+  const uint8_t shift = place % 8 < 4 ? 0 : 32;
   pattern->numbers[pattern->number_count++] =
-      (struct pattern_number){bits, (uint16_t)(last - 3), (uint16_t)(place / 4 * 4)};
+      (struct pattern_number){bits << shift, (uint16_t)(last - 3), (uint16_t)(place / 8 * 8), shift};
   memset(pattern->fixed_bits + last + 1 - digits, 0, digits);
   pattern->fixed_bits[last] = digits ? 0 : 0x80;
   return true;

@@ -12,8 +12,9 @@ struct pattern {
   uint32_t size_bytes, number_count; /* a size of 0 matches nothing */
   unsigned char bytes[PATTERN_BYTES], fixed_bits[PATTERN_BYTES];
   struct pattern_number {
-    uint32_t bits;
-    uint16_t from, to; /* where four bytes end with it in the frame, and its low 32 bits in the message */
+    uint64_t bits;     /* those of its word in the message, which start at `shift` */
+    uint16_t from, to; /* where four bytes end with it in the frame, and where that word is */
+    uint8_t shift;
   } numbers[PATTERN_NUMBERS];
   struct message message;
 };

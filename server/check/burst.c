@@ -8,14 +8,24 @@
 #include <sys/param.h>
 
 enum { BURST_SCANS = 40 };
-_Static_assert(sizeof(struct request) + BURST_SCANS * (sizeof(struct bare_scan) + sizeof(struct use[2])) <=
-                   REQUEST_BYTES,
-               "a burst of one scan is charged for less than it takes");
 
+/* A burst's one block of memory. */
+struct room {
+  struct use uses[2 * BURST_SCANS];
+  struct bare_scan scans[BURST_SCANS];
+  uint64_t moves; /* the queue's, at its start */
+  /* A burst cannot be divided, so it must cost no more than its client's turn. In ns of one chain, as is the other. */
+  int64_t budget, request_cost;
+};
+_Static_assert(sizeof(struct request) + sizeof(struct room) <= REQUEST_BYTES, "a burst of one scan is undercharged");
+
+static struct room *room_of(const struct request *burst) { return (struct room *)burst->uses; }
+
+/* Its scans have their addresses, unless a buffer has moved since. */
 static bool close_and_prepare(struct request *burst) {
   static const struct request_type closed = {.start = request_prepare, .runs = true};
   burst->type = &closed;
-  return request_prepare_at_once(burst) || request_prepare(burst);
+  return room_of(burst)->moves == burst->stream->session->queue->moves || request_prepare(burst);
 }
 
 static const struct request_type open_burst = {.start = close_and_prepare, .runs = true};
@@ -51,42 +61,45 @@ void burst_note(const struct request *request, const struct message *message) {
     *precedent = (struct precedent){(uint32_t)request->operation.in.count, (uint32_t)request->plan.merged_ns};
 }
 
-static struct request *new_burst(struct stream *stream) {
-  struct request *burst = request_new(stream);
-  if (!burst)
+static __attribute__((noinline)) struct request *new_burst(struct stream *stream) {
+  const struct session *session = stream->session;
+  struct room *room = malloc(sizeof *room);
+  struct request *burst = room ? request_new(stream) : NULL;
+  if (!burst) {
+    free(room);
     return NULL;
+  }
+  const uint64_t side_by_side = session->queue->backend->device.side_by_side;
+  room->moves = session->queue->moves;
+  room->budget = (int64_t)(TURN_NS * side_by_side / MAX(share_weight(&session->small), 1));
+  room->request_cost = (int64_t)(REQUEST_NS * side_by_side);
   burst->type = &open_burst;
+  burst->uses = room->uses;
   burst->operation.kind = OPERATION_BURST;
-  burst->operation.burst.scans = burst->block = malloc(sizeof(struct bare_scan[BURST_SCANS]));
-  burst->uses = malloc(sizeof(struct use[2 * BURST_SCANS]));
-  if (burst->block && burst->uses)
-    return burst;
-  request_free(burst);
-  return NULL;
+  burst->operation.burst.scans = room->scans;
+  return burst;
 }
 
 /* It leaves the burst as it was unless it returns true. */
-static bool add_scan(struct request *burst, const struct scan_body *body) {
-  struct bare_scan *scan = &burst->operation.burst.scans[burst->operation.burst.count];
-  const unsigned first = burst->use_count;
+static bool add_scan(struct request *burst, const struct scan_body *body, uint32_t merged_ns) {
+  struct room *room = room_of(burst);
+  const uint32_t index = burst->operation.burst.count;
+  struct bare_scan *scan = &room->scans[index];
+  const struct use *uses = &room->uses[2 * (size_t)index];
   struct error ignored;
-  if (check_flat_pair(burst, &body->in, &body->out, &scan->in, &scan->out, &ignored) || !is_free(burst->uses + first)) {
-    while (burst->use_count > first)
-      buffer_release(burst->uses[--burst->use_count].buffer);
+  if (check_flat_pair(burst, &body->in, &body->out, &scan->in, &scan->out, &ignored) || !is_free(uses)) {
+    while (burst->use_count > 2 * index)
+      buffer_release(room->uses[--burst->use_count].buffer);
     return false;
   }
+  scan->in.address = (char *)uses[0].buffer->allocation.address + uses[0].begin;
+  scan->out.address = (char *)uses[1].buffer->allocation.address + uses[1].begin;
   scan->op = body->op;
   scan->exclusive = body->exclusive;
   burst->operation.burst.count++;
+  burst->plan.merged_ns += merged_ns;
+  room->budget -= room->request_cost + merged_ns;
   return true;
-}
-
-/* A burst cannot be divided, so it must cost less than its client's turn. */
-static bool has_room(const struct request *burst) {
-  const struct session *session = burst->stream->session;
-  const uint64_t count = burst->operation.burst.count, side_by_side = session->queue->backend->device.side_by_side;
-  const uint64_t cost = count * REQUEST_NS * side_by_side + burst->plan.merged_ns;
-  return count < BURST_SCANS && cost * MAX(share_weight(&session->small), 1) < TURN_NS * side_by_side;
 }
 
 bool burst_takes(struct stream *stream, const struct message *message) {
@@ -95,18 +108,18 @@ bool burst_takes(struct stream *stream, const struct message *message) {
   if (!precedent || message->body.scan.in.count > precedent->count || stream->session->is_timed)
     return false;
   struct request *burst = stream->unstarted ? stream->newest : NULL;
-  const bool joins = burst && burst->type == &open_burst && has_room(burst);
+  const bool joins =
+      burst && burst->type == &open_burst && burst->operation.burst.count < BURST_SCANS && room_of(burst)->budget > 0;
   if (!joins && !(burst = new_burst(stream)))
     return false;
-  if (!add_scan(burst, &message->body.scan)) {
+  if (!add_scan(burst, &message->body.scan, precedent->merged_ns)) {
     if (!joins)
       request_free(burst);
     return false;
   }
-  burst->plan.merged_ns += precedent->merged_ns;
   queue->metrics.burst_requests++;
   if (joins)
-    request_accept_more(burst, MESSAGE_SCAN, 2);
+    request_accept_scan(burst);
   else
     request_accept(burst, MESSAGE_SCAN);
   return true;

@@ -10,13 +10,14 @@
 #define GPUPRIM_SERVER_CHECK_BURST_H
 
 #include "proto/messages.h"
-#include "server/queue/stream.h"
+#include "server/queue/session.h"
 
 /* A burst is never posted, and what depends on it needs another launch. So it starts only in a long queue and run. */
 enum { BURST_AFTER_QUEUED = 16, BURST_AFTER_FREE_SCANS = 32 };
 
 static inline bool burst_is_due(const struct stream *stream) {
-  return stream->free_scans == BURST_AFTER_FREE_SCANS && stream->accepted - stream->done >= BURST_AFTER_QUEUED;
+  return stream->free_scans == BURST_AFTER_FREE_SCANS &&
+         (stream->session->sends_many || stream->accepted - stream->done >= BURST_AFTER_QUEUED);
 }
 
 /* For a stream where one is due. True if the message has been accepted as part of one. */

@@ -54,7 +54,6 @@ static inline __attribute__((always_inline)) gpuprim_status add_use(struct reque
                                                                     struct error *error) {
   struct object object;
   TRY(session_find(request->stream->session, view->buffer, OBJECT_BUFFER, &object, error));
-  session_foresee(request->stream->session, view->buffer);
   if (writes && object.read_only)
     return FAIL(error, GPUPRIM_FORBIDDEN, "%s would be written, but its buffer is attached read-only", what);
   struct buffer *buffer = object.buffer;

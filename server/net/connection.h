@@ -23,7 +23,7 @@ struct connection {
   uint64_t frame_bytes, descriptors; /* that it is charged for, beyond what every connection is */
   bool in_seat;
   int watched;
-  bool paused, sends_many;
+  bool paused;
   bool leaving; /* the client has hung up, and what it sent before is being read */
   bool deaf;    /* it takes no more events */
   uint64_t heard_ns;

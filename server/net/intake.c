@@ -54,7 +54,7 @@ static void on_read(struct inlet *inlet, bool got_any) {
   struct connections *all = connection->all;
   if (!connection->session)
     return;
-  connection->sends_many &= got_any;
+  connection->session->sends_many &= got_any;
   if (all->draining && !connection->leaving)
     inlet_seal(inlet);
   if (connection != all->from_backlog)
@@ -65,7 +65,7 @@ static gpuprim_status read_slice(struct connection *connection, struct error *er
   struct connections *all = connection->all;
   struct queue *queue = all->queue;
   struct inlet *inlet = &connection->inlet;
-  if (connection->sends_many && inlet->readable && !inlet->ring && !inlet->reading && !inlet->lost_bytes &&
+  if (connection->session->sends_many && inlet->readable && !inlet->ring && !inlet->reading && !inlet->lost_bytes &&
       !all->draining && !inlet->hung_up && bytes_size(&inlet->bytes) < (size_t)2 * MOST_SLICE_BYTES &&
       !is_crowded(&queue->crowd))
     inlet_read_ahead(inlet, &queue->store->jobs, MOST_SLICE_BYTES, on_read);
@@ -114,7 +114,7 @@ gpuprim_status connection_serve(struct connection *connection, struct error *err
   const uint64_t requests = connection->session->requests;
   TRY(take_frames(connection, error));
   if (connection->session->requests > requests)
-    connection->sends_many = connection->session->requests - requests >= MANY_REQUESTS;
+    connection->session->sends_many = connection->session->requests - requests >= MANY_REQUESTS;
   connection_count_descriptors(connection);
   TRY(connection_count_frames(connection, error));
   if (has_bytes || connection->session->requests > requests)

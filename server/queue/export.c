@@ -116,6 +116,7 @@ static bool move_first(struct request *request, struct buffer *buffer) {
   move->pool = pool_retain(request->pool);
   buffer->references++;
   buffer->maker = move;
+  request->stream->session->queue->moves++;
   move->uses[move->use_count++] = (struct use){.buffer = buffer, .end = buffer->size_bytes};
   move->operation = (struct operation){.kind = OPERATION_COPY,
                                        .determinism = GPUPRIM_GPU_TO_GPU,

@@ -10,11 +10,10 @@ extern const char *const object_kind_names[];
 /* What an id stands for. A request to create always takes its id, even if it is refused, so that the client can destroy
  * it without knowing; the pointer is then NULL. */
 struct object {
-  enum object_kind kind : 8;
-  bool attached : 1, read_only : 1; /* a buffer that was found by its name */
-  bool is_readers : 1;              /* and whose user may not write it, by any handle */
-  bool awaits_piece : 1;            /* a buffer in the middle of an upload, which counts as one of its writers */
-  uint32_t follower;                /* the id that was used FORESIGHT uses after its last */
+  enum object_kind kind;
+  bool attached, read_only; /* a buffer that was found by its name */
+  bool is_readers;          /* and whose user may not write it, by any handle */
+  bool awaits_piece;        /* a buffer in the middle of an upload, which counts as one of its writers */
   union {
     void *any;
     struct buffer *buffer;
@@ -35,15 +34,6 @@ static inline gpuprim_status session_find(const struct session *session, uint32_
   if (!object->any)
     return FAIL(error, GPUPRIM_DEPENDENCY, "creating %s %u was refused", object_kind_names[kind], id);
   return GPUPRIM_OK;
-}
-
-/* For each use of a buffer that has been found. Busy clients go round and round their buffers, and a miss of the cache
- * takes as long as checking a request. So the one that came a little later last time is fetched now. */
-static inline void session_foresee(struct session *session, uint32_t id) {
-  uint32_t *earlier = &session->recent_ids[session->buffer_uses++ % FORESIGHT];
-  __builtin_prefetch(session->objects[session->objects[id].follower].any, true);
-  session->objects[*earlier].follower = id;
-  *earlier = id;
 }
 
 gpuprim_status session_remove(struct session *session, uint32_t id, struct error *error);

@@ -46,6 +46,7 @@ struct queue {
   struct session *clients;        /* all that have not ended, in the order of their ids */
   struct session *ended_sessions; /* to be freed at the end of the turn */
   uint64_t sessions, last_session_id, requests;
+  uint64_t moves; /* of buffers to exportable memory, that have begun */
 
   struct stream *runnable, *job_waiters, *unannounced;
   struct cycle *cycles; /* that are lent */

@@ -112,18 +112,14 @@ void request_free(struct request *request) {
   session_release(session);
 }
 
-static void count_uses_from(const struct request *request, unsigned first) {
-  for (const struct use *use = request->uses + first, *end = request->uses + request->use_count; use < end; use++) {
+void request_count_uses(struct request *request) {
+  request->is_counted = true;
+  for (const struct use *use = request->uses, *end = use + request->use_count; use < end; use++) {
     if (use->writes)
       buffer_begin_write(use->buffer);
     else
       use->buffer->readers++;
   }
-}
-
-void request_count_uses(struct request *request) {
-  request->is_counted = true;
-  count_uses_from(request, 0);
 }
 
 static void count_ticket(struct session *session, enum message_kind kind) {
@@ -141,12 +137,14 @@ void request_accept(struct request *request, enum message_kind kind) {
   stream_push(request->stream, request);
 }
 
-void request_accept_more(struct request *request, enum message_kind kind, unsigned use_count) {
-  struct session *session = request->stream->session;
-  count_ticket(session, kind);
-  count_uses_from(request, request->use_count - use_count);
-  request->more_tickets++;
-  request->stream->accepted++;
+void request_accept_scan(struct request *burst) {
+  struct session *session = burst->stream->session;
+  const struct use *end = burst->uses + burst->use_count;
+  count_ticket(session, MESSAGE_SCAN);
+  end[-2].buffer->readers++;
+  buffer_begin_write(end[-1].buffer);
+  burst->more_tickets++;
+  burst->stream->accepted++;
   session->queued_requests++;
   session->user->queued_requests++;
 }

@@ -85,8 +85,8 @@ void request_count_uses(struct request *request);
 /* Counts it, and puts it at the end of its stream. */
 void request_accept(struct request *request, enum message_kind kind);
 
-/* Gives the last request of a stream one more ticket, for the work of its last uses. */
-void request_accept_more(struct request *request, enum message_kind kind, unsigned use_count);
+/* Gives a burst that is the last of its stream one more ticket, for the scan of its last two uses. */
+void request_accept_scan(struct request *burst);
 
 /* Counts memory that the request holds towards its client's queue. */
 void request_weigh(struct request *request, uint64_t size_bytes);

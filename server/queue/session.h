@@ -15,8 +15,6 @@ struct departure {
   struct connection *connection; /* which stays open until then, so that the client can wait; or NULL */
 };
 
-enum { FORESIGHT = 8 }; /* see session_foresee */
-
 struct session {
   struct queue *queue;
   struct connection *connection; /* NULL once the client has gone */
@@ -29,6 +27,7 @@ struct session {
   struct error *refusal; /* NULL, or why it has only a seat (user.h) */
   uint64_t heap_bytes;   /* that its user is charged until it ends: itself, its tables and its streams */
   bool is_timed;         /* its requests are, as they come in */
+  bool sends_many;       /* the last read of its input held many requests */
   uint64_t events;       /* that its connection has queued so far */
   struct shared_memory page;
   struct departure departure;
@@ -39,7 +38,6 @@ struct session {
   struct object *objects;
   struct stream **streams;
   size_t object_capacity, stream_capacity;
-  uint32_t recent_ids[FORESIGHT], buffer_uses;
   unsigned object_count, host_buffers, kernels;
   struct pool *pool;
 

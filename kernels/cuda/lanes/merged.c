@@ -79,11 +79,15 @@ static void write_primitive(const struct operation *operation, char *jobs, struc
 }
 
 static void write_burst(const struct burst *burst, struct merged_job *job) {
+  uint16_t kind = 0;
+  uint64_t identity = 0;
   for (const struct bare_scan *scan = burst->scans, *end = scan + burst->count; scan < end; scan++) {
-    const gpuprim_type type = scan->in.type;
+    if (scan == burst->scans || scan->in.type != scan[-1].in.type || scan->op != scan[-1].op) {
+      kind = cuda_scan_builtin_index(scan->in.type, scan->in.type, scan->op);
+      identity = op_identity(scan->op, scan->in.type);
+    }
     *job++ = (struct merged_job){
-        {scan->in.address, scan->out.address, scan->in.count, op_identity(scan->op, type), scan->exclusive, false},
-        .kind = cuda_scan_builtin_index(type, type, scan->op)};
+        {scan->in.address, scan->out.address, scan->in.count, identity, scan->exclusive, false}, .kind = kind};
   }
 }
 

@@ -37,10 +37,14 @@ TestSuite(bursts, .fini = stop, .timeout = 120);
 
 static uint64_t in_bursts(void) { return metric_of(gpu, "burst_requests_total"); }
 
-static void queue_sum(size_t from, size_t to) {
-  assert_ok(gpuprim_scan(gpu, arrays[from], arrays[to], NULL, &later));
+static void model_sum(size_t from, size_t to) {
   for (uint32_t k = 0, sum = 0; k < WORDS; k++)
     model[to][k] = sum += model[from][k];
+}
+
+static void queue_sum(size_t from, size_t to) {
+  assert_ok(gpuprim_scan(gpu, arrays[from], arrays[to], NULL, &later));
+  model_sum(from, to);
 }
 
 static void queue_sums(size_t first, size_t end) {
@@ -211,6 +215,27 @@ Test(bursts, another_stream_may_wait_for_a_ticket_in_the_middle_of_one) {
   assert_ok(gpuprim_wait(gpu, second.stream, GPUPRIM_FOREVER));
   cr_assert_arr_eq(got, model[PAIRS + MIDDLE], sizeof got);
   cr_assert_gt(in_bursts(), PAIRS / 2);
+}
+
+Test(bursts, one_that_waits_while_its_buffer_moves_writes_to_the_new_place) {
+  start();
+  if (testing_on_gpu())
+    cr_skip_test("a mapping would need a CUDA context");
+  const gpuprim_env second = {.stream = new_stream(gpu)};
+  hold_stream(gpu, &later);
+  assert_ok(gpuprim_after(gpu, gpuprim_last_ticket(gpu, NULL), &(gpuprim_env){second.stream, .nosync = true}));
+  for (size_t i = 0; i < MIDDLE; i++) {
+    assert_ok(gpuprim_scan(gpu, arrays[i], arrays[PAIRS + i], NULL, &(gpuprim_env){second.stream, .nosync = true}));
+    model_sum(i, PAIRS + i);
+  }
+  const gpuprim_mapping *mapping;
+  assert_ok(
+      gpuprim_buffer_map(gpu, arrays[PAIRS + MIDDLE - 1].buffer, &mapping, &(gpuprim_env){.stream = new_stream(gpu)}));
+  gpuprim_mapping_release(mapping);
+  release_streams(&own);
+  assert_ok(gpuprim_wait(gpu, second.stream, GPUPRIM_FOREVER));
+  cr_assert_eq(in_bursts(), MIDDLE - 32);
+  assert_as_model();
 }
 
 Test(bursts, a_write_to_a_published_array_in_one_is_made_though_its_client_leaves) {
