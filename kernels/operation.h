@@ -122,9 +122,8 @@ static inline uint64_t inline_bytes(const struct operation *operation) {
 /* Whether it scans one whole line forwards with an operator of the table, and nothing more. */
 static inline bool scan_is_plain(const struct scan *scan) {
   return scan->outer == 1 && scan->inner == 1 && !(scan->reverse | scan->reduces | scan->has_decay) &&
-         !scan->transform_function && !scan->op_function &&
-         !(scan->transform | scan->inits.type | scan->decays.type | scan->keys.type | scan->offsets.type |
-           scan->length_from.type);
+         !scan->transform_function && !scan->op_function && !scan->transform &&
+         !(scan->inits.type | scan->decays.type | scan->keys.type | scan->offsets.type | scan->length_from.type);
 }
 
 #endif

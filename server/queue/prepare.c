@@ -91,7 +91,7 @@ bool buffers_prepare(struct request *request) {
 
 static __attribute__((noinline)) void place_any(struct request *request, const struct use *use, char *address) {
   struct operation *operation = &request->operation;
-  if (operation->kind == OPERATION_LOOP) {
+  if (!use->operand) {
     lang_place(operation->loop.launch, use->parameter, address);
     return;
   }

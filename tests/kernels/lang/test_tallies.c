@@ -82,7 +82,7 @@ static void draw_keys(void) {
         "atomic_and(d[key[i]], x[i] | ~0xff); atomic_or(e[key[i]], x[i] & 0xff); atomic_xor(g[key[i]], x[i]); }}";     \
     choose_portable("f");                                                                                              \
     draw_keys();                                                                                                       \
-    for (size_t i = 0; i < 6 * BINS; i++)                                                                              \
+    for (size_t i = 0; i < 6UL * BINS; i++)                                                                            \
       got[i / BINS][i % BINS] = expected[i / BINS][i % BINS] = (T)next_random();                                       \
     for (size_t i = 0; i < N; i++) {                                                                                   \
       const T value = x[i] = (T)next_random();                                                                         \

@@ -4,12 +4,12 @@
 
 #include <stdlib.h>
 
-enum { PAIRS = 160, WORDS = 96, MIDDLE = 100 };
+enum { PAIRS = 160, ARRAYS = 2 * PAIRS, WORDS = 96, MIDDLE = 100 };
 
 static struct test_daemon own;
 static gpuprim *gpu;
-static gpuprim_view arrays[2 * PAIRS]; /* of u32: the inputs, and then the outputs */
-static uint32_t model[2 * PAIRS][WORDS];
+static gpuprim_view arrays[ARRAYS]; /* of u32: the inputs, and then the outputs */
+static uint32_t model[ARRAYS][WORDS];
 static unsigned seed = 1;
 
 static uint32_t below(uint32_t end) { return (uint32_t)rand_r(&seed) % end; }
@@ -17,7 +17,7 @@ static uint32_t below(uint32_t end) { return (uint32_t)rand_r(&seed) % end; }
 static void start_on(const char *program) {
   own = daemon_start_program(program, NULL);
   gpu = daemon_connect(&own);
-  for (size_t i = 0; i < 2 * PAIRS; i++) {
+  for (size_t i = 0; i < ARRAYS; i++) {
     for (size_t k = 0; k < WORDS; k++)
       model[i][k] = 0x3f800000 + below(1 << 23); /* as floats they are from 1 to 2 */
     arrays[i] = device_view(gpu, GPUPRIM_U32, WORDS, &later);
@@ -53,11 +53,11 @@ static void queue_sums(size_t first, size_t end) {
 }
 
 static void assert_as_model(void) {
-  static uint32_t got[2 * PAIRS][WORDS];
-  for (size_t i = 0; i < 2 * PAIRS; i++)
+  static uint32_t got[ARRAYS][WORDS];
+  for (size_t i = 0; i < ARRAYS; i++)
     assert_ok(gpuprim_read(gpu, arrays[i], got[i], &later));
   assert_ok(gpuprim_wait(gpu, NULL, GPUPRIM_FOREVER));
-  for (size_t i = 0; i < 2 * PAIRS; i++)
+  for (size_t i = 0; i < ARRAYS; i++)
     cr_assert_arr_eq(got[i], model[i], sizeof got[i], "array %zu", i);
 }
 
@@ -115,7 +115,7 @@ Test(bursts, scans_that_depend_on_those_of_a_burst_keep_their_order) {
     thaw(&own);
     assert_as_model();
   }
-  cr_assert_gt(in_bursts(), 40 * 10);
+  cr_assert_gt(in_bursts(), 400);
 }
 
 /* A device may keep an order by chance, so this counts. Each of four runs has 32 scans before its burst. */
@@ -132,7 +132,7 @@ Test(bursts, a_scan_that_needs_an_order_joins_none) {
   assert_ok(gpuprim_fill(gpu, gpuprim_int(0), part_of(arrays[0], 0, 0), &(gpuprim_env){.stream = new_stream(gpu)}));
   release_streams(&own);
   assert_as_model();
-  cr_assert_eq(in_bursts(), 4 * (39 - 32));
+  cr_assert_eq(in_bursts(), 4UL * (39 - 32));
 }
 
 Test(bursts, other_work_that_does_not_depend_on_them_shares_their_launch) {
@@ -149,14 +149,14 @@ Test(bursts, other_work_that_does_not_depend_on_them_shares_their_launch) {
   assert_ok(gpuprim_get_usage(gpu, &before, &third));
   release_streams(&own);
   assert_ok(gpuprim_wait(gpu, second.stream, GPUPRIM_FOREVER));
-  cr_assert_eq(in_bursts(), 4 * 2);
+  cr_assert_eq(in_bursts(), 4UL * 2);
   cr_assert_leq(usage_of(gpu).launches - before.launches, 2);
 }
 
 Test(bursts, a_wrong_scan_among_them_fails_at_its_own_ticket_and_those_before_it_are_made) {
   start();
   gpuprim_view readable;
-  assert_ok(gpuprim_publish(gpu, "last", arrays[2 * PAIRS - 1].buffer, GPUPRIM_U32, NULL, NULL));
+  assert_ok(gpuprim_publish(gpu, "last", arrays[ARRAYS - 1].buffer, GPUPRIM_U32, NULL, NULL));
   assert_ok(gpuprim_attach(gpu, &readable, "last", NULL, NULL));
   const gpuprim_view in = arrays[MIDDLE], out = arrays[PAIRS + MIDDLE];
   const struct {
