@@ -7,7 +7,7 @@
 
 static void start(void) { runner_start(""); }
 TestSuite(lang_tallies, .init = start, .fini = runner_finish, .timeout = 120);
-TestSuite(lang_tallying, .timeout = 60);
+TestSuite(lang_tallying, .timeout = 120); /* as the others, or Criterion's runner leaks */
 
 enum { N = 30011, BINS = 7 };
 
