@@ -373,6 +373,9 @@ static inline bool may_run_short(const struct lang_kernel *kernel, const struct 
   return kernel->is_solver && phase->batch.size > SHORT_BATCH && !phase->reductions.count && !phase->queue.count;
 }
 
+/* Of an atomic, or another update of an element. */
+static inline const struct variable *array_of(const struct node *update) { return update->operands[0]->variable; }
+
 /* Whether an atomic on shared memory is a loop of swaps. */
 static inline bool is_swapped(gpuprim_type type, gpuprim_op op) {
   return is_floating(type) || gpuprim_type_size(type) < 4 || op == GPUPRIM_PROD;
@@ -381,7 +384,7 @@ static inline bool is_swapped(gpuprim_type type, gpuprim_op op) {
 /* Whether it gives the old value of a sum of f32 in an array parameter. A GPU needs a loop of swaps for tiny terms. */
 static inline bool may_retry(const struct node *atomic) {
   return atomic->type == GPUPRIM_F32 && atomic->combiner.op == GPUPRIM_SUM &&
-         atomic->operands[0]->variable->storage == STORAGE_PARAMETER;
+         array_of(atomic)->storage == STORAGE_PARAMETER;
 }
 
 /* The time of a node without its operands. */

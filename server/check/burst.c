@@ -23,8 +23,7 @@ static struct room *room_of(const struct request *burst) { return (struct room *
 
 /* Its scans have their addresses, unless a buffer has moved since. */
 static bool close_and_prepare(struct request *burst) {
-  static const struct request_type closed = {.start = request_prepare, .runs = true};
-  burst->type = &closed;
+  burst->type = &running_request;
   return room_of(burst)->moves == burst->stream->session->queue->moves || request_prepare(burst);
 }
 
@@ -92,8 +91,8 @@ static bool add_scan(struct request *burst, const struct scan_body *body, uint32
       buffer_release(room->uses[--burst->use_count].buffer);
     return false;
   }
-  scan->in.address = (char *)uses[0].buffer->allocation.address + uses[0].begin;
-  scan->out.address = (char *)uses[1].buffer->allocation.address + uses[1].begin;
+  scan->in.address = (char *)buffer_address(uses[0].buffer) + uses[0].begin;
+  scan->out.address = (char *)buffer_address(uses[1].buffer) + uses[1].begin;
   scan->op = body->op;
   scan->exclusive = body->exclusive;
   burst->operation.burst.count++;

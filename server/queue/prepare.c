@@ -141,9 +141,10 @@ bool request_prepare(struct request *request) {
   return true;
 }
 
+const struct request_type running_request = {.start = request_prepare, .runs = true};
+
 gpuprim_status request_plan(struct request *request, struct error *error) {
-  static const struct request_type runs = {.start = request_prepare, .runs = true};
   struct backend *backend = request->stream->session->queue->backend;
-  request->type = &runs;
+  request->type = &running_request;
   return backend->table->plan(backend, &request->operation, &request->plan, error);
 }

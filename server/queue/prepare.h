@@ -8,6 +8,9 @@
 
 #include "server/queue/request.h"
 
+/* The type of a request that only runs its operation. */
+extern const struct request_type running_request;
+
 /* Makes it a request that runs its operation, which the back end may refuse. */
 gpuprim_status request_plan(struct request *request, struct error *error);
 

@@ -20,10 +20,10 @@ static struct request *take_spare(struct spare_requests *spares) {
   if (!spares->count)
     return malloc(sizeof(struct request));
   struct request *request = spares->all[--spares->count];
-  const char *next =
-      (char *)(spares->count ? spares->all[spares->count - 1] : request); /* it may have left the cache */
+  /* The next one may have left the cache. */
+  const char *next = (char *)(spares->count ? spares->all[spares->count - 1] : request);
 #pragma GCC unroll 16
-  for (size_t offset = 0; offset < sizeof *request; offset += 64)
+  for (size_t offset = 0; offset < sizeof *request; offset += CACHE_LINE_BYTES)
     __builtin_prefetch(next + offset, true);
   ASAN_UNPOISON_MEMORY_REGION(request, sizeof *request);
   return request;

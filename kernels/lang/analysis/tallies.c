@@ -14,7 +14,7 @@ struct search {
 };
 
 static bool can_tally(const struct node *atomic) {
-  const struct variable *array = atomic->operands[0]->variable;
+  const struct variable *array = array_of(atomic);
   return array->storage == STORAGE_PARAMETER && gpuprim_type_size(array->type) >= 4 && !atomic->type &&
          !atomic->combiner.reduces && atomic->combiner.op != SWAP && atomic->combiner.op != GPUPRIM_PROD;
 }
@@ -53,7 +53,7 @@ void bind_tallies(const struct lang_kernel *kernel, const struct phase *phase, c
     return;
   uint64_t count = 0, size_bytes = 0;
   for (uint32_t i = 0; i < phase->tallies.count; i++) {
-    const struct variable *array = phase->tallies.atomics[i]->operands[0]->variable;
+    const struct variable *array = array_of(phase->tallies.atomics[i]);
     const uint64_t elements = arguments[array->number].view_count;
     if (elements > MOST_TALLY_BYTES)
       return;

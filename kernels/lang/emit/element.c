@@ -167,7 +167,7 @@ struct value identity_text(const struct node *node) {
 /* An atomic on shared memory. With a branch for each, a compiler would move a batch's loads down between them. */
 static void emit_shared_atomic(struct emitter *emitter, const struct node *node, const struct place *place,
                                struct value value, bool for_one) {
-  const struct variable *array = node->operands[0]->variable;
+  const struct variable *array = array_of(node);
   const bool tallied = is_tallied(emitter, array);
   char statement[300];
   snprintf(statement, sizeof statement, "%s(%s ? %s%u + %s : (%s *)nowhere(), %s)",
@@ -180,7 +180,7 @@ static void emit_shared_atomic(struct emitter *emitter, const struct node *node,
 /* `alone`: no other thread can touch the element now. */
 static void emit_update(struct emitter *emitter, const struct node *node, const struct place *place, struct value value,
                         bool alone, bool for_one) {
-  const struct variable *array = node->operands[0]->variable;
+  const struct variable *array = array_of(node);
   if (!alone && (array->storage == STORAGE_SHARED || is_tallied(emitter, array))) {
     emit_shared_atomic(emitter, node, place, value, for_one);
     return;
@@ -193,7 +193,7 @@ static void emit_update(struct emitter *emitter, const struct node *node, const 
 
 /* An atomic that gives the old value, which for an element out of range is 0. */
 static struct value emit_fetch(struct emitter *emitter, const struct node *node, const struct place *place) {
-  const struct variable *array = node->operands[0]->variable;
+  const struct variable *array = array_of(node);
   const char *type = gpuprim_type_name(array->type);
   const struct value expected = node->operands[2] ? emit_expression(emitter, node->operands[2]) : text("0");
   const struct value value = emit_expression(emitter, node->operands[1]);

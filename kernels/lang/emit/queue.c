@@ -28,8 +28,6 @@ const char cuda_queue_prelude[] =
     "FUNCTION u32 owner_of(u64 offset) { return (u32)(offset + offset / THREADS + offset / THREADS / THREADS) % THREADS; }\n";
 /* clang-format on */
 
-static const struct variable *array_of(const struct node *update) { return update->operands[0]->variable; }
-
 /* Whether it is the first of its nest's to update its array. */
 static bool is_first(const struct queue *queue, uint32_t index) {
   return !index || array_of(queue->updates[index]) != array_of(queue->updates[index - 1]);

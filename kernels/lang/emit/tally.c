@@ -25,8 +25,6 @@ const char cuda_tally_prelude[] =
     "}\n";
 /* clang-format on */
 
-static const struct variable *array_of(const struct node *atomic) { return atomic->operands[0]->variable; }
-
 bool is_tallied(const struct emitter *emitter, const struct variable *array) {
   for (uint32_t i = 0; emitter->tallies && i < emitter->phase->tallies.count; i++)
     if (array_of(emitter->phase->tallies.atomics[i]) == array)

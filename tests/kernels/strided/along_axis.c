@@ -5,9 +5,6 @@
 
 TestSuite(along_axis, .init = scan_connect, .fini = scan_disconnect, .timeout = 240);
 
-#define EACH_SEED(first, count)                                                                                        \
-  for (uint64_t seed = (first); seed_dice(seed), seed < (first) + 60 + (uint64_t)((count)*test_scale()); seed++)
-
 static gpuprim_type random_type(void) { return (gpuprim_type)(1 + below(&dice, GPUPRIM_F64)); }
 
 /* Each magnitude of an extent is as likely. Now and then a line takes several blocks of a GPU. */
@@ -43,7 +40,7 @@ static bool is_less(gpuprim_scalar x, gpuprim_scalar y) {
 }
 
 Test(along_axis, argmin_and_argmax_find_the_first_nan_or_extreme_of_each_line) {
-  EACH_SEED(0, 200) {
+  EACH_SEED(0, 60, 200) {
     const struct shape shape = three_axes(), lines = with_length(shape, 1);
     const struct strided in = random_operand(random_type(), shape, true);
     const struct strided out = random_operand(one_in(&dice, 2) ? GPUPRIM_I64 : GPUPRIM_U32, lines, true);
@@ -120,7 +117,7 @@ static void check_indexing(bool gathers, struct shape shape) {
 }
 
 Test(along_axis, a_gather_reads_where_its_indices_point) {
-  EACH_SEED(1000, 200)
+  EACH_SEED(1000, 60, 200)
   check_indexing(true, three_axes());
 }
 
@@ -132,7 +129,7 @@ Test(along_axis, a_gather_or_a_scatter_of_long_rows_moves_all_of_each) {
 }
 
 Test(along_axis, in_a_scatter_the_last_of_equal_indices_wins) {
-  EACH_SEED(2000, 200)
+  EACH_SEED(2000, 60, 200)
   check_indexing(false, three_axes());
 }
 
@@ -241,17 +238,17 @@ static void check_fold(bool runs) {
 }
 
 Test(along_axis, a_reduction_of_one_array_has_the_pairwise_order) {
-  EACH_SEED(3000, 300)
+  EACH_SEED(3000, 60, 300)
   check_fold(false);
 }
 
 Test(along_axis, a_running_sum_of_one_array_has_the_pairwise_order) {
-  EACH_SEED(4000, 300)
+  EACH_SEED(4000, 60, 300)
   check_fold(true);
 }
 
 Test(along_axis, any_all_and_a_count_take_every_element_but_zero_as_true) {
-  EACH_SEED(5000, 100) {
+  EACH_SEED(5000, 60, 100) {
     const struct shape shape = three_axes(), lines = with_length(shape, 1);
     const gpuprim_op op = (gpuprim_op[]){GPUPRIM_SUM, GPUPRIM_AND, GPUPRIM_OR}[below(&dice, 3)];
     const gpuprim_type from = random_type(), to = op == GPUPRIM_SUM ? GPUPRIM_I64 : GPUPRIM_BOOL;

@@ -5,6 +5,10 @@
 #include "tests/kernels/primitives/arrays.h"
 #include "tests/support/clients.h"
 
+/* From `first` on, `least` seeds and then `scaled` more times the test scale. */
+#define EACH_SEED(first, least, scaled)                                                                                \
+  for (uint64_t seed = (first); seed_dice(seed), seed < (first) + (least) + (uint64_t)((scaled)*test_scale()); seed++)
+
 struct shape {
   uint32_t rank;
   uint64_t extents[GPUPRIM_MAX_RANK];

@@ -6,9 +6,6 @@ TestSuite(properties, .init = scan_connect, .fini = scan_disconnect, .timeout = 
 
 enum { MOST_ELEMENTS = 12000, MOST_SHARED_ELEMENTS = 200000 };
 
-#define EACH_SEED(first, count)                                                                                        \
-  for (uint64_t seed = (first); seed_dice(seed), seed < (first) + 30 + (uint64_t)((count)*test_scale()); seed++)
-
 static gpuprim_type random_type(void) { return (gpuprim_type)(1 + below(&dice, GPUPRIM_F64)); }
 
 static struct shape any_shape(void) { return random_shape(one_in(&dice, 20) ? MOST_SHARED_ELEMENTS : MOST_ELEMENTS); }
@@ -24,7 +21,7 @@ static uint64_t maybe_shorten(gpuprim_operand *operand) {
 }
 
 Test(properties, a_copy_moves_each_element_to_its_place) {
-  EACH_SEED(0, 300) {
+  EACH_SEED(0, 30, 300) {
     const struct shape shape = any_shape();
     const gpuprim_type type = random_type();
     struct strided in = random_operand(type, shape, false), out = random_operand(type, shape, true);
@@ -38,7 +35,7 @@ Test(properties, a_copy_moves_each_element_to_its_place) {
 }
 
 Test(properties, a_fill_sets_each_element) {
-  EACH_SEED(1000, 150) {
+  EACH_SEED(1000, 30, 150) {
     const gpuprim_type type = random_type();
     const gpuprim_scalar value = gpuprim_int(type == GPUPRIM_BOOL ? 1 : 101);
     struct strided out = random_operand(type, any_shape(), true);
@@ -51,7 +48,7 @@ Test(properties, a_fill_sets_each_element) {
 }
 
 Test(properties, a_conversion_gives_each_element_its_value) {
-  EACH_SEED(2000, 340) {
+  EACH_SEED(2000, 30, 340) {
     const struct shape shape = random_shape(MOST_ELEMENTS);
     const gpuprim_type from = 1 + seed * 7 % GPUPRIM_F64, to = 1 + (seed + seed / GPUPRIM_F64) % GPUPRIM_F64;
     const bool in_place = gpuprim_type_size(from) == gpuprim_type_size(to) && one_in(&dice, 3);
@@ -100,11 +97,11 @@ static void check_scan(bool reduces) {
 }
 
 Test(properties, a_scan_has_the_bits_of_the_contiguous_one) {
-  EACH_SEED(3000, 120)
+  EACH_SEED(3000, 30, 120)
   check_scan(false);
 }
 
 Test(properties, a_reduction_has_the_bits_of_the_contiguous_one) {
-  EACH_SEED(4000, 120)
+  EACH_SEED(4000, 30, 120)
   check_scan(true);
 }

@@ -5,9 +5,6 @@
 
 TestSuite(several_axes, .init = scan_connect, .fini = scan_disconnect, .timeout = 240);
 
-#define EACH_SEED(first, count)                                                                                        \
-  for (uint64_t seed = (first); seed_dice(seed), seed < (first) + 120 + (uint64_t)((count)*test_scale()); seed++)
-
 #define STEP(code, type, ...)                                                                                          \
   {                                                                                                                    \
     GPUPRIM_##code, (uint8_t)(type), { __VA_ARGS__ }                                                                   \
@@ -61,7 +58,7 @@ static void *folded(const struct trial *trial, gpuprim_type to, gpuprim_type wor
 }
 
 Test(several_axes, a_reduction_has_the_pairwise_order_of_the_index_wherever_the_elements_lie) {
-  EACH_SEED(0, 400) {
+  EACH_SEED(0, 120, 400) {
     const gpuprim_type from = one_in(&dice, 2) ? GPUPRIM_F32 : (gpuprim_type)(1 + below(&dice, GPUPRIM_F64));
     const gpuprim_op op = !one_in(&dice, 3) ? GPUPRIM_SUM : one_in(&dice, 2) ? GPUPRIM_MIN : GPUPRIM_MAX;
     const gpuprim_type to = is_float(from) || op != GPUPRIM_SUM ? from : GPUPRIM_I64;
@@ -135,6 +132,6 @@ static void check_variance(bool finds_means) {
 }
 
 Test(several_axes, a_variance_rounds_each_of_its_steps) {
-  EACH_SEED(1000, 300)
+  EACH_SEED(1000, 120, 300)
   check_variance(seed % 2);
 }
